@@ -1,0 +1,47 @@
+"""The command line: parse, call, present. Each other public module here is the command of its name."""
+
+import importlib
+import sys
+from collections.abc import Sequence
+from typing import NoReturn
+
+import click
+
+from forgeline import __version__
+from forgeline.cli._output import guarded
+
+COMMANDS = (
+    "matrix", "check", "diff", "build", "test", "audit", "picks",
+    "env", "ci", "init", "import", "nvcc", "clean", "explain",
+)  # fmt: skip
+
+
+class _LazyGroup(click.Group):
+    """Imports only the command that runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = importlib.import_module(f"{__name__}.{module}").command
+        return command
+
+
+@click.group(
+    cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(__version__, prog_name="forgeline")
+def _forgeline() -> None:
+    """Build, check and audit conda variant matrices of C++ and CUDA libraries."""
+
+
+def run(argv: Sequence[str]) -> int:
+    """Run a command line and return its exit status."""
+    return guarded(argv, lambda: _forgeline.main(list(argv), "forgeline", standalone_mode=False))
+
+
+def main() -> NoReturn:
+    sys.exit(run(sys.argv[1:]))

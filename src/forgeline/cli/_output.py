@@ -1,0 +1,120 @@
+"""From a command's report, or its exception, to what is printed and the exit status."""
+
+import functools
+import logging
+import os
+import re
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+import click
+
+from forgeline.errors import ForgelineError, InputError, UnavailableError
+from forgeline.findings import Finding, has_errors
+from forgeline.report import FORMATS, Report, render
+from forgeline.report.model import printable
+
+
+class _BugError(ForgelineError):
+    exit_status = 70
+    rule = "internal-error"
+
+
+class _InterruptedError(ForgelineError):
+    exit_status = 130
+    rule = "interrupted"
+
+
+class _ProgressHandler(logging.Handler):
+    """The library tells of its progress through `logging`; this puts it on stderr."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(printable(record.getMessage()), err=True)
+
+
+def _set_verbose(ctx: click.Context, param: click.Parameter, verbose: bool) -> None:
+    if verbose:
+        logging.getLogger("forgeline").setLevel(logging.DEBUG)
+
+
+verbose_option = click.option(
+    "-v",
+    "--verbose",
+    is_flag=True,
+    expose_value=False,
+    callback=_set_verbose,
+    help="Show the tools' commands and output, and tracebacks.",
+)
+
+
+def reporting(function: Callable[..., Report]) -> Callable[..., int]:
+    """Give a command `--format` and `--verbose`, print the report that it returns, and exit by it."""
+
+    @click.option(
+        "--format",
+        "format_name",
+        type=click.Choice(FORMATS),
+        help="Output format.  [default: text; github in GitHub Actions]",
+    )
+    @verbose_option
+    @functools.wraps(function)
+    def command(format_name: str | None, **arguments: Any) -> int:
+        report = function(**arguments)
+        _emit(report, format_name)
+        return int(has_errors(report.findings))
+
+    return command
+
+
+def guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
+    """Run a command; whatever goes wrong is reported in the format asked for, never as a traceback."""
+    logger, handler = logging.getLogger("forgeline"), _ProgressHandler()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    try:
+        return command() or 0
+    except (Exception, KeyboardInterrupt) as raised:
+        format_name = _format_asked_for(argv)
+        if isinstance(raised, click.UsageError) and format_name in (None, "text"):
+            raised.show()
+            return InputError.exit_status
+        logger.debug("%s", traceback.format_exc())
+        error = _as_error(raised)
+        _emit(Report(title="forgeline", findings=[Finding.from_error(error)]), format_name, failure=True)
+        return error.exit_status
+    finally:
+        logger.removeHandler(handler)
+
+
+def _as_error(raised: BaseException) -> ForgelineError:
+    match raised:
+        case ForgelineError():
+            return raised
+        case click.ClickException():
+            return InputError(raised.format_message())
+        case KeyboardInterrupt() | click.Abort():
+            return _InterruptedError("interrupted")
+        case OSError():
+            fix = "Check the path, its permissions and the free disk space, then run the command again."
+            return UnavailableError(raised.strerror or str(raised), file=raised.filename, fix=fix)
+    fix = "This is a bug in forgeline. Please report it, with the traceback that --verbose shows."
+    return _BugError(f"{type(raised).__name__}: {raised}", fix=fix)
+
+
+def _format_asked_for(argv: Sequence[str]) -> str | None:
+    """Read from the raw words, since parsing them may be what failed."""
+    named = re.findall(rf"(?:^|\0)--format[=\0]({'|'.join(FORMATS)})(?=\0|$)", "\0".join(argv))
+    return str(named[-1]) if named else None
+
+
+def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> None:
+    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
+    format_name = format_name or ("github" if in_actions else "text")
+    click.echo(render(report, format_name), nl=False, err=failure and format_name in ("text", "github"))
+    if format_name == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
+        from forgeline.report.github import step_summary
+
+        with Path(summary).open("a", encoding="utf-8") as stream:
+            stream.write(step_summary(report))

@@ -1,0 +1,45 @@
+"""The ways a job can fail to run at all. What a job finds wrong is a `Finding`, not an exception."""
+
+from pathlib import Path
+from typing import ClassVar
+
+
+class ForgelineError(Exception):
+    """Base of everything forgeline raises on purpose. It carries the cause, its place and what to do."""
+
+    exit_status: ClassVar[int] = 1
+    rule: ClassVar[str] = "failed"
+
+    def __init__(
+        self, message: str, *, fix: str = "", file: Path | str | None = None, line: int | None = None
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.fix = fix
+        self.file = None if file is None else str(file)
+        self.line = line
+
+    def __str__(self) -> str:
+        place = ":".join(str(part) for part in (self.file, self.line) if part)
+        return f"{place}: {self.message}" if place else self.message
+
+
+class InputError(ForgelineError):
+    """Bad usage, or a file that cannot be read as what it should be."""
+
+    exit_status = 2
+    rule = "bad-input"
+
+
+class NothingSelectedError(ForgelineError):
+    """The selection, or the recipe's own skips, left no variant."""
+
+    exit_status = 3
+    rule = "nothing-selected"
+
+
+class UnavailableError(ForgelineError):
+    """A tool, the network or the disk let us down; the input may be fine."""
+
+    exit_status = 4
+    rule = "unavailable"

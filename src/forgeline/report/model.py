@@ -1,0 +1,66 @@
+"""What a command has to say, before it is given a format."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from forgeline.findings import Finding
+
+Tone = Literal["plain", "good", "warn", "bad", "dim"]
+
+# Control characters but tab and newline, bidirectional overrides, and what XML or UTF-8 cannot hold.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(text: str) -> str:
+    """Text from users' files with everything that could steer a terminal spelt out."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    title: str = ""
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str | Cell]]
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[cell if isinstance(cell, Cell) else Cell(cell) for cell in row] for row in self.rows]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Paragraph:
+    """Lines that are shown as they are, never wrapped, so that they can be copied or piped."""
+
+    text: str
+    title: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    """Something that was tried, for JUnit. It fails by the error findings that name it as variant or file."""
+
+    name: str
+    seconds: float = 0.0
+    skipped: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Report:
+    title: str
+    data: Mapping[str, object] = field(default_factory=dict)
+    """The JSON fields beside `schema` and `findings`."""
+    sections: Sequence[Table | Paragraph] = ()
+    findings: Sequence[Finding] = ()
+    cases: Sequence[Case] = ()
+    findings_first: bool = False
+    """Set where the sections sum the findings up, and so belong at the foot of the screen."""
+    summary: str = ""
+    """The closing line."""
