@@ -1,0 +1,79 @@
+"""What GPU code is compiled for, and which GPUs can load it."""
+
+import re
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from forgeline.cuda.versions import Version
+from forgeline.errors import InputError
+
+_NAME = re.compile(r"(sm|compute)_([1-9]\d{1,2})([af]?)", re.ASCII)
+
+# Tegra chips. Their numbers lie between those of desktop GPUs, but they are another product line.
+_JETSON = frozenset({32, 53, 62, 72, 87, 88, 101, 110})
+
+
+def is_jetson(capability: Version) -> bool:
+    return capability.major * 10 + capability.minor in _JETSON
+
+
+@dataclass(frozen=True, kw_only=True, order=True)
+class Arch:
+    """One target: `sm_90a` is machine code (SASS), `compute_90` is PTX. They sort from old to new."""
+
+    number: int
+    suffix: str = ""
+    """`a` for exactly this GPU, `f` for its family, or nothing."""
+    kind: Literal["sass", "ptx"] = "sass"
+
+    @classmethod
+    def parse(cls, name: str) -> "Arch":
+        match = _NAME.fullmatch(name)
+        if not match:
+            fix = "Write sm_NN for machine code or compute_NN for PTX, such as sm_90a or compute_75."
+            raise InputError(f"{name!r} is not a GPU architecture", fix=fix)
+        return cls(number=int(match[2]), suffix=match[3], kind="sass" if match[1] == "sm" else "ptx")
+
+    @classmethod
+    def of(cls, capability: Version) -> "Arch":
+        """The plain machine code of a GPU."""
+        return cls(number=capability.major * 10 + capability.minor)
+
+    def __str__(self) -> str:
+        return f"{'sm' if self.kind == 'sass' else 'compute'}_{self.label}"
+
+    @property
+    def label(self) -> str:
+        """The name without its prefix: `90a`."""
+        return f"{self.number}{self.suffix}"
+
+    @property
+    def capability(self) -> Version:
+        return Version(*divmod(self.number, 10))
+
+    @property
+    def sass(self) -> "Arch":
+        return replace(self, kind="sass")
+
+    @property
+    def ptx(self) -> "Arch":
+        return replace(self, kind="ptx")
+
+    @property
+    def plain(self) -> "Arch":
+        return replace(self, suffix="")
+
+    @property
+    def is_forward_compatible(self) -> bool:
+        """Only plain PTX can serve GPU generations that are yet to come."""
+        return self.kind == "ptx" and not self.suffix
+
+    def runs_on(self, gpu: Version) -> bool:
+        """Whether a GPU of this compute capability can load the code, given a driver that is new enough."""
+        own = self.capability
+        if self.suffix == "a":
+            return gpu == own
+        if self.is_forward_compatible:
+            return gpu >= own
+        same_family = self.suffix != "f" or is_jetson(gpu) == is_jetson(own)
+        return gpu.major == own.major and gpu >= own and same_family

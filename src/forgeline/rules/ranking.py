@@ -1,0 +1,85 @@
+"""Which build a solver gives to which machine, and whether it runs there."""
+
+from forgeline.findings import Rule
+
+MISSING_CUDA_VIRTUAL = Rule(
+    name="missing-cuda-virtual",
+    severity="warning",
+    summary="A GPU build with a CPU sibling can be installed on a machine with no driver.",
+    why=(
+        "`cuda-version` only constrains `__cuda`, so it is satisfied where there is no driver at all. Unless "
+        "the GPU build depends on `__cuda` itself, the solver may prefer it there, and a laptop downloads "
+        "hundreds of megabytes that it cannot use. A package with only GPU builds rightly leaves `__cuda` out."
+    ),
+    fix="Add `__cuda` to the run requirements of the CUDA variants.",
+)
+
+VARIANT_TIE = Rule(
+    name="variant-tie",
+    severity="warning",
+    summary="Builds that one machine can install rank equally.",
+    why=(
+        "Solvers rank builds by track features, then version, then build number. Past that, conda looks at the "
+        "whole environment, while mamba and rattler look at dependency versions and upload times. So the "
+        "same command gives different builds with different tools, or after a rebuild."
+    ),
+    fix="Give each variant its own build number, such as base + 100 x CUDA rank + 10 x BLAS rank.",
+)
+
+CPU_BUILD_ON_GPU = Rule(
+    name="cpu-build-on-gpu",
+    severity="warning",
+    summary="A machine gets the CPU build although it could install a GPU build.",
+    why=(
+        "A newer version, a higher build number or fewer track features wins whatever the hardware. Users "
+        "then compute on the CPU with no sign that anything is wrong. Some feedstocks do this on purpose."
+    ),
+    fix="Publish GPU builds of every version, with higher build numbers than the CPU builds.",
+)
+
+CPU_SWITCH_IGNORED = Rule(
+    name="cpu-switch-ignored",
+    severity="warning",
+    summary="`cpuonly` was asked for, and a GPU build was picked all the same.",
+    why=(
+        "A package with only `track_features` lowers its own priority and rules nothing else out. The GPU "
+        "builds must conflict with the switch for it to have any effect."
+    ),
+    fix="Add `cpuonly <0a0` to the run constraints of the CUDA variants.",
+)
+
+NOT_INSTALLABLE = Rule(
+    name="not-installable",
+    severity="warning",
+    summary="No build can be installed on a kind of machine.",
+    why=(
+        "Every build needs a newer driver or glibc than the machine has, or the requested packages conflict. "
+        "It is an error when no machine at all can install them."
+    ),
+    fix="Publish a build for that machine, or list only the machines you support in forgeline.toml.",
+)
+
+CANNOT_RUN = Rule(
+    name="cannot-run",
+    severity="error",
+    summary="The build that a machine gets, or one of its dependencies, cannot run on that machine's GPU.",
+    why=(
+        "Solvers see the driver but not the GPU. The installation succeeds, and the first kernel then fails "
+        'with "no kernel image is available for execution on the device" (error 209).'
+    ),
+    fix=(
+        "Add the GPU's architecture to the library named. If its toolkit has dropped that GPU, constrain "
+        "`__cuda_arch`, and tell users whose solver does not set it to pin `cuda-version`."
+    ),
+)
+
+TOOLKIT_JIT = Rule(
+    name="toolkit-jit",
+    severity="warning",
+    summary="The toolkit's own libraries would be compiled at run time for a GPU newer than that toolkit.",
+    why=(
+        "They are huge and were never tested on that GPU. cuBLAS 10.0 on a Hopper GPU takes minutes to start "
+        "and can then report success with a wrong product."
+    ),
+    fix="Publish a build with a toolkit that knows this GPU, and rank it higher.",
+)
