@@ -1,0 +1,178 @@
+"""Rules that hold a package's binaries against its metadata."""
+
+from forgeline.findings import Rule
+
+MISSING_LIBRARY = Rule(
+    name="missing-library",
+    severity="error",
+    summary="A binary needs a library that is not in the package, its run dependencies or the system.",
+    why=(
+        "The loader refuses the binary on any machine that does not happen to have the library. Where the "
+        "binary is a plug-in, its program often carries on without it, so a GPU build quietly uses the CPU. "
+        "The system is taken to provide glibc, OpenGL and the NVIDIA driver. It is only a note where the "
+        "recipe allows the library to be missing, or an optional dependency provides it."
+    ),
+    fix="Ship the library, or add the package that provides it to the host and run requirements.",
+)
+
+UNUSED_DEPENDENCY = Rule(
+    name="unused-dependency",
+    severity="warning",
+    summary="The package depends on a library that none of its files links or opens by name.",
+    why=(
+        "Every user downloads the library for nothing, and its pin narrows what the package can be "
+        "installed with. Often it also means that the build did not find the library, and left a feature out."
+    ),
+    fix="Drop it from the requirements, or list it under ignore_run_exports if only its headers are used.",
+)
+
+BAD_RPATH = Rule(
+    name="bad-rpath",
+    severity="warning",
+    summary="A binary's run path leads out of the environment, or misses a library that the binary needs.",
+    why=(
+        "An absolute entry names a folder of the build machine. A relative or empty one loads code from "
+        "wherever the user happens to be. A library that the run path misses is taken from the system, or "
+        "not found. It is an error where a program in bin/ cannot reach the package's own library."
+    ),
+    fix="Use only entries that start with $ORIGIN and stay in the environment, such as $ORIGIN/../lib.",
+)
+
+GLIBC_FLOOR = Rule(
+    name="glibc-floor",
+    severity="error",
+    summary="A binary needs a newer glibc than the package declares.",
+    why=(
+        "The solver installs the package on the older system, where it fails with \"version `GLIBC_2.28' not "
+        'found". It is a warning where the package declares no glibc at all and needs more than 2.17.'
+    ),
+    fix="Add stdlib('c') to the build requirements, and set c_stdlib_version to the glibc that is needed.",
+)
+
+SHIPS_DRIVER_LIBRARY = Rule(
+    name="ships-driver-library",
+    severity="error",
+    summary="The package holds a library that belongs to the NVIDIA driver.",
+    why=(
+        "libcuda and its siblings must match the kernel module of the machine. A copy or a stub in lib/ is "
+        "loaded in place of the real one, and breaks CUDA for the whole environment. Elsewhere in the "
+        "package it is a warning; folders named stubs or compat are meant for it."
+    ),
+    fix="Leave the file out. Link against the stub at build time, and let the driver provide it at run time.",
+)
+
+TWO_OPENMP_RUNTIMES = Rule(
+    name="two-openmp-runtimes",
+    severity="warning",
+    summary="Binaries load two OpenMP runtimes that are not links to one file.",
+    why=(
+        "Each runtime starts a thread per core and keeps locks of its own, and Intel's and LLVM's abort the "
+        "process when they meet another copy. It is an error where loading one binary brings in both."
+    ),
+    fix="Link one runtime and ship no copy of it; or depend on '_openmp_mutex * *_llvm', which joins them.",
+)
+
+WRONG_BLAS = Rule(
+    name="wrong-blas",
+    severity="error",
+    summary="The package is labelled with one BLAS and links another.",
+    why=(
+        "Users choose a BLAS by the build string, for its speed or its licence, and get the other. Usually "
+        "the build system searched for any BLAS and took the first. It is a warning where the package links "
+        "both, or links the generic libblas and does not tie it to the labelled one."
+    ),
+    fix="Tell the build system which BLAS to use (BLA_VENDOR in CMake), and keep the other out of host.",
+)
+
+CUDA_IN_CPU_PACKAGE = Rule(
+    name="cuda-in-cpu-package",
+    severity="error",
+    summary="A package labelled CPU links CUDA, holds GPU code, or depends on the toolkit.",
+    why=(
+        "The CPU build is for machines with no driver, and for users who do not want the download. Usually "
+        "the build system found a toolkit on the build machine and switched CUDA on. It is an error where "
+        "the build string says cpu and a binary was compiled by nvcc or links a CUDA library."
+    ),
+    fix="Switch CUDA off explicitly when cuda_compiler_version is None, and make its requirements conditional.",
+)
+
+NO_GPU_CODE = Rule(
+    name="no-gpu-code",
+    severity="error",
+    summary="A package is labelled CUDA, and its binaries show no sign of it.",
+    why=(
+        "Users install the toolkit and still compute on the CPU. Usually the build script switches CUDA on "
+        "for a version that is no longer in the matrix. Signs are GPU code, CUDA source, a CUDA library that "
+        "is linked or opened by name, and a dependency that is itself a CUDA build. It is a warning where "
+        "the dependencies could not be read."
+    ),
+    fix="Switch CUDA on whenever cuda_compiler_version is not None, and fail the build if it is not found.",
+)
+
+CUDA_MAJOR_MISMATCH = Rule(
+    name="cuda-major-mismatch",
+    severity="error",
+    summary="A recipe or package is built with one major version of CUDA and depends on another.",
+    why=(
+        "CUDA's libraries change their names with each major version. What is linked against "
+        "libcudart.so.12 cannot load in an environment that holds CUDA 13."
+    ),
+    fix="Derive every CUDA pin from cuda_compiler_version, and use the toolkit of the build environment.",
+)
+
+GPU_GAP = Rule(
+    name="gpu-gap",
+    severity="warning",
+    summary="A desktop or data-centre GPU that the package's toolkit supports cannot run it.",
+    why=(
+        'The package installs there, and its first kernel fails with "no kernel image is available". '
+        "Machine code runs only within its own generation, PTX only on newer GPUs, and sm_53, sm_62, sm_72 "
+        "and sm_87 are Jetson chips. It is an error for GPUs named with --target-gpu or in forgeline.toml."
+    ),
+    fix="Add the architectures to the build, or PTX for the oldest of them.",
+)
+
+NO_FORWARD_PTX = Rule(
+    name="no-forward-ptx",
+    severity="warning",
+    summary="A binary holds no PTX that a later generation of GPUs could compile.",
+    why=(
+        "Machine code runs only within its own generation, and so does PTX for an `a` or `f` target. With "
+        "plain PTX, the driver compiles the kernels for GPUs that did not exist when the package was built."
+    ),
+    fix="Add PTX for the newest architecture: in CMAKE_CUDA_ARCHITECTURES, leave -real off the last entry.",
+)
+
+PTX_NEEDS_NEWER_DRIVER = Rule(
+    name="ptx-needs-newer-driver",
+    severity="warning",
+    summary="A GPU is served only by PTX that is newer than the oldest driver the package accepts.",
+    why=(
+        "Minor-version compatibility lets machine code from CUDA 12.9 run on any CUDA 12 driver, but it does "
+        "not cover PTX. An older driver fails with error 222, after an install that went well."
+    ),
+    fix="Add machine code for those GPUs, or require a driver as new as the toolkit through __cuda.",
+)
+
+CORRUPT_PACKAGE = Rule(
+    name="corrupt-package",
+    severity="error",
+    summary="The archive or a binary in it is damaged, or the files differ from info/paths.json.",
+    why=(
+        "Installers refuse such a package, or install files that cannot be loaded. It is a warning for files "
+        "that paths.json does not list, for damaged binaries outside bin/ and lib/, which may be test data, "
+        "and for files that changed in an installed environment."
+    ),
+    fix="Download or build the package again.",
+)
+
+UNCHECKED_LIBRARIES = Rule(
+    name="unchecked-libraries",
+    severity="note",
+    summary="The files of the run dependencies could not be listed, so some checks were left out.",
+    why=(
+        "To tell whether a library is missing, the audit solves the run dependencies and reads their file "
+        "lists. It cannot with --offline, or where the channels do not hold the dependencies."
+    ),
+    fix="Run the audit online, and name each channel that the dependencies come from with -c.",
+)
