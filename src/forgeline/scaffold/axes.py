@@ -1,0 +1,76 @@
+"""A project's matrix: its axes, the compilers that go with each toolkit, and how the variants rank."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from forgeline.cuda import Version, find_toolkit
+from forgeline.errors import InputError
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Project
+
+_GCC = 14
+_OLDEST_NVCC = Version(12, 0)  # conda-forge has no nvcc before it
+_MPI = ("mpich", "openmpi")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Axes:
+    """Each axis in order of rank, the least preferred value first. One that the project lacks is empty."""
+
+    cuda: tuple[str, ...]
+    blas: tuple[str, ...]
+    mpi: tuple[str, ...]
+
+    @classmethod
+    def of(cls, project: Project) -> "Axes":
+        used = {library.axis for part in project.parts for library in part.libraries}
+        return cls(
+            cuda=cuda_axis(project.cuda),
+            blas=blas_axis(project.blas)[::-1] if "blas" in used else (),
+            mpi=_MPI if "mpi" in used else (),
+        )
+
+    @property
+    def has_cpu_and_cuda(self) -> bool:
+        return CPU in self.cuda and len(self.cuda) > 1
+
+    @property
+    def gcc(self) -> tuple[int, ...]:
+        """The GCC for each value of `cuda`, or the only one."""
+        limits = (None if value == CPU else find_toolkit(value).max_gcc for value in self.cuda or (CPU,))
+        return tuple(min(limit or _GCC, _GCC) for limit in limits)
+
+    @property
+    def ranks(self) -> dict[str, str]:
+        """Jinja expressions by name, whose sum is what a variant adds to the build number."""
+        terms = (
+            ("cuda_rank", "cuda_compiler_version", self.cuda, 100),
+            ("mpi_rank", "mpi", self.mpi, 20),
+            ("blas_rank", "blas_impl", self.blas, 10),
+        )
+        return {name: _rank(key, values, step) for name, key, values, step in terms if len(values) > 1}
+
+
+def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
+    """CUDA versions as users type them, checked and sorted, with `CPU` first."""
+    wanted = set(values)
+    cpu = {value for value in wanted if value.lower() in ("none", "cpu")}
+    versions = sorted({Version.parse(value) for value in wanted - cpu})
+    if versions and versions[0] < _OLDEST_NVCC:
+        raise InputError(
+            f"conda-forge has no nvcc for CUDA {versions[0]}", fix=f"Choose CUDA {_OLDEST_NVCC} or newer."
+        )
+    return (CPU,) * bool(cpu and versions) + tuple(map(str, versions))
+
+
+def blas_axis(values: Iterable[str]) -> tuple[str, ...]:
+    """BLAS names as users type them, checked, in the order given."""
+    names = tuple(dict.fromkeys(value.lower() for value in values))
+    if unknown := [name for name in names if name not in DEFAULT_BLAS]:
+        raise InputError(f"{unknown[0]!r} is not a known BLAS", fix=f"Choose from {', '.join(DEFAULT_BLAS)}.")
+    return names
+
+
+def _rank(key: str, values: tuple[str, ...], step: int) -> str:
+    # A chain of conditions, since linters evaluate the recipe with no variant and a lookup would fail there.
+    steps = [f'{rank * step} if {key} == "{value}" else ' for rank, value in enumerate(values) if rank]
+    return "".join(reversed(steps)) + "0"

@@ -1,0 +1,81 @@
+"""The table of known libraries: how CMake and Visual Studio projects name them, and their conda packages."""
+
+import tomllib
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import cache
+from importlib.resources import files
+from typing import Any, Literal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Library:
+    name: str
+    axis: Literal["cuda", "blas", "mpi"] | None = None
+    """The axis that it brings into the matrix. A CUDA library is left out of CPU builds."""
+
+    cmake_packages: tuple[str, ...] = ()
+    """The names by which `find_package` asks for it."""
+    link_names: tuple[str, ...] = ()
+    """Patterns for how `target_link_libraries` names it, beside `targets`."""
+    windows_libs: tuple[str, ...] = ()
+    """Patterns for its Windows libraries, without `.lib`."""
+    properties: tuple[str, ...] = ()
+    """Patterns for the properties and environment variables that usually say where it is."""
+
+    find: str = ""
+    """What to pass to `find_package`, before `REQUIRED`. Empty where `targets` are plain library names."""
+    targets: tuple[str, ...] = ()
+    """What to pass to `target_link_libraries`."""
+    definitions: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """CMake settings that it needs in a conda build."""
+
+    build: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    pins: Mapping[str, str] = field(default_factory=dict, hash=False)
+    """Entries for the variant file."""
+    driver_library: str = ""
+    """The soname that it links, where that comes with the GPU driver and with no package."""
+
+
+@cache
+def libraries() -> Mapping[str, Library]:
+    """Every known library by name."""
+    table = tomllib.loads(files(__package__).joinpath("libraries.toml").read_text(encoding="utf-8"))
+    return {name: _library(name, entry) for name, entry in table["library"].items()}
+
+
+def by_cmake_package(name: str) -> Library | None:
+    """The library that `find_package(name)` asks for."""
+    return _first(name, lambda library: library.cmake_packages)
+
+
+def by_link_name(name: str) -> Library | None:
+    """The library that a CMake target, a plain library name or a pkg-config module stands for."""
+    return _first(name.removeprefix("-l"), lambda library: library.targets + library.link_names)
+
+
+def by_windows_lib(file_name: str) -> Library | None:
+    """The library that a `.lib` or `.dll` file, with or without its folder, belongs to."""
+    name = file_name.replace("\\", "/").rpartition("/")[2].lower()
+    return _first(name.removesuffix(".lib").removesuffix(".dll"), lambda library: library.windows_libs)
+
+
+def by_property(name: str) -> Library | None:
+    """The library whose place a property such as `OPENCV_PATH` gives."""
+    return _first(name, lambda library: library.properties)
+
+
+def _library(name: str, entry: Mapping[str, Any]) -> Library:
+    fields: dict[str, Any] = {
+        key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()
+    }
+    return Library(name=name, **fields)
+
+
+def _first(name: str, patterns: Callable[[Library], Iterable[str]]) -> Library | None:
+    for library in libraries().values():
+        if any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns(library)):
+            return library
+    return None

@@ -1,0 +1,80 @@
+"""The description of a CMake project from which its feedstock is written."""
+
+import re
+import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from forgeline.errors import InputError
+from forgeline.scaffold.libraries import Library
+
+CPU = "None"
+"""conda-forge's value of `cuda_compiler_version` for a build without CUDA."""
+
+DEFAULT_CUDA = ("12.8", "13.0")
+DEFAULT_BLAS = ("mkl", "openblas")
+
+When = Literal["always", "cuda", "cpu", "mkl", "openblas", "mpich", "openmpi"]
+Language = Literal["c", "cxx", "fortran"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Part:
+    """What some of a project's builds need and install."""
+
+    when: When = "always"
+    libraries: tuple[Library, ...] = ()
+    """Those of the CUDA toolkit are left out of CPU builds, whatever `when` says."""
+    definitions: Mapping[str, str] = field(default_factory=dict)
+    """Passed to CMake as `-DNAME=VALUE`."""
+    files: tuple[str, ...] = ()
+    """Installed files or folders that the package's test insists on, such as `lib/libfoo.so`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    path: str = "."
+    """A folder: absolute, or relative to the feedstock's root."""
+    target: str = ""
+    """Where it appears in the build's source folder, which must end up with CMakeLists.txt at its top."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    name: str
+    """A conda package name: see `package_name`."""
+    version: str = "0.1.0"
+    summary: str = ""
+    homepage: str = ""
+    license: str = ""
+    """An SPDX expression."""
+    license_file: str = ""
+    """Relative to the build's source folder."""
+    sources: tuple[Source, ...] = (Source(),)
+    languages: tuple[Language, ...] = ("c", "cxx")
+    cuda: tuple[str, ...] = ()
+    """The CUDA axis: toolkit versions, with `CPU` if it also builds without. Empty if it has no CUDA."""
+    blas: tuple[str, ...] = DEFAULT_BLAS
+    """The BLAS axis, preferred first. It counts only if a library of the project has that axis."""
+    parts: tuple[Part, ...] = ()
+
+    def __post_init__(self) -> None:
+        if package_name(self.name) != self.name:
+            raise InputError(
+                f"{self.name!r} is not a conda package name", fix=f"Use {package_name(self.name)!r}."
+            )
+        if not is_version(self.version):
+            raise InputError(
+                f"{self.version!r} is not a conda version", fix="Use digits, letters and dots, as in 1.2.0."
+            )
+
+
+def package_name(text: str) -> str:
+    """The conda package name nearest to a project's name: `Café Tools` gives `cafe-tools`."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
+    return re.sub(r"[^a-z0-9_.]+", "-", plain.replace("++", "pp")).strip("-._") or "project"
+
+
+def is_version(text: str) -> bool:
+    return re.fullmatch(r"[0-9][0-9a-z]*([._][0-9a-z]+)*", text) is not None

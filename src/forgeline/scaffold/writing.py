@@ -1,0 +1,32 @@
+"""Puts generated files into a user's tree without harming what is there."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from forgeline.errors import InputError
+from forgeline.files import shown, write_text
+
+
+def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) -> tuple[Path, ...]:
+    """Write {path below `root`: text}. Without `force`, nothing is written if any of them exists."""
+    texts = {root / name: text for name, text in files.items()}
+    for path in texts:
+        _require_room(path)
+    if not force and (existing := [name for name in files if os.path.lexists(root / name)]):
+        raise InputError(
+            f"would overwrite {', '.join(existing)}; nothing was written",
+            fix="Pass --force to overwrite.",
+            file=shown(root),
+        )
+    for path, text in texts.items():
+        write_text(path, text)
+    return tuple(texts)
+
+
+def _require_room(path: Path) -> None:
+    folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
+    if not folder.is_dir():
+        raise InputError("is a file where a folder must go; nothing was written", file=shown(folder))
+    if path.is_dir():
+        raise InputError("is a folder where a file must go; nothing was written", file=shown(path))
