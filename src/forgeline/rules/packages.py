@@ -93,7 +93,7 @@ CUDA_IN_CPU_PACKAGE = Rule(
         "the build system found a toolkit on the build machine and switched CUDA on. It is an error where "
         "the build string says cpu and a binary was compiled by nvcc or links a CUDA library."
     ),
-    fix="Switch CUDA off explicitly when cuda_compiler_version is None, and make its requirements conditional.",
+    fix="Switch CUDA off explicitly when cuda_compiler_version is None, and leave out its packages.",
 )
 
 NO_GPU_CODE = Rule(

@@ -1,0 +1,203 @@
+"""`.conda` and `.tar.bz2` packages, read in one pass.
+
+No member is ever written under its own name. A binary needs random access, so it passes through one nameless
+temporary file; everything else is only hashed.
+"""
+
+import bz2
+import hashlib
+import io
+import posixpath
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, cast
+
+import zstandard
+
+from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
+from forgeline.binary.model import Binary, File, MalformedError, Package
+from forgeline.binary.reader import is_binary, is_script, read_binary, read_script
+from forgeline.errors import InputError
+from forgeline.files import shown
+
+SUFFIXES = (".conda", ".tar.bz2")
+
+MAX_UNPACKED_BYTES = 32 * 2**30
+MAX_MEMBERS = 500_000
+
+_MAX_NAMES_BYTES = 128 * 2**20
+_MAX_WINDOW_BYTES = 2**27  # what `zstd --ultra -22` uses, and the most that installers accept
+_MAX_PADDING_CHUNKS = 64
+_CHUNK_BYTES = 2**20
+
+# zipfile reports encrypted and exotic members as RuntimeError, and a bad offset as ValueError.
+_DAMAGE = (
+    *(tarfile.TarError, zipfile.BadZipFile, zstandard.ZstdError, zlib.error),
+    *(EOFError, OSError, RuntimeError, ValueError, OverflowError),
+)
+
+
+def read_archive(path: Path) -> Package:
+    """Read a package file. A malformed one gives a `Package` with `damage`."""
+    try:
+        stream = path.open("rb")
+    except OSError as error:
+        raise InputError(f"cannot be read: {error.strerror}", file=shown(path)) from error
+    with stream, tempfile.TemporaryFile() as spool:
+        contents = _Contents(spool)
+        try:
+            for tar in _tars(stream, is_zip=path.name.endswith(".conda")):
+                contents.add(tar)
+            return contents.package(shown(path))
+        except MalformedError as error:
+            return Package(path=shown(path), damage=str(error))
+
+
+@contextmanager
+def _unpacking() -> Iterator[None]:
+    """Wraps reads alone, so that a full disk under the temporary file is not taken for damage."""
+    try:
+        yield
+    except _DAMAGE as error:
+        raise MalformedError(f"the archive is cut short or damaged ({error})") from error
+
+
+def _tars(stream: IO[bytes], *, is_zip: bool) -> Iterator[IO[bytes]]:
+    if not is_zip:
+        yield cast(IO[bytes], bz2.BZ2File(stream))
+        return
+    with _unpacking(), zipfile.ZipFile(stream) as outer:
+        for part in ("info", "pkg"):
+            found = [entry for entry in outer.infolist() if entry.filename.startswith(f"{part}-")]
+            if len(found) != 1 or found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise MalformedError(f"it does not hold exactly one {part}-*.tar.zst")
+            decompressor = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW_BYTES)
+            with decompressor.stream_reader(outer.open(found[0]), read_across_frames=True) as tar:
+                yield tar
+
+
+class _SmallReads:
+    """tarfile reads a long name or an extended header whole, whatever size that claims to have."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= 2 * _CHUNK_BYTES:
+            raise MalformedError(f"a header in the archive claims to be {size:,} bytes long")
+        return self._stream.read(size)
+
+
+def _members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
+    """Each member with its contents in chunks. The stream only ever moves forward."""
+    with _unpacking(), tarfile.TarFile(fileobj=cast(IO[bytes], _SmallReads(stream)), encoding="utf-8") as tar:
+        while member := tar.next():
+            yield member, _chunks(stream, member.size)
+            tar.members.clear()  # type: ignore[attr-defined]  # it would keep every header
+            tar.pax_headers = {}
+        for _ in range(_MAX_PADDING_CHUNKS):  # checksums are tested at the end of the stream
+            if not stream.read(_CHUNK_BYTES):
+                return
+        raise MalformedError("the archive goes on after its last member")
+
+
+def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+    while size > 0:
+        with _unpacking():
+            if not (chunk := stream.read(min(size, _CHUNK_BYTES))):
+                raise EOFError("it ends in the middle of a file")
+        size -= len(chunk)
+        yield chunk
+
+
+class _Contents:
+    def __init__(self, spool: IO[bytes]) -> None:
+        self._spool = spool
+        self._info: dict[str, bytes] = {}
+        self._files: dict[str, File] = {}
+        self._binaries: dict[str, Binary] = {}
+        self._script_names: set[str] = set()
+        self._members = self._bytes = self._names_bytes = 0
+
+    def add(self, tar: IO[bytes]) -> None:
+        for member, chunks in _members(tar):
+            self._count(member)
+            path = _inside(member.name)
+            if member.isdir():
+                continue
+            if member.issparse() or not (member.isfile() or member.issym() or member.islnk()):
+                raise MalformedError(f"{path} is neither a plain file nor a link")
+            self._binaries.pop(path, None)
+            if member.issym():
+                self._files[path] = File(link=member.linkname)
+            elif member.islnk():
+                self._add_hard_link(path, _inside(member.linkname))
+            elif path in INFO_FILES:
+                if member.size > MAX_INFO_BYTES:
+                    raise MalformedError(f"{path} is larger than the limit of {MAX_INFO_BYTES // 2**20} MiB")
+                self._info[path] = b"".join(chunks)
+            else:
+                self._add_file(path, member.size, chunks)
+
+    def package(self, path: str) -> Package:
+        metadata = read_metadata(self._info)
+        # Some packages do install into info/, such as GNU manuals. The rest of that folder is metadata.
+        listed = metadata.listed or {}
+        files = {name: f for name, f in self._files.items() if not name.startswith("info/") or name in listed}
+        return Package(
+            path=path,
+            metadata=metadata,
+            files=files,
+            binaries=tuple(self._binaries[name] for name in sorted(self._binaries) if name in files),
+            script_names=frozenset(self._script_names),
+        )
+
+    def _count(self, member: tarfile.TarInfo) -> None:
+        self._members += 1
+        self._bytes += abs(member.size)
+        self._names_bytes += len(member.name) + len(member.linkname)
+        if self._members > MAX_MEMBERS:
+            raise MalformedError(f"it has more members than the limit of {MAX_MEMBERS:,}")
+        if self._bytes > MAX_UNPACKED_BYTES:
+            raise MalformedError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
+        if self._names_bytes > _MAX_NAMES_BYTES:
+            raise MalformedError(f"its file names exceed the limit of {_MAX_NAMES_BYTES // 2**20} MiB in all")
+
+    def _add_hard_link(self, path: str, target: str) -> None:
+        if target not in self._files and target not in self._info:
+            raise MalformedError(f"{path} is a hard link to {target}, which is not in the archive")
+        self._files[path] = self._files.get(target, File())
+        if target in self._binaries:
+            self._binaries[path] = replace(self._binaries[target], path=path)
+
+    def _add_file(self, path: str, size: int, chunks: Iterator[bytes]) -> None:
+        head = next(chunks, b"")
+        digest = hashlib.sha256(head)
+        binary = is_binary(path, head)
+        if binary:
+            self._spool.seek(0)
+            self._spool.write(head)
+        elif is_script(path, head) and not path.startswith("info/"):
+            self._script_names |= read_script(io.BytesIO(head))
+        for chunk in chunks:
+            digest.update(chunk)
+            if binary:
+                self._spool.write(chunk)
+        if binary:
+            self._spool.truncate()
+            self._binaries[path] = read_binary(path, self._spool)
+        self._files[path] = File(size=size, sha256=digest.hexdigest())
+
+
+def _inside(name: str) -> str:
+    path = posixpath.normpath(name)
+    if posixpath.isabs(path) or path.split("/")[0] == "..":
+        raise MalformedError(f"the member {name} would be unpacked outside the environment")
+    return path

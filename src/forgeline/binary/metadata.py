@@ -1,0 +1,123 @@
+"""A package's `info/` folder, or its record in an environment."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+from forgeline.binary.model import File, MalformedError, Metadata
+
+_RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
+INFO_FILES = frozenset({"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *_RECIPES})
+"""The files that `read_metadata` reads."""
+
+MAX_INFO_BYTES = 128 * 2**20
+_MAX_RECIPE_BYTES = 2**20
+
+_MISSING_KEYS = ("missing_dso_allowlist", "missing_dso_whitelist")
+_RUN_PATH_KEYS = ("rpath_allowlist", "runpath_whitelist")
+
+
+def read_metadata(info: Mapping[str, bytes]) -> Metadata:
+    """From the contents of those `INFO_FILES` that the package has."""
+    if "info/index.json" not in info:
+        raise MalformedError("it has no info/index.json")
+    documents = {name: parse_json(data, name) for name, data in info.items() if name.endswith(".json")}
+    if "info/paths.json" in documents:
+        listed = _paths(documents["info/paths.json"], "sha256")
+    elif "info/files" in info:
+        listed = dict.fromkeys(info["info/files"].decode(errors="surrogateescape").splitlines(), File())
+    else:
+        listed = None
+    recipe = next((info[name] for name in _RECIPES if name in info), b"")
+    variant = documents.get("info/hash_input.json", {})
+    return _metadata(documents["info/index.json"], listed, variant, _linking_settings(recipe))
+
+
+def read_record(record: Mapping[str, Any]) -> Metadata:
+    """From a file in an environment's `conda-meta/`."""
+    listed = dict.fromkeys(_texts(record, "files"), File())
+    if isinstance(paths := record.get("paths_data"), dict) and paths.get("paths"):
+        known = _paths(paths, "sha256_in_prefix")
+        listed = {path: File(sha256=known.get(path, File()).sha256) for path in listed}
+    return _metadata(record, listed, {}, {})
+
+
+def parse_json(data: bytes, name: str) -> dict[str, Any]:
+    try:
+        document = json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise MalformedError(f"{name} is not valid JSON ({error})") from error
+    if not isinstance(document, dict):
+        raise MalformedError(f"{name} is not a JSON object")
+    return document
+
+
+def _metadata(
+    index: Mapping[str, Any],
+    listed: Mapping[str, File] | None,
+    variant: Mapping[str, Any],
+    linking: Mapping[str, Any],
+) -> Metadata:
+    if not (name := _field(index, "name", str)):
+        raise MalformedError("its metadata names no package")
+    return Metadata(
+        name=name,
+        version=str(index.get("version", "")),
+        build=str(index.get("build", "")),
+        subdir=_field(index, "subdir", str) or "",
+        depends=_texts(index, "depends"),
+        constrains=_texts(index, "constrains"),
+        variant={key: value for key, value in variant.items() if isinstance(value, str)},
+        listed=listed,
+        allowed_missing=_globs(linking, _MISSING_KEYS),
+        allowed_run_paths=_globs(linking, _RUN_PATH_KEYS),
+    )
+
+
+def _paths(document: Mapping[str, Any], hash_key: str) -> dict[str, File]:
+    listed = {}
+    for entry in _field(document, "paths", list) or ():
+        if not isinstance(entry, dict) or not (path := _field(entry, "_path", str)):
+            raise MalformedError("its list of files has an entry without a path")
+        if entry.get("path_type") != "directory":
+            listed[path] = File(
+                size=_field(entry, "size_in_bytes", int),
+                sha256=_field(entry, hash_key, str),
+                link="" if entry.get("path_type") == "softlink" else None,
+                placeholder=_field(entry, "prefix_placeholder", str),
+            )
+    return listed
+
+
+def _field(document: Mapping[str, Any], key: str, kind: type) -> Any:
+    value = document.get(key)
+    if value is not None and not isinstance(value, kind):
+        raise MalformedError(f"{key!r} in its metadata has the wrong type")
+    return value
+
+
+def _texts(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
+    values = _field(document, key, list) or ()
+    if not all(isinstance(value, str) for value in values):
+        raise MalformedError(f"{key!r} in its metadata is not a list of texts")
+    return tuple(values)
+
+
+def _linking_settings(recipe: bytes) -> Mapping[str, Any]:
+    """The recipe is a courtesy that installers never read, so a bad one is no damage."""
+    keys = (*_MISSING_KEYS, *_RUN_PATH_KEYS)
+    if len(recipe) > _MAX_RECIPE_BYTES or not any(key.encode() in recipe for key in keys):
+        return {}
+    try:
+        document = yaml.load(recipe, yaml.BaseLoader)  # the C loader crashes on deep nesting
+        build = document.get("recipe", document)["build"]
+        return dict(build.get("dynamic_linking", build))
+    except (yaml.YAMLError, RecursionError, AttributeError, LookupError, TypeError, ValueError):
+        return {}
+
+
+def _globs(settings: Mapping[str, Any], keys: tuple[str, ...]) -> tuple[str, ...]:
+    lists = (settings[key] for key in keys if isinstance(settings.get(key), list))
+    return tuple(glob for globs in lists for glob in globs if isinstance(glob, str))

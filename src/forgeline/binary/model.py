@@ -1,0 +1,120 @@
+"""What was read from binaries and packages. Nothing here judges them."""
+
+import posixpath
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from forgeline.cuda import Arch, Version
+
+Kind = Literal["library", "program", "object", "archive", "gpu-image"]
+
+
+class MalformedError(Exception):
+    """Bytes are not what they claim to be. Readers turn this into `damage`; it never leaves the package."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Image:
+    """The GPU code of one binary for one architecture."""
+
+    arch: Arch
+    ptx_isa: Version | None = None
+    """For PTX, its `.version`, which decides how new a driver must be."""
+    embedded: bool = False
+    """It lies among ordinary data rather than where nvcc puts it, so the program loads it by itself."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Linkage:
+    """What an ELF file asks of the dynamic loader."""
+
+    machine: str = ""
+    soname: str = ""
+    needed: tuple[str, ...] = ()
+    run_path: tuple[str, ...] = ()
+    symbol_versions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """The versions that it cannot load without, such as `GLIBC_2.28`, by library."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Binary:
+    path: str
+    kind: Kind
+    linkage: Linkage = Linkage()
+    images: frozenset[Image] = frozenset()
+    names: frozenset[str] = frozenset()
+    """The libraries that its strings name, and that it may therefore open at run time."""
+    damage: str = ""
+    """Why it could not be read, if it could not."""
+
+    @property
+    def name(self) -> str:
+        return posixpath.basename(self.path)
+
+    @property
+    def archs(self) -> tuple[Arch, ...]:
+        return tuple(sorted({image.arch for image in self.images}))
+
+    @property
+    def sass(self) -> tuple[Arch, ...]:
+        return tuple(arch for arch in self.archs if arch.kind == "sass")
+
+    @property
+    def ptx(self) -> tuple[Arch, ...]:
+        return tuple(arch for arch in self.archs if arch.kind == "ptx")
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    """A file as it was found, or as `paths.json` lists it. What is not known is `None`."""
+
+    size: int | None = None
+    sha256: str | None = None
+    link: str | None = None
+    """The target of a symbolic link; empty where only the fact of the link is known."""
+    placeholder: str | None = None
+    """The path in the file that an installer replaces with the environment's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Metadata:
+    """What a package says of itself."""
+
+    name: str
+    version: str = ""
+    build: str = ""
+    subdir: str = ""
+    depends: tuple[str, ...] = ()
+    constrains: tuple[str, ...] = ()
+    variant: Mapping[str, str] = field(default_factory=dict)
+    """The variant keys that it was built with, such as `cuda_compiler_version`."""
+    listed: Mapping[str, File] | None = None
+    """The files that it claims to hold, if it has a list."""
+    allowed_missing: tuple[str, ...] = ()
+    """Globs of the libraries that its recipe allows to be missing."""
+    allowed_run_paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package:
+    """A conda package, packed or installed; or a single binary, which has no metadata."""
+
+    path: str
+    metadata: Metadata | None = None
+    files: Mapping[str, File] = field(default_factory=dict)
+    binaries: tuple[Binary, ...] = ()
+    script_names: frozenset[str] = frozenset()
+    """The libraries that its scripts name."""
+    installed: bool = False
+    damage: str = ""
+    """Why it could not be read, if it could not."""
+
+    @property
+    def needed(self) -> frozenset[str]:
+        return frozenset(name for binary in self.binaries for name in binary.linkage.needed)
+
+    @property
+    def names(self) -> frozenset[str]:
+        """The libraries that any of its files may open at run time."""
+        return self.script_names.union(*(binary.names for binary in self.binaries))

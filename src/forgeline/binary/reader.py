@@ -1,0 +1,88 @@
+"""From one file to a `Binary`: a shared library, a program, an object, a static archive or a GPU image."""
+
+import re
+from collections.abc import Iterable
+from itertools import islice
+from typing import IO
+
+from forgeline.binary import elf, gpu
+from forgeline.binary.elf import Elf
+from forgeline.binary.model import Binary, MalformedError
+from forgeline.binary.source import Source, Span
+
+HEAD_BYTES = 8
+"""How much of a file `is_binary` and `is_script` need to see."""
+
+_ARCHIVE_MAGIC = b"!<arch>\n"
+_ARCHIVE_MEMBER = re.compile(rb".{48}(\d+) *`\n", re.DOTALL)
+_ARCHIVE_HEADER_BYTES = 60
+
+_LIBRARY_NAME = re.compile(rb"lib[\w+.-]{1,80}?\.so\b(?:\.\d{1,9}){0,4}")
+_DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file name together at run time
+_MAX_NAMES = 10_000
+
+
+def is_binary(path: str, head: bytes) -> bool:
+    return head.startswith((elf.MAGIC, _ARCHIVE_MAGIC, gpu.CONTAINER_MAGIC)) or path.endswith(".ptx")
+
+
+def is_script(path: str, head: bytes) -> bool:
+    """Whether the file is a program in text form, which may open libraries by name."""
+    return head.startswith(b"#!") or path.endswith((".py", ".jl", ".lua", ".rb", ".pm", ".R"))
+
+
+def read_binary(path: str, stream: IO[bytes]) -> Binary:
+    """Read a file for which `is_binary` holds. A malformed one gives a `Binary` with `damage`."""
+    source = Source(stream)
+    try:
+        layout = _layout(source)
+        images = {image for section in layout.gpu_sections for image in gpu.section_images(source, section)}
+        strings: list[Span] = []
+        for span in layout.data:
+            found, rest = gpu.sift(source, span, embedded=layout.kind in ("library", "program"))
+            images |= found
+            strings += rest
+        names = _names(source, strings)
+    except MalformedError as error:
+        return Binary(path=path, kind="object", damage=str(error))
+    return Binary(path=path, kind=layout.kind, linkage=layout.linkage, images=frozenset(images), names=names)
+
+
+def read_script(stream: IO[bytes]) -> frozenset[str]:
+    """The libraries that a script names."""
+    source = Source(stream)
+    return _names(source, [source.whole])
+
+
+def _layout(source: Source) -> Elf:
+    head = source.peek(0, HEAD_BYTES)
+    if head.startswith(elf.MAGIC):
+        return elf.read_elf(source)
+    if head.startswith(gpu.CONTAINER_MAGIC):
+        return Elf(kind="gpu-image", gpu_sections=(source.whole,))
+    if head == _ARCHIVE_MAGIC:
+        # Relocatable code counts in an archive, so no section needs telling from another.
+        _check_archive(source)
+        return Elf(kind="archive", data=(source.whole,))
+    return Elf(kind="gpu-image", data=(source.whole,))
+
+
+def _check_archive(source: Source) -> None:
+    start = len(_ARCHIVE_MAGIC)
+    while start < source.size:
+        what = f"the archive member at byte {start:,}"
+        header = _ARCHIVE_MEMBER.fullmatch(source.read(start, _ARCHIVE_HEADER_BYTES, what))
+        if not header:
+            raise MalformedError(f"{what} has no valid header")
+        end = source.span(start + _ARCHIVE_HEADER_BYTES, int(header[1]), what).end
+        start = end + end % 2
+
+
+def _names(source: Source, spans: Iterable[Span]) -> frozenset[str]:
+    names: set[str] = set()
+    for span in spans:
+        found = (match[0].decode() for _, match in source.matches(_LIBRARY_NAME, span))
+        names.update(islice(found, max(_MAX_NAMES - len(names), 0)))
+        if source.find(_DRIVER_CALL, span) < span.end:
+            names.add("libcuda.so")
+    return frozenset(names)
