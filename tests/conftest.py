@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import pytest
 
 from forgeline.cli import run
+from support.prefixes import conda_prefix  # noqa: F401
 
 
 def pytest_addoption(parser):

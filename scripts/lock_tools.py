@@ -1,0 +1,51 @@
+"""Write the locks of the tools that forgeline installs: .venv/bin/python scripts/lock_tools.py [--update]"""
+
+import argparse
+import sys
+from dataclasses import replace
+
+from forgeline import locks
+from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.engines.tools import LOCKS
+
+PINNING = "conda-forge-pinning 2026.03.23.*"
+TOOLS = {
+    "rattler-build": ("rattler-build 0.63.*", "patchelf"),
+    "conda-build": ("conda-build 26.3.*", "python 3.13.*"),
+    "conda-smithy": ("conda-smithy 3.57.*", "conda-build 26.3.*", "python 3.13.*", PINNING),
+    "conda-forge-pinning": (PINNING,),
+    "ccache": ("ccache >=4.11",),
+}
+
+
+def lock_tool(solver: Solver, name: str, *, update: bool) -> None:
+    path = LOCKS / f"{name}.lock"
+    request = Request(specs=TOOLS[name], virtual_packages=virtual_packages("linux-64"))
+    if path.exists() and not update:
+        request = replace(request, preferred=locks.read(path).packages)
+    [answer] = solver.solve([request])
+    if isinstance(answer, Unsolvable):
+        sys.exit(f"{name}: {answer.explanation}")
+    portable = all(record.subdir == "noarch" for record in answer.records)
+    lock = locks.Lock(
+        platform="noarch" if portable else request.platform,
+        channels=request.channels,
+        specs=request.specs,
+        virtual_packages=() if portable else request.virtual_packages,
+        packages=answer.records,
+    )
+    locks.write(path, lock)
+    print(f"{name}: {len(lock.packages)} packages, {sum(r.size for r in lock.packages) / 1e6:.0f} MB")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--update", action="store_true", help="move every package to its newest fit")
+    update = parser.parse_args().update
+    with Solver() as solver:
+        for name in TOOLS:
+            lock_tool(solver, name, update=update)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,140 @@
+"""Installing solved packages into a prefix, so that a half-made or damaged one never passes for whole.
+
+A receipt in the prefix is emptied before anything changes and filled in last. It lists the size and time of
+every installed file, which makes checking an environment a matter of milliseconds.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import filelock
+
+from forgeline import files
+from forgeline.engines.worker import Worker
+from forgeline.errors import InputError
+from forgeline.records import Record
+
+_RECEIPT = "conda-meta/forgeline-receipt-v1"
+_TURN = "conda-meta/forgeline-turn"
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Receipt:
+    contents: str
+    """A digest of the packages."""
+    prefix: str
+    files: dict[str, dict[str, str]]
+    """For each package, the `_state` of each of its files."""
+
+    def damaged(self) -> list[str]:
+        return [
+            name
+            for name, states in self.files.items()
+            if any(_state(f"{self.prefix}/{path}") != state for path, state in states.items())
+        ]
+
+
+def install(
+    records: Sequence[Record],
+    prefix: Path,
+    *,
+    channels: Sequence[str] = (),
+    offline: bool = False,
+    label: str = "",
+    worker: Worker | None = None,
+) -> bool:
+    """Make `prefix` hold exactly these packages, solved or from a lock. Returns whether it had to change.
+
+    Nothing is solved, and each download is checked against its SHA-256. A lock's channels are found among
+    `channels` (URLs or folders) and otherwise through .condarc. `label` names the prefix in the log.
+    """
+    prefix = prefix.resolve()
+    if _is_current(_read_receipt(prefix), records):
+        return False
+    label = label or files.shown(prefix)
+    with _turn(prefix, label), nullcontext(worker) if worker else Worker(offline=offline) as installer:
+        if _is_current(receipt := _read_receipt(prefix), records):
+            return False
+        damaged = receipt.damaged() if receipt else []
+        _log.info("%s %s", "Repairing" if damaged else "Installing", label)
+        files.write_text(prefix / _RECEIPT, "")
+        if receipt is None:
+            _clear(prefix)
+        installer.call("installing.install", list(records), list(channels), prefix, damaged)
+        receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
+        files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
+    return True
+
+
+def _is_current(receipt: _Receipt | None, records: Sequence[Record]) -> bool:
+    return receipt is not None and receipt.contents == _digest(records) and not receipt.damaged()
+
+
+def _digest(records: Sequence[Record]) -> str:
+    return hashlib.sha256(repr(sorted((str(r), r.sha256) for r in records)).encode()).hexdigest()
+
+
+def _read_receipt(prefix: Path) -> _Receipt | None:
+    """None also for a prefix that was moved, since its old path is written into its files."""
+    with suppress(OSError, ValueError, TypeError):
+        receipt = _Receipt(**json.loads((prefix / _RECEIPT).read_bytes()))
+        if receipt.prefix == str(prefix):
+            return receipt
+    return None
+
+
+@contextmanager
+def _turn(prefix: Path, label: str) -> Iterator[None]:
+    """Hold the prefix against other processes. The lock file also marks it as ours to clear."""
+    held = [path for path in (*prefix.glob("*"), *prefix.glob("conda-meta/*")) if path.name != "conda-meta"]
+    if prefix.is_file() or (held and not any((prefix / mark).exists() for mark in (_TURN, _RECEIPT))):
+        message = "exists and is not an environment that forgeline made"
+        raise InputError(message, file=files.shown(prefix), fix="Name a new or empty folder.")
+    (prefix / _TURN).parent.mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(prefix / _TURN)
+    try:
+        lock.acquire(timeout=0)
+    except filelock.Timeout:
+        _log.info("Waiting for another process that is installing %s", label)
+        lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _clear(prefix: Path) -> None:
+    kept = {prefix / "conda-meta", prefix / _TURN, prefix / _RECEIPT}
+    for path in {*prefix.iterdir(), *(prefix / "conda-meta").iterdir()} - kept:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path)
+        else:
+            path.unlink()
+
+
+def _installed_files(prefix: Path) -> dict[str, dict[str, str]]:
+    packages = {}
+    for listing in (prefix / "conda-meta").glob("*.json"):
+        package = json.loads(listing.read_bytes())
+        paths = [path for path in package["files"] if not path.endswith(".pyc")]  # Python rewrites those
+        paths.append(f"conda-meta/{listing.name}")
+        packages[package["name"]] = {path: _state(f"{prefix}/{path}") for path in paths}
+    return packages
+
+
+def _state(path: str) -> str:
+    """Times are in whole seconds, which survive an archive such as a CI cache."""
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return "absent"
+    return f"{status.st_mode:o} {status.st_size} {int(status.st_mtime)}"

@@ -1,0 +1,92 @@
+"""Looking into packages without installing them: metadata by range request, or the whole file."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from forgeline import files
+from forgeline.engines.cache import cache_dir, cache_root
+from forgeline.engines.worker import Worker
+from forgeline.errors import UnavailableError
+from forgeline.records import Record
+
+_log = logging.getLogger(__name__)
+
+
+def info(
+    records: Iterable[Record], name: str, *, offline: bool = False, worker: Worker | None = None
+) -> dict[Record, Any]:
+    """The parsed `info/NAME` of each package, such as run_exports.json; `{}` where it has no such file.
+
+    Answers are cached by the package's SHA-256. Offline, packages that are neither cached nor local are left
+    out. Pass a solver's `worker` to save starting another.
+    """
+    wanted = list(dict.fromkeys(records))
+    found = {record: data for record in wanted if (data := _cached(record, name)) is not None}
+    if len(found) == len(wanted):
+        return found
+    with nullcontext(worker) if worker else Worker() as reader:
+        online = not (offline or reader.condarc.offline)
+        missing = [record for record in wanted if record not in found and (online or local_path(record))]
+        answers = reader.call("archives.read_member", missing, f"info/{name}") if missing else []
+    for record, answer in zip(missing, answers, strict=True):
+        if not isinstance(answer, str):
+            found[record] = _remember(record, name, answer or b"{}")
+    if failures := [answer for answer in answers if isinstance(answer, str)]:
+        raise UnavailableError(failures[0], fix="Check the network and the channel, then try again.")
+    return found
+
+
+def download(record: Record, *, offline: bool = False, worker: Worker | None = None) -> Path:
+    """The package file, with its SHA-256 checked: where it lies if it is local, else in the cache."""
+    if path := local_path(record):
+        _verify(record, path)
+        return path
+    path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
+    if path.is_file() and files.sha256(path) == record.sha256:
+        return path
+    with nullcontext(worker) if worker else Worker() as fetcher, files.replacing(path) as partial:
+        if offline or fetcher.condarc.offline:
+            raise UnavailableError(f"{record.file_name} is not cached", fix="Run this once with the network.")
+        if record.size > shutil.disk_usage(path.parent).free:
+            raise UnavailableError(f"has no room for {record.file_name}", file=path.parent)
+        _log.info("Downloading %s (%.1f MB)", record.file_name, record.size / 1e6)
+        fetcher.call("archives.download", record, partial)
+        _verify(record, partial)
+    return path
+
+
+def local_path(record: Record) -> Path | None:
+    return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
+
+
+def _verify(record: Record, path: Path) -> None:
+    if record.sha256 and (actual := files.sha256(path)) != record.sha256:
+        message = f"{record.file_name} has SHA-256 {actual}, but its channel lists {record.sha256}"
+        raise UnavailableError(message, fix="The file or the channel's index is damaged or out of date.")
+
+
+def _place(record: Record, name: str) -> Path:
+    return cache_root() / "info" / f"{record.sha256}-{name}"
+
+
+def _cached(record: Record, name: str) -> Any:
+    with suppress(OSError, ValueError):  # a damaged entry is fetched again
+        return json.loads(_place(record, name).read_bytes())
+    return None
+
+
+def _remember(record: Record, name: str, data: bytes) -> Any:
+    text = files.decode(data)
+    try:
+        parsed = json.loads(text)
+    except ValueError as error:
+        raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}") from error
+    if record.sha256:
+        files.write_text(_place(record, name), text)
+    return parsed

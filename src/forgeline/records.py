@@ -1,0 +1,33 @@
+"""What a channel says about one package file."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, kw_only=True)
+class Record:
+    """A package as the solver sees it. A stand-in for one that is not built yet has no file, URL or hash."""
+
+    name: str
+    version: str
+    build: str = "0"
+    build_number: int = 0
+    subdir: str = "noarch"
+    file_name: str = ""
+    channel: str = ""
+    """The channel's name, without host or credentials."""
+    url: str = field(default="", repr=False, compare=False)
+    """Where the file is for this user. It may hold a token: `redact` it before it is shown."""
+    sha256: str = ""
+    md5: str = ""
+    size: int = 0
+    depends: tuple[str, ...] = ()
+    constrains: tuple[str, ...] = ()
+    track_features: tuple[str, ...] = ()
+    timestamp: int = 0
+    """Milliseconds since 1970; 0 where unknown."""
+    noarch: str = ""
+    """`python`, `generic`, or empty."""
+    python_site_packages_path: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name}-{self.version}-{self.build}"

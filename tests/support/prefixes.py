@@ -1,0 +1,43 @@
+"""Compilers and other programs for tests, from conda-forge, kept in the user's cache between runs."""
+
+import hashlib
+
+import pytest
+
+from forgeline import locks
+from forgeline.engines import installer
+from forgeline.engines.cache import cache_root
+from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
+
+# Read at import, since a test may have pointed the cache elsewhere by the time it asks for a prefix.
+_HOME = cache_root() / "test-prefixes"
+
+
+def _solve(specs):
+    request = Request(specs=specs, virtual_packages=virtual_packages("linux-64"))
+    with Solver() as solver:
+        [answer] = solver.solve([request])
+    if isinstance(answer, Unsolvable):
+        pytest.fail(answer.explanation)
+    return locks.Lock(
+        platform=request.platform,
+        channels=request.channels,
+        specs=specs,
+        virtual_packages=request.virtual_packages,
+        packages=answer.records,
+    )
+
+
+def prefix_with(*specs):
+    name = hashlib.sha256(repr(sorted(specs)).encode()).hexdigest()[:12]
+    path = _HOME / f"{name}.lock"
+    if not path.exists():
+        locks.write(path, _solve(specs))
+    installer.install(locks.read(path).packages, _HOME / name, label=" ".join(specs))
+    return _HOME / name
+
+
+@pytest.fixture(scope="session")
+def conda_prefix():
+    """`conda_prefix("cmake", "gxx=14")` is a prefix that holds these. Tests share it: do not write there."""
+    return prefix_with
