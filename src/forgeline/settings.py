@@ -60,7 +60,7 @@ class Settings:
 
 
 def load(directory: Path) -> Settings:
-    """The settings in a folder or the nearest above it, within its git repository. Empty if there are none."""
+    """The settings of a folder or of the nearest above it in its git repository. Empty without a file."""
     start = directory.resolve()
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():

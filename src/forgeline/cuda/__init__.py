@@ -1,5 +1,14 @@
-"""What is known about CUDA, as data: toolkits, architectures, GPUs, libraries and nvcc's options."""
+"""What is known about CUDA, as data: toolkits, architectures, GPUs and libraries."""
 
+from forgeline.cuda.archlists import (
+    fit_archs,
+    parse_archs,
+    shortest_archs,
+    to_cudaarchs,
+    to_gencode,
+    to_msbuild,
+    to_torch,
+)
 from forgeline.cuda.archs import Arch
 from forgeline.cuda.gpus import GPUS, Gpu, find_gpu, find_gpus
 from forgeline.cuda.libraries import (
@@ -27,11 +36,18 @@ __all__ = [
     "find_gpu",
     "find_gpus",
     "find_toolkit",
+    "fit_archs",
     "is_driver_library",
     "is_toolkit_package",
     "majors_of_package",
     "majors_of_soname",
     "package_of_soname",
+    "parse_archs",
+    "shortest_archs",
+    "to_cudaarchs",
+    "to_gencode",
+    "to_msbuild",
+    "to_torch",
     "toolkit_of_ptx",
     "verdict",
     "worst",

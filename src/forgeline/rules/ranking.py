@@ -9,7 +9,7 @@ MISSING_CUDA_VIRTUAL = Rule(
     why=(
         "`cuda-version` only constrains `__cuda`, so it is satisfied where there is no driver at all. Unless "
         "the GPU build depends on `__cuda` itself, the solver may prefer it there, and a laptop downloads "
-        "hundreds of megabytes that it cannot use. A package with only GPU builds rightly leaves `__cuda` out."
+        "hundreds of megabytes that it cannot use. A package with only GPU builds rightly leaves it out."
     ),
     fix="Add `__cuda` to the run requirements of the CUDA variants.",
 )
@@ -19,8 +19,8 @@ VARIANT_TIE = Rule(
     severity="warning",
     summary="Builds that one machine can install rank equally.",
     why=(
-        "Solvers rank builds by track features, then version, then build number. Past that, conda looks at the "
-        "whole environment, while mamba and rattler look at dependency versions and upload times. So the "
+        "Solvers rank builds by track features, then version, then build number. Past that, conda looks at "
+        "the whole environment, while mamba and rattler look at dependency versions and upload times. So the "
         "same command gives different builds with different tools, or after a rebuild."
     ),
     fix="Give each variant its own build number, such as base + 100 x CUDA rank + 10 x BLAS rank.",

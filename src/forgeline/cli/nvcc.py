@@ -1,0 +1,84 @@
+"""`forgeline nvcc`"""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.report.model import Cell, Paragraph, Report, Table, Tone
+
+if TYPE_CHECKING:
+    from forgeline.cuda import Gpu
+    from forgeline.nvcc import Review
+
+_TONES: dict[str, Tone] = {"native": "good", "jit": "warn", "none": "bad"}
+_WORDS = {"native": "native", "jit": "JIT", "none": "no"}
+_LABELS = {"gencode": "nvcc", "cudaarchs": "CUDAARCHS", "torch": "TORCH_CUDA_ARCH_LIST", "msbuild": "MSBuild"}
+
+
+@click.command()
+@click.option("--cuda", metavar="X.Y", required=True, help="The toolkit's version.")
+@click.option(
+    "--archs",
+    metavar="LIST",
+    default="",
+    help="Architectures to use, as written for CUDAARCHS, TORCH_CUDA_ARCH_LIST or MSBuild.",
+)
+@click.option(
+    "--target-gpu",
+    metavar="GPUS",
+    multiple=True,
+    help="Use the shortest list of architectures that serves these GPUs, such as 7.0,A100,H100.",
+)
+@click.argument("flags", nargs=-1, metavar="[-- FLAGS...]")
+@reporting
+def command(cuda: str, archs: str, target_gpu: tuple[str, ...], flags: tuple[str, ...]) -> Report:
+    """Check nvcc flags against a toolkit, and print the corrected line.
+
+    The architectures are also shown as CMake, PyTorch and MSBuild write them. With nothing to check, it shows
+    a list that serves every GPU of the toolkit.
+    """
+    from forgeline import nvcc, settings
+    from forgeline.cuda import GPUS, find_gpus, find_toolkit, parse_archs, verdict
+
+    toolkit = find_toolkit(cuda)
+    gpus = find_gpus(target_gpu)
+    wanted = parse_archs(archs, toolkit) if archs or gpus or flags else toolkit.default_archs
+    is_one_line = len(flags) == 1 and " -" in flags[0]
+    result = nvcc.review(nvcc.parse(flags[0] if is_one_line else flags), toolkit, archs=wanted, gpus=gpus)
+
+    forms = _forms(result)
+    shown = gpus or [gpu for gpu in GPUS if gpu.is_mainstream]
+    verdicts = {gpu: verdict(result.archs, gpu.capability) for gpu in shown} if result.archs else {}
+    line = [Paragraph(title=f"For {toolkit}", text=result.line)] if flags else []
+    return Report(
+        title=f"nvcc flags for {toolkit}",
+        data={
+            "cuda": str(toolkit.version),
+            "line": result.line,
+            "flags": [word for flag in result.flags for word in flag.words],
+            "archs": forms,
+            "gpus": {str(gpu.capability): runs for gpu, runs in verdicts.items()},
+        },
+        sections=[*(_arch_sections(forms, verdicts) if result.archs else []), *line],
+        findings=settings.load(Path.cwd()).apply(result.findings),
+        findings_first=True,
+    )
+
+
+def _forms(result: "Review") -> dict[str, str]:
+    from forgeline.cuda import to_cudaarchs, to_gencode, to_msbuild, to_torch
+
+    writers = {"gencode": to_gencode, "cudaarchs": to_cudaarchs, "torch": to_torch, "msbuild": to_msbuild}
+    return {name: write(result.archs) for name, write in writers.items()}
+
+
+def _arch_sections(forms: dict[str, str], verdicts: "Mapping[Gpu, str]") -> list[Table | Paragraph]:
+    lines = "\n".join(f"{_LABELS[name]:<21} {text}" for name, text in forms.items())
+    row = [Cell(_WORDS[runs], _TONES[runs]) for runs in verdicts.values()]
+    return [
+        Paragraph(title="Architectures", text=lines),
+        Table(columns=[gpu.name for gpu in verdicts], rows=[row]),
+    ]

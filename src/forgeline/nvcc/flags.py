@@ -1,0 +1,92 @@
+"""From the words of an nvcc command line to typed flags, and back."""
+
+import difflib
+import re
+import shlex
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from forgeline.errors import InputError
+from forgeline.nvcc.host import is_gcc_flag
+from forgeline.nvcc.options import OPTIONS, Option
+
+_BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
+_BY_BARE_NAME = {spelling.lstrip("-"): option for spelling, option in _BY_SPELLING.items()}
+_ATTACHED = re.compile(r"(-[DUILlO]|-[tm](?=\d))(.+)", re.DOTALL)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flag:
+    """An option with its value; or, without an option, a file name or a word that nvcc does not know."""
+
+    words: tuple[str, ...]
+    """As typed, so that what needs no correction is rendered unchanged."""
+    option: Option | None = None
+    value: str | None = None
+    misspelt: bool = False
+    """The option is the nearest to what was typed."""
+
+    @classmethod
+    def of(cls, name: str, value: str | None = None) -> "Flag":
+        """The flag of an option's long name, in its usual spelling."""
+        option = OPTIONS[name]
+        joint = "" if value is None or option.short in set("DUILlOm") else "="
+        return cls(words=(f"-{option.short}{joint}{value or ''}",), option=option, value=value)
+
+    def __str__(self) -> str:
+        return shlex.join(self.words)
+
+    @property
+    def name(self) -> str | None:
+        return self.option.name if self.option else None
+
+    @property
+    def is_computed(self) -> bool:
+        """Whether it holds a variable of a shell or build tool, and so cannot be judged."""
+        return any("$" in word for word in self.words)
+
+
+def parse(line: str | Iterable[str]) -> tuple[Flag, ...]:
+    """Read words, or a line quoted as for a POSIX shell. Whatever nvcc would refuse is left to `review`."""
+    try:
+        words = deque(shlex.split(line) if isinstance(line, str) else line)
+    except ValueError as error:
+        raise InputError(f"cannot split the nvcc flags into words: {str(error).lower()}") from error
+    flags = []
+    while words:
+        flags.append(_next_flag(words))
+    return tuple(flags)
+
+
+def render(flags: Iterable[Flag]) -> str:
+    """A line for a POSIX shell."""
+    return " ".join(map(str, flags))
+
+
+def _next_flag(words: deque[str]) -> Flag:
+    word = words.popleft()
+    spelling, equals, value = word.partition("=")
+    exact = _BY_SPELLING.get(spelling)
+    if not exact and (attached := _ATTACHED.fullmatch(word)):
+        return Flag(words=(word,), option=_BY_SPELLING[attached[1]], value=attached[2])
+    option = exact or _nearest(word, spelling)
+    if option is None:
+        return Flag(words=(word,))
+    if not equals and words and _is_value(words[0], option):
+        return Flag(words=(word, words[0]), option=option, value=words.popleft(), misspelt=not exact)
+    return Flag(words=(word,), option=option, value=value if equals else None, misspelt=not exact)
+
+
+def _nearest(word: str, spelling: str) -> Option | None:
+    if not word.startswith("-") or is_gcc_flag(word):
+        return None
+    near = difflib.get_close_matches(spelling.lstrip("-"), _BY_BARE_NAME, n=1, cutoff=0.85)
+    return _BY_BARE_NAME[near[0]] if near else None
+
+
+def _is_value(word: str, option: Option) -> bool:
+    """nvcc takes any next word. Where that must be a mistake, call the value missing and keep the word."""
+    if option.choices or option.takes == "number":
+        return not word.startswith("-") and not word.endswith(".cu")
+    return option.takes != "nothing"
