@@ -1,0 +1,109 @@
+"""Windows paths on a disk that minds case."""
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+MAX_WILDCARD_FOLDERS = 50_000
+
+# A drive, a share, the current drive's root (often what an unset property leaves), %VARIABLE% or <PROPERTY>.
+_ELSEWHERE = re.compile(r"[A-Za-z]:|\\|%\w+%|.*<[^<>]+>")
+
+
+def locate(text: str, folder: Path) -> Path | None:
+    """The path that Windows would open, whether it exists or not. None if only a Windows machine has it."""
+    text = text.strip().replace('"', "")
+    if not text or "\0" in text or _ELSEWHERE.match(text):
+        return None
+    return _true_case(Path(os.path.normpath(folder / text.replace("\\", "/"))))
+
+
+def exists(path: Path | None) -> bool:
+    """Unlike `Path.exists`, never raises, whatever the length of the name."""
+    return path is not None and os.path.exists(path)  # noqa: PTH110
+
+
+def is_file(path: Path | None) -> bool:
+    return path is not None and os.path.isfile(path)  # noqa: PTH113
+
+
+def has_wildcard(text: str) -> bool:
+    return "*" in text or "?" in text
+
+
+def matches(pattern: str, folder: Path) -> list[Path]:
+    """The files that a pattern with `*`, `?` and `**` names. Raises ValueError if it spans too much."""
+    fixed, rest = _split_pattern(pattern)
+    start = locate(fixed or ".", folder)
+    if start is None:
+        return []
+    depth = None if "**" in rest else len(rest) - 1
+    folders = list(islice(_walk(start, depth), MAX_WILDCARD_FOLDERS + 1))
+    if len(folders) > MAX_WILDCARD_FOLDERS:
+        raise ValueError(f"{pattern} spans more than {MAX_WILDCARD_FOLDERS} folders")
+    files = (file for files in folders for file in files)
+    return sorted(file for file in files if _fits(file.relative_to(start).parts, rest))
+
+
+def is_match(path: Path, pattern: str, folder: Path) -> bool:
+    fixed, rest = _split_pattern(pattern)
+    start = locate(fixed or ".", folder)
+    return start is not None and path.is_relative_to(start) and _fits(path.relative_to(start).parts, rest)
+
+
+def file_above(name: str, start: Path) -> Path | None:
+    return next((path for folder in (start, *start.parents) if is_file(path := locate(name, folder))), None)
+
+
+def _split_pattern(pattern: str) -> tuple[str, list[str]]:
+    """The folder before the first wildcard, and the parts from there on."""
+    wildcard = re.search(r"[*?]", pattern)
+    if not wildcard:
+        return pattern, []
+    cut = max(pattern.rfind(slash, 0, wildcard.start()) for slash in "\\/") + 1
+    parts = re.split(r"[\\/]+", pattern[cut:].lower())
+    return pattern[:cut], ["*" if part == "*.*" else part.replace("[", "[[]") for part in parts]
+
+
+def _fits(parts: tuple[str, ...], patterns: list[str]) -> bool:
+    reached = {0}
+    for pattern in patterns:
+        if pattern == "**":
+            reached = set(range(min(reached), len(parts) + 1)) if reached else set()
+        else:
+            fitting = (
+                i for i in reached if i < len(parts) and fnmatch.fnmatchcase(parts[i].lower(), pattern)
+            )
+            reached = {i + 1 for i in fitting}
+    return len(parts) in reached
+
+
+def _walk(start: Path, depth: int | None) -> Iterator[list[Path]]:
+    for folder, subfolders, names in os.walk(start):
+        if len(Path(folder).relative_to(start).parts) == depth:
+            subfolders.clear()
+        yield [Path(folder, name) for name in names]
+
+
+def _true_case(path: Path) -> Path:
+    if exists(path):
+        return path
+    found = Path(path.anchor)
+    for index, part in enumerate(path.parts[1:], 1):
+        name = part if exists(found / part) else _other_case(found, part)
+        if name is None:
+            return found.joinpath(*path.parts[index:])
+        found /= name
+    return found
+
+
+def _other_case(folder: Path, name: str) -> str | None:
+    try:
+        names = os.listdir(folder)  # noqa: PTH208 (several times faster, and called for every #include)
+    except OSError:
+        return None
+    wanted = name.lower()
+    return min((other for other in names if other.lower() == wanted), default=None)

@@ -1,0 +1,400 @@
+"""Evaluation of a .vcxproj as MSBuild does it: properties and imports, then item definitions, then items."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+from forgeline.msbuild import conditions, paths
+from forgeline.msbuild.document import Document, Element, attributes, descendants, read_document, tag
+from forgeline.msbuild.expressions import (
+    NAME,
+    MetadataLookup,
+    Scope,
+    expand,
+    expand_metadata,
+    well_known_metadata,
+)
+from forgeline.msbuild.model import (
+    Configuration,
+    Environment,
+    Item,
+    Place,
+    Project,
+    Remark,
+    RemarkKind,
+    Settings,
+    Value,
+)
+from forgeline.msbuild.properties import Properties
+from forgeline.msbuild.text import escape, split_list, unescape
+
+MAX_ITEMS = 100_000
+MAX_IMPORT_DEPTH = 50
+
+_STAND_INS = Path(__file__).parent / "stand_ins"
+_STAND_IN_FOR = {
+    r"microsoft\.cpp\.default\.props": "default.props",
+    r"microsoft\.cpp\.props": "cpp.props",
+    r"microsoft\.cpp\.targets": "cpp.targets",
+    r"cuda [\d.]*\.props": "cuda.props",
+    r"cuda [\d.]*\.targets": "cuda.targets",
+}
+_ITEM_ATTRIBUTES = {"Include", "Exclude", "Remove", "Update", "Condition", "Label"}
+_GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "When", "Otherwise")
+
+
+def read_vcxproj(path: Path, environment: Environment) -> Project:
+    read = cache(lambda file: read_document(file, "Project"))
+    # The list of configurations may itself be imported, so it takes an evaluation to find it.
+    first = next(descendants(read(path).root, "ProjectConfiguration"), None)
+    trial_name = "Debug|x64" if first is None or "$" in first.get("Include", "") else first.get("Include", "")
+    trial = _Evaluation(path, trial_name, environment, read).run(Place(path, 1))
+    declared = {item.identity: item.place for item in trial.items if item.is_a("ProjectConfiguration")}
+    if not declared:
+        raise Place(path, 1).error("declares no ProjectConfiguration, so it is not a C++ project")
+    configurations = {
+        name: _Evaluation(path, name, environment, read).run(place) for name, place in declared.items()
+    }
+    name = trial.properties["ProjectName"].text or path.stem
+    return Project(path=path, name=name, configurations=configurations)
+
+
+@dataclass(frozen=True)
+class _Node:
+    """An element together with its file."""
+
+    document: Document
+    element: Element
+
+    @property
+    def tag(self) -> str:
+        return tag(self.element)
+
+    @property
+    def place(self) -> Place:
+        return self.document.place(self.element)
+
+    @property
+    def is_ours(self) -> bool:
+        return self.document.path.parent == _STAND_INS
+
+    @property
+    def children(self) -> list["_Node"]:
+        return [_Node(self.document, child) for child in self.element]
+
+    @property
+    def conditions(self) -> str:
+        lineage = (self.element, *self.element.iterancestors())
+        return " And ".join(text for element in lineage if (text := element.get("Condition", "").strip()))
+
+    def get(self, attribute: str) -> str:
+        return self.element.get(attribute, "")
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            raise self.place.error(f"<{self.tag}>: {error}") from error
+
+
+class _Evaluation:
+    """One project in one configuration."""
+
+    def __init__(
+        self, path: Path, name: str, environment: Environment, read: Callable[[Path], Document]
+    ) -> None:
+        self._path, self._name, self._read = path, name, read
+        configuration, _, platform = name.partition("|")
+        fixed = {"Configuration": configuration, "Platform": platform, **_reserved(path)}
+        self._properties = Properties(environment, {key: escape(text) for key, text in fixed.items()})
+        self._importing: list[Path] = []
+        self._imported: set[Path] = set()
+        self._later: dict[str, list[_Node]] = {"ItemDefinitionGroup": [], "ItemGroup": []}
+        self._tools: dict[str, dict[str, Value]] = {}
+        self._items: list[Item] = []
+        self._items_are_visible = False
+        self._remarks: dict[Remark, None] = {}
+        self._unset: list[str] = []
+
+    def run(self, place: Place) -> Configuration:
+        self._read_file(self._path)
+        for group in self._active(self._later["ItemDefinitionGroup"]):
+            for tool in self._active(group.children):
+                self._set_metadata(tool, self._tools.setdefault(tool.tag.lower(), {}))
+        self._items_are_visible = True
+        for group in self._active(self._later["ItemGroup"]):
+            for node in self._active(group.children):
+                with node.blamed():
+                    self._apply_item(node)
+        return Configuration(
+            name=self._name,
+            folder=self._path.parent,
+            place=place,
+            properties=Settings(self._properties.values),
+            tools={name: Settings(values) for name, values in self._tools.items()},
+            items=tuple(self._items),
+            used_properties=frozenset(self._properties.used),
+            remarks=tuple(self._remarks),
+        )
+
+    # Properties and imports
+
+    def _read_file(self, path: Path) -> None:
+        document = self._read(path)
+        if path.parent != _STAND_INS:
+            groups = descendants(document.root, "PropertyGroup")
+            self._properties.declared.update(tag(child).lower() for group in groups for child in group)
+        self._imported.add(path)
+        self._importing.append(path)
+        self._read_block(_Node(document, document.root))
+        self._importing.pop()
+
+    def _read_block(self, block: _Node) -> None:
+        readers: dict[str, Callable[[_Node], None]] = {
+            "PropertyGroup": self._set_properties,
+            "ImportGroup": self._read_block,
+            "Import": self._import,
+        }
+        for node in block.children:
+            if node.tag in self._later:
+                self._later[node.tag].append(node)
+            elif node.tag == "Target":
+                tasks = dict.fromkeys(child.tag for child in node.children)
+                self._remark("target", node, node.get("Name"), " ".join(tasks))
+            elif node.tag == "Choose":
+                self._choose(node)
+            elif node.tag == "ProjectExtensions":
+                self._pass_over(node, "only the editor reads it")
+            elif node.tag not in readers:
+                self._remark("unsupported", node, f"<{node.tag}>")
+            elif self._holds(node):
+                readers[node.tag](node)
+
+    def _choose(self, choose: _Node) -> None:
+        branches = iter(choose.children)
+        if chosen := next((branch for branch in branches if self._holds(branch)), None):
+            self._read_block(chosen)
+        for branch in branches:
+            self._pass_over(branch, "an earlier <When> is chosen")
+
+    def _set_properties(self, group: _Node) -> None:
+        for node in self._active(group.children):
+            if self._properties.is_fixed(node.tag):
+                self._pass_over(node, "a global property overrides it")
+            else:
+                previous = self._properties.values.get(node.tag.lower())
+                self._properties.assign(self._value(node, node.tag, node.element.text or "", previous))
+
+    def _import(self, node: _Node) -> None:
+        folder = node.document.path.parent
+        for written in map(unescape, split_list(self._expand(node, node.get("Project")))):
+            name = re.split(r"[\\/]", written)[-1]
+            ours = [file for pattern, file in _STAND_IN_FOR.items() if re.fullmatch(pattern, name.lower())]
+            path = paths.locate(written, folder)
+            if ours:
+                self._remark("stood-in", node, name)
+                self._import_file(node, _STAND_INS / ours[0])
+            elif paths.has_wildcard(written):
+                with node.blamed():
+                    files = paths.matches(written, folder)
+                self._remark("applied", node, name)
+                for file in files:
+                    self._import_file(node, file)
+            elif path and paths.is_file(path):
+                self._remark("applied", node, name)
+                self._import_file(node, path)
+            elif path is None or "packages" in (part.lower() for part in path.parts):
+                self._remark("not-imported", node, written)
+            else:
+                fix = (
+                    "Restore the file, or set the properties in its name with -p, as in -p SolutionDir=DIR/."
+                )
+                raise node.place.error(f"imports {path}, which does not exist", fix=fix)
+
+    def _import_file(self, node: _Node, path: Path) -> None:
+        real = [file.resolve() for file in self._importing]
+        if path.resolve() in real:
+            cycle = [*self._importing[real.index(path.resolve()) :], path]
+            raise node.place.error(f"import cycle: {' imports '.join(file.name for file in cycle)}")
+        if len(self._importing) > MAX_IMPORT_DEPTH:
+            raise node.place.error(f"imports are nested more than {MAX_IMPORT_DEPTH} deep")
+        if path not in self._imported:
+            self._read_file(path)
+
+    # Item definitions and items
+
+    def _set_metadata(
+        self, node: _Node, values: dict[str, Value], item: Item | None = None
+    ) -> dict[str, Value]:
+        def metadata(item_type: str | None, name: str) -> str | None:
+            known = well_known_metadata(item.identity if item else "", item.path if item else None, name)
+            if known is not None:
+                return known if item else None
+            is_own = item_type is None or item_type.lower() == node.tag.lower()
+            return Settings(values)[name].escaped if is_own else ""
+
+        def assign(source: _Node, name: str, text: str) -> None:
+            values[name.lower()] = self._value(source, name, text, values.get(name.lower()), metadata)
+
+        for name, text in attributes(node.element).items():
+            if name not in _ITEM_ATTRIBUTES:
+                assign(node, name, text)
+        for child in node.children:
+            if self._holds(child, metadata):
+                assign(child, child.tag, child.element.text or "")
+        return values
+
+    def _apply_item(self, node: _Node) -> None:
+        if node.get("Remove"):
+            is_named = self._matcher(node, "Remove")
+            self._items = [item for item in self._items if not is_named(item)]
+            self._remark("applied", node, f"{node.tag} Remove={node.get('Remove')}")
+        elif node.get("Update"):
+            is_named = self._matcher(node, "Update")
+            self._items = [self._described(node, item) if is_named(item) else item for item in self._items]
+            self._remark("applied", node, f"{node.tag} Update={node.get('Update')}")
+        else:
+            is_excluded = self._matcher(node, "Exclude")
+            items = [self._described(node, item) for item in self._included(node) if not is_excluded(item)]
+            if not items:
+                self._pass_over(node, "it names no file")
+            self._items += items
+            if len(self._items) > MAX_ITEMS:
+                raise ValueError(f"the project has more than {MAX_ITEMS} items")
+
+    def _included(self, node: _Node) -> Iterator[Item]:
+        folder, defaults = self._path.parent, self._tools.get(node.tag.lower(), {})
+        blank = Item(type=node.tag, identity="", path=None, metadata=Settings(defaults), place=node.place)
+        if whole := re.fullmatch(rf"\s*@\(({NAME})\)\s*", node.get("Include")):
+            for other in self._items_of(whole[1]) or ():
+                metadata = Settings({**defaults, **other.metadata.values})
+                yield replace(blank, identity=other.identity, path=other.path, metadata=metadata)
+            return
+        for entry in split_list(self._expand(node, node.get("Include"))):
+            text = unescape(entry)
+            if paths.has_wildcard(entry):
+                yield from (
+                    replace(blank, identity=str(path), path=path) for path in paths.matches(text, folder)
+                )
+            else:
+                yield replace(blank, identity=text, path=paths.locate(text, folder))
+
+    def _described(self, node: _Node, item: Item) -> Item:
+        """The item with the element's metadata, and with `%(Filename)` in its definition filled in."""
+        own = replace(
+            self._scope(node), metadata=lambda _, name: well_known_metadata(item.identity, item.path, name)
+        )
+        values = {
+            key: replace(value, escaped=expand_metadata(value.escaped, own))
+            if "%(" in value.escaped
+            else value
+            for key, value in item.metadata.values.items()
+        }
+        return replace(item, metadata=Settings(self._set_metadata(node, values, item)))
+
+    def _matcher(self, node: _Node, attribute: str) -> Callable[[Item], bool]:
+        folder = self._path.parent
+        entries = [unescape(entry) for entry in split_list(self._expand(node, node.get(attribute)))]
+        patterns = [entry for entry in entries if paths.has_wildcard(entry)]
+        named = {paths.locate(entry, folder) or entry for entry in entries}
+        return lambda item: (
+            item.is_a(node.tag)
+            and (
+                (item.path or item.identity) in named
+                or any(item.path and paths.is_match(item.path, pattern, folder) for pattern in patterns)
+            )
+        )
+
+    def _items_of(self, item_type: str) -> list[Item] | None:
+        return [item for item in self._items if item.is_a(item_type)] if self._items_are_visible else None
+
+    # Expressions and conditions
+
+    def _scope(self, node: _Node) -> Scope:
+        def read(name: str) -> str:
+            if name.lower().startswith("msbuildthisfile"):
+                return escape(_this_file(node.document.path).get(name.lower(), ""))
+            if (text := self._properties.read(name)) is None:
+                self._unset.append(name)
+            return text or ""
+
+        return Scope(
+            project_folder=self._path.parent,
+            file_folder=node.document.path.parent,
+            property=read,
+            items=self._items_of,
+            unsupported=lambda expression: self._remark("unsupported", node, expression),
+        )
+
+    def _expand(self, node: _Node, text: str, metadata: MetadataLookup | None = None) -> str:
+        if "(" not in text:
+            return text
+        scope = replace(self._scope(node), metadata=metadata) if metadata else self._scope(node)
+        with node.blamed():
+            return self._properties.spend(expand(text, scope))
+
+    def _value(
+        self,
+        node: _Node,
+        name: str,
+        text: str,
+        previous: Value | None,
+        metadata: MetadataLookup | None = None,
+    ) -> Value:
+        self._unset = []
+        return Value(
+            name=name,
+            escaped=self._expand(node, text, metadata),
+            place=None if node.is_ours else node.place,
+            condition=node.conditions,
+            unset=tuple(self._unset),
+            previous=previous,
+        )
+
+    def _active(self, nodes: list[_Node]) -> Iterator[_Node]:
+        return (node for node in nodes if self._holds(node))
+
+    def _holds(self, node: _Node, metadata: MetadataLookup | None = None) -> bool:
+        if not (condition := node.get("Condition")):
+            return True
+        folder = node.document.path.parent if node.tag.startswith("Import") else self._path.parent
+        self._unset = []
+        with node.blamed():
+            holds = conditions.holds(
+                condition,
+                expand=lambda text: self._expand(node, text, metadata),
+                exists=lambda text: self._properties.exists(text, folder),
+            )
+        if not holds:
+            self._pass_over(node, f"its condition is false: {condition.strip()}")
+            for name in self._unset:
+                self._remark("switch", node, name, condition.strip())
+        return holds
+
+    def _pass_over(self, node: _Node, reason: str) -> None:
+        for element in node.element.iter():
+            if tag(element) not in _GROUPS and (element.get("Include") or not len(element)):
+                self._remark("inactive", _Node(node.document, element), tag(element), reason)
+
+    def _remark(self, kind: RemarkKind, node: _Node, name: str, detail: str = "") -> None:
+        if not node.is_ours:
+            self._remarks[Remark(kind=kind, name=name, detail=detail, place=node.place)] = None
+
+
+def _reserved(project: Path) -> dict[str, str]:
+    return {
+        "MSBuildProjectDirectory": str(project.parent),
+        "MSBuildProjectFullPath": str(project),
+        "MSBuildProjectFile": project.name,
+        "MSBuildProjectName": project.stem,
+        "MSBuildProjectExtension": project.suffix,
+    }
+
+
+def _this_file(path: Path) -> dict[str, str]:
+    parts = {"": path.name, "directory": f"{path.parent}/", "fullpath": str(path), "name": path.stem}
+    return {f"msbuildthisfile{key}": text for key, text in {**parts, "extension": path.suffix}.items()}
