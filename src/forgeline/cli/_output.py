@@ -11,6 +11,7 @@ from typing import Any
 
 import click
 
+from forgeline.engines.credentials import redact
 from forgeline.errors import ForgelineError, InputError, UnavailableError
 from forgeline.findings import Finding, has_errors
 from forgeline.report import FORMATS, Report, render
@@ -31,7 +32,7 @@ class _ProgressHandler(logging.Handler):
     """The library tells of its progress through `logging`; this puts it on stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(printable(record.getMessage()), err=True)
+        click.echo(printable(redact(record.getMessage())), err=True)
 
 
 def _set_verbose(ctx: click.Context, param: click.Parameter, verbose: bool) -> None:
@@ -112,9 +113,10 @@ def _format_asked_for(argv: Sequence[str]) -> str | None:
 def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> None:
     in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     format_name = format_name or ("github" if in_actions else "text")
-    click.echo(render(report, format_name), nl=False, err=failure and format_name in ("text", "github"))
+    to_stderr = failure and format_name in ("text", "github")
+    click.echo(redact(render(report, format_name)), nl=False, err=to_stderr)
     if format_name == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         from forgeline.report.github import step_summary
 
         with Path(summary).open("a", encoding="utf-8") as stream:
-            stream.write(step_summary(report))
+            stream.write(redact(step_summary(report)))

@@ -1,0 +1,80 @@
+"""The options that the commands on a feedstock share, spelt as in cibuildwheel and rattler-build."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+T = TypeVar("T")
+
+directory_argument = click.argument(
+    "directory", metavar="[DIR]", default=".", type=click.Path(path_type=Path)
+)
+
+output_dir_option = click.option(
+    "--output-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    default="output",
+    show_default=True,
+    help="The channel that holds the built packages.",
+)
+
+
+def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
+    """Pass the command `options`, a `MatrixOptions`."""
+
+    @click.option(
+        "-m",
+        "--variant-config",
+        "variant_files",
+        multiple=True,
+        type=click.Path(path_type=Path),
+        metavar="FILE",
+        help="A variant file to lay over the feedstock's own; the later wins.",
+    )
+    @click.option(
+        "-c",
+        "--channel",
+        "channels",
+        multiple=True,
+        metavar="CHANNEL",
+        help="A channel to search, before the pins' channel_sources.  [default: conda-forge]",
+    )
+    @click.option(
+        "--platform", metavar="SUBDIR", help="The platform to build for.  [default: this machine's]"
+    )
+    @click.option(
+        "--builder",
+        type=click.Choice(["rattler-build", "conda-build"]),
+        help="Which recipe to use where there are both.  [default: rattler-build]",
+    )
+    @click.option(
+        "--pinning", is_flag=True, help="Start from conda-forge's global pins, not from .ci_support."
+    )
+    @functools.wraps(function)
+    def command(**arguments: Any) -> T:
+        from forgeline.feedstock import MatrixOptions
+
+        given = {
+            key: arguments.pop(key) for key in ("variant_files", "channels", "platform", "builder", "pinning")
+        }
+        return function(options=MatrixOptions(**{k: v for k, v in given.items() if v}), **arguments)
+
+    return command
+
+
+def selection_options(function: Callable[..., T]) -> Callable[..., T]:
+    """Pass the command `selection`, a `Selection`."""
+
+    @click.option("--only", multiple=True, metavar="ID", help="Take this variant, or this whole recipe.")
+    @click.option("--select", multiple=True, metavar="GLOB", help="Take the variants whose ids match.")
+    @click.option("--skip", multiple=True, metavar="GLOB", help="Leave out the variants whose ids match.")
+    @functools.wraps(function)
+    def command(only: tuple[str, ...], select: tuple[str, ...], skip: tuple[str, ...], **arguments: Any) -> T:
+        from forgeline.feedstock import Selection
+
+        return function(selection=Selection(only=only, select=select, skip=skip), **arguments)
+
+    return command

@@ -1,0 +1,156 @@
+"""Rendering a recipe.yaml with rattler-build."""
+
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from forgeline import files
+from forgeline.engines import process, tools
+from forgeline.engines.rendered import (
+    Output,
+    Pin,
+    Requirements,
+    TestRequirements,
+    VariantConfig,
+    as_text,
+    normal_key,
+    pinned,
+)
+from forgeline.errors import InputError
+
+PLAIN_LOG = ("--log-style", "plain", "--color", "never", "--wrap-log-lines", "false")
+
+
+def recipe_arguments(
+    recipe: Path, config: VariantConfig, folder: Path, *, platform: str, build_platform: str
+) -> list[str | Path]:
+    """Arguments that make rattler-build use this variant configuration, written into `folder`, and no other."""
+    variant_file = folder / "variants.yaml"
+    variant_file.write_text(json.dumps(config, indent=1, ensure_ascii=False), encoding="utf-8")
+    return [
+        *("--recipe", recipe, "--ignore-recipe-variants", "--variant-config", variant_file),
+        *("--target-platform", platform, "--build-platform", build_platform),
+    ]
+
+
+def render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
+    """Every output of every variant that the recipe does not skip."""
+    with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
+        folder = Path(name)
+        arguments = recipe_arguments(recipe, config, folder, platform=platform, build_platform=build_platform)
+        done = process.run(
+            [tools.executable("rattler-build"), "build", "--render-only", *PLAIN_LOG, *arguments],
+            cwd=folder,
+            env=tools.environment("rattler-build") | {"NO_COLOR": "1", "COLUMNS": "1000"},
+        )
+    if done.status:
+        raise _error(done.stderr, recipe)
+    return [_output(entry, set(config)) for entry in json.loads(done.stdout or "[]")]
+
+
+def _error(stderr: str, recipe: Path) -> InputError:
+    """Reduce the drawing that rattler-build makes of an error to its words and its line."""
+    report = stderr[max(stderr.rfind("Error:"), 0) :].removeprefix("Error:")
+    place = re.search(r"╭─\[.*:(\d+):\d+\]", report)
+    report, _, advice = report.partition("help:")
+    drawing = re.compile(r"\s*(\d+ │|╭─|╰─+$|·[\s─┬│▲]*$)")
+    lines = [
+        re.sub(r"^[\s\u00d7│·╰├─▶]+", "", line) for line in report.splitlines() if not drawing.match(line)
+    ]
+    words = [line for line in dict.fromkeys(lines) if line and line != "Failed to parse recipe"]
+    return InputError(
+        " ".join(words) or "rattler-build cannot render it",
+        fix=" ".join(advice.split()),
+        file=files.shown(recipe),
+        line=int(place[1]) if place else None,
+    )
+
+
+def _output(entry: Mapping[str, Any], keys: set[str]) -> Output:
+    recipe, configuration = entry["recipe"], entry["build_configuration"]
+    build, name = recipe["build"], recipe["package"]["name"]
+    used = {normal_key(key): as_text(value) for key, value in configuration["variant"].items()}
+    config = {key: value for key, value in used.items() if key in keys}
+    siblings = configuration["subpackages"]
+    lowered = abs(build.get("variant", {}).get("down_prioritize_variant") or 0)
+    return Output(
+        name=name,
+        version=str(recipe["package"]["version"]),
+        build=build["string"],
+        build_number=build.get("number") or 0,
+        subdir=configuration["target_platform"],
+        noarch=build.get("noarch") or "",
+        track_features=tuple(f"{name}-p-{step}" for step in range(lowered)),
+        config=config,
+        requirements=_requirements(recipe, config, siblings),
+        tests=tuple(
+            _test(test, siblings) for test in recipe.get("tests", ()) if "package_contents" not in test
+        ),
+        recipe=recipe,
+    )
+
+
+def _requirements(
+    recipe: Mapping[str, Any], config: Mapping[str, str], siblings: Mapping[str, Any]
+) -> Requirements:
+    own = recipe.get("requirements", {})
+    # What a staging output builds with is needed as well, and its run_exports are inherited.
+    sections = [own, *(cache.get("requirements", {}) for cache in recipe.get("staging_caches", ()))]
+
+    def to_build_with(environment: str) -> tuple[str, ...]:
+        specs = (spec for section in sections for spec in _specs(section.get(environment, ()), siblings))
+        return tuple(dict.fromkeys(pinned(spec, config) for spec in specs))
+
+    def ignored(kind: str) -> tuple[str, ...]:
+        return tuple(name for part in sections for name in part.get("ignore_run_exports", {}).get(kind, ()))
+
+    run = own.get("run", ())
+    return Requirements(
+        build=to_build_with("build"),
+        host=to_build_with("host"),
+        run=_specs(run, siblings),
+        constraints=_specs(own.get("run_constraints", ()), siblings),
+        compatible=tuple(_pin(item["pin_compatible"]) for item in run if _is(item, "pin_compatible")),
+        run_exports={
+            kind.replace("constraints", "constrains"): _specs(items, siblings)
+            for kind, items in own.get("run_exports", {}).items()
+        },
+        ignore_run_exports=ignored("by_name"),
+        ignore_run_exports_from=ignored("from_package"),
+    )
+
+
+def _test(test: Mapping[str, Any], siblings: Mapping[str, Any]) -> TestRequirements:
+    listed = test.get("requirements", {})
+    return TestRequirements(
+        run=_specs(listed.get("run", ()), siblings), build=_specs(listed.get("build", ()), siblings)
+    )
+
+
+def _specs(items: Iterable[Any], siblings: Mapping[str, Any]) -> tuple[str, ...]:
+    specs = []
+    for item in items:
+        if isinstance(item, str):
+            specs.append(item)
+        elif _is(item, "pin_subpackage"):
+            pin = _pin(item["pin_subpackage"])
+            sibling = siblings.get(pin.name)
+            specs.append(pin.spec(str(sibling["version"]), sibling["build_string"]) if sibling else pin.name)
+    return tuple(specs)
+
+
+def _is(item: object, kind: str) -> bool:
+    return isinstance(item, dict) and kind in item
+
+
+def _pin(fields: Mapping[str, Any]) -> Pin:
+    return Pin(
+        name=fields["name"],
+        lower=fields.get("lower_bound"),
+        upper=fields.get("upper_bound"),
+        exact=fields.get("exact", False),
+        build=fields.get("build"),
+    )

@@ -1,0 +1,72 @@
+"""The matrix that was asked for, and the one that came of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from forgeline.engines.rendered import Output
+from forgeline.engines.solver import DEFAULT_CHANNELS, current_platform
+from forgeline.feedstock.layout import Builder, Feedstock, Recipe
+from forgeline.feedstock.naming import cuda_version
+from forgeline.feedstock.pins import Pins
+
+
+@dataclass(frozen=True, kw_only=True)
+class MatrixOptions:
+    variant_files: tuple[Path, ...] = ()
+    """Layered over the feedstock's own, the later winning."""
+    channels: tuple[str, ...] = ()
+    """Searched before the pins' `channel_sources`; where there are none, in place of conda-forge."""
+    platform: str = field(default_factory=current_platform)
+    build_platform: str | None = None
+    """By default what conda-forge.yml says, and otherwise `platform`."""
+    builder: Builder | None = None
+    pinning: bool = False
+    """Start from conda-forge's global pins, and pass over .ci_support."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Variant:
+    """One run of a builder: one recipe with one pinned configuration."""
+
+    id: str
+    recipe: Recipe
+    config: Mapping[str, str]
+    """The keys that the recipe uses. One to which a .ci_support file gives several values lists them."""
+    outputs: tuple[Output, ...]
+    pins: Pins = field(repr=False)
+    """What the builder is given to make this variant alone, with each value's file and line."""
+    platform: str
+    build_platform: str
+    extra_channels: tuple[str, ...] = ()
+
+    @property
+    def cuda(self) -> str | None:
+        """The CUDA version, such as 12.8. None for a CPU build, or a recipe that has no such key."""
+        return cuda_version(self.config)
+
+    @property
+    def channel_sources(self) -> tuple[str, ...]:
+        key = self.pins.keys.get("channel_sources")
+        return tuple(name.strip() for name in key.values[0].text.split(",")) if key else ()
+
+    @property
+    def channels(self) -> tuple[str, ...]:
+        """Where its dependencies come from, in order of priority."""
+        return tuple(dict.fromkeys(self.extra_channels + self.channel_sources)) or DEFAULT_CHANNELS
+
+    @property
+    def is_fallback(self) -> bool:
+        """Whether it is built only when the channels lack its packages."""
+        extras = ((output.recipe.get("extra") or {}).get("forgeline") for output in self.outputs)
+        return any(isinstance(ours, dict) and str(ours.get("fallback")).lower() == "true" for ours in extras)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Matrix:
+    feedstock: Feedstock
+    options: MatrixOptions
+    variants: tuple[Variant, ...]
+    """Recipe by recipe. Empty if every variant is skipped on this platform."""
+    pins: Mapping[Recipe, tuple[Pins, ...]] = field(repr=False)
+    """What each recipe was rendered with: one configuration, or one for each .ci_support file."""

@@ -1,0 +1,130 @@
+"""Rendering a feedstock into its matrix, with the real builders."""
+
+import os
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from pathlib import Path
+
+import yaml
+
+from forgeline import files
+from forgeline.engines import conda_build_render, rattler_build_render, tools
+from forgeline.engines.rendered import Output
+from forgeline.errors import InputError
+from forgeline.feedstock import naming
+from forgeline.feedstock.grouping import Run, split_into_runs
+from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
+from forgeline.feedstock.matrix import Matrix, MatrixOptions, Variant
+from forgeline.feedstock.pins import Pins, merge
+from forgeline.feedstock.selectors import Selectors
+from forgeline.feedstock.stand_in import readable_recipe
+from forgeline.feedstock.variant_file import VariantFile, read_variant_file
+
+_USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
+
+
+def load_matrix(path: Path | str = ".", options: MatrixOptions | None = None) -> Matrix:
+    """The variants of the feedstock at `path`: its root, a recipe folder or a recipe file."""
+    options = options or MatrixOptions()
+    if not re.fullmatch(r"(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+", options.platform):
+        raise InputError(f"{options.platform} is not a conda platform", fix="Name one such as linux-64.")
+    renderer = _Renderer(find_feedstock(Path(path), options.builder), options)
+    pins = {recipe: renderer.pins(recipe) for recipe in renderer.feedstock.recipes}
+    with ThreadPoolExecutor() as pool:
+        by_recipe = list(pool.map(renderer.variants, pins, pins.values()))
+    variants = tuple(variant for variants in by_recipe for variant in variants)
+    _require_distinct_ids(variants)
+    return Matrix(feedstock=renderer.feedstock, options=options, variants=variants, pins=pins)
+
+
+class _Renderer:
+    def __init__(self, feedstock: Feedstock, options: MatrixOptions) -> None:
+        self.feedstock = feedstock
+        self._options = options
+        self._build_platform = options.build_platform or _declared_build_platform(feedstock, options.platform)
+        self._read = cache(self._read_file)
+
+    def pins(self, recipe: Recipe) -> tuple[Pins, ...]:
+        options = self._options
+        if self._follows_ci_support(recipe):
+            stacks = [[path] for path in self.feedstock.ci_support if _is_for(path, options.platform)]
+        else:
+            stacks = [[tools.global_pins()] * options.pinning + list(recipe.variant_files)]
+        # conda-smithy switches the CUDA rows of the global pins on for the recipes that want them.
+        with_cuda = options.pinning and bool(_USES_CUDA.search(files.read_text(recipe.file)))
+        return tuple(
+            merge(
+                [self._read(path.absolute(), with_cuda) for path in (*stack, *options.variant_files)],
+                subsets=options.pinning or recipe.builder == "conda-build",
+            )
+            for stack in stacks
+        )
+
+    def variants(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Variant]:
+        rendered = zip(self._render(recipe, configurations), configurations, strict=True)
+        if self._follows_ci_support(recipe):
+            runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
+            runs = list({repr(run.config): run for run in runs}.values())  # -m can make two files equal
+        else:
+            runs = [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
+        configs = [run.config for run in runs]
+        keys = naming.naming_keys(configs, (group for pins in configurations for group in pins.zip_groups))
+        return [
+            Variant(
+                id=id_,
+                recipe=recipe,
+                config=config,
+                outputs=run.outputs,
+                pins=run.pins,
+                platform=self._options.platform,
+                build_platform=self._build_platform,
+                extra_channels=self._options.channels,
+            )
+            for id_, run, config in zip(
+                naming.variant_ids(recipe.name, configs, keys), runs, configs, strict=True
+            )
+        ]
+
+    def _follows_ci_support(self, recipe: Recipe) -> bool:
+        return not recipe.name and not self._options.pinning and bool(self.feedstock.ci_support)
+
+    def _read_file(self, path: Path, with_cuda: bool) -> VariantFile:
+        environ = {"BUILD_PLATFORM": self._build_platform, **os.environ}
+        if with_cuda:
+            environ.setdefault("CF_CUDA_ENABLED", "True")
+        return read_variant_file(path, Selectors(self._options.platform, self._build_platform, environ))
+
+    def _render(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[list[Output]]:
+        configs = [pins.for_builder(recipe.builder) for pins in configurations]
+        platforms = {"platform": self._options.platform, "build_platform": self._build_platform}
+        with readable_recipe(recipe) as file:
+            if recipe.builder == "conda-build":
+                return conda_build_render.render(file, configs, **platforms) if configs else []
+            return [rattler_build_render.render(file, config, **platforms) for config in configs]
+
+
+def _is_for(ci_support_file: Path, platform: str) -> bool:
+    return f"{ci_support_file.stem}_".startswith(platform.replace("-", "_") + "_")
+
+
+def _declared_build_platform(feedstock: Feedstock, platform: str) -> str:
+    if not (path := feedstock.root / "conda-forge.yml").is_file():
+        return platform
+    try:
+        declared = yaml.safe_load(files.read_text(path))["build_platform"][platform.replace("-", "_")]
+    except (yaml.YAMLError, KeyError, TypeError):
+        return platform  # faults in this file are conda-smithy's to report
+    return str(declared).replace("_", "-")
+
+
+def _require_distinct_ids(variants: Sequence[Variant]) -> None:
+    first: dict[str, Variant] = {}
+    for variant in variants:
+        if (other := first.setdefault(variant.id, variant)) is not variant:
+            raise InputError(
+                f"its variant has the id {variant.id}, as has one of {files.shown(other.recipe.file)}",
+                file=files.shown(variant.recipe.file),
+                fix="Rename the folder.",
+            )

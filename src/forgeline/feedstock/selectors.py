@@ -1,0 +1,49 @@
+"""The conditions in variant files: `# [linux]`, `if: linux`, and `${{ env.get("X") }}`."""
+
+from collections.abc import Mapping
+from types import SimpleNamespace
+
+import jinja2
+from jinja2.sandbox import SandboxedEnvironment
+
+from forgeline.errors import InputError
+
+_JINJA = SandboxedEnvironment(variable_start_string="${{")
+
+
+class Selectors:
+    """Evaluates conditions for one platform. As in both builders, an unknown name is false."""
+
+    def __init__(self, platform: str, build_platform: str, environ: Mapping[str, str]) -> None:
+        system, _, processor = platform.partition("-")
+        variables = dict(environ)
+        self._known: dict[str, bool] = {}
+        self._names = {
+            system: True,
+            {"64": "x86_64", "32": "x86"}.get(processor, processor): True,
+            f"{system}{processor}": True,
+            "x86": processor in ("32", "64"),
+            "unix": system != "win",
+            "target_platform": platform,
+            "host_platform": platform,
+            "build_platform": build_platform,
+            "os": SimpleNamespace(environ=variables, getenv=variables.get),
+            "environ": variables,
+            "env": SimpleNamespace(
+                get=lambda name, default="": variables.get(name, default), exists=variables.__contains__
+            ),
+        }
+
+    def holds(self, condition: str) -> bool:
+        if condition not in self._known:
+            try:
+                self._known[condition] = bool(_JINJA.compile_expression(condition)(**self._names))
+            except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
+                raise InputError(f"the condition `{condition}` cannot be evaluated: {error}") from error
+        return self._known[condition]
+
+    def expand(self, text: str) -> str:
+        try:
+            return _JINJA.from_string(text).render(self._names) if "${{" in text else text
+        except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
+            raise InputError(f"`{text}` cannot be evaluated: {error}") from error

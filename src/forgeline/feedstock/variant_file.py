@@ -1,0 +1,167 @@
+"""Reading one variant file, keeping each value as it was typed and the line that it stands on.
+
+The builders disagree on these files and each misreads some, so they never see them: they get what is read here.
+"""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from forgeline import files
+from forgeline.engines.rendered import Scalar, normal_key
+from forgeline.errors import InputError
+from forgeline.feedstock.selectors import Selectors
+
+_SELECTOR = re.compile(r"\s#\s*\[(.+)\][^\[\]()]*$")
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_MAX_DEPTH = 8
+_CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only_deps", "extend_keys")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value:
+    text: str
+    typed: Scalar
+    """What rattler-build makes of it, which decides the package's hash."""
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    name: str
+    values: tuple[Value, ...]
+    file: Path
+    line: int
+    flow: bool = False
+    """Whether it is written `key: [a, b]`."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariantFile:
+    path: Path
+    keys: tuple[Key, ...]
+    """In the file's order, repeated ones too. Keys whose values were all deselected are left out."""
+    zip_groups: tuple[tuple[str, ...], ...]
+    options: dict[str, object]
+    """Settings that are not lists of values, such as `pin_run_as_build`. Only conda-build has them."""
+
+
+def read_variant_file(path: Path, selectors: Selectors) -> VariantFile:
+    return _Reader(path, selectors).read()
+
+
+class _Reader:
+    def __init__(self, path: Path, selectors: Selectors) -> None:
+        self._path = path
+        self._selectors = selectors
+
+    def read(self) -> VariantFile:
+        keys, groups, options = [], [], {}
+        for name, line, node in self._entries():
+            if name == "zip_keys":
+                groups += self._zip_groups(node)
+            elif name in _CONDA_BUILD_OPTIONS or (
+                isinstance(node, yaml.MappingNode) and "if" not in _fields(node)
+            ):
+                options[name] = yaml.load(yaml.serialize(node), _LOADER) or {}
+            elif values := tuple(self._values(name, node)):
+                flow = isinstance(node, yaml.SequenceNode) and bool(node.flow_style)
+                keys.append(Key(name=name, values=values, file=self._path, line=line, flow=flow))
+        return VariantFile(path=self._path, keys=tuple(keys), zip_groups=tuple(groups), options=options)
+
+    def _entries(self) -> Iterator[tuple[str, int, yaml.Node]]:
+        lines = files.read_text(self._path).split("\n")
+        root = self._compose([self._selected(line, number) for number, line in enumerate(lines, 1)])
+        if root is None or _is_empty(root):
+            return
+        if not isinstance(root, yaml.MappingNode):
+            raise self._error(
+                "must map keys to lists of values", _line(root), "Write `key:` and `  - value`."
+            )
+        for key, node in root.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error("a key must be a plain name", _line(key))
+            yield normal_key(key.value), _line(key), node
+
+    def _selected(self, line: str, number: int) -> str:
+        """The line, or a blank in its place if its selector rules it out."""
+        if line.lstrip().startswith("#"):
+            return ""
+        with self._at(number):
+            found = _SELECTOR.search(line)
+            return "" if found and not self._selectors.holds(found[1]) else line.rstrip()
+
+    def _compose(self, lines: list[str]) -> yaml.Node | None:
+        for number, line in enumerate(lines, 1):
+            if re.match(r" *\t", line):
+                raise self._error("is indented with a tab, which YAML forbids", number, "Indent with spaces.")
+        try:
+            root: yaml.Node | None = yaml.compose("\n".join(lines), _LOADER)
+        except yaml.MarkedYAMLError as error:
+            line_number = error.problem_mark.line + 1 if error.problem_mark else None
+            cause = ", ".join(filter(None, (error.context, error.problem)))
+            raise self._error(f"is not valid YAML: {cause}", line_number) from error
+        except yaml.YAMLError as error:
+            raise self._error(f"is not valid YAML: {str(error).splitlines()[0]}", None) from error
+        return root
+
+    def _items(self, node: yaml.Node, depth: int = 0) -> Iterator[yaml.Node]:
+        """The items of a list, or a lone item, with `if`/`then`/`else` resolved."""
+        if depth > _MAX_DEPTH:
+            raise self._error(f"conditions are nested more than {_MAX_DEPTH} deep", _line(node))
+        for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
+            if "if" in (fields := _fields(item)):
+                with self._at(_line(item)):
+                    branch = fields.get("then" if self._selectors.holds(str(fields["if"].value)) else "else")
+                yield from self._items(branch, depth + 1) if branch else ()
+            elif not _is_empty(item):
+                yield item
+
+    def _values(self, name: str, node: yaml.Node) -> Iterator[Value]:
+        # rattler-build quotes the numbers in the block lists of conda_build_config.yaml, and no others.
+        flow = isinstance(node, yaml.SequenceNode) and node.flow_style
+        has_integers = flow or self._path.name != "conda_build_config.yaml"
+        for item in self._items(node):
+            if not isinstance(item, yaml.ScalarNode):
+                fix = "Write one value a line, and quote one that holds a colon or brackets."
+                raise self._error(f"a value of {name} is itself a list or a mapping", _line(item), fix)
+            with self._at(_line(item)):
+                text = self._selectors.expand(item.value)
+            typed: Scalar = text
+            if not item.style and text == item.value:
+                if text.lower() in ("true", "false"):
+                    typed = text.lower() == "true"
+                elif has_integers and re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
+                    typed = int(text)
+            yield Value(text=text, typed=typed, line=_line(item))
+
+    def _zip_groups(self, node: yaml.Node) -> list[tuple[str, ...]]:
+        items = list(self._items(node))
+        groups = [node] if all(isinstance(item, yaml.ScalarNode) for item in items) else items
+        return [tuple(normal_key(name.text) for name in self._values("zip_keys", group)) for group in groups]
+
+    def _error(self, message: str, line: int | None, fix: str = "") -> InputError:
+        return InputError(message, file=files.shown(self._path), line=line, fix=fix)
+
+    @contextmanager
+    def _at(self, line: int) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self._error(error.message, line) from error
+
+
+def _fields(node: yaml.Node) -> dict[str, yaml.Node]:
+    return {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
+
+
+def _is_empty(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.value and not node.style
+
+
+def _line(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1
