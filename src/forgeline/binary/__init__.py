@@ -2,7 +2,8 @@
 
 from forgeline.binary.archive import SUFFIXES, read_archive
 from forgeline.binary.folder import read_environment, read_single, read_unpacked
-from forgeline.binary.model import Binary, File, Image, Linkage, Metadata, Package
+from forgeline.binary.metadata import read_paths
+from forgeline.binary.model import Binary, File, Image, Linkage, MalformedError, Metadata, Package
 
 __all__ = [
     "SUFFIXES",
@@ -10,10 +11,12 @@ __all__ = [
     "File",
     "Image",
     "Linkage",
+    "MalformedError",
     "Metadata",
     "Package",
     "read_archive",
     "read_environment",
+    "read_paths",
     "read_single",
     "read_unpacked",
 ]

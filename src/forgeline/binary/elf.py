@@ -5,7 +5,7 @@ file without section headers still gives its needs.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from elftools.common.exceptions import ELFError
@@ -26,7 +26,7 @@ _LEFT_OVER_FROM_DEVICE_LINKING = "__nv_relfatbin"
 @dataclass(frozen=True, kw_only=True)
 class Elf:
     kind: Kind
-    linkage: Linkage = Linkage()
+    linkage: Linkage = field(default_factory=Linkage)
     gpu_sections: tuple[Span, ...] = ()
     """Where nvcc puts its containers."""
     data: tuple[Span, ...] = ()
@@ -121,7 +121,9 @@ class _Reader:
         """Both levels are chains, in which each record says how far on the next one lies."""
         versions: dict[str, tuple[str, ...]] = {}
         room = iter(range(_MAX_TABLE_ENTRIES))
-        for offset, library in self._chain(self._structs.Elf_Verneed, self._offset_of(address), "vn_next", room):
+        for offset, library in self._chain(
+            self._structs.Elf_Verneed, self._offset_of(address), "vn_next", room
+        ):
             entries = self._chain(self._structs.Elf_Vernaux, offset + library.vn_aux, "vna_next", room)
             versions[self._string(strings + library.vn_file)] = tuple(
                 self._string(strings + entry.vna_name)

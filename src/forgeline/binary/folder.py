@@ -17,7 +17,7 @@ def read_environment(prefix: Path) -> Iterator[Package]:
     """Each conda package that is installed in a prefix. Its path is that of its record in `conda-meta/`."""
     for record in sorted(prefix.glob("conda-meta/*.json")):
         try:
-            metadata = read_record(parse_json(_small_file(record), record.name))
+            metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
             yield replace(_read_files(prefix, metadata, record), installed=True)
         except MalformedError as error:
             yield Package(path=shown(record), installed=True, damage=str(error))

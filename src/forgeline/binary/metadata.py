@@ -9,7 +9,9 @@ import yaml
 from forgeline.binary.model import File, MalformedError, Metadata
 
 _RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
-INFO_FILES = frozenset({"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *_RECIPES})
+INFO_FILES = frozenset(
+    {"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *_RECIPES}
+)
 """The files that `read_metadata` reads."""
 
 MAX_INFO_BYTES = 128 * 2**20
@@ -25,7 +27,7 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
         raise MalformedError("it has no info/index.json")
     documents = {name: parse_json(data, name) for name, data in info.items() if name.endswith(".json")}
     if "info/paths.json" in documents:
-        listed = _paths(documents["info/paths.json"], "sha256")
+        listed = read_paths(documents["info/paths.json"])
     elif "info/files" in info:
         listed = dict.fromkeys(info["info/files"].decode(errors="surrogateescape").splitlines(), File())
     else:
@@ -35,12 +37,13 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
     return _metadata(documents["info/index.json"], listed, variant, _linking_settings(recipe))
 
 
-def read_record(record: Mapping[str, Any]) -> Metadata:
+def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
     """From a file in an environment's `conda-meta/`."""
-    listed = dict.fromkeys(_texts(record, "files"), File())
-    if isinstance(paths := record.get("paths_data"), dict) and paths.get("paths"):
-        known = _paths(paths, "sha256_in_prefix")
-        listed = {path: File(sha256=known.get(path, File()).sha256) for path in listed}
+    known = read_paths(_field(record, "paths_data", dict) or {}, "sha256_in_prefix")
+    listed = {
+        path: File(sha256=known.get(path, File()).sha256, placeholder=prefix)
+        for path in _texts(record, "files")
+    }
     return _metadata(record, listed, {}, {})
 
 
@@ -76,7 +79,8 @@ def _metadata(
     )
 
 
-def _paths(document: Mapping[str, Any], hash_key: str) -> dict[str, File]:
+def read_paths(document: Mapping[str, Any], hash_key: str = "sha256") -> dict[str, File]:
+    """The files in a `paths.json`."""
     listed = {}
     for entry in _field(document, "paths", list) or ():
         if not isinstance(entry, dict) or not (path := _field(entry, "_path", str)):

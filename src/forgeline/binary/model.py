@@ -11,7 +11,7 @@ Kind = Literal["library", "program", "object", "archive", "gpu-image"]
 
 
 class MalformedError(Exception):
-    """Bytes are not what they claim to be. Readers turn this into `damage`; it never leaves the package."""
+    """Bytes are not what they claim to be. The readers of packages and binaries turn this into `damage`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,14 +74,14 @@ class File:
     link: str | None = None
     """The target of a symbolic link; empty where only the fact of the link is known."""
     placeholder: str | None = None
-    """The path in the file that an installer replaces with the environment's."""
+    """The path that stands for the environment in the file. An installer replaces it with the real one."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metadata:
     """What a package says of itself."""
 
-    name: str
+    name: str = ""
     version: str = ""
     build: str = ""
     subdir: str = ""
@@ -98,10 +98,10 @@ class Metadata:
 
 @dataclass(frozen=True, kw_only=True)
 class Package:
-    """A conda package, packed or installed; or a single binary, which has no metadata."""
+    """A conda package, packed or installed; or a single binary, whose metadata is empty."""
 
     path: str
-    metadata: Metadata | None = None
+    metadata: Metadata = Metadata()
     files: Mapping[str, File] = field(default_factory=dict)
     binaries: tuple[Binary, ...] = ()
     script_names: frozenset[str] = frozenset()
@@ -111,8 +111,10 @@ class Package:
     """Why it could not be read, if it could not."""
 
     @property
-    def needed(self) -> frozenset[str]:
-        return frozenset(name for binary in self.binaries for name in binary.linkage.needed)
+    def label(self) -> str:
+        """Name, version and build; or the file's name where these are not known."""
+        known = filter(None, (self.metadata.name, self.metadata.version, self.metadata.build))
+        return " ".join(known) or posixpath.basename(self.path)
 
     @property
     def names(self) -> frozenset[str]:

@@ -35,7 +35,9 @@ class Source:
     def span(self, start: int, length: int, what: str) -> Span:
         """A range that the file claims to have."""
         if start + length > self.size:
-            raise MalformedError(f"{what} ends at byte {start + length:,}, but the file has only {self.size:,}")
+            raise MalformedError(
+                f"{what} ends at byte {start + length:,}, but the file has only {self.size:,}"
+            )
         return Span(start, start + length)
 
     def peek(self, start: int, length: int) -> bytes:

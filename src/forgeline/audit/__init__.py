@@ -1,0 +1,7 @@
+"""Holds binaries against metadata: what they link, which GPUs they serve, and what the package claims."""
+
+from forgeline.audit.grid import Fit, fit
+from forgeline.audit.labels import blas_of, toolkit_of
+from forgeline.audit.run import Audited, audit
+
+__all__ = ["Audited", "Fit", "audit", "blas_of", "fit", "toolkit_of"]

@@ -1,0 +1,120 @@
+"""Whether CUDA is in the package where, and as, its label and its pins say."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+
+from forgeline.audit import labels, libraries
+from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.specs import admits_major, specs_on
+from forgeline.audit.wording import listing, paths_of
+from forgeline.binary import Package
+from forgeline.cuda import is_driver_library, is_toolkit_package, majors_of_soname, package_of_soname
+from forgeline.engines.solver import spec_name
+from forgeline.findings import Finding
+from forgeline.rules.packages import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
+
+_BUILT_ON_CUDA = re.compile(
+    r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
+)
+
+
+def cuda_in_cpu_package(package: Package, _: Dependencies) -> Iterator[Finding]:
+    metadata = package.metadata
+    says_cpu = labels.says_cpu(metadata.build)
+    if not says_cpu and not labels.built_without_cuda(metadata):
+        return
+    needed = {name for binary in libraries.loadable(package) for name in binary.linkage.needed}
+    linked = sorted(filter(_is_cuda_library, needed))
+    holders = [binary for binary in package.binaries if binary.images]
+    toolkit = [
+        name for name in real_names(metadata.depends) if is_toolkit_package(name) and name != "cuda-version"
+    ]
+    signs = {
+        f"links {listing(linked)}": linked,
+        f"has GPU code in {paths_of(holders)}": holders,
+        f"depends on {listing(toolkit)}": toolkit,
+    }
+    if found := [sign for sign, evidence in signs.items() if evidence]:
+        compiled = any(not image.embedded for binary in holders for image in binary.images)
+        said = "the build string says CPU" if says_cpu else "cuda_compiler_version was None"
+        yield CUDA_IN_CPU_PACKAGE.finding(
+            f"{said}, but the package {listing(found)}",
+            severity="error" if says_cpu and (linked or compiled) else "warning",
+        )
+
+
+def no_gpu_code(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    metadata, binaries = package.metadata, libraries.loadable(package)
+    says_cuda = labels.says_cuda(metadata.build)
+    if not binaries or not (says_cuda or "__cuda" in map(spec_name, metadata.depends)):
+        return
+    if _shows_cuda(package) or any(map(_is_cuda_build, dependencies.required)):
+        return
+    if any(labels.says_cuda(spec.partition(" ")[2]) for spec in metadata.depends):
+        return
+    said = "the build string says CUDA" if says_cuda else "the package depends on __cuda"
+    yield NO_GPU_CODE.finding(
+        f"{said}, but no file holds GPU code, or links or names a CUDA library\n"
+        f"Looked at {paths_of(binaries)}.",
+        severity="error" if says_cuda and not dependencies.unread else "warning",
+    )
+
+
+def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
+    pins = specs_on(package.metadata, (*labels.TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
+    for name, users in libraries.outside_needs(package).items():
+        if against := _ruled_out_by(name, pins):
+            yield CUDA_MAJOR_MISMATCH.finding(
+                f"{name} belongs to CUDA {_majors(name)}, but the package requires {against}\n"
+                f"Needed by {paths_of(users)}.",
+                severity="error"
+                if any(libraries.surely_runs(package, user) for user in users)
+                else "warning",
+            )
+    # A program may try several names in turn, and only one of them has to exist.
+    versioned = sorted(name for name in package.names if majors_of_soname(name))
+    for stem in dict.fromkeys(map(libraries.stem, versioned)):
+        names = [name for name in package.names if libraries.stem(name) == stem]
+        if all(_ruled_out_by(name, pins) for name in names) and not _links_or_ships(package, stem):
+            yield CUDA_MAJOR_MISMATCH.finding(
+                f"{min(names)} of CUDA {_majors(min(names))} is opened by name, "
+                f"but the package requires {_ruled_out_by(min(names), pins)}",
+                severity="warning",
+            )
+
+
+def _ruled_out_by(soname: str, pins: list[str]) -> str | None:
+    majors = majors_of_soname(soname)
+    return next(
+        (pin for pin in pins if majors and not any(admits_major(pin, major) for major in majors)), None
+    )
+
+
+def _majors(soname: str) -> str:
+    return " or ".join(map(str, sorted(majors_of_soname(soname))))
+
+
+def _links_or_ships(package: Package, stem: str) -> bool:
+    return stem in map(libraries.stem, (*libraries.needs(package.binaries), *package.files))
+
+
+def _is_cuda_library(name: str) -> bool:
+    return bool(package_of_soname(name) or is_driver_library(name) or _BUILT_ON_CUDA.match(name))
+
+
+def _shows_cuda(package: Package) -> bool:
+    needed = (name for binary in package.binaries for name in binary.linkage.needed)
+    return (
+        any(binary.images or binary.damage for binary in package.binaries)
+        or any(map(_is_cuda_library, (*needed, *package.names, *map(posixpath.basename, package.files))))
+        or any(path.endswith((".cu", ".cuh")) for path in package.files)
+    )
+
+
+def _is_cuda_build(provider: Provider) -> bool:
+    """A dependency that may do the GPU work for the package. The toolkit does none by itself."""
+    about = provider.about
+    uses_cuda = any(name == "__cuda" or is_toolkit_package(name) for name in map(spec_name, about.depends))
+    is_part_of_cuda = is_toolkit_package(about.name) or about.name in ("cudnn", "libcudnn", "nccl")
+    return not is_part_of_cuda and (labels.says_cuda(about.build) or uses_cuda)

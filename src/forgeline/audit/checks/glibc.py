@@ -1,0 +1,45 @@
+"""The glibc that the binaries need, against the one that the package declares."""
+
+import re
+from collections.abc import Iterator
+
+from forgeline.audit import libraries
+from forgeline.audit.providers import Dependencies
+from forgeline.audit.specs import floor_of
+from forgeline.audit.wording import paths_of
+from forgeline.binary import Binary, Package
+from forgeline.cuda import Version
+from forgeline.findings import Finding
+from forgeline.rules.packages import GLIBC_FLOOR
+
+_ASSUMED = Version(2, 17)  # conda-forge's baseline
+_NUMBERED = re.compile(r"GLIBC_(\d{1,4})\.(\d{1,4})", re.ASCII)
+_NAMED = {"GLIBC_ABI_DT_RELR": Version(2, 36)}
+
+
+def floor(package: Package, _: Dependencies) -> Iterator[Finding]:
+    if not package.metadata.name or any(binary.linkage.soname == "libc.so.6" for binary in package.binaries):
+        return
+    declared = floor_of(package.metadata, "__glibc")
+    too_new = [binary for binary in libraries.loadable(package) if _needed(binary) > (declared or _ASSUMED)]
+    if too_new:
+        too_new.sort(key=_needed, reverse=True)
+        needed = _needed(too_new[0])
+        certain = declared and any(libraries.surely_runs(package, binary) for binary in too_new)
+        yield GLIBC_FLOOR.finding(
+            f"glibc {needed} is needed, but the package declares {declared or 'none'}\n"
+            f"Too new for {declared or _ASSUMED}: {paths_of(too_new)}.",
+            fix=f"Build with stdlib('c') and an older sysroot, or depend on '__glibc >={needed}'.",
+            severity="error" if certain else "warning",
+        )
+
+
+def _needed(binary: Binary) -> Version:
+    versions = [Version(0, 0)]
+    for library, names in binary.linkage.symbol_versions.items():
+        if libraries.is_system_library(library):  # libgcc_s has versions named GLIBC_ too
+            versions += [_NAMED[name] for name in names if name in _NAMED]
+            versions += [
+                Version(int(match[1]), int(match[2])) for match in map(_NUMBERED.match, names) if match
+            ]
+    return max(versions)

@@ -1,0 +1,105 @@
+"""The GPUs and drivers that a package can be installed for, against those that its code can serve."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from forgeline.audit.grid import Fit, alternatives, driver_for, fit
+from forgeline.audit.labels import toolkit_of
+from forgeline.audit.providers import Dependencies
+from forgeline.audit.specs import floor_of
+from forgeline.audit.wording import code_of, listing, paths_of
+from forgeline.binary import Package
+from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version
+from forgeline.findings import Finding, Severity
+from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
+from forgeline.rules.packages import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
+
+_GPUS_NAMED = 16
+_BINARIES_SHOWN = 3
+
+
+def gaps(
+    package: Package, fits: Mapping[Gpu, Fit], targets: Collection[Gpu], covered: Collection[Gpu]
+) -> Iterator[Finding]:
+    """`covered` are the targets that another build serves, which excuses this one if its toolkit cannot."""
+    toolkit = toolkit_of(package)
+    unserved = [gpu for gpu, found in fits.items() if found.verdict == "none"]
+    named = [gpu for gpu in unserved if gpu in targets]
+    beyond = [gpu for gpu in named if toolkit and not toolkit.supports(Arch.of(gpu.capability))]
+    dropped = [gpu for gpu in beyond if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
+    if fixable := [gpu for gpu in named if gpu not in dropped]:
+        yield _gap(package, fits, fixable, "named as a target", "error")
+    if lost := [gpu for gpu in dropped if gpu not in covered]:
+        fix = "Build a variant with an older toolkit for it."
+        yield _gap(package, fits, lost, f"named as a target, but dropped by {toolkit}", "error", fix)
+    if left := [gpu for gpu in dropped if gpu in covered]:
+        yield _gap(package, fits, left, f"dropped by {toolkit}, and so left to another build", "note", "")
+    if fits and toolkit and not toolkit.known:
+        yield UNKNOWN_TOOLKIT.finding(f"{toolkit} is not known, so neither are the GPUs that it supports")
+    elif toolkit and (
+        rest := [gpu for gpu in _meant_for(package, toolkit) if gpu in unserved and gpu not in named]
+    ):
+        yield _gap(package, fits, rest, f"supported by {toolkit}", "warning")
+
+
+def forward_ptx(package: Package, _: Dependencies) -> Iterator[Finding]:
+    groups = alternatives(package.binaries)
+    stuck = [group for group in groups if not any(a.is_forward_compatible for b in group for a in b.ptx)]
+    if binaries := [binary for group in stuck for binary in group]:
+        newest = min(max(arch for binary in group for arch in binary.archs) for group in stuck)
+        yield NO_FORWARD_PTX.finding(
+            f"no GPU generation after {newest.sass} will run this package\n"
+            f"No plain PTX in {paths_of(binaries)}.",
+            fix=f"Add PTX, as with -gencode arch={newest.plain.ptx},code={newest.plain.ptx}.",
+        )
+
+
+def ptx_and_driver(package: Package, _: Dependencies) -> Iterator[Finding]:
+    if not package.metadata.name or not (toolkit := toolkit_of(package)):
+        return
+    accepted = max(toolkit.min_driver_cuda, floor_of(package.metadata, "__cuda") or Version(0, 0))
+    failing: dict[Gpu, Fit] = {}
+    for gpu in _meant_for(package, toolkit):
+        newest = fit(package, gpu.capability)
+        oldest = fit(package, gpu.capability, driver=max(accepted, _first_driver(gpu)))
+        if newest and oldest and newest.verdict == "jit" and oldest.verdict == "none":
+            failing[gpu] = oldest
+    if failing:
+        binaries = [
+            b for b in package.binaries if any(b.path in found.limited_by for found in failing.values())
+        ]
+        needed = max(driver_for(image) for binary in binaries for image in binary.images)
+        yield PTX_NEEDS_NEWER_DRIVER.finding(
+            f"{listing(failing, _GPUS_NAMED)} can run it only with a driver for CUDA {needed} or newer\n"
+            f"The package accepts a driver for {accepted}, and has only PTX for this in {paths_of(binaries)}.",
+            fix=f"Add machine code for these GPUs, or depend on '__cuda >={needed}'.",
+        )
+
+
+def _meant_for(package: Package, toolkit: Toolkit) -> list[Gpu]:
+    """The toolkit's GPUs, less those that the package itself rules out through `__cuda_arch`."""
+    lowest = floor_of(package.metadata, "__cuda_arch") or Version(0, 0)
+    return [gpu for gpu in toolkit.gpus if gpu.capability >= lowest]
+
+
+def _first_driver(gpu: Gpu) -> Version:
+    """No machine has a driver that is older than its GPU."""
+    return next(toolkit.version for toolkit in TOOLKITS if gpu in toolkit.gpus)
+
+
+def _gap(
+    package: Package,
+    fits: Mapping[Gpu, Fit],
+    gpus: Sequence[Gpu],
+    why: str,
+    severity: Severity,
+    fix: str | None = None,
+) -> Finding:
+    paths = {path for gpu in gpus for path in fits[gpu].limited_by}
+    lines = [f"{code_of(binary)}." for binary in package.binaries if binary.path in paths]
+    if len(lines) > _BINARIES_SHOWN + 1:
+        lines[_BINARIES_SHOWN:] = [f"{len(lines) - _BINARIES_SHOWN} more binaries lack code for it too."]
+    # Machine code for the oldest GPU of a generation serves the rest of it.
+    oldest = {gpu.capability.major: Arch.of(gpu.capability) for gpu in reversed(gpus)}
+    add = f"Add {listing(sorted(oldest.values()), _GPUS_NAMED)} to the architectures that it is compiled for."
+    message = "\n".join([f"cannot run on {listing(gpus, _GPUS_NAMED)}, {why}", *lines])
+    return GPU_GAP.finding(message, severity=severity, fix=add if fix is None else fix)

@@ -1,0 +1,47 @@
+"""Whether the package holds the files that it lists, and whole ones."""
+
+import posixpath
+from collections.abc import Iterator
+
+from forgeline.audit.providers import Dependencies
+from forgeline.audit.wording import listing
+from forgeline.binary import File, Package
+from forgeline.findings import Finding, Severity
+from forgeline.rules.packages import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
+
+
+def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Finding]:
+    if (listed := package.metadata.listed) is None:
+        return
+    # An environment changes for good reasons too: packages overwrite each other, and images drop caches.
+    severity: Severity = "warning" if package.installed else "error"
+    fix = "Install the package again." if package.installed else None
+    if absent := [
+        p for p in listed if p not in package.files and not (package.installed and p.endswith(".pyc"))
+    ]:
+        message = f"files that the package lists are missing: {listing(absent)}"
+        yield CORRUPT_PACKAGE.finding(message, severity=severity, fix=fix)
+    if changed := [path for path, file in package.files.items() if _differs(file, listed.get(path, file))]:
+        message = f"files differ from the size or SHA-256 that the package lists: {listing(changed)}"
+        yield CORRUPT_PACKAGE.finding(message, severity=severity, fix=fix)
+    if extra := [path for path in package.files if path not in listed]:
+        message = f"files are not in the package's list, and will not be installed: {listing(extra)}"
+        yield CORRUPT_PACKAGE.finding(message, severity="warning")
+
+
+def binaries_are_whole(package: Package, _: Dependencies) -> Iterator[Finding]:
+    for binary in package.binaries:
+        if binary.damage:
+            in_use = not package.metadata.name or posixpath.dirname(binary.path) in ("bin", "lib")
+            message = f"{binary.path} is damaged: {binary.damage}"
+            yield CORRUPT_PACKAGE.finding(message, severity="error" if in_use else "warning")
+    if package.metadata.subdir.startswith(("win-", "osx-")):
+        message = f"only Linux binaries are read, and this package is for {package.metadata.subdir}"
+        yield UNCHECKED_LIBRARIES.finding(message, fix="")
+
+
+def _differs(found: File, listed: File) -> bool:
+    if found.link is not None or listed.link is not None:  # the builders disagree on what a link's hash is
+        return False
+    pairs = ((found.size, listed.size), (found.sha256, listed.sha256))
+    return any(None not in pair and pair[0] != pair[1] for pair in pairs)

@@ -1,0 +1,117 @@
+"""What the binaries link, against what the package depends on."""
+
+import posixpath
+import re
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from forgeline.audit import libraries
+from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.specs import build_of
+from forgeline.audit.wording import listing, paths_of
+from forgeline.binary import Binary, Package
+from forgeline.cuda import is_driver_library, package_of_soname
+from forgeline.findings import Finding, Severity
+from forgeline.rules.packages import (
+    MISSING_LIBRARY,
+    SHIPS_DRIVER_LIBRARY,
+    UNCHECKED_LIBRARIES,
+    UNUSED_DEPENDENCY,
+)
+
+# Not promised by any system, but on so many that a package which relies on them is not certainly broken.
+_ON_MOST_MACHINES = re.compile(r"lib(gcc_s|stdc\+\+|X11|Xext|Xrender|ICE|SM)\.so\.\d+")
+
+# The compilers add these to whatever they build, and interpreters are used without being linked.
+_IMPLICIT = re.compile(
+    r"lib(gcc|stdcxx|gfortran\d*|gomp|cxx)(-ng)?|(llvm|intel)-openmp|_openmp_mutex|python|pypy.*|perl|r-base"
+)
+
+_DRIVER_FOLDERS = frozenset({"stubs", "compat", "cuda-compat"})
+
+
+class _Cause(NamedTuple):
+    severity: Severity
+    detail: str = ""
+    fix: str | None = None
+
+
+def missing_libraries(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    if not package.metadata.name:
+        return
+    outside = libraries.outside_needs(package)
+    lacking = {name: users for name, users in outside.items() if not dependencies.provider_of(name)}
+    if dependencies.unread:
+        unchecked = listing([*lacking, "unused dependencies"], limit=20)
+        why = f"The run dependencies were not read: {dependencies.unread}."
+        yield UNCHECKED_LIBRARIES.finding(f"not checked: {unchecked}\n{why}")
+        return
+    alike: dict[tuple[_Cause, str], list[str]] = {}
+    for name, users in lacking.items():
+        alike.setdefault((_cause(package, dependencies, name, users), paths_of(users)), []).append(name)
+    for (cause, paths), names in alike.items():
+        subject = f"{listing(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
+        message = (
+            f"{subject} in neither the package nor its run dependencies\nNeeded by {paths}. {cause.detail}"
+        )
+        yield MISSING_LIBRARY.finding(message.strip(), severity=cause.severity, fix=cause.fix)
+
+
+def unused_dependencies(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    if not (binaries := libraries.loadable(package)):
+        return
+    links = (file.link for file in package.files.values() if file.link)
+    used = set(map(libraries.stem, (*libraries.needs(binaries), *package.names, *links)))
+    # A spec with a build string is there to select a variant.
+    plain = set(real_names(package.metadata.depends)) - set(
+        real_names(filter(build_of, package.metadata.depends))
+    )
+    for provider in dependencies.required:
+        offered = _offered(provider)
+        if provider.about.name in plain and offered and not used & set(map(libraries.stem, offered)):
+            yield UNUSED_DEPENDENCY.finding(
+                f"depends on {provider.about.name}, but no file links or names its libraries\n"
+                f"It provides {listing(sorted({f'{libraries.stem(path)}.so' for path in offered}))}."
+            )
+
+
+def driver_libraries(package: Package, _: Dependencies) -> Iterator[Finding]:
+    named = [path for path in package.files if is_driver_library(posixpath.basename(path))]
+    if shipped := [path for path in named if not libraries.folders_of(path) & _DRIVER_FOLDERS]:
+        on_every_run_path = any(posixpath.dirname(path) == "lib" for path in shipped)
+        message = f"the package holds {listing(shipped)}, which only the NVIDIA driver may provide"
+        yield SHIPS_DRIVER_LIBRARY.finding(message, severity="error" if on_every_run_path else "warning")
+
+
+def _cause(package: Package, dependencies: Dependencies, name: str, users: Sequence[Binary]) -> _Cause:
+    # A whole system folder on the allow-list, such as /lib64/*, says nothing of what is in it.
+    allowed = (glob for glob in package.metadata.allowed_missing if not re.fullmatch(r"/.*/\*+", glob))
+    if any(fnmatchcase(name, posixpath.basename(glob)) for glob in allowed):
+        return _Cause("note", "The recipe allows this.", fix="")
+    if option := next((provider for provider in dependencies.optional if name in provider.paths), None):
+        return _Cause("note", f"The optional package {option.about.name} provides this.", fix="")
+    certain = not _ON_MOST_MACHINES.fullmatch(name) and any(libraries.surely_runs(package, b) for b in users)
+    severity: Severity = "error" if certain else "warning"
+    for provider in dependencies.required:
+        if any(other.startswith(f"{libraries.stem(name)}.so.") for other in provider.paths):
+            about = provider.about
+            detail = f"It is installed with {about.name} {about.version}, which has another soname."
+            return _Cause(
+                severity, detail, f"Pin {about.name} to the version that the package was built with."
+            )
+    owner = package_of_soname(name)
+    return _Cause(severity, fix=owner and f"Add {owner} to the run requirements.")
+
+
+def _offered(provider: Provider) -> list[str]:
+    """Its shared libraries, if they are all that it is there for: not so for a program or a module."""
+    name = provider.about.name
+    has_programs = any(path.startswith("bin/") for path in provider.files) and not name.startswith("lib")
+    if _IMPLICIT.fullmatch(name) or has_programs or any("site-packages/" in path for path in provider.files):
+        return []
+    return [
+        path
+        for path in provider.files
+        if posixpath.dirname(path) == "lib" and libraries.is_shared_library(path)
+    ]

@@ -1,0 +1,93 @@
+"""Where the loader will look, against where the libraries are."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+
+from forgeline.audit import libraries
+from forgeline.audit.providers import Dependencies
+from forgeline.audit.wording import listing, paths_of
+from forgeline.binary import Binary, File, Package
+from forgeline.findings import Finding
+from forgeline.rules.packages import BAD_RPATH
+
+_ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
+
+
+def stray_entries(package: Package, _: Dependencies) -> Iterator[Finding]:
+    users: dict[str, list[Binary]] = {}
+    for binary in libraries.loadable(package):
+        for entry in binary.linkage.run_path:
+            allowed = any(fnmatchcase(entry, glob) for glob in package.metadata.allowed_run_paths)
+            if not allowed and (fault := _fault(package, binary, entry)):
+                users.setdefault(fault, []).append(binary)
+    for fault, binaries in users.items():
+        yield BAD_RPATH.finding(f"{fault}\nIn {paths_of(binaries)}.")
+
+
+def unreachable_libraries(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    own = libraries.by_name(package.files)
+    aliases: dict[str, list[str]] = {}
+    for path in package.files:
+        aliases.setdefault(libraries.resolved(path, package.files), []).append(path)
+    misses: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
+    for binary in libraries.loadable(package):
+        # $ORIGIN is the folder that a library was opened in, which may be that of a link to it.
+        opened_as = aliases.get(binary.path, []) if binary.kind == "library" else [binary.path]
+        searched = {
+            _folder(package, binary, entry, path) for entry in binary.linkage.run_path for path in opened_as
+        }
+        if any(folder in package.files for folder in searched):  # a link to a folder, which may lead anywhere
+            continue
+        for name in libraries.needs([binary]):
+            folders = _folders_with(name, own, dependencies)
+            if folders and not searched.intersection(folders):
+                certain = name in own and _starts_unaided(package, binary)
+                misses.setdefault((folders[0], certain), {}).setdefault(name, []).append(binary)
+    for (folder, certain), users in misses.items():
+        binaries = [binary for group in users.values() for binary in group]
+        way = posixpath.relpath(f"/{folder}", f"/{posixpath.dirname(binaries[0].path)}")
+        entry = f"$ORIGIN/{way}".removesuffix("/.")
+        yield BAD_RPATH.finding(
+            f"the run path of {paths_of(binaries)} does not lead to {folder}/\n"
+            f"Needed from there: {listing(users)}.",
+            fix=f"Add {entry} to the run path of {binaries[0].path}.",
+            severity="error" if certain else "warning",
+        )
+
+
+def _folders_with(name: str, own: dict[str, list[str]], dependencies: Dependencies) -> list[str]:
+    """A library that a dependency keeps outside lib/ is left out: its owner loads it before any plug-in."""
+    theirs = [path for provider in dependencies.required for path in provider.paths.get(name, ())]
+    if name not in own and f"lib/{name}" not in theirs:
+        return []
+    return [posixpath.dirname(path) or "." for path in (*own.get(name, ()), *sorted(theirs, key=len))]
+
+
+def _starts_unaided(package: Package, binary: Binary) -> bool:
+    """A program on PATH, with no activation script that could set LD_LIBRARY_PATH for it."""
+    activates = any(
+        path.startswith(("etc/conda/activate.d/", "etc/conda/env_vars.d/")) for path in package.files
+    )
+    return binary.kind == "program" and posixpath.dirname(binary.path) == "bin" and not activates
+
+
+def _folder(package: Package, binary: Binary, entry: str, opened_as: str) -> str | None:
+    """The folder that an entry names, from the root of the environment; `None` if it is not tied to that."""
+    placeholder = (package.metadata.listed or {}).get(binary.path, File()).placeholder
+    if origin := _ORIGIN.match(entry):
+        return posixpath.normpath(f"./{posixpath.dirname(opened_as)}/{entry[origin.end() :]}")
+    if placeholder and f"{entry}/".startswith(f"{placeholder}/"):
+        return posixpath.normpath(f"./{entry.removeprefix(placeholder)}")
+    return None
+
+
+def _fault(package: Package, binary: Binary, entry: str) -> str | None:
+    folder = _folder(package, binary, entry, binary.path)
+    if folder is not None:
+        escapes = package.metadata.name and folder.split("/")[0] == ".."
+        return f"the run path {entry} leads out of the environment" if escapes else None
+    if entry.startswith("/"):
+        return f"the run path {entry} is a fixed folder outside the environment"
+    return f"the run path {entry or 'has an empty entry, which'} is taken from the working directory"

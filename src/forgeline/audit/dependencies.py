@@ -1,0 +1,168 @@
+"""Finding the files of run dependencies: by a solve and range requests, or in the installed environment."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from forgeline import files
+from forgeline.audit.libraries import loadable, outside_needs
+from forgeline.audit.providers import Dependencies, Provider, levels, real_names
+from forgeline.binary import MalformedError, Package, read_paths
+from forgeline.engines import remote
+from forgeline.engines.solver import (
+    Record,
+    Request,
+    Solution,
+    Solver,
+    Unsolvable,
+    spec_name,
+    virtual_packages,
+)
+from forgeline.errors import InputError, UnavailableError
+
+# A machine on which anything can be installed: the question here is only what the packages hold.
+_ANY_GLIBC, _ANY_DRIVER = "2.99", "99"
+
+
+def find_dependencies(
+    packages: Sequence[Package], channels: Sequence[str], *, offline: bool
+) -> list[Dependencies]:
+    """The dependencies of each package, in order. Nothing is looked up for a package without binaries."""
+    installed = _Environments(package for package in packages if package.installed)
+    with Solver(offline=offline) as solver:
+        published = _Channels(solver, channels, [package for package in packages if not package.installed])
+        return [(installed if package.installed else published).dependencies(package) for package in packages]
+
+
+class _Environments:
+    def __init__(self, packages: Iterable[Package]) -> None:
+        self._providers: dict[Path, dict[str, Provider]] = {}
+        for package in packages:
+            self._providers.setdefault(Path(package.path).parent, {})[package.metadata.name] = Provider.of(
+                package
+            )
+
+    def dependencies(self, package: Package) -> Dependencies:
+        others = dict(self._providers[Path(package.path).parent])
+        known = {name: provider.about for name, provider in others.items()}
+        required = [
+            others.pop(about.name) for level in levels(package.metadata.depends, known) for about in level
+        ]
+        return Dependencies(required=tuple(required), optional=tuple(others.values()))
+
+
+class _Channels:
+    def __init__(self, solver: Solver, channels: Sequence[str], audited: Sequence[Package]) -> None:
+        self._solver = solver
+        self._channels = tuple(dict.fromkeys(channels))
+        self._providers = {_stand_in(p): Provider.of(p) for p in audited if p.metadata.name}
+        self._stand_ins = tuple(self._providers)
+        self._outage = ""
+
+    def dependencies(self, package: Package) -> Dependencies:
+        metadata = package.metadata
+        if not loadable(package) or not real_names((*metadata.depends, *metadata.constrains)):
+            return Dependencies()
+        if self._outage:
+            return Dependencies(unread=self._outage)
+        try:
+            return self._look_up(package)
+        except UnavailableError as error:
+            offline = self._solver.worker.condarc.offline
+            self._outage = "the audit is offline, and they are not cached" if offline else error.message
+            return Dependencies(unread=self._outage)
+
+    def _look_up(self, package: Package) -> Dependencies:
+        wanted = set(outside_needs(package))
+        found = self._required(package, package.metadata.depends, package.metadata.constrains, wanted)
+        in_doubt = found.unread or _lacking(wanted, found.required)
+        if in_doubt and (patched := self._as_published(package)):
+            found = self._required(package, patched.depends, patched.constrains, wanted)
+        if found.unread or not (lacking := _lacking(wanted, found.required)):
+            return found
+        options = [self._required(package, [spec], (), lacking) for spec in package.metadata.constrains]
+        return replace(found, optional=tuple(provider for option in options for provider in option.required))
+
+    def _required(
+        self, package: Package, specs: Sequence[str], constraints: Sequence[str], wanted: set[str]
+    ) -> Dependencies:
+        """Reads file lists level by level, and stops when each wanted library is found."""
+        solution = self._solve(package, specs, constraints)
+        if isinstance(solution, Unsolvable):
+            return Dependencies(unread=f"they cannot be solved: {_gist(solution.explanation)}")
+        providers: list[Provider] = []
+        unread: list[str] = []
+        for level in levels(specs, {record.name: record for record in solution.records}):
+            self._read(level)
+            providers += [self._providers[record] for record in level if record in self._providers]
+            unread += [record.name for record in level if record not in self._providers]
+            if not _lacking(wanted, providers):
+                break
+        why = f"there is no list of files at hand for {', '.join(unread)}" if unread else ""
+        return Dependencies(required=tuple(providers), unread=why)
+
+    def _solve(
+        self, package: Package, specs: Sequence[str], constraints: Sequence[str]
+    ) -> Solution | Unsolvable:
+        if not real_names(specs):
+            return Solution(records=())
+        platform = _platform(package)
+        others = (record for record in self._stand_ins if record.name != package.metadata.name)
+        request = Request(
+            specs=tuple(spec for spec in specs if not spec_name(spec).startswith("__")),
+            constraints=tuple(spec for spec in constraints if not spec_name(spec).startswith("__")),
+            channels=self._channels,
+            platform=platform,
+            virtual_packages=virtual_packages(platform, glibc=_ANY_GLIBC, cuda=_ANY_DRIVER),
+            stand_ins=tuple(record for record in others if record.subdir in (platform, "noarch")),
+        )
+        [answer] = self._solver.solve([request])
+        if isinstance(answer, Unsolvable) and request.stand_ins:  # they hid the versions that it wants
+            [answer] = self._solver.solve([replace(request, stand_ins=())])
+        return answer
+
+    def _read(self, records: Iterable[Record]) -> None:
+        new = [record for record in records if record not in self._providers]
+        for record, document in remote.info(new, "paths.json", worker=self._solver.worker).items():
+            try:
+                if isinstance(document, dict) and "paths" in document:
+                    self._providers[record] = Provider(about=record, files=read_paths(document))
+            except MalformedError:
+                continue
+
+    def _as_published(self, package: Package) -> Record | None:
+        """The channel's record of this very file. Channels correct dependencies after publishing."""
+        path = Path(package.path)
+        try:
+            records = self._solver.search([package.metadata.name], self._channels, _platform(package))
+        except InputError:
+            return None
+        same = (record for record in records if record.file_name == path.name)
+        return next((record for record in same if record.sha256 == files.sha256(path)), None)
+
+
+def _platform(package: Package) -> str:
+    subdir = package.metadata.subdir
+    return subdir if subdir in ("linux-aarch64", "linux-ppc64le", "linux-s390x") else "linux-64"
+
+
+def _stand_in(package: Package) -> Record:
+    about = package.metadata
+    return Record(
+        name=about.name,
+        version=about.version,
+        build=about.build,
+        subdir=about.subdir or "linux-64",
+        depends=about.depends,
+        constrains=about.constrains,
+    )
+
+
+def _lacking(wanted: set[str], providers: Sequence[Provider]) -> set[str]:
+    return {name for name in wanted if not any(name in provider.paths for provider in providers)}
+
+
+def _gist(explanation: str) -> str:
+    """The last line of the solver's tree is its deepest cause."""
+    lines = [line.strip(" │├└─") for line in explanation.splitlines() if line.strip()]
+    return lines[-1].removeprefix("Cannot solve the request because of: ").rstrip(".") if lines else ""

@@ -1,0 +1,52 @@
+"""From the paths that a user gives to packages."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from forgeline.binary import SUFFIXES, Package, read_archive, read_environment, read_single, read_unpacked
+from forgeline.errors import InputError
+from forgeline.files import shown
+
+_log = logging.getLogger(__name__)
+
+_NOT_SUBDIRS = ("broken", "bld", "src_cache")  # what the builders keep beside their channel
+
+
+def read_inputs(paths: Iterable[Path]) -> list[Package]:
+    """Every path is looked at before any is read, so that a typing error costs no time."""
+    found = {item.absolute(): item for path in paths for item in _expand(path)}
+    return [package for item in found.values() for package in _read(item)]
+
+
+def enclosing_channels(paths: Iterable[Path]) -> list[str]:
+    """The indexed channels that hold any of these packages or subdirs."""
+    folders = (path.absolute().parent.parent if path.is_file() else path.absolute().parent for path in paths)
+    return [str(folder) for folder in dict.fromkeys(folders) if (folder / "noarch/repodata.json").is_file()]
+
+
+def _expand(path: Path) -> list[Path]:
+    if not path.exists():
+        raise InputError("does not exist", fix="Give a file or folder on this machine.", file=shown(path))
+    if path.is_file() or _is_environment(path) or (path / "info/index.json").is_file():
+        return [path]
+    patterns = (f"{folder}[!.]*{suffix}" for folder in ("", "[!.]*/") for suffix in SUFFIXES)
+    files = sorted(file for pattern in patterns for file in path.glob(pattern) if file.is_file())
+    if packages := [file for file in files if file.parent == path or file.parent.name not in _NOT_SUBDIRS]:
+        return packages
+    fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
+    raise InputError("holds no conda package", fix=fix, file=shown(path))
+
+
+def _is_environment(path: Path) -> bool:
+    return any(path.glob("conda-meta/*.json"))
+
+
+def _read(path: Path) -> Iterator[Package]:
+    _log.info("Auditing %s", path.name or path)
+    if path.is_file():
+        yield read_archive(path) if path.name.endswith(SUFFIXES) else read_single(path)
+    elif _is_environment(path):
+        yield from read_environment(path)
+    else:
+        yield read_unpacked(path)

@@ -1,0 +1,106 @@
+"""Shared libraries: their names, who provides them, and which binaries are meant to load them."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Mapping
+
+from forgeline.binary import Binary, File, Package
+from forgeline.cuda import is_driver_library
+
+_GLIBC = (
+    r"ld-linux[\w-]*|ld64"
+    r"|lib(?:c|m|mvec|dl|rt|pthread|util|resolv|anl|BrokenLocale|thread_db|c_malloc_debug|nss_\w+)"
+)
+_GRAPHICS = r"lib(?:GL|GLX|EGL|OpenGL|GLESv2|GLESv1_CM|GLdispatch)"
+_SYSTEM = re.compile(rf"(?:{_GLIBC}|{_GRAPHICS}|linux-vdso)\.so\.\d+|lib(?:nsl|crypt)\.so\.1")
+_OTHER_C_LIBRARY = re.compile(r"libc\.musl-.*|ld-musl-.*|libc\.so(?:\.(?!6$).*)?")
+
+_MACHINES = {
+    "linux-64": "EM_X86_64",
+    "linux-32": "EM_386",
+    "linux-aarch64": "EM_AARCH64",
+    "linux-ppc64le": "EM_PPC64",
+    "linux-s390x": "EM_S390",
+    "linux-riscv64": "EM_RISCV",
+    "noarch": "EM_X86_64",
+}
+_LINK_TIME_FOLDERS = frozenset({"sysroot", "stubs"})
+_SAMPLE_FOLDERS = frozenset({"test", "tests", "testdata", "test_data", "fixtures", "examples", "samples"})
+_MAX_LINK_DEPTH = 16
+
+
+def is_system_library(name: str) -> bool:
+    """glibc, OpenGL and the NVIDIA driver, which must match the machine and so come from it."""
+    return _SYSTEM.fullmatch(name) is not None or is_driver_library(name)
+
+
+def stem(name: str) -> str:
+    """`libcublas` for `libcublas.so.12`."""
+    return posixpath.basename(name).partition(".so")[0]
+
+
+def is_shared_library(path: str) -> bool:
+    return re.search(r"(?:^|/)lib[^/]*\.so(?:\.[^/]*)?$", path) is not None
+
+
+def folders_of(path: str) -> set[str]:
+    return set(path.split("/")[:-1])
+
+
+def loadable(package: Package) -> list[Binary]:
+    """The programs and libraries that are meant to run on the package's own platform."""
+    machine = _MACHINES.get(package.metadata.subdir)
+    return [
+        binary
+        for binary in package.binaries
+        if binary.kind in ("program", "library")
+        and machine in (None, binary.linkage.machine)
+        and not folders_of(binary.path) & _LINK_TIME_FOLDERS
+        and not any(map(_OTHER_C_LIBRARY.fullmatch, binary.linkage.needed))
+    ]
+
+
+def surely_runs(package: Package, binary: Binary) -> bool:
+    """False for what may be only a sample, or a noarch package's payload for a cross-compiler."""
+    return package.metadata.subdir != "noarch" and not folders_of(binary.path) & _SAMPLE_FOLDERS
+
+
+def needs(binaries: Iterable[Binary]) -> dict[str, list[Binary]]:
+    """Each library that is not the system's, with the binaries that need it."""
+    users: dict[str, list[Binary]] = {}
+    for binary in binaries:
+        for name in binary.linkage.needed:
+            if not is_system_library(name):
+                users.setdefault(name, []).append(binary)
+    return users
+
+
+def resolved(path: str, files: Mapping[str, File]) -> str:
+    """Where a path leads after its symbolic links, which may be outside these files."""
+    for _ in range(_MAX_LINK_DEPTH):
+        if not (link := files.get(path, File()).link):
+            break
+        path = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+    return path
+
+
+def by_name(files: Iterable[str]) -> dict[str, list[str]]:
+    """The paths of each file name."""
+    paths: dict[str, list[str]] = {}
+    for path in files:
+        paths.setdefault(posixpath.basename(path), []).append(path)
+    return paths
+
+
+def outside_needs(package: Package) -> dict[str, list[Binary]]:
+    """The libraries that must come from its dependencies.
+
+    A symbolic link provides a name only together with its target, which is then needed in its place.
+    """
+    own = by_name(package.files)
+    outside: dict[str, list[Binary]] = {}
+    for name, users in needs(loadable(package)).items():
+        targets = [resolved(path, package.files) for path in own.get(posixpath.basename(name), ())]
+        if not any(target in package.files or posixpath.basename(target) in own for target in targets):
+            outside.setdefault(posixpath.basename(targets[0] if targets else name), []).extend(users)
+    return outside

@@ -1,0 +1,57 @@
+"""What a package's run dependencies bring into its environment."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+from forgeline.audit.libraries import by_name
+from forgeline.binary import File, Metadata, Package
+from forgeline.engines.solver import spec_name
+from forgeline.records import Record
+
+_Dependent = TypeVar("_Dependent", bound=Metadata | Record)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provider:
+    """Another package, of which only the list of files is known."""
+
+    about: Metadata | Record
+    files: Mapping[str, File]
+
+    @classmethod
+    def of(cls, package: Package) -> "Provider":
+        return cls(about=package.metadata, files=package.files)
+
+    @cached_property
+    def paths(self) -> dict[str, list[str]]:
+        """The paths of each file name."""
+        return by_name(self.files)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependencies:
+    required: tuple[Provider, ...] = ()
+    """The direct dependencies, and as many of theirs as it took to find each needed library."""
+    optional: tuple[Provider, ...] = ()
+    """Packages that it only constrains, or that merely happen to be installed beside it."""
+    unread: str = ""
+    """Why `required` is incomplete, if it is."""
+
+    def provider_of(self, name: str) -> Provider | None:
+        return next((provider for provider in self.required if name in provider.paths), None)
+
+
+def real_names(specs: Iterable[str]) -> list[str]:
+    """The packages that specs name, without the virtual ones."""
+    return [name for name in dict.fromkeys(map(spec_name, specs)) if not name.startswith("__")]
+
+
+def levels(specs: Iterable[str], known: Mapping[str, _Dependent]) -> Iterator[list[_Dependent]]:
+    """The direct dependencies, then theirs, and so on."""
+    seen: set[str] = set()
+    while level := [known[name] for name in real_names(specs) if name in known and name not in seen]:
+        yield level
+        seen.update(package.name for package in level)
+        specs = [spec for package in level for spec in package.depends]

@@ -1,0 +1,165 @@
+"""`forgeline audit`: binaries against metadata, and the grid of GPUs."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.findings import Finding, merged
+from forgeline.report import Case, Cell, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.audit import Audited
+    from forgeline.binary import Binary
+    from forgeline.cuda import Gpu
+
+_VERDICTS = {"native": Cell("native", "good"), "jit": Cell("JIT", "warn"), "none": Cell("cannot run", "bad")}
+_BEST_KNOWN = ("K80", "P100", "V100", "T4", "A100", "RTX 30", "L4", "H100", "B200", "RTX 50")
+_BINARIES_SHOWN = 12
+
+
+@click.command("audit")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH...")
+@click.option(
+    "-c",
+    "--channel",
+    "channels",
+    multiple=True,
+    metavar="CHANNEL",
+    help="Where the run dependencies come from; repeatable.  [default: conda-forge]",
+)
+@click.option(
+    "--target-gpu",
+    "targets",
+    multiple=True,
+    metavar="GPUS",
+    help="GPUs that must be served, such as 7.0,9.0 or V100.  [default: from forgeline.toml]",
+)
+@click.option("--offline", is_flag=True, help="Use only what is cached, and say what went unchecked.")
+@reporting
+def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[str], offline: bool) -> Report:
+    """Hold binaries against metadata, and show which GPUs can run them.
+
+    A PATH is a .conda or .tar.bz2 package, a channel, an installed environment or a single library.
+    Nothing in it is executed, and no CUDA toolkit is needed.
+    """
+    from forgeline import settings
+    from forgeline.audit import audit
+    from forgeline.cuda import find_gpus
+    from forgeline.engines.solver import DEFAULT_CHANNELS
+
+    chosen = settings.load(Path.cwd())
+    gpus = find_gpus(targets) or chosen.target_gpus
+    results = audit(paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline)
+    findings = merged(chosen.apply(finding for result in results for finding in result.findings))
+    counted = _count(len(results), "package")
+    return Report(
+        title=f"Audit of {results[0].package.label if len(results) == 1 else counted}",
+        data={"packages": [_as_json(result) for result in results]},
+        sections=list(_one(results[0], gpus) if len(results) == 1 else _several(results, gpus, findings)),
+        findings=findings,
+        cases=[Case(name=result.package.path) for result in results],
+        summary=f"{counted} audited: {_tally(findings).text}.",
+    )
+
+
+def _as_json(result: "Audited") -> dict[str, object]:
+    metadata = result.package.metadata
+    return {
+        "path": result.package.path,
+        "name": metadata.name,
+        "version": metadata.version,
+        "build": metadata.build,
+        "binaries": [_binary_as_json(binary) for binary in result.package.binaries],
+        "gpus": {str(gpu.capability): fit.verdict for gpu, fit in result.gpus.items()},
+        "limited_by": {
+            str(gpu.capability): fit.limited_by for gpu, fit in result.gpus.items() if fit.limited_by
+        },
+    }
+
+
+def _binary_as_json(binary: "Binary") -> dict[str, object]:
+    return {
+        "path": binary.path,
+        "needed": binary.linkage.needed,
+        "run_path": binary.linkage.run_path,
+        "symbol_versions": binary.linkage.symbol_versions,
+        "sass": list(map(str, binary.sass)),
+        "ptx": list(map(str, binary.ptx)),
+    }
+
+
+def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:
+    from forgeline.audit.wording import listing
+
+    package = result.package
+    if not package.metadata.name and (needed := [n for b in package.binaries for n in b.linkage.needed]):
+        yield Table(columns=("Needed libraries",), rows=[(name,) for name in needed])
+    if not result.gpus:
+        return
+    holders = [binary for binary in package.binaries if binary.images]
+    rows = [(binary.path, *_code([binary])) for binary in holders[:_BINARIES_SHOWN]]
+    if rest := holders[_BINARIES_SHOWN:]:
+        rows.append((f"{len(rest)} more", *_code(rest)))
+    yield Table(title="GPU code", columns=("Binary", "Machine code", "PTX"), rows=rows)
+    yield Table(
+        title="GPUs",
+        columns=("GPU", "Capability", "Runs", "Because of"),
+        rows=[
+            (gpu.name, str(gpu.capability), _VERDICTS[fit.verdict], Cell(listing(fit.limited_by), "dim"))
+            for gpu, fit in result.gpus.items()
+            if gpu.is_mainstream or gpu in targets
+        ],
+    )
+
+
+def _several(
+    results: Sequence["Audited"], targets: Sequence["Gpu"], findings: Sequence[Finding]
+) -> Iterator[Table]:
+    columns = ("Package", "Version", "Build", "CUDA", "BLAS", "Machine code", "PTX", "Findings")
+    yield Table(title="Builds", columns=columns, rows=[_build_row(result, findings) for result in results])
+    if with_code := [result for result in results if result.gpus]:
+        gpus = [gpu for gpu in with_code[0].gpus if gpu.name in _BEST_KNOWN or gpu in targets]
+        yield Table(
+            title="GPUs",
+            columns=("Build", *(f"{gpu.name}\n{gpu.capability}" for gpu in gpus)),
+            rows=[(r.package.label, *(_VERDICTS[r.gpus[gpu].verdict] for gpu in gpus)) for r in with_code],
+        )
+
+
+def _build_row(result: "Audited", findings: Sequence[Finding]) -> tuple[str | Cell, ...]:
+    from forgeline.audit import blas_of, toolkit_of
+
+    package, metadata = result.package, result.package.metadata
+    toolkit = toolkit_of(package)
+    return (
+        metadata.name or package.label,
+        metadata.version,
+        metadata.build,
+        str(toolkit.version) if toolkit else "",
+        blas_of(metadata.build) or "",
+        *(_code(package.binaries) if result.gpus else ("", "")),
+        _tally([finding for finding in findings if finding.file == package.path]),
+    )
+
+
+def _code(binaries: Sequence["Binary"]) -> tuple[str, str]:
+    """Machine code and PTX, such as `70 80 90a` and `80`."""
+    archs = sorted({arch for binary in binaries for arch in binary.archs})
+    sass, ptx = (" ".join(a.label for a in archs if a.kind == kind) or "none" for kind in ("sass", "ptx"))
+    return sass, ptx
+
+
+def _tally(findings: Sequence[Finding]) -> Cell:
+    counts = Counter(finding.severity for finding in findings)
+    text = ", ".join(_count(number, severity) for severity, number in counts.items())
+    if "error" in counts or "warning" in counts:
+        return Cell(text, "bad" if "error" in counts else "warn")
+    return Cell(text, "dim") if counts else Cell("clean", "good")
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
