@@ -120,6 +120,9 @@ class _Reader:
     def _machine(self, name: str) -> Machine:
         keys = ("machines", name)
         fields = {key: self._text_at((*keys, key)) for key in self._table(keys, Machine.KEYS)}
+        for key, text in fields.items():
+            with self._at((*keys, key)):
+                Machine.from_fields(name, {"cuda": "0", key: text})  # alone, so that a fault has its own line
         with self._at(keys):
             return Machine.from_fields(name, fields)
 

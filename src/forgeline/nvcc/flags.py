@@ -12,7 +12,7 @@ from forgeline.nvcc.host import is_gcc_flag
 from forgeline.nvcc.options import OPTIONS, Option
 
 _BY_SPELLING = {spelling: option for option in OPTIONS.values() for spelling in option.spellings}
-_BY_BARE_NAME = {spelling.lstrip("-"): option for spelling, option in _BY_SPELLING.items()}
+_BY_LETTERS = {re.sub("[-_]", "", spelling): option for spelling, option in _BY_SPELLING.items()}
 _ATTACHED = re.compile(r"(-[DUILlO]|-[tm](?=\d))(.+)", re.DOTALL)
 
 
@@ -32,7 +32,7 @@ class Flag:
         """The flag of an option's long name, in its usual spelling."""
         option = OPTIONS[name]
         joint = "" if value is None or option.short in set("DUILlOm") else "="
-        return cls(words=(f"-{option.short}{joint}{value or ''}",), option=option, value=value)
+        return cls(words=(f"{option.spellings[-1]}{joint}{value or ''}",), option=option, value=value)
 
     def __str__(self) -> str:
         return shlex.join(self.words)
@@ -81,8 +81,8 @@ def _next_flag(words: deque[str]) -> Flag:
 def _nearest(word: str, spelling: str) -> Option | None:
     if not word.startswith("-") or is_gcc_flag(word):
         return None
-    near = difflib.get_close_matches(spelling.lstrip("-"), _BY_BARE_NAME, n=1, cutoff=0.85)
-    return _BY_BARE_NAME[near[0]] if near else None
+    near = difflib.get_close_matches(re.sub("[-_]", "", spelling), _BY_LETTERS, n=1, cutoff=0.85)
+    return _BY_LETTERS[near[0]] if near else None
 
 
 def _is_value(word: str, option: Option) -> bool:

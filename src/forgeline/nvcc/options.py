@@ -38,17 +38,15 @@ class Option:
     """What to do instead, where the option is removed or deprecated."""
 
     @property
-    def spellings(self) -> tuple[str, str]:
-        return f"--{self.name}", f"-{self.short}"
+    def spellings(self) -> tuple[str, ...]:
+        return (f"--{self.name}", f"-{self.short}") if self.short else (f"--{self.name}",)
 
 
 def _options(takes: Takes, names: str, *, since: str = "0", until: str = "9999", **more: Any) -> list[Option]:
-    """Options that are alike, each written as `long/short`, or as `long` if the two are the same."""
-    pairs = (name.partition("/") for name in names.split())
+    """Options that are alike, each as `long/short`, `long/` if it has no short name, or `both`."""
+    pairs = ((name.split("/")[0], name.split("/")[-1]) for name in names.split())
     span = Span(since, until)
-    return [
-        Option(name=long, short=short or long, takes=takes, span=span, **more) for long, _, short in pairs
-    ]
+    return [Option(name=long, short=short, takes=takes, span=span, **more) for long, short in pairs]
 
 
 def _among(values: str, **more: Span) -> dict[str, Span]:
@@ -73,7 +71,7 @@ _TABLE = (
     *_options("nothing", "optix-ir", since="11.7"),
     *_options("nothing", "ltoir", since="12.8"),
     *_options("nothing", "host-relocatable-link/r augment-host-linker-script/aug-hls"),
-    *_options("nothing", "relocatable-link", since="13.0"),
+    *_options("nothing", "relocatable-link/", since="13.0"),
     *_options("choice", "host-linker-script/hls", choices=_among("use-lcs gen-lcs")),
     # Dependency files
     *_options("nothing", "generate-dependencies/M generate-nonsystem-dependencies/MM"),
@@ -94,7 +92,7 @@ _TABLE = (
     *_options("choice", "std", choices=_among("c++03 c++11 c++14") | _STANDARDS),
     *_options("choice", "machine/m", choices={"32": Span(until="12.0"), "64": Span()}),
     *_options("choice", "default-stream", choices=_among("legacy null per-thread")),
-    *_options("nothing", "m64 no-align-double restrict no-exceptions/noeh"),
+    *_options("nothing", "m64 no-align-double/ restrict no-exceptions/noeh"),
     *_options("nothing", "expt-relaxed-constexpr expt-extended-lambda"),
     *_options("nothing", "extended-lambda", since="10.1"),
     *_options("nothing", "no-host-device-initializer-list/nohdinitlist"),
@@ -161,7 +159,7 @@ _TABLE = (
         deprecated=True,
         advice="Leave it out: device code is always embedded.",
     ),
-    *_options("text", "cl-version", deprecated=True, advice="Leave it out: nvcc finds the version itself."),
+    *_options("text", "cl-version/", deprecated=True, advice="Leave it out: nvcc finds the version itself."),
     *_options(
         "nothing",
         "device-emulation/deviceemu",
@@ -170,7 +168,7 @@ _TABLE = (
     ),
     *_options(
         "text",
-        "host-compilation",
+        "host-compilation/",
         until="12.0",
         deprecated=True,
         advice="Leave it out: host code is always C++.",

@@ -1,0 +1,44 @@
+def test_the_corrected_line_comes_last(forgeline):
+    outcome = forgeline("nvcc", "--cuda", "13.0", "--", "-arch=sm_52", "-O3", "-deviceemu")
+    assert outcome.status == 1
+    assert "CUDA 13.0 no longer has -deviceemu" in outcome.out
+    assert outcome.out.splitlines()[-1] == "-arch=sm_75 -O3"
+
+
+def test_flags_may_come_as_one_quoted_word(forgeline):
+    outcome = forgeline("nvcc", "--cuda", "12.8", "--format=json", "--", "-arch=sm_52 -DA='b c'")
+    assert (outcome.status, outcome.json["flags"]) == (0, ["-arch=sm_52", "-DA=b c"])
+
+
+def test_a_list_is_converted_to_every_form(forgeline):
+    outcome = forgeline("nvcc", "--cuda", "12.8", "--archs", "7.0 9.0+PTX", "--format=json")
+    assert outcome.json["archs"] == {
+        "gencode": "-gencode=arch=compute_70,code=sm_70 -gencode=arch=compute_90,code=sm_90 "
+        "-gencode=arch=compute_90,code=compute_90",
+        "cudaarchs": "70-real;90",
+        "torch": "7.0;9.0+PTX",
+        "msbuild": "compute_70,sm_70;compute_90,sm_90",
+    }
+    assert [outcome.json["gpus"][gpu] for gpu in ("7.5", "8.0", "12.0")] == ["native", "none", "jit"]
+
+
+def test_target_gpus_replace_the_line_s_architectures(forgeline):
+    argv = ["--target-gpu", "V100,A100", "--target-gpu", "L4", "--format=json", "--", "-g", "-arch=sm_90"]
+    outcome = forgeline("nvcc", "--cuda", "13.0", *argv)
+    assert (outcome.status, outcome.rules) == (1, ["unsupported-arch"])
+    assert outcome.json["gpus"] == {"7.0": "none", "8.0": "native", "8.9": "native"}
+    assert (
+        outcome.json["line"]
+        == "-g -gencode=arch=compute_80,code=sm_80 -gencode=arch=compute_80,code=compute_80"
+    )
+
+
+def test_with_nothing_to_check_it_gives_the_toolkit_s_list(forgeline):
+    outcome = forgeline("nvcc", "--cuda", "13.0", "--format=json")
+    assert outcome.json["archs"]["torch"] == "7.5;8.0;8.6;8.9;9.0;10.0;12.0+PTX"
+
+
+def test_bad_input_is_exit_2(forgeline):
+    assert forgeline("nvcc", "--cuda", "twelve").status == 2
+    assert forgeline("nvcc", "--cuda", "12.8", "--archs", "seventy").status == 2
+    assert forgeline("nvcc", "--cuda", "12.8", "--", "-g -DA='b").status == 2
