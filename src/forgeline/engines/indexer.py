@@ -61,7 +61,7 @@ def _packages(subdir: Path) -> list[Path]:
 
 def _key(path: Path) -> str:
     status = path.stat()
-    return f"{path.parent.name}/{path.name} {status.st_ino} {status.st_size} {status.st_ctime_ns}"
+    return f"{path.parent.name}/{path.name} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
 def _recall(path: Path) -> dict[str, Any]:

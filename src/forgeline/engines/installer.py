@@ -9,14 +9,19 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import filelock
 
 from forgeline import files
+from forgeline.engines import network
+from forgeline.engines.cache import cache_root
+from forgeline.engines.credentials import without_credentials
+from forgeline.engines.remote import local_path
 from forgeline.engines.worker import Worker
 from forgeline.errors import InputError
 from forgeline.records import Record
@@ -69,10 +74,28 @@ def install(
         files.write_text(prefix / _RECEIPT, "")
         if receipt is None:
             _clear(prefix)
+        else:
+            _remove(prefix, [path for name in damaged for path in receipt.files[name]])
         installer.call("installing.install", list(records), list(channels), prefix, damaged)
         receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
         files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
     return True
+
+
+def prefetch(records: Sequence[Record], *, worker: Worker | None = None) -> None:
+    """Unpack one solved environment's downloads into the package cache, where rattler-build finds them."""
+    remote = [record for record in records if record.file_name and not local_path(record)]
+    absent = [record for record in remote if not (network.package_cache() / str(record)).is_dir()]
+    if not absent:
+        return
+    # rattler fills its cache only on the way to a prefix, and cannot link noarch: python without Python.
+    if any(record.noarch == "python" for record in absent):
+        absent += [record for record in remote if record.name == "python" and record not in absent]
+    prefix = cache_root() / "prefetch"
+    with _turn(prefix, "packages into the cache"), nullcontext(worker) if worker else Worker() as installer:
+        _clear(prefix)
+        installer.call("installing.install", absent, [], prefix, [], False)
+        _clear(prefix)
 
 
 def _is_current(receipt: _Receipt | None, records: Sequence[Record]) -> bool:
@@ -114,21 +137,37 @@ def _turn(prefix: Path, label: str) -> Iterator[None]:
 
 def _clear(prefix: Path) -> None:
     kept = {prefix / "conda-meta", prefix / _TURN, prefix / _RECEIPT}
-    for path in {*prefix.iterdir(), *(prefix / "conda-meta").iterdir()} - kept:
+    _remove(prefix, {*prefix.iterdir(), *(prefix / "conda-meta").iterdir()} - kept)
+
+
+def _remove(prefix: Path, paths: Iterable[Path | str]) -> None:
+    for path in (prefix / path for path in paths):
         if path.is_dir() and not path.is_symlink():
             shutil.rmtree(path)
         else:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def _installed_files(prefix: Path) -> dict[str, dict[str, str]]:
     packages = {}
     for listing in (prefix / "conda-meta").glob("*.json"):
-        package = json.loads(listing.read_bytes())
-        paths = [path for path in package["files"] if not path.endswith(".pyc")]  # Python rewrites those
+        package = _read_without_credentials(listing)
+        placed = (
+            entry["_path"] for entry in package["paths_data"]["paths"] if entry["path_type"] != "directory"
+        )
+        paths = [path for path in placed if not path.endswith(".pyc")]  # Python rewrites those
         paths.append(f"conda-meta/{listing.name}")
         packages[package["name"]] = {path: _state(f"{prefix}/{path}") for path in paths}
     return packages
+
+
+def _read_without_credentials(listing: Path) -> Any:
+    """rattler notes where a package came from, token and all, and `conda list` would show it."""
+    package = json.loads(listing.read_bytes())
+    if without_credentials(package["url"]) != package["url"]:
+        package |= {key: without_credentials(package[key]) for key in ("url", "channel")}
+        files.write_text(listing, json.dumps(package, indent=2))
+    return package
 
 
 def _state(path: str) -> str:

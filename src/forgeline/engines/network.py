@@ -22,6 +22,11 @@ def rattler_cache() -> Path:
     return Path(os.environ.get("RATTLER_CACHE_DIR") or default).absolute()
 
 
+def package_cache() -> Path:
+    """Each package lies unpacked in a folder named NAME-VERSION-BUILD."""
+    return rattler_cache() / "pkgs"
+
+
 @contextmanager
 def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
     """Environment variables for cache, certificates, proxies and credentials, good while the block lasts."""

@@ -45,8 +45,7 @@ def info(
 def download(record: Record, *, offline: bool = False, worker: Worker | None = None) -> Path:
     """The package file, with its SHA-256 checked: where it lies if it is local, else in the cache."""
     if path := local_path(record):
-        _verify(record, path)
-        return path
+        return verified(record, path)
     path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
     if path.is_file() and files.sha256(path) == record.sha256:
         return path
@@ -57,7 +56,7 @@ def download(record: Record, *, offline: bool = False, worker: Worker | None = N
             raise UnavailableError(f"has no room for {record.file_name}", file=path.parent)
         _log.info("Downloading %s (%.1f MB)", record.file_name, record.size / 1e6)
         fetcher.call("archives.download", record, partial)
-        _verify(record, partial)
+        verified(record, partial)
     return path
 
 
@@ -65,10 +64,11 @@ def local_path(record: Record) -> Path | None:
     return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
 
 
-def _verify(record: Record, path: Path) -> None:
+def verified(record: Record, path: Path) -> Path:
     if record.sha256 and (actual := files.sha256(path)) != record.sha256:
-        message = f"{record.file_name} has SHA-256 {actual}, but its channel lists {record.sha256}"
+        message = f"{record.file_name} has SHA-256 {actual}, but should have {record.sha256}"
         raise UnavailableError(message, fix="The file or the channel's index is damaged or out of date.")
+    return path
 
 
 def _place(record: Record, name: str) -> Path:

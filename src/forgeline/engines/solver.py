@@ -28,7 +28,7 @@ class Request:
     virtual_packages: tuple[str, ...] = ()
     """Each as NAME[=VERSION[=BUILD]]. None is assumed: `virtual_packages` gives the usual ones."""
     stand_ins: tuple[Record, ...] = ()
-    """Packages that count as built. They hide the channels' packages of the same name."""
+    """Packages that count as built. They form a channel of their own, ahead of all the others."""
     preferred: tuple[Record, ...] = ()
     """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
 

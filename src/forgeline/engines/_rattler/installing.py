@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import rattler
@@ -12,7 +13,7 @@ from rattler import exceptions
 from forgeline import files
 from forgeline.engines import network
 from forgeline.engines._rattler.session import Session, cause, locate, to_rattler
-from forgeline.engines.remote import local_path
+from forgeline.engines.remote import local_path, verified
 from forgeline.errors import UnavailableError
 from forgeline.records import Record
 
@@ -28,10 +29,13 @@ async def install(
     channels: Sequence[str],
     prefix: Path,
     damaged: Collection[str],
+    link_scripts: bool = True,
 ) -> None:
-    cache = network.rattler_cache() / "pkgs"
     located = await locate(session, records, channels)
-    absent = [r for r in located if not _keep_if_sound(cache / str(r), by_hash=r.name in damaged)]
+    for record in located:
+        if path := local_path(record):
+            verified(record, path)  # rattler checks the hashes of downloads only
+    absent = [r for r in located if not _is_cached(r, by_hash=r.name in damaged)]
     if downloads := [record for record in absent if not local_path(record)]:
         if session.condarc.offline:
             message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
@@ -43,9 +47,8 @@ async def install(
         await rattler.install(
             list(map(to_rattler, located)),
             prefix,
-            cache_dir=cache,
-            reinstall_packages=set(damaged),
-            execute_link_scripts=True,
+            cache_dir=network.package_cache(),
+            execute_link_scripts=link_scripts,
             show_progress=False,
             client=session.client,
         )
@@ -53,18 +56,16 @@ async def install(
         raise UnavailableError(f"cannot be installed: {cause(error)}", file=prefix, fix=_FIX) from None
 
 
-def _keep_if_sound(folder: Path, *, by_hash: bool) -> bool:
-    """Drop a cached package whose files are not as it lists them: rattler would link them unseen.
+def _is_cached(record: Record, *, by_hash: bool) -> bool:
+    """Drops a cached package whose files are not as it lists them, which rattler would link unseen.
 
     Installed files are hard links into the cache, so damage to an environment is often damage here too.
     """
-    if not folder.is_dir():
+    if not (folder := network.package_cache() / str(record)).is_dir():
         return False
-    try:
+    with suppress(OSError, ValueError, KeyError):
         if _is_sound(folder, by_hash=by_hash):
             return True
-    except (OSError, ValueError, KeyError):
-        pass
     shutil.rmtree(folder, ignore_errors=True)
     return False
 

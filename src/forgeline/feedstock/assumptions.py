@@ -1,0 +1,43 @@
+"""The machine that a variant's environments are solved for."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from forgeline.cuda import TOOLKITS
+from forgeline.engines.solver import spec_name, virtual_packages
+from forgeline.feedstock.matrix import Variant
+
+_NAMES_A_DRIVER = ("__cuda", "cuda-version", "cudatoolkit")
+_LOWER_BOUND = re.compile(r"(?<![<!])(?:>=|==|[\s=])\s*(\d+(?:\.\d+)?)")
+
+
+def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | None:
+    """The `__cuda` that suits a variant, or None for a machine with no driver.
+
+    It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
+    built against.
+    """
+    if variant.cuda:
+        return variant.cuda
+    specs = [spec for spec in _specs(variant) if spec_name(spec) in _NAMES_A_DRIVER]
+    if bounds := [bound for spec in specs for bound in _LOWER_BOUND.findall(spec)]:
+        return max(bounds, key=_numbers)
+    if "__cuda" in map(spec_name, specs):
+        return str(TOOLKITS[-1].version)
+    return max(filter(None, map(driver_cuda, siblings)), key=_numbers, default=None)
+
+
+def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str | None) -> tuple[str, ...]:
+    """Virtual packages of a machine with at least that glibc, and never an older one than the sysroot's."""
+    sysroot = variant.config.get("c_stdlib_version", "0")
+    return virtual_packages(platform, glibc=max(glibc, sysroot, key=_numbers), cuda=cuda)
+
+
+def _specs(variant: Variant) -> Iterator[str]:
+    for output in variant.outputs:
+        yield from (*output.requirements.build, *output.requirements.host, *output.requirements.run)
+        yield from (spec for test in output.tests for spec in test.run)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]

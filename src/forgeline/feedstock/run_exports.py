@@ -1,0 +1,54 @@
+"""Which requirements a build inherits from the packages that it is built with."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from forgeline.engines import remote
+from forgeline.engines.rendered import Output, Requirements
+from forgeline.engines.solver import Record, Solver, spec_name
+
+Exporters = tuple[Record, ...]
+
+
+def exporters(records: Iterable[Record], specs: Iterable[str]) -> Exporters:
+    """Only what the recipe names exports anything; its dependencies do not."""
+    names = set(map(spec_name, specs))
+    return tuple(record for record in records if record.name in names)
+
+
+class RunExports:
+    """The run_exports of published packages, read by range request, and of those that stand in."""
+
+    def __init__(self, solver: Solver) -> None:
+        self._solver = solver
+        self._known: dict[Record, Mapping[str, Iterable[str]]] = {}
+
+    def read(self, records: Iterable[Record]) -> None:
+        published = [record for record in records if record.file_name and record not in self._known]
+        for record, exports in remote.info(published, "run_exports.json", worker=self._solver.worker).items():
+            self._known[record] = {"weak": exports} if isinstance(exports, list) else exports
+
+    def declare(self, stand_in: Record, requirements: Requirements) -> None:
+        self._known[stand_in] = requirements.run_exports
+
+    def of(self, records: Exporters, kinds: Iterable[str], wanted: Requirements) -> tuple[str, ...]:
+        """What these packages export, less what the recipe ignores."""
+        silenced = set(map(spec_name, wanted.ignore_run_exports_from))
+        ignored = set(map(spec_name, wanted.ignore_run_exports))
+        tables = [self._known.get(record, {}) for record in records if record.name not in silenced]
+        specs = (spec for kind in kinds for table in tables for spec in table.get(kind, ()))
+        return tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in ignored))
+
+    def applied(self, output: Output, *, build: Exporters, host: Exporters) -> Record:
+        """The output's record with these exports added, as its index.json will have them."""
+        wanted, record = output.requirements, output.record
+        if output.noarch:
+            return replace(record, depends=record.depends + self.of(host, ["noarch"], wanted))
+        depends = self.of(build, ["strong"], wanted) + self.of(host, ["strong", "weak"], wanted)
+        constrains = self.of(build, ["strong_constrains"], wanted)
+        constrains += self.of(host, ["strong_constrains", "weak_constrains"], wanted)
+        return replace(
+            record,
+            depends=tuple(dict.fromkeys(record.depends + depends)),
+            constrains=tuple(dict.fromkeys(record.constrains + constrains)),
+        )

@@ -1,0 +1,1 @@
+from support.channels import demo, home, rattler_build  # noqa: F401
