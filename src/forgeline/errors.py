@@ -43,3 +43,8 @@ class UnavailableError(ForgelineError):
 
     exit_status = 4
     rule = "unavailable"
+
+    @classmethod
+    def from_os_error(cls, error: OSError) -> "UnavailableError":
+        fix = "Check the path, its permissions and the free disk space, then run the command again."
+        return cls(error.strerror or str(error), file=error.filename, fix=fix)

@@ -98,8 +98,7 @@ def _as_error(raised: BaseException) -> ForgelineError:
         case KeyboardInterrupt() | click.Abort():
             return _InterruptedError("interrupted")
         case OSError():
-            fix = "Check the path, its permissions and the free disk space, then run the command again."
-            return UnavailableError(raised.strerror or str(raised), file=raised.filename, fix=fix)
+            return UnavailableError.from_os_error(raised)
     fix = "This is a bug in forgeline. Please report it, with the traceback that --verbose shows."
     return _BugError(f"{type(raised).__name__}: {raised}", fix=fix)
 

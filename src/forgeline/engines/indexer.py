@@ -20,7 +20,7 @@ MEMORY = ".forgeline-index-v1.json"
 """Beside the subdirs: each package's entry, under a key that changes whenever its file does."""
 
 _SECTIONS = {".conda": "packages.conda", ".tar.bz2": "packages"}
-_SUBDIR = re.compile(r"noarch|(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+")
+SUBDIR = re.compile(r"noarch|(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+")
 # Clients prefer these to repodata.json, so those that another indexer left would hide ours.
 _OTHER_FORMS = (
     "repodata.json.zst",
@@ -36,7 +36,7 @@ def index(channel: Path) -> list[Path]:
     """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
     (channel / "noarch").mkdir(parents=True, exist_ok=True)
     with _exclusively(channel):
-        subdirs = sorted(path for path in channel.iterdir() if _SUBDIR.fullmatch(path.name) and path.is_dir())
+        subdirs = sorted(path for path in channel.iterdir() if SUBDIR.fullmatch(path.name) and path.is_dir())
         keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
         entries = _entries(keys, _recall(channel / MEMORY))
         for subdir in subdirs:

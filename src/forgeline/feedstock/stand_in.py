@@ -1,4 +1,4 @@
-"""A clean stand-in for a recipe that was saved in a way the builders cannot read. The user's tree is left alone."""
+"""A clean stand-in for a recipe saved in a way that the builders cannot read. The user's is left alone."""
 
 import re
 import shutil
@@ -39,7 +39,7 @@ def readable_recipe(
 
 
 def mirror(folder: Path, within: Path, *, copied: Collection[Path]) -> Path:
-    """A writable twin of `folder` below `within`, from which relative paths lead where they do from the original.
+    """A writable twin of `folder` below `within`, from which relative paths lead where they did.
 
     The folders above it hold links to the real entries; but a builder would copy links as links, so those of
     them that are in `copied` are real copies.

@@ -1,0 +1,128 @@
+"""The local channel that built packages are published into."""
+
+import ctypes
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from forgeline.build.record import BuildRecord, read_record, record_path
+from forgeline.engines import indexer
+from forgeline.errors import InputError
+
+PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
+
+_AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+
+class Channel:
+    """Whenever it is read, and however a writer ends, its index and its packages agree."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+
+    def packages(self) -> list[Path]:
+        return packages_in(self.path)
+
+    def records(self) -> Iterator[tuple[Path, BuildRecord]]:
+        """The packages that have a readable record."""
+        for package in self.packages():
+            with suppress(InputError):
+                yield package, read_record(package)
+
+    def publish(self, packages: Sequence[Path] = ()) -> list[Path]:
+        """Add packages, each from a folder named for its subdir and with the record beside it, if it has one.
+
+        A package that replaces another needs a new index in the same instant. So the new state of the channel
+        is laid out in hard links and indexed, and each subdir then trades places with its successor. With no
+        packages, this makes the channel or mends its index.
+        """
+        with self._writing() as successor:
+            for file in (file for subdir in _subdirs(self.path) for file in subdir.rglob("*")):
+                if file.is_file():
+                    link(file, successor / file.relative_to(self.path))
+            with suppress(FileNotFoundError):
+                link(self.path / indexer.MEMORY, successor / indexer.MEMORY)
+            for package in packages:
+                place = successor / package.parent.name / package.name
+                link(package, place)
+                record_path(place).unlink(missing_ok=True)
+                if record_path(package).exists():
+                    link(record_path(package), record_path(place))
+                _flush(place)
+            indexer.index(successor)
+            for subdir in _subdirs(successor):
+                _exchange(subdir, self.path / subdir.name)
+            (successor / indexer.MEMORY).replace(self.path / indexer.MEMORY)
+        return [self.path / package.parent.name / package.name for package in packages]
+
+    def stage(self, packages: Sequence[Path], staging: Path) -> None:
+        """Lay some of its packages into another channel, which need not read them again to index them."""
+        staging.mkdir(parents=True, exist_ok=True)
+        with self._lock():
+            with suppress(FileNotFoundError):
+                link(self.path / indexer.MEMORY, staging / indexer.MEMORY)
+            for package in packages:
+                link(package, staging / package.parent.name / package.name)
+
+    def _lock(self) -> filelock.BaseFileLock:
+        (self.path / ".forgeline").mkdir(parents=True, exist_ok=True)
+        return filelock.FileLock(self.path / ".forgeline" / "lock")
+
+    @contextmanager
+    def _writing(self) -> Iterator[Path]:
+        successor = self.path / ".forgeline" / "next"
+        with self._lock():
+            # Keeps the channel out of a `source: path:` that holds it.
+            (self.path / ".condapackageignore").write_text("*\n")
+            shutil.rmtree(successor, ignore_errors=True)
+            try:
+                yield successor
+            finally:
+                shutil.rmtree(successor, ignore_errors=True)
+
+
+def packages_in(channel: Path) -> list[Path]:
+    return [
+        path
+        for subdir in _subdirs(channel)
+        for path in sorted(subdir.glob("[!.]*"))
+        if path.name.endswith(PACKAGE_SUFFIXES)
+    ]
+
+
+def package_name(package: Path) -> str:
+    return package.name.rsplit("-", 2)[0]
+
+
+def link(source: Path, destination: Path) -> None:
+    """A hard link, or a copy where there can be none."""
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    destination.unlink(missing_ok=True)
+    try:
+        destination.hardlink_to(source)
+    except OSError:
+        shutil.copy2(source, destination)
+
+
+def _subdirs(channel: Path) -> list[Path]:
+    return sorted(path for path in channel.glob("*/") if indexer.SUBDIR.fullmatch(path.name))
+
+
+def _flush(path: Path) -> None:
+    with path.open("rb") as stream:
+        os.fsync(stream.fileno())
+
+
+def _exchange(new: Path, old: Path) -> None:
+    if not old.exists():
+        new.rename(old)
+        return
+    swap = getattr(ctypes.CDLL(None), "renameat2", None)
+    if old.is_symlink() or not swap or swap(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(old), _RENAME_EXCHANGE):
+        # Some file systems, NFS among them, cannot. There the index follows its packages by an instant.
+        for path in sorted(new.glob("*.*"), key=lambda path: path.name == "repodata.json"):
+            path.replace(old / path.name)

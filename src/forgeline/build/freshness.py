@@ -1,0 +1,109 @@
+"""Whether a published package is still what its recipe would give, and if not, why."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from forgeline import files
+from forgeline.build.channel import package_name
+from forgeline.build.contents import interface_digest
+from forgeline.build.plan import Plan
+from forgeline.build.record import BuildRecord, Inputs
+from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.sources import input_files, moving_sources
+from forgeline.records import Record
+
+_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """One output's inputs as they are now, held against what the channel has."""
+
+    output: Output
+    inputs: Inputs
+    package: Path | None
+    record: BuildRecord | None
+    reasons: tuple[str, ...]
+    """Why it has to be built. Empty if the published package stands."""
+
+
+def assess(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> list[Standing]:
+    """`siblings` are the published packages of the variants that this one needs."""
+    by_age = sorted(plan.channel.records(), key=lambda entry: entry[0].stat().st_mtime)
+    published = {(package.parent.name, record.output): (package, record) for package, record in by_age}
+    standings = []
+    for output in variant.outputs:
+        alone = replace(variant, outputs=(output,))
+        inputs = Inputs(
+            builder=plan.builder_versions[variant.recipe.builder],
+            recipe=hashlib.sha256(json.dumps(output.recipe, sort_keys=True).encode()).hexdigest(),
+            pins=dict(output.config),
+            files=file_digests(alone, plan),
+            dependencies=dict(_dependencies(alone, plan, siblings)),
+        )
+        package, record = published.get((output.subdir, output.stem), (None, None))
+        reasons = [f"its source {address} is not pinned" for address in moving_sources(alone)]
+        if package is None or record is None:
+            reasons = ["it is not in the channel"]
+        elif files.sha256(package) != record.sha256:
+            reasons = [f"{package.name} is damaged or was altered"]
+        else:
+            reasons += _changes(record.inputs, inputs)
+        standings.append(
+            Standing(output=output, inputs=inputs, package=package, record=record, reasons=tuple(reasons))
+        )
+    return standings
+
+
+def file_digests(variant: Variant, plan: Plan) -> dict[str, str]:
+    paths = (
+        path for path in input_files(variant, plan.matrix.feedstock) if plan.channel.path not in path.parents
+    )
+    return {os.path.relpath(path, variant.recipe.folder): _file_digest(path) for path in paths}
+
+
+def _file_digest(path: Path) -> str:
+    if path.is_file():
+        return files.sha256(path) + ("+x" if path.stat().st_mode & 0o100 else "")
+    return f"link to {path.readlink()}" if path.is_symlink() else "absent"
+
+
+def _dependencies(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> Iterator[tuple[str, str]]:
+    by_name = {package_name(package): package for package in siblings}
+    for environment in plan.solved[variant.id].environments:
+        if environment.kind in ("build", "host") and environment.output in variant.outputs:
+            for record in environment.records:
+                sibling = None if record.file_name else by_name.get(record.name)
+                yield f"{environment.kind}/{record.name}", _identity(record, environment.kind, sibling)
+
+
+def _identity(record: Record, kind: str, sibling: Path | None) -> str:
+    """A sibling that is only linked against counts by its headers; one that runs in the build, as a whole."""
+    digest = record.sha256
+    if sibling:
+        digest = interface_digest(sibling) if kind == "host" else files.sha256(sibling)
+    return f"{record.version} {record.build} {digest}".rstrip()
+
+
+def _changes(old: Inputs, new: Inputs) -> Iterator[str]:
+    if old.builder != new.builder:
+        yield f"the builder was {old.builder}"
+    changed = {
+        "pins": _differing(old.pins, new.pins),
+        "files": _differing(old.files, new.files),
+        "dependencies": _differing(old.dependencies, new.dependencies),
+    }
+    for what, names in changed.items():
+        if names:
+            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
+            yield f"{what} changed: {', '.join(names[:_NAMED])}{more}"
+    if old.recipe != new.recipe and not any(changed.values()):
+        yield "the recipe renders differently"
+
+
+def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
+    return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))

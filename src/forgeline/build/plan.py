@@ -1,0 +1,89 @@
+"""What a build works on: the variants in order, their solved environments, and what check found."""
+
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline import settings
+from forgeline.build.channel import Channel, package_name
+from forgeline.build.shards import Shard
+from forgeline.engines import conda_build, rattler_build
+from forgeline.engines.builder import BuilderEngine
+from forgeline.engines.solver import Solver
+from forgeline.feedstock import Builder, BuildOrder, Matrix, Selection, Variant, build_order
+from forgeline.feedstock.assumptions import driver_cuda
+from forgeline.feedstock.environments import SolvedVariant, solve_environments
+from forgeline.findings import Finding
+
+ENGINES: Mapping[Builder, BuilderEngine] = {"rattler-build": rattler_build, "conda-build": conda_build}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    matrix: Matrix
+    channel: Channel
+    settings: settings.Settings
+    order: BuildOrder
+    variants: tuple[Variant, ...]
+    """Those selected and those that they need, in order."""
+    solved: Mapping[str, SolvedVariant]
+    findings: tuple[Finding, ...]
+    builder_versions: Mapping[Builder, str]
+
+    def needs(self, variant: Variant) -> list[Variant]:
+        return _needs(variant, self.order)
+
+    def cuda(self, variant: Variant) -> str:
+        """The driver to assume, whatever this machine has. Empty for none."""
+        return driver_cuda(variant, self.needs(variant)) or ""
+
+    def errors(self, variant: Variant) -> list[Finding]:
+        concerning = (
+            finding for finding in self.findings if variant.id in (finding.variants or [variant.id])
+        )
+        return [finding for finding in concerning if finding.severity == "error"]
+
+
+def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: Channel) -> Plan:
+    selected = selection.apply(matrix)
+    with Solver() as solver:
+        order = build_order(matrix, solver)
+        for variant in selected:
+            if variant.id not in order.needs:
+                _log.info("%s: left out, since the channels have its packages", variant.id)
+        variants = order.with_needs(selected)
+        variants = shard.of(variants, order) if shard else variants
+        _log.info("Checking %s", variants[0].id if len(variants) == 1 else f"{len(variants)} variants")
+        has_others = (
+            any(foreign_packages(matrix, channel)) and (channel.path / "noarch/repodata.json").exists()
+        )
+        solved = solve_environments(
+            variants,
+            solver,
+            siblings={variant.id: _needs(variant, order) for variant in variants},
+            channels=[str(channel.path)] if has_others else [],
+        )
+        findings = ()
+    return Plan(
+        matrix=matrix,
+        channel=channel,
+        settings=settings.load(matrix.feedstock.root),
+        order=order,
+        variants=variants,
+        solved={one.variant.id: one for one in solved},
+        findings=findings,
+        builder_versions={name: ENGINES[name].version() for name in {v.recipe.builder for v in variants}},
+    )
+
+
+def foreign_packages(matrix: Matrix, channel: Channel) -> list[Path]:
+    """What other feedstocks have put into the channel. As with the plain builders, a recipe may use it."""
+    own = {output.name for variant in matrix.variants for output in variant.outputs}
+    return [package for package in channel.packages() if package_name(package) not in own]
+
+
+def _needs(variant: Variant, order: BuildOrder) -> list[Variant]:
+    return [other for other in order.variants if other.id in order.needs[variant.id]]

@@ -1,0 +1,101 @@
+"""Building a matrix: which variant goes when."""
+
+import logging
+import time
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import replace
+from pathlib import Path
+
+from forgeline.build.channel import Channel
+from forgeline.build.plan import Plan, make_plan
+from forgeline.build.result import BuildResult, VariantResult
+from forgeline.build.settling import CompileTurns, Settler
+from forgeline.build.shards import Shard, waits_for
+from forgeline.engines import process
+from forgeline.engines.solver import current_platform
+from forgeline.feedstock import MatrixOptions, Selection, load_matrix
+from forgeline.findings import merged
+
+_log = logging.getLogger(__name__)
+
+
+def build(
+    path: Path | str = ".",
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
+    *,
+    output_dir: Path | str = "output",
+    jobs: int = 2,
+    shard: Shard | None = None,
+    force: bool = False,
+    dry_run: bool = False,
+    verify: bool = False,
+) -> BuildResult:
+    """Build, test and audit the selected variants and what they need, and publish them in `output_dir`.
+
+    A variant whose published packages still stand is not built, unless `force` is set. Up to `jobs` variants
+    are under way at once, of which all but one may be compiling. One that fails does not stop the others.
+    """
+    options = options or MatrixOptions()
+    matrix = load_matrix(path, replace(options, build_platform=current_platform()))
+    channel = Channel(Path(output_dir))
+    if not dry_run:
+        channel.publish()  # a folder that cannot be written shows now, not after an hour's compiling
+    plan = make_plan(matrix, selection or Selection(), shard, channel)
+    settler = Settler(
+        plan=plan,
+        turns=CompileTurns(max(jobs - 1, 1)),
+        retry=_command_line(Path(path), options, Path(output_dir)),
+        force=force,
+        dry_run=dry_run,
+        verify=verify,
+    )
+    results = _settle_all(plan, settler, max(jobs, 1))
+    findings = merged([*plan.findings, *(finding for result in results for finding in result.findings)])
+    return BuildResult(channel=channel.path, results=results, findings=findings)
+
+
+def _settle_all(plan: Plan, settler: Settler, jobs: int) -> tuple[VariantResult, ...]:
+    futures: dict[str, Future[VariantResult]] = {}
+
+    def in_turn(position: int) -> VariantResult:
+        variant = plan.variants[position]
+        # Variants start in order, so whatever this one waits for has started before it.
+        earlier = [futures[id_].result() for id_ in waits_for(variant, plan.variants[:position], plan.order)]
+        started = time.monotonic()
+        result = settler.settle(variant, earlier)
+        if not (settler.dry_run or settler.turns.are_over):
+            _log.info("[%d/%d] %s: %s", position + 1, len(plan.variants), variant.id, result.status)
+        return replace(result, seconds=time.monotonic() - started)
+
+    with ThreadPoolExecutor(jobs) as pool:
+        try:
+            for position, variant in enumerate(plan.variants):
+                futures[variant.id] = pool.submit(in_turn, position)
+            return tuple(future.result() for future in futures.values())
+        except BaseException:
+            settler.turns.are_over = True
+            pool.shutdown(wait=False, cancel_futures=True)
+            while running := [future for future in futures.values() if not future.done()]:
+                process.kill_all()
+                wait(running, timeout=0.1)
+            raise
+
+
+def _command_line(path: Path, options: MatrixOptions, output_dir: Path) -> tuple[str, ...]:
+    """The command that builds this matrix into this channel."""
+    given = [
+        *(("-m", file) for file in options.variant_files),
+        *(("-c", channel) for channel in options.channels),
+        ("--platform", options.platform) if options.platform != current_platform() else (),
+        ("--builder", options.builder) if options.builder else (),
+        ("--pinning",) if options.pinning else (),
+        ("--output-dir", output_dir) if output_dir != Path("output") else (),
+    ]
+    words = [
+        "forgeline",
+        "build",
+        *([path] if path != Path() else []),
+        *(word for option in given for word in option),
+    ]
+    return tuple(map(str, words))

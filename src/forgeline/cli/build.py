@@ -1,0 +1,129 @@
+"""`forgeline build`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
+from forgeline.cli._output import reporting
+from forgeline.cli._wording import duration, tests_cell
+from forgeline.files import shown
+from forgeline.report import Case, Cell, Report, Table
+from forgeline.report.model import Tone
+
+if TYPE_CHECKING:
+    from forgeline.build import BuildResult, VariantResult
+    from forgeline.feedstock import MatrixOptions, Selection
+
+_TONES: dict[str, Tone] = {
+    "built": "good",
+    "cached": "dim",
+    "failed": "bad",
+    "blocked": "warn",
+    "pending": "warn",
+}
+
+
+@click.command("build")
+@directory_argument
+@selection_options
+@matrix_options
+@output_dir_option
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(min=1),
+    default=2,
+    show_default=True,
+    help="Variants under way at once. All but one may compile; that one downloads or tests.",
+)
+@click.option("--shard", metavar="I/N", help="Build only part I of N, counted from 1.")
+@click.option("--force", is_flag=True, help="Build even what is unchanged.")
+@click.option("--dry-run", is_flag=True, help="Say what would be built, and why.")
+@click.option("--verify", is_flag=True, help="Build each package again with nothing cached, and compare.")
+@reporting
+def command(
+    directory: Path,
+    selection: Selection,
+    options: MatrixOptions,
+    output_dir: Path,
+    jobs: int,
+    shard: str | None,
+    force: bool,
+    dry_run: bool,
+    verify: bool,
+) -> Report:
+    """Build, test and audit the variants, and publish them in a local channel."""
+    from forgeline.build import Shard, build
+
+    built = build(
+        directory,
+        options,
+        selection,
+        output_dir=output_dir,
+        jobs=jobs,
+        shard=Shard.parse(shard) if shard else None,
+        force=force,
+        dry_run=dry_run,
+        verify=verify,
+    )
+    return Report(
+        title="forgeline build",
+        data={"channel": str(built.channel), "results": [_as_json(result) for result in built.results]},
+        sections=[(_reasons if dry_run else _outcomes)(built)] if built.results else [],
+        findings=built.findings,
+        findings_first=True,
+        cases=[Case(name=result.id, seconds=result.seconds) for result in built.results],
+        summary=_summary(built),
+    )
+
+
+def _as_json(result: VariantResult) -> dict[str, object]:
+    fields = {name: value for name, value in asdict(result).items() if name != "findings"}
+    paths = {"packages": list(map(str, result.packages)), "log": result.log and str(result.log)}
+    return fields | paths | {"seconds": round(result.seconds, 1)}
+
+
+def _status(result: VariantResult) -> Cell:
+    if result.verified is None:
+        return Cell(result.status, _TONES[result.status])
+    return Cell(f"{result.status}, verified", "good") if result.verified else Cell("not reproducible", "bad")
+
+
+def _reasons(built: BuildResult) -> Table:
+    rows = [(result.id, _status(result), "\n".join(result.reasons)) for result in built.results]
+    return Table(columns=("Variant", "Status", "Because"), rows=rows)
+
+
+def _outcomes(built: BuildResult) -> Table:
+    rows = [
+        (
+            result.id,
+            _status(result),
+            duration(result.seconds) if result.status in ("built", "failed") or result.verified else "",
+            tests_cell(result.tests, len(result.skipped_tests)) if result.packages else "",
+            "\n".join(package.name for package in result.packages) or _whereabouts(result),
+        )
+        for result in built.results
+    ]
+    return Table(columns=("Variant", "Status", "Time", "Tests", "Packages"), rows=rows)
+
+
+def _whereabouts(result: VariantResult) -> Cell:
+    return Cell(f"see {shown(result.log)}" if result.log else "; ".join(result.reasons), "dim")
+
+
+def _summary(built: BuildResult) -> str:
+    counts = Counter(result.status for result in built.results)
+    tally = ", ".join(f"{counts[status]} {status}" for status in counts) or "Nothing to build"
+    uses = [result.compiler_cache for result in built.results if result.compiler_cache]
+    hits, total = sum(use.hits for use in uses), sum(use.hits + use.misses for use in uses)
+    cache = (
+        f" The compiler cache served {hits} of {total} compilations ({hits / total:.0%})." if total else ""
+    )
+    return f"{tally}. The channel is {shown(built.channel)}.{cache}"

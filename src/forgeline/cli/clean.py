@@ -1,0 +1,33 @@
+"""`forgeline clean`."""
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.cli._wording import size
+from forgeline.report import Cell, Report, Table
+
+
+@click.command("clean")
+@click.argument("names", metavar="[PART]...", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Free every part.")
+@reporting
+def command(names: tuple[str, ...], everything: bool) -> Report:
+    """Show the cache, and free the parts that are named."""
+    from forgeline.build.cleaning import PARTS, clean
+    from forgeline.engines.cache import cache_root
+
+    parts = clean(PARTS if everything else names)
+    rows = [(p.name, size(p.size), PARTS[p.name], Cell("freed" if p.freed else "", "good")) for p in parts]
+    freed, kept = (sum(part.size for part in parts if part.freed == state) for state in (True, False))
+    closing = f"Freed {size(freed)}." if everything or names else "Name a part to free it, or pass --all."
+    return Report(
+        title="forgeline clean",
+        data={
+            "cache": str(cache_root()),
+            "parts": [
+                {"name": p.name, "path": str(p.path), "bytes": p.size, "freed": p.freed} for p in parts
+            ],
+        },
+        sections=[Table(columns=("Part", "Size", "Holds", ""), rows=rows)] if rows else [],
+        summary=f"{cache_root()} holds {size(kept)}. {closing}",
+    )

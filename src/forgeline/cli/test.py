@@ -1,0 +1,60 @@
+"""`forgeline test`."""
+
+from collections import Counter
+from pathlib import Path
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.cli._wording import duration, tests_cell
+from forgeline.files import shown
+from forgeline.findings import merged
+from forgeline.report import Case, Report, Table
+
+_TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none": "without tests"}
+
+
+@click.command("test")
+@click.argument("packages", metavar="PACKAGE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option(
+    "-c",
+    "--channel",
+    "channels",
+    multiple=True,
+    metavar="CHANNEL",
+    help="Where dependencies come from, after the package's own channel.  [default: conda-forge]",
+)
+@click.option("--require-gpu", is_flag=True, help="Fail if a GPU test is skipped.")
+@reporting
+def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: bool) -> Report:
+    """Run built packages' test sections on this machine, its GPU included.
+
+    A PACKAGE is a .conda or .tar.bz2 file, or a channel for all that it holds.
+    """
+    from forgeline.build import run_package_tests
+
+    results = run_package_tests(packages, channels=channels, require_gpu=require_gpu)
+    described = [
+        {"package": str(r.package), "status": r.status, "skipped_tests": r.skipped_tests, "log": str(r.log)}
+        for r in results
+    ]
+    rows = [
+        (r.package.name, tests_cell(r.status, len(r.skipped_tests)), duration(r.seconds)) for r in results
+    ]
+    counts = Counter(_TALLIED[result.status] for result in results)
+    return Report(
+        title="forgeline test",
+        data={"results": described},
+        sections=[Table(columns=("Package", "Tests", "Time"), rows=rows)],
+        findings=merged(finding for result in results for finding in result.findings),
+        findings_first=True,
+        cases=[
+            Case(
+                name=shown(r.package),
+                seconds=r.seconds,
+                skipped="" if r.status == "passed" else _TALLIED[r.status],
+            )
+            for r in results
+        ],
+        summary="Packages: " + ", ".join(f"{count} {word}" for word, count in counts.items()),
+    )

@@ -1,0 +1,87 @@
+"""Building and testing with rattler-build."""
+
+import os
+import shlex
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from forgeline.engines import condarc, process, tools
+from forgeline.engines.builder import Site
+from forgeline.engines.rattler_build_render import PLAIN_LOG, recipe_arguments
+from forgeline.engines.rendered import VariantConfig
+
+
+def version() -> str:
+    return process.run([tools.executable("rattler-build"), "--version"]).stdout.strip()
+
+
+def build(recipe: Path, config: VariantConfig, site: Site, *, platform: str, build_platform: str) -> bool:
+    """Outputs that are staged already are not built again."""
+    arguments = [
+        *recipe_arguments(recipe, config, site.folder, platform=platform, build_platform=build_platform),
+        *("--output-dir", site.staging, "--test", "skip", "--skip-existing", "local"),
+        "--no-build-id",  # the same folders in every run, for the compiler cache
+        # It refuses -c beside this key, and changing the key would change the package's hash.
+        *(() if "channel_sources" in config else _channel_arguments(site.channels)),
+    ]
+    return _run("build", arguments, site)
+
+
+def test(package: Path, site: Site) -> bool:
+    channels = _channel_arguments((str(site.staging), *site.channels))
+    return _run("test", ["--package-file", package, "--output-dir", site.folder / "test", *channels], site)
+
+
+def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
+    """Build a package again from the recipe, environments and time stamp stored in it.
+
+    rattler-build unpacks that recipe into a temporary folder and follows relative paths from there, so the
+    temporary folder has to lie in `beside_recipe`, which stands for the parent of the recipe's folder.
+    """
+    folder = site.folder / "rebuilt"
+    arguments = ["--package-file", package, "--output-dir", folder, "--test", "skip"]
+    succeeded = _run("rebuild", arguments, site, TMPDIR=str(beside_recipe))
+    return next(folder.glob("*-rebuilt-*"), None) if succeeded else None
+
+
+def _channel_arguments(channels: Sequence[str]) -> list[str]:
+    expanded = condarc.load().expand(channels)
+    return [
+        f"--channel={Path(name).expanduser().resolve().as_uri() if _is_folder(name) else name}"
+        for name in expanded
+    ]
+
+
+def _is_folder(channel: str) -> bool:
+    return "://" not in channel and condarc.is_local(channel)
+
+
+def _run(subcommand: str, arguments: Sequence[str | Path], site: Site, **variables: str) -> bool:
+    with tools.rattler_build_invocation() as invocation:
+        environment = invocation.environment | site.variables | variables
+        if site.script_variables and subcommand != "test":
+            environment["PATH"] = os.pathsep.join([str(_write_shell(site)), environment["PATH"]])
+        argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
+        return process.stream(argv, site.on_line, cwd=site.folder, env=environment) == 0
+
+
+def _write_shell(site: Site) -> Path:
+    """A folder with a `bash` that adds the script variables, unless the recipe has set them.
+
+    rattler-build passes a script little but PATH, and runs it with the `bash` that it finds there. This gets
+    our few variables through without giving up the isolation from all the others.
+    """
+    folder = site.folder / "shell"
+    folder.mkdir(exist_ok=True)
+    lines = [
+        "#!/bin/sh",
+        *(
+            f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(value)}'
+            for name, value in site.script_variables.items()
+        ),
+        f'exec {shlex.quote(shutil.which("bash") or "/bin/bash")} "$@"',
+    ]
+    (folder / "bash").write_text("\n".join(lines) + "\n", encoding="utf-8")
+    (folder / "bash").chmod(0o755)
+    return folder
