@@ -1,0 +1,160 @@
+"""`forgeline picks`: which build each kind of machine gets."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.report import Case, Cell, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.picks import Choice, Pick
+
+_RUNS = {
+    "cpu": Cell("CPU"),
+    "native": Cell("native", "good"),
+    "jit": Cell("JIT", "warn"),
+    "none": Cell("cannot run", "bad"),
+    "unknown": Cell("GPU build"),
+}
+
+
+@click.command("picks")
+@click.argument("specs", nargs=-1, required=True, metavar="SPEC...")
+@click.option(
+    "-c",
+    "--channel",
+    "channels",
+    multiple=True,
+    metavar="CHANNEL",
+    help="A name, URL or folder to search before conda-forge; repeatable.",
+)
+@click.option("--override-channels", is_flag=True, help="Search only the channels given with -c.")
+@click.option(
+    "--machine",
+    "machines",
+    multiple=True,
+    metavar="MACHINE",
+    help="cpu, cuda=12.4,gpu=9.0[,glibc=2.28] or a profile's name; repeatable. Replaces the built-in ones.",
+)
+@click.option(
+    "--platform", metavar="SUBDIR", default="linux-64", show_default=True, help="The machines' platform."
+)
+@click.option("--cuda-arch", is_flag=True, help="Also set __cuda_arch (CEP 46), which conda does not yet.")
+@click.option("--deep", is_flag=True, help="Download the GPU packages, and say whether they run on each GPU.")
+@click.option("--offline", is_flag=True, help="Use only local channels and what is cached.")
+@reporting
+def command(
+    specs: Sequence[str],
+    channels: Sequence[str],
+    override_channels: bool,
+    machines: Sequence[str],
+    platform: str,
+    cuda_arch: bool,
+    deep: bool,
+    offline: bool,
+) -> Report:
+    """Show which build each kind of machine gets, and why the runner-up lost."""
+    from forgeline import settings
+    from forgeline.engines.credentials import redact
+    from forgeline.engines.solver import DEFAULT_CHANNELS
+    from forgeline.picks import picks, select_machines
+
+    if override_channels and not channels:
+        raise click.UsageError("--override-channels needs at least one -c CHANNEL.")
+    chosen = settings.load(Path.cwd())
+    result = picks(
+        specs,
+        channels=channels if override_channels else (*channels, *DEFAULT_CHANNELS),
+        machines=select_machines(machines, chosen.machines) or chosen.machines,
+        platform=platform,
+        cuda_arch=cuda_arch,
+        deep=deep,
+        offline=offline,
+    )
+    is_open = not deep and any(pick.runs == "unknown" for pick in result.machines)
+    return Report(
+        title=f"Picks for {redact(' '.join(specs))}",
+        data={"machines": [_as_json(pick) for pick in result.machines]},
+        sections=[_winners(result.machines), *_runners_up(result.machines)],
+        findings=chosen.apply(result.findings),
+        cases=[Case(name=pick.machine.name) for pick in result.machines],
+        summary="Add --deep to see whether the GPU builds run on these GPUs." if is_open else "",
+    )
+
+
+def _as_json(pick: "Pick") -> dict[str, object]:
+    machine = pick.machine
+    return {
+        "name": machine.name,
+        "cuda": str(machine.cuda) if machine.cuda else None,
+        "gpu": str(machine.gpu.capability) if machine.gpu else None,
+        "glibc": str(machine.glibc),
+        "packages": {record.name: record.file_name for record in pick.records},
+        "download_bytes": pick.download_bytes,
+        "runs": pick.runs,
+        "limited_by": pick.limited_by,
+        "runners_up": {
+            choice.record.name: {"file": choice.runner_up.file_name, "lost_because": choice.lost_because}
+            for choice in pick.choices
+            if choice.runner_up
+        },
+        "unsolvable": pick.unsolvable or None,
+    }
+
+
+def _winners(picks: Sequence["Pick"]) -> Table:
+    names = list(dict.fromkeys(choice.record.name for pick in picks for choice in pick.choices))
+    columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
+    rows = [_row(pick, names) for pick in picks]
+    if any(pick.limited_by for pick in picks):
+        from forgeline.audit.wording import listing
+
+        columns.append("Because of")
+        rows = [[*row, listing(pick.limited_by, limit=2)] for row, pick in zip(rows, picks, strict=True)]
+    return Table(columns=columns, rows=rows)
+
+
+def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
+    machines: dict[tuple[str, str], list[str]] = {}
+    for pick in picks:
+        for choice in pick.choices:
+            if choice.runner_up:
+                machines.setdefault((str(choice.runner_up), choice.lost_because), []).append(
+                    pick.machine.name
+                )
+    if machines:
+        rows = [(*loser, ", ".join(names)) for loser, names in machines.items()]
+        yield Table(columns=("Runner-up", "Why it lost", "On"), rows=rows)
+
+
+def _row(pick: "Pick", names: Sequence[str]) -> list[str | Cell]:
+    machine = pick.machine
+    choices = (_choice(pick, name) for name in names)
+    return [
+        machine.name,
+        str(machine.cuda or "none"),
+        str(machine.gpu or ""),
+        str(machine.glibc),
+        *(f"{choice.record.version} {choice.record.build}" if choice else "" for choice in choices),
+        _size(pick.download_bytes) if pick.records else "",
+        _runs(pick),
+    ]
+
+
+def _choice(pick: "Pick", name: str) -> "Choice | None":
+    return next((choice for choice in pick.choices if choice.record.name == name), None)
+
+
+def _runs(pick: "Pick") -> Cell:
+    if pick.unsolvable:
+        return Cell("not installable", "bad")
+    if pick.runs == "none" and not pick.machine.cuda:
+        return Cell("GPU build, no driver", "warn")
+    return _RUNS[pick.runs]
+
+
+def _size(size: int) -> str:
+    return f"{size / 1e6:,.0f} MB" if size >= 10**6 else f"{size / 1e3:.0f} kB"

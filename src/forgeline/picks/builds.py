@@ -1,0 +1,59 @@
+"""What a channel's index tells of a build: what it is for, and how solvers rank it."""
+
+from collections.abc import Hashable, Mapping
+from typing import NamedTuple
+
+from forgeline.audit.labels import TOOLKIT_PINS, blas_of, says_cpu, says_cuda
+from forgeline.audit.specs import build_of, floor_of
+from forgeline.binary import Metadata
+from forgeline.cuda import Toolkit, find_toolkit, is_toolkit_package
+from forgeline.engines.solver import spec_name
+from forgeline.records import Record
+
+
+class Rank(NamedTuple):
+    """What all solvers compare, in this order. The greater wins."""
+
+    features: int
+    version: int
+    build_number: int
+
+
+def rank_of(record: Record, version_ranks: Mapping[str, int]) -> Rank:
+    return Rank(-len(record.track_features), version_ranks[record.version], record.build_number)
+
+
+def is_gpu_build(record: Record) -> bool:
+    """Whether it is labelled CUDA or needs CUDA. A mere constraint on CUDA does not make it so."""
+    if says_cpu(record.build):
+        return False
+    names = (record.name, *map(spec_name, record.depends))
+    return says_cuda(record.build) or any(name == "__cuda" or is_toolkit_package(name) for name in names)
+
+
+def toolkit_of(record: Record) -> Toolkit | None:
+    version = floor_of(Metadata(depends=record.depends, constrains=record.constrains), *TOOLKIT_PINS)
+    return find_toolkit(version) if version else None
+
+
+def demands(record: Record) -> frozenset[str]:
+    """Its specs on the machine and the toolkit. Builds that agree in these fit the same machines."""
+    specs = (*record.depends, *record.constrains)
+    return frozenset(spec for spec in specs if spec.startswith("__") or spec_name(spec) in TOOLKIT_PINS)
+
+
+def is_another_flavour(one: Record, other: Record) -> bool:
+    """Whether two builds differ in kind, and not just in the versions that they were built against.
+
+    Builds for different Pythons are never rivals: the environment's Python decides between them.
+    """
+    return _python(one) == _python(other) and _flavour(one) != _flavour(other)
+
+
+def _python(record: Record) -> list[str]:
+    return [build_of(spec) for spec in record.depends if spec_name(spec) == "python_abi"]
+
+
+def _flavour(record: Record) -> Hashable:
+    needs = {(spec_name(spec), build_of(spec) if "*" in build_of(spec) else "") for spec in record.depends}
+    return is_gpu_build(record), toolkit_of(record), blas_of(record.build), frozenset(needs)

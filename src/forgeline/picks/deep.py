@@ -1,0 +1,113 @@
+"""Whether what was picked runs: the GPU code of the packages themselves, and of their dependencies."""
+
+import logging
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from forgeline.audit import Fit, fit
+from forgeline.audit.wording import listing
+from forgeline.binary import Binary, Package, read_archive
+from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
+from forgeline.engines import remote
+from forgeline.engines.worker import Worker
+from forgeline.findings import Finding, Severity
+from forgeline.picks.builds import is_gpu_build, toolkit_of
+from forgeline.picks.model import Pick
+from forgeline.records import Record
+from forgeline.rules.packages import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
+from forgeline.rules.ranking import CANNOT_RUN, TOOLKIT_JIT
+
+_log = logging.getLogger(__name__)
+_READERS = 4
+
+
+def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker) -> dict[Record, Package]:
+    """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
+    picked = dict.fromkeys(record for pick in picks if pick.machine.gpu for record in pick.records)
+    records = [r for r in picked if r.name in asked or is_gpu_build(r) or remote.local_path(r)]
+    _log.info("Reading %d packages (%.0f MB)", len(records), sum(record.size for record in records) / 1e6)
+    pool = ThreadPoolExecutor(_READERS)
+    try:
+        reading = [pool.submit(read_archive, remote.download(record, worker=worker)) for record in records]
+        return {record: future.result() for record, future in zip(records, reading, strict=True)}
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def deepen(
+    pick: Pick, packages: Mapping[Record, Package], asked: Collection[str], severity: Severity
+) -> tuple[Pick, list[Finding]]:
+    """The pick with its verdict. `severity` is that of a build that cannot run."""
+    machine, gpu = pick.machine, pick.machine.gpu
+    if gpu is None or not pick.records:
+        return pick, []
+    used = _in_use({record: packages[record] for record in pick.records if record in packages}, asked)
+    if damaged := {record: package.damage for record, package in used.items() if package.damage}:
+        findings = [
+            CORRUPT_PACKAGE.finding(f"{r.file_name} cannot be read: {why}") for r, why in damaged.items()
+        ]
+        return replace(pick, runs="unknown"), findings
+    fits = {
+        r: found
+        for r, package in used.items()
+        if (found := fit(package, gpu.capability, driver=machine.cuda))
+    }
+    findings = [f for r in fits for f in _judge(r, used[r], fits[r], machine, gpu, severity)]
+    runs = worst(found.verdict for found in fits.values())
+    limits = (
+        f"{r.name}: {path}" for r, found in fits.items() if found.verdict == runs for path in found.limited_by
+    )
+    return (replace(pick, runs=runs, limited_by=tuple(limits)) if fits else pick), findings
+
+
+def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[Record, Package]:
+    """Without what the packages asked for never load: static archives, and the toolkit's spare libraries."""
+    toolkit = {record for record in packages if is_toolkit_package(record.name) and record.name not in asked}
+    spare = [binary for record in toolkit for binary in packages[record].binaries]
+    wanted = {
+        _stem(name) for r, package in packages.items() if r not in toolkit for name in _libraries(package)
+    }
+    while more := {_stem(n) for b in spare if _stem(b.name) in wanted for n in b.linkage.needed} - wanted:
+        wanted |= more
+
+    def is_used(record: Record, binary: Binary) -> bool:
+        if record in toolkit:
+            return binary.kind == "library" and _stem(binary.name) in wanted
+        return record.name in asked or binary.kind not in ("archive", "object")
+
+    return {
+        record: replace(package, binaries=tuple(b for b in package.binaries if is_used(record, b)))
+        for record, package in packages.items()
+    }
+
+
+def _libraries(package: Package) -> frozenset[str]:
+    return package.names.union(*(binary.linkage.needed for binary in package.binaries))
+
+
+def _stem(library: str) -> str:
+    return library.partition(".so")[0]
+
+
+def _judge(
+    record: Record, package: Package, found: Fit, machine: Machine, gpu: Gpu, severity: Severity
+) -> Iterator[Finding]:
+    culprit = f"{listing(found.limited_by)} of {record}"
+    if found.verdict == "none":
+        with_any_driver = fit(package, gpu.capability)
+        if with_any_driver and with_any_driver.verdict == "jit":
+            message = f"{culprit} has only PTX for the {gpu}, too new for a CUDA {machine.cuda} driver"
+            yield PTX_NEEDS_NEWER_DRIVER.finding(message, severity=severity)
+        elif with_any_driver and with_any_driver.verdict == "native":
+            message = f"{culprit} needs a newer driver than CUDA {machine.cuda}"
+            yield CANNOT_RUN.finding(message, fix="Depend on cuda-version, or on __cuda.", severity=severity)
+        else:
+            yield CANNOT_RUN.finding(f"{culprit} has no code for the {gpu}", severity=severity)
+    elif found.verdict == "jit" and is_toolkit_package(record.name) and _is_newer_than_toolkit(gpu, record):
+        yield TOOLKIT_JIT.finding(f"{culprit} would be compiled by the driver for the newer {gpu}")
+
+
+def _is_newer_than_toolkit(gpu: Gpu, record: Record) -> bool:
+    toolkit = find_toolkit(record.version) if record.name == "cudatoolkit" else toolkit_of(record)
+    return not toolkit or not any(arch.runs_on(gpu.capability) for arch in toolkit.archs)

@@ -1,0 +1,45 @@
+"""What `picks` finds out."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from forgeline.cuda import Machine
+from forgeline.findings import Finding
+from forgeline.records import Record
+
+Runs = Literal["cpu", "native", "jit", "none", "unknown"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """The build of one package that a machine gets, and the best of those that it does not."""
+
+    record: Record
+    runner_up: Record | None = None
+    lost_because: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pick:
+    """What one machine gets."""
+
+    machine: Machine
+    records: tuple[Record, ...] = ()
+    """The whole environment. Empty if there is none, and `unsolvable` then says why."""
+    unsolvable: str = ""
+    choices: tuple[Choice, ...] = ()
+    """For the packages asked for, then for their dependencies that have both CPU and GPU builds."""
+    runs: Runs = "none"
+    limited_by: tuple[str, ...] = ()
+    """The binaries that cannot run or must be compiled first, each as `PACKAGE: PATH`."""
+
+    @property
+    def download_bytes(self) -> int:
+        return sum(record.size for record in self.records)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Picks:
+    machines: tuple[Pick, ...]
+    findings: tuple[Finding, ...]
+    """Their `variants` are the names of the machines concerned."""

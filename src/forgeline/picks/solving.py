@@ -1,0 +1,75 @@
+"""One set of specs and channels, put to the solver for different machines."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from forgeline.cuda import Machine
+from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, spec_name, virtual_packages
+from forgeline.picks.builds import Rank, rank_of
+from forgeline.records import Record
+
+_DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
+_NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    solver: Solver
+    specs: tuple[str, ...]
+    channels: tuple[str, ...]
+    platform: str
+    cuda_arch: bool
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(map(spec_name, self.specs)))
+
+    def solve(self, machines: Iterable[Machine]) -> list[Solution | Unsolvable]:
+        return self.solver.solve([self._request(machine) for machine in machines])
+
+    def obstacle_to(self, build: Record, machine: Machine) -> str:
+        """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
+        [answer] = self.solver.solve(
+            [self._request(machine, f"{build.name} =={build.version} {build.build}")]
+        )
+        return obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
+
+    def builds(self, name: str) -> dict[Record, Rank]:
+        """The builds of a package that the specs allow, best first."""
+        specs = [spec for spec in self.specs if spec_name(spec) == name] or [name]
+        first, *others = (self.solver.search([spec], self.channels, self.platform) for spec in specs)
+        allowed = set(first).intersection(*others)
+        # Channel priority is strict, and a build may be there in both package formats.
+        records = {str(r): r for r in reversed(first) if r in allowed and r.channel == first[0].channel}
+        versions = self.solver.version_ranks({record.version for record in records.values()})
+        ranks = {record: rank_of(record, versions) for record in reversed(records.values())}
+        return dict(sorted(ranks.items(), key=lambda item: item[1], reverse=True))
+
+    def _request(self, machine: Machine, *more: str) -> Request:
+        cuda = str(machine.cuda) if machine.cuda else None
+        virtual = virtual_packages(self.platform, glibc=str(machine.glibc), cuda=cuda)
+        if self.cuda_arch and machine.gpu:
+            virtual += (f"__cuda_arch={machine.gpu.capability}",)
+        specs = (*self.specs, *more)
+        return Request(specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual)
+
+
+def obstacle(answer: Unsolvable, machine: Machine) -> str:
+    """The solver's tree of causes as one clause, which blames the machine where the machine is to blame."""
+    if match := _NO_MATCH.search(answer.explanation):
+        return f"nothing in the channels matches {match[1]}"
+    dead_ends = [(spec.removesuffix(" *"), how) for spec, how in _DEAD_END.findall(answer.explanation)]
+    has = {
+        "__cuda": machine.cuda,
+        "__glibc": machine.glibc,
+        "__cuda_arch": machine.gpu and machine.gpu.capability,
+    }
+    for spec, _ in dead_ends:
+        if (name := spec_name(spec)) in has:
+            return f"needs {spec}, and the machine has {has[name] or 'none'}"
+    for spec, how in dead_ends:
+        return (
+            f"needs {spec}, which {'conflicts with the rest' if 'conflicts' in how else 'is not to be had'}"
+        )
+    return " ".join(answer.explanation.split())

@@ -1,0 +1,14 @@
+import pytest
+
+from support.published import publish
+
+
+@pytest.fixture
+def picks(forgeline, tmp_path):
+    """Publish builds in a channel of their own, and run `picks` on it."""
+
+    def call(builds, *argv, format="json"):
+        channel = publish(tmp_path / "channel", *builds)
+        return forgeline("picks", "-c", channel, "--override-channels", f"--format={format}", *argv)
+
+    return call

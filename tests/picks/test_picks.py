@@ -1,0 +1,173 @@
+import pytest
+
+from forgeline.errors import InputError
+from forgeline.picks import select_machines
+from support.published import build, well_ranked
+
+CPU = build("pkg", "cpu", 0)
+GPU = build("pkg", "cuda128", 200, "__cuda", "cuda-version 12.8.*")
+CARELESS_GPU = build("pkg", "cuda128", 200, "cuda-version 12.8.*")
+TWO_MACHINES = ("--machine=cpu", "--machine=cuda=12.4,gpu=9.0")
+
+
+def builds_of(name, outcome):
+    return {machine["name"]: machine["packages"].get(name) for machine in outcome.json["machines"]}
+
+
+def test_a_well_ranked_channel_gives_each_built_in_machine_its_best_build(picks):
+    outcome = picks(well_ranked(), "core")
+    assert (outcome.status, outcome.rules) == (0, [])
+    assert {name: file.split("-")[2] for name, file in builds_of("core", outcome).items()} == {
+        "cpu": "cpu_mkl.conda",
+        "cpu-glibc2.17": "cpu_mkl.conda",
+        "k80-cuda10.2": "cuda100_mkl.conda",
+        "p100-cuda11.8": "cuda100_mkl.conda",
+        "v100-cuda12.4": "cuda128_mkl.conda",
+        "v100-cuda13.0": "cuda130_mkl.conda",
+        "t4-cuda12.2": "cuda128_mkl.conda",
+        "a100-cuda12.8": "cuda128_mkl.conda",
+        "h100-cuda13.0": "cuda130_mkl.conda",
+        "rtx50-cuda13.1": "cuda130_mkl.conda",
+    }
+
+
+def test_the_json_of_a_machine(picks, tmp_path):
+    cpu, gpu = picks([CPU, GPU], "pkg", *TWO_MACHINES).json["machines"]
+    files = {"cuda-version": "cuda-version-12.8-0.conda", "pkg": "pkg-1.0-cuda128.conda"}
+    size = sum((tmp_path / "channel/linux-64" / file).stat().st_size for file in files.values())
+    assert (cpu["cuda"], cpu["gpu"], cpu["runs"]) == (None, None, "cpu")
+    assert (gpu["cuda"], gpu["gpu"], gpu["runs"]) == ("12.4", "9.0", "unknown")
+    assert (gpu["packages"], gpu["download_bytes"]) == (files, size)
+
+
+def test_cuda_arch_keeps_a_build_from_a_gpu_that_its_toolkit_dropped(picks):
+    outcome = picks(well_ranked(), "core", "--machine=v100-cuda13.0", "--cuda-arch")
+    [machine] = outcome.json["machines"]
+    assert machine["packages"]["core"] == "core-1.0-cuda128_mkl.conda"
+    assert machine["runners_up"]["core"]["lost_because"] == "needs __cuda_arch >=7.5, and the machine has 7.0"
+
+
+@pytest.mark.parametrize(
+    ("loser", "machine", "reason"),
+    [
+        (GPU, "cpu", "needs __cuda, and the machine has none"),
+        (GPU, "cuda=11.8", "needs __cuda >=12, and the machine has 11.8"),
+        (
+            build("pkg", "b", 9, "__glibc >=2.28"),
+            "glibc=2.17",
+            "needs __glibc >=2.28, and the machine has 2.17",
+        ),
+        (build("pkg", "b", 9, "gone >=2"), "cpu", "needs gone >=2, which is not to be had"),
+        (build("pkg", "b", 9, track_features="slow"), "cpu", "is put last by track_features (slow)"),
+        (build("pkg", "b", 9, version="1.0rc1"), "cpu", "is an older version"),
+        (build("pkg", "b", 4), "cpu", "has a lower build number (4 < 5)"),
+    ],
+)
+def test_why_the_runner_up_lost(picks, loser, machine, reason):
+    [found] = picks([build("pkg", "cpu", 5), loser], "pkg", "--machine", machine).json["machines"]
+    file = f"pkg-{loser['version']}-{loser['build']}.conda"
+    assert found["runners_up"] == {"pkg": {"file": file, "lost_because": reason}}
+
+
+CPUONLY = build("cpuonly", "0", track_features="cpuonly")
+APP = build("app", "0", 0, "pkg")
+
+
+@pytest.mark.parametrize(
+    ("builds", "specs", "rules"),
+    [
+        pytest.param([CPU, CARELESS_GPU], ["pkg"], ["missing-cuda-virtual"], id="only cuda-version"),
+        pytest.param(
+            [CPU, CARELESS_GPU | {"build": "h1"}], ["pkg"], ["missing-cuda-virtual"], id="unlabelled"
+        ),
+        pytest.param([CPU, CARELESS_GPU, APP], ["app"], ["missing-cuda-virtual"], id="in a dependency"),
+        pytest.param([CPU, CARELESS_GPU, build("app", "0", 0, "pkg * cuda*")], ["app"], [], id="GPU needed"),
+        pytest.param([CPU, CARELESS_GPU], ["pkg=*=cuda*"], [], id="GPU asked for"),
+        pytest.param([CARELESS_GPU, build("pkg", "h1", version="0.1")], ["pkg"], [], id="GPU-only package"),
+        pytest.param([CPU | {"version": "1.1"}, GPU], ["pkg"], ["cpu-build-on-gpu"], id="newer CPU version"),
+        pytest.param(
+            [CPU | {"build_number": 300}, GPU], ["pkg"], ["cpu-build-on-gpu"], id="CPU ranks higher"
+        ),
+        pytest.param([CPU, GPU], ["pkg=*=cpu*"], [], id="CPU asked for"),
+        pytest.param([CPU, build("pkg", "cuda130", 9, "__cuda >=13")], ["pkg"], [], id="driver too old"),
+        pytest.param([CPU, GPU, CPUONLY], ["pkg", "cpuonly"], ["cpu-switch-ignored"], id="idle cpuonly"),
+        pytest.param(well_ranked(), ["core", "cpuonly"], [], id="working cpuonly"),
+        pytest.param(
+            [build("pkg", "mkl"), build("pkg", "openblas")], ["pkg"], ["variant-tie"], id="BLAS tie"
+        ),
+        pytest.param([build("pkg", "h1"), build("pkg", "h2")], ["pkg"], [], id="twins"),
+        pytest.param([CPU, CPU | {"suffix": ".tar.bz2"}], ["pkg"], [], id="both formats"),
+        pytest.param([GPU], ["pkg"], ["not-installable"], id="nothing for one machine"),
+    ],
+)
+def test_warnings(picks, builds, specs, rules):
+    outcome = picks(builds, *specs, *TWO_MACHINES)
+    assert (outcome.status, outcome.rules) == (0, rules)
+
+
+def test_cpu_and_cuda_builds_with_equal_numbers_tie_only_where_both_can_be_installed(picks):
+    findings = picks([CPU, GPU | {"build_number": 0}], "pkg", *TWO_MACHINES).json["findings"]
+    [tie] = [finding for finding in findings if finding["rule"] == "variant-tie"]
+    assert tie["message"] == "pkg 1.0: cpu and cuda128 tie at build number 0"
+    assert tie["variants"] == ["cuda=12.4,gpu=9.0"]
+
+
+def test_builds_for_different_pythons_do_not_tie(picks):
+    abis = [build("python_abi", f"0_cp3{minor}", version=f"3.{minor}") for minor in (10, 13)]
+    old = build("pkg", "py310", 0, "python_abi 3.10.* *_cp310", "tomli")
+    new = build("pkg", "py313", 0, "python_abi 3.13.* *_cp313")
+    assert picks([*abis, build("tomli", "0"), old, new], "pkg", "--machine=cpu").rules == []
+
+
+def test_a_gpu_build_does_not_fit_a_gpu_that_its_toolkit_dropped(picks):
+    builds = [CPU | {"build_number": 900}, build("pkg", "cuda130", 0, "cuda-version 13.0.*")]
+    [finding] = picks(builds, "pkg", "--machine=v100-cuda13.0", "--machine=h100-cuda13.0").json["findings"]
+    assert (finding["rule"], finding["variants"]) == ("cpu-build-on-gpu", ["h100-cuda13.0"])
+
+
+def test_what_no_machine_can_install_is_an_error(picks):
+    outcome = picks([CPU], "pgk")
+    [finding] = outcome.json["findings"]
+    assert (outcome.status, finding["message"]) == (
+        1,
+        "cannot be installed: nothing in the channels matches pgk",
+    )
+
+
+def test_the_text_names_winner_and_runner_up(picks):
+    lines = [
+        " ".join(line.split())
+        for line in picks([CPU, GPU], "pkg", *TWO_MACHINES, format="text").out.splitlines()
+    ]
+    assert any(line.startswith("cuda=12.4,gpu=9.0 12.4 H100 (9.0) 2.35 1.0 cuda128") for line in lines)
+    assert "pkg-1.0-cuda128 needs __cuda, and the machine has none cpu" in lines
+
+
+def test_settings_give_the_machines_and_the_ignores(picks, write, monkeypatch):
+    toml = """version = 1
+        machines = {laptop = {}, server = {}}
+        ignore = [{rule = "missing-cuda-virtual", reason = "It has room.", variants = ["server"]}]"""
+    monkeypatch.chdir(write({"forgeline.toml": toml}))
+    outcome = picks([CPU, CARELESS_GPU], "pkg")
+    assert list(builds_of("pkg", outcome)) == ["laptop", "server"]
+    assert [finding["variants"] for finding in outcome.json["findings"]] == [["laptop"]]
+
+
+@pytest.mark.parametrize(
+    "text", ["h100-cuda13", "cuda=", "gpu=9.0", "cuda=12,cuda=13", "ram=8", "cuda=570.26"]
+)
+def test_a_bad_machine_is_refused(text):
+    with pytest.raises(InputError):
+        select_machines([text])
+
+
+def test_a_bad_spec_or_channel_is_exit_2(picks, forgeline, tmp_path):
+    assert picks([CPU], "pkg >>1").status == 2
+    assert forgeline("picks", "pkg", "-c", tmp_path / "nowhere").status == 2
+
+
+@pytest.mark.real
+def test_libfaiss_gives_its_gpu_build_to_a_machine_with_no_driver(forgeline):
+    outcome = forgeline("picks", "libfaiss=1.10.0", "--machine=cpu", "--format=json")
+    assert "-cuda" in builds_of("libfaiss", outcome)["cpu"]
+    assert "missing-cuda-virtual" in outcome.rules
