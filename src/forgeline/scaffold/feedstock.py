@@ -6,6 +6,7 @@ from typing import Literal
 
 from forgeline.scaffold import quoting
 from forgeline.scaffold.axes import Axes
+from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.needs import Group, grouped, parts_of, simplest
 from forgeline.scaffold.project import Part, Project
 from forgeline.scaffold.templating import rendered
@@ -25,22 +26,23 @@ def feedstock_files(project: Project, recipe_format: RecipeFormat = "recipe.yaml
         "conda-forge.yml": "conda-forge.yml",
         "environment.yml": "environment.yml",
     }
-    values = {
-        **_values(project, axes),
-        "recipe_format": recipe_format,
-        "text": quoting.recipe_yaml if recipe_format == "recipe.yaml" else quoting.meta_yaml,
-    }
+    values = _values(project, axes, recipe_format)
     return {path: rendered(template, values) for path, template in templates.items()}
 
 
-def _values(project: Project, axes: Axes) -> dict[str, object]:
-    parts = parts_of(project, axes)
+def _values(project: Project, axes: Axes, recipe_format: RecipeFormat) -> dict[str, object]:
+    is_v1 = recipe_format == "recipe.yaml"
+    version = "$" * is_v1 + "{{ cuda_compiler_version }}"
+    toolkit = Library(name="cuda-version", axis="cuda", host=(f"cuda-version {version}.*",))
+    parts = parts_of((Part(libraries=(toolkit,)), *project.parts), axes)
     used = [library for part in parts for library in part.libraries]
     cuda = simplest("cuda", axes)
     labels = {"device": axes.cuda, "blas_impl": axes.blas, "mpi": axes.mpi}
     return {
         "project": project,
         "axes": axes,
+        "recipe_format": recipe_format,
+        "text": quoting.recipe_yaml if is_v1 else quoting.meta_yaml,
         "labels": [name for name, axis in labels.items() if axis],
         "if_cuda": Group(cuda, ()).jinja if cuda else "",
         "sources": [(posixpath.normpath(posixpath.join("..", s.path)), s.target) for s in project.sources],

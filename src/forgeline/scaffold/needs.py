@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from forgeline.scaffold.axes import Axes
 from forgeline.scaffold.libraries import libraries
-from forgeline.scaffold.project import Part, Project, When
+from forgeline.scaffold.project import Part, When
 
 # FindBLAS's names. MKL's single dynamic library picks its threading layer when the program runs.
 _BLA_VENDORS = {"mkl": "Intel10_64_dyn", "openblas": "OpenBLAS"}
@@ -28,6 +28,11 @@ class Group:
     lines: tuple[str, ...]
 
     @property
+    def key(self) -> str:
+        """The variant key that the condition asks about."""
+        return "" if self.when == "always" else _CONDITIONS[self.when][0]
+
+    @property
     def jinja(self) -> str:
         """The condition in a recipe of either format; empty if it always holds."""
         return "" if self.when == "always" else '{} {} "{}"'.format(*_CONDITIONS[self.when])
@@ -37,9 +42,9 @@ class Group:
         return "" if self.when == "always" else '[[ "${{{}}}" {} {} ]]'.format(*_CONDITIONS[self.when])
 
 
-def parts_of(project: Project, axes: Axes) -> tuple[Part, ...]:
-    """The project's parts and those of its axes, less what no variant meets."""
-    parts = [piece for part in project.parts for piece in _cuda_set_apart(part)]
+def parts_of(own: Iterable[Part], axes: Axes) -> tuple[Part, ...]:
+    """A project's own parts and those of its axes, less what no variant meets."""
+    parts = [piece for part in own for piece in _cuda_set_apart(part)]
     for when in _CONDITIONS:
         if when in axes.blas + axes.mpi:
             vendor = {"BLA_VENDOR": _BLA_VENDORS[when]} if when in axes.blas else {}

@@ -55,6 +55,8 @@ class Project:
     languages: tuple[Language, ...] = ("c", "cxx")
     cuda: tuple[str, ...] = ()
     """The CUDA axis: toolkit versions, with `CPU` if it also builds without. Empty if it has no CUDA."""
+    architectures: Mapping[str, str] = field(default_factory=dict)
+    """CMAKE_CUDA_ARCHITECTURES by toolkit version. Without an entry, nvcc's activation decides."""
     blas: tuple[str, ...] = DEFAULT_BLAS
     """The BLAS axis, preferred first. It counts only if a library of the project has that axis."""
     parts: tuple[Part, ...] = ()

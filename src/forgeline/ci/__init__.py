@@ -1,0 +1,20 @@
+"""The matrix on a CI service: its jobs, their workflow, joining their results, and conda-smithy."""
+
+from forgeline.ci.github import WORKFLOW_PATH, workflow, write_workflow
+from forgeline.ci.merging import Merged, merge
+from forgeline.ci.planning import Job, jobs
+from forgeline.ci.release_source import Archive
+from forgeline.ci.rerendering import Rerendered, rerender
+
+__all__ = [
+    "WORKFLOW_PATH",
+    "Archive",
+    "Job",
+    "Merged",
+    "Rerendered",
+    "jobs",
+    "merge",
+    "rerender",
+    "workflow",
+    "write_workflow",
+]

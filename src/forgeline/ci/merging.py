@@ -1,0 +1,125 @@
+"""Joins the channels that CI jobs built into one, if they make up the whole matrix."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline import files
+from forgeline.build.channel import Channel, packages_in
+from forgeline.build.record import BuildRecord, read_record, record_path
+from forgeline.errors import InputError, NothingSelectedError
+from forgeline.findings import Finding
+from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
+
+
+@dataclass(frozen=True, kw_only=True)
+class Merged:
+    packages: tuple[Path, ...]
+    """In the channel. If there are findings, nothing was added to it."""
+    variants: tuple[str, ...]
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Package:
+    path: Path
+    sha256: str
+    record: BuildRecord | None
+    """None for a package that forgeline did not build."""
+
+    @classmethod
+    def read(cls, path: Path) -> "_Package":
+        record = read_record(path) if record_path(path).exists() else None
+        return cls(path=path, sha256=files.sha256(path), record=record)
+
+    @property
+    def name(self) -> str:
+        return f"{self.path.parent.name}/{self.path.name}"
+
+    def equals(self, other: "_Package") -> bool:
+        """Two builds from the same inputs differ in their time stamps alone."""
+        same_inputs = self.record and other.record and self.record.inputs == other.record.inputs
+        return self.sha256 == other.sha256 or bool(same_inputs)
+
+
+def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -> Merged:
+    """Publish the packages of `results` into `channel`: all of them or, if anything is amiss, none.
+
+    Each result is a channel that `build` wrote, or a folder of such. They tell what the matrix was; `only`
+    names the variants, or recipes, to take in place of all.
+    """
+    found = [_Package.read(path) for result in results for path in _package_files(result)]
+    expected = _expected([package.record for package in found if package.record], only, results)
+    if only:
+        wanted = set().union(*expected.values())
+        found = [package for package in found if package.record and package.record.output in wanted]
+    names = {package.name for package in found}
+    held = [_Package.read(p) for p in packages_in(channel) if f"{p.parent.name}/{p.name}" in names]
+    findings = (*_damaged(found), *_clashes([*held, *found]), *_missing(expected, found))
+    if findings:
+        return Merged(packages=(), variants=tuple(expected), findings=findings)
+    chosen = {package.name: package.path for package in reversed(found)}
+    there = {package.name for package in held}
+    Channel(channel).publish([path for name, path in chosen.items() if name not in there])
+    return Merged(
+        packages=tuple(channel / name for name in sorted(chosen)), variants=tuple(expected), findings=()
+    )
+
+
+def _package_files(result: Path) -> list[Path]:
+    if not result.is_dir():
+        raise InputError("is not a folder", fix="Name the --output-dir of a build.", file=files.shown(result))
+    return [path for folder in (result, *sorted(result.glob("[!.]*/"))) for path in packages_in(folder)]
+
+
+def _expected(
+    records: Sequence[BuildRecord], only: Sequence[str], results: Sequence[Path]
+) -> dict[str, set[str]]:
+    """The packages of each variant, as NAME-VERSION-BUILD."""
+    if not records:
+        fix = "Name the --output-dir of each job, with the .build.json files beside its packages."
+        raise InputError(
+            f"no package in {', '.join(map(files.shown, results))} was built by forgeline", fix=fix
+        )
+    matrix: dict[str, set[str]] = {}
+    for record in records:
+        for id_, outputs in record.matrix.items():
+            matrix.setdefault(id_, set()).update(outputs)
+    if not only:
+        return matrix
+    named = {name: [id_ for id_ in matrix if f"{id_}/".startswith(f"{name}/")] for name in only}
+    if unknown := [name for name, ids in named.items() if not ids]:
+        raise NothingSelectedError(
+            f"there is no variant {unknown[0]}", fix=f"The variants are: {', '.join(matrix)}."
+        )
+    return {id_: matrix[id_] for ids in named.values() for id_ in ids}
+
+
+def _damaged(found: Sequence[_Package]) -> Iterator[Finding]:
+    for package in found:
+        if package.record and package.record.sha256 != package.sha256:
+            yield DAMAGED_PACKAGE.finding(
+                "its SHA-256 is not the one in its build record",
+                file=files.shown(package.path),
+                variants=[package.record.variant],
+            )
+
+
+def _clashes(packages: Sequence[_Package]) -> Iterator[Finding]:
+    first: dict[str, _Package] = {}
+    for package in packages:
+        if not package.equals(other := first.setdefault(package.name, package)):
+            yield PACKAGE_CLASH.finding(
+                f"differs from {files.shown(other.path)}, which has the same name",
+                file=files.shown(package.path),
+                variants=dict.fromkeys(each.record.variant for each in (other, package) if each.record),
+            )
+
+
+def _missing(expected: dict[str, set[str]], found: Sequence[_Package]) -> Iterator[Finding]:
+    built = {package.record.output for package in found if package.record}
+    for id_, outputs in expected.items():
+        if lacking := sorted(outputs - built):
+            yield MISSING_VARIANT.finding(
+                f"{id_} is missing: no result holds {', '.join(lacking)}", variants=[id_]
+            )

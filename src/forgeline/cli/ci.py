@@ -1,0 +1,128 @@
+"""`forgeline ci`."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
+from forgeline.cli._output import reporting, verbose_option
+from forgeline.cli._wording import counted
+from forgeline.files import shown
+from forgeline.report import Paragraph, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.feedstock import Builder, MatrixOptions, Selection
+
+
+@click.group("ci")
+def command() -> None:
+    """Run the matrix on a CI service."""
+
+
+@command.command()
+@directory_argument
+@selection_options
+@matrix_options
+@click.option("--changed-since", metavar="REV", help="Keep only the variants that changes since REV touch.")
+@click.option(
+    "--format", type=click.Choice(["json"]), expose_value=False, help="Report failures as JSON too."
+)
+@verbose_option
+def matrix(directory: Path, selection: Selection, options: MatrixOptions, changed_since: str | None) -> None:
+    """Print the job matrix for GitHub Actions."""
+    from forgeline.ci import jobs
+    from forgeline.feedstock import load_matrix
+
+    planned = jobs(load_matrix(directory, options), selection, changed_since=changed_since)
+    click.echo(json.dumps({"include": [asdict(job) for job in planned]}))
+
+
+@command.command()
+@directory_argument
+@click.option(
+    "-o",
+    "--output",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="Where to write it.  [default: .github/workflows/forgeline.yml in the repository]",
+)
+@click.option(
+    "--gpu-runner", metavar="LABEL,...", help="Also test the CUDA builds, on a runner with these labels."
+)
+@click.option(
+    "--install", metavar="REQUIREMENT", help="What pip installs to get forgeline.  [default: this one]"
+)
+@click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
+@reporting
+def workflow(
+    directory: Path, output: Path | None, gpu_runner: str | None, install: str | None, force: bool
+) -> Report:
+    """Write a GitHub Actions workflow that checks, builds and merges."""
+    from forgeline.ci import write_workflow
+
+    path = write_workflow(directory, output, gpu_runner=gpu_runner, install=install, force=force)
+    return Report(title="forgeline ci workflow", data={"file": shown(path)}, summary=f"Wrote {shown(path)}")
+
+
+@command.command()
+@click.argument("results", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@output_dir_option
+@click.option(
+    "--only", multiple=True, metavar="ID", help="Take and expect only this variant, or this recipe."
+)
+@reporting
+def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) -> Report:
+    """Join the jobs' results into one channel, if none is missing."""
+    from forgeline import ci
+
+    merged = ci.merge(results, output_dir, only=only)
+    packages = [shown(package) for package in merged.packages]
+    done = f"{counted(len(packages), 'package')} of {counted(len(merged.variants), 'variant')}"
+    return Report(
+        title="forgeline ci merge",
+        data={"variants": merged.variants, "packages": packages},
+        sections=[Paragraph(text="\n".join(packages))] if packages else [],
+        findings=merged.findings,
+        summary=f"{done} in {shown(output_dir)}" if packages else "Nothing was merged",
+    )
+
+
+@command.command()
+@directory_argument
+@click.option(
+    "-o",
+    "--output",
+    required=True,
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The folder for the feedstock.",
+)
+@click.option("--url", help="The release archive that takes the place of the recipe's source folder.")
+@click.option("--sha256", metavar="HEX", help="The archive's checksum.  [default: download it to find out]")
+@click.option(
+    "--builder",
+    type=click.Choice(["rattler-build", "conda-build"]),
+    help="Which recipe to use where there are both.  [default: rattler-build]",
+)
+@click.option("--force", is_flag=True, help="Replace the feedstock's files in a folder that is not empty.")
+@reporting
+def rerender(
+    directory: Path, output: Path, url: str | None, sha256: str | None, builder: Builder | None, force: bool
+) -> Report:
+    """Make a conda-forge feedstock, by running conda-smithy on a copy."""
+    from forgeline import ci
+
+    if sha256 and not url:
+        raise click.UsageError("--sha256 is the checksum of --url, which is missing")
+    archive = ci.Archive.at(url, sha256) if url else None
+    done = ci.rerender(directory, output, archive=archive, builder=builder, force=force)
+    return Report(
+        title="forgeline ci rerender",
+        data={"feedstock": shown(output), "configurations": done.configurations, "variants": done.variants},
+        sections=[Table(columns=["Configuration"], rows=[[name] for name in done.configurations])],
+        findings=done.findings,
+        summary=f"Wrote {shown(output)}, with {counted(len(done.configurations), 'configuration')}",
+    )

@@ -1,0 +1,125 @@
+"""`forgeline init`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._options import directory_argument
+from forgeline.cli._output import reporting
+from forgeline.files import shown
+from forgeline.report import Paragraph, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.scaffold import Project
+
+
+def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [item for value in values for item in re.findall(r"[^,;\s]+", value)]
+
+
+def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    definitions = {}
+    for value in values:
+        if not (match := re.fullmatch(r"([\w.+/-]+)(?::[A-Z]+)?=(.*)", value, re.DOTALL)):
+            raise click.BadParameter(f"{value!r} is not NAME=VALUE")
+        definitions[match[1]] = match[2]
+    return definitions
+
+
+@click.command("init")
+@directory_argument
+@click.option(
+    "--cuda",
+    multiple=True,
+    callback=_listed,
+    metavar="X.Y,...",
+    help="The CUDA versions, or `none`. A CPU build is added if the project has one.  [default: 12.8,13.0]",
+)
+@click.option(
+    "--blas",
+    multiple=True,
+    callback=_listed,
+    metavar="NAME,...",
+    help="The BLAS libraries, the preferred one first.  [default: mkl,openblas]",
+)
+@click.option(
+    "-D",
+    "definitions",
+    multiple=True,
+    callback=_definitions,
+    metavar="NAME=VALUE",
+    help="A CMake setting for every variant.",
+)
+@click.option(
+    "--builder",
+    type=click.Choice(["rattler-build", "conda-build"]),
+    default="rattler-build",
+    show_default=True,
+    help="Write recipe.yaml for the first, meta.yaml for the second.",
+)
+@click.option("--force", is_flag=True, help="Overwrite files that exist.")
+@reporting
+def command(
+    directory: Path, cuda: list[str], blas: list[str], definitions: dict[str, str], builder: str, force: bool
+) -> Report:
+    """Write a feedstock for an existing CMake project."""
+    from forgeline.ci import WORKFLOW_PATH, workflow
+    from forgeline.scaffold import init
+
+    done = init(
+        directory,
+        recipe_format="recipe.yaml" if builder == "rattler-build" else "meta.yaml",
+        cuda=cuda,
+        blas=blas,
+        definitions=definitions,
+        extra_files={WORKFLOW_PATH: workflow()},
+        force=force,
+    )
+    project, written = done.project, [shown(path) for path in done.files]
+    where = "" if directory == Path() else f" {shlex.quote(str(directory))}"
+    return Report(
+        title="forgeline init",
+        data={
+            "name": project.name,
+            "version": project.version,
+            "files": written,
+            "libraries": _packages(project),
+        },
+        sections=[_learned(project), Paragraph(title="Wrote", text="\n".join(written))],
+        findings=done.findings,
+        summary=f"Next: forgeline check{where}, then forgeline build{where}",
+    )
+
+
+def _packages(project: Project) -> dict[str, list[str]]:
+    used = (library for part in project.parts for library in part.libraries)
+    return {
+        library.name: sorted({spec.split()[0] for spec in library.build + library.host}) for library in used
+    }
+
+
+def _learned(project: Project) -> Table:
+    from forgeline.scaffold.axes import Axes
+    from forgeline.scaffold.project import CPU
+
+    axes = Axes.of(project)
+    rows = [
+        ("Languages", ", ".join(project.languages)),
+        ("CUDA", ", ".join(axes.cuda).replace(CPU, "none")),
+        ("BLAS", ", ".join(reversed(axes.blas))),
+        ("MPI", ", ".join(axes.mpi)),
+        *((f"Library {name}", ", ".join(packages)) for name, packages in _packages(project).items()),
+        *(
+            (
+                f"Settings, {part.when}",
+                " ".join(f"{name}={value}" for name, value in part.definitions.items()),
+            )
+            for part in project.parts
+        ),
+    ]
+    return Table(columns=(project.name, project.version), rows=[row for row in rows if row[1]])

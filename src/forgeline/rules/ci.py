@@ -1,0 +1,54 @@
+"""Joining the results of CI jobs, and handing a recipe to conda-forge."""
+
+from forgeline.findings import Rule
+
+MISSING_VARIANT = Rule(
+    name="missing-variant",
+    severity="error",
+    summary="The results to merge lack a variant of the matrix, or one of its packages.",
+    why=(
+        "With part of a matrix published, the machines that the rest was for get an older version or the "
+        "wrong build, and nothing tells them so."
+    ),
+    fix="Run the missing jobs again. To merge part of a matrix on purpose, name that part with --only.",
+)
+
+PACKAGE_CLASH = Rule(
+    name="package-clash",
+    severity="error",
+    summary="Two different packages have the same file name.",
+    why="A channel holds only one of them, and whoever has the other in a lock gets a hash error.",
+    fix="Merge only the results of one commit. If a published package has changed, raise its build number.",
+)
+
+DAMAGED_PACKAGE = Rule(
+    name="damaged-package",
+    severity="error",
+    summary="A package is not the file that its job built and tested.",
+    why="Its checksum differs from the job's record: a transfer was cut short, or the file was replaced.",
+    fix="Fetch the job's results again, or run the job again.",
+)
+
+SMITHY_MATRIX_DIFFERS = Rule(
+    name="smithy-matrix-differs",
+    severity="warning",
+    summary="conda-forge would build other variants than forgeline builds here.",
+    why="conda-smithy starts from conda-forge's global pins, which add values for keys that you leave open.",
+    fix="Give those keys their values in the variant file. `forgeline matrix --pinning` shows the effect.",
+)
+
+LOCAL_SOURCE = Rule(
+    name="local-source",
+    severity="warning",
+    summary="The rerendered recipe takes its source from a folder.",
+    why="conda-forge builds from the feedstock alone, where that folder does not exist.",
+    fix="Pass --url with the address of a release archive.",
+)
+
+RECIPE_LEFT_OUT = Rule(
+    name="recipe-left-out",
+    severity="note",
+    summary="A recipe in a subfolder is not part of the rerendered feedstock.",
+    why="A conda-forge feedstock holds one recipe.",
+    fix="Rerender that recipe's folder, to give it a feedstock of its own.",
+)

@@ -1,0 +1,70 @@
+"""What the owner of a CMake project should know about the feedstock that was written for it."""
+
+from collections.abc import Iterator
+
+from forgeline.cuda import find_toolkit
+from forgeline.findings import Finding
+from forgeline.rules import init as rules
+from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
+from forgeline.scaffold.cmake.survey import Survey
+from forgeline.scaffold.configurations import Configuration, Prober
+from forgeline.scaffold.project import CPU, Project
+
+
+def on_build(survey: Survey) -> Iterator[Finding]:
+    yield from _unmapped(survey)
+    for call in survey.named("fetchcontent_declare", "externalproject_add", "cpmaddpackage"):
+        name = call.after("NAME") or call.arguments[0]
+        yield call.finding(rules.DOWNLOADS_DURING_BUILD, f"{name} is downloaded during the build")
+
+
+def on_options(prober: Prober, base: Configuration) -> Iterator[Finding]:
+    present = {use.library.name if use.library else use.name for use in base.survey.uses}
+    for name, flipped in prober.flips(base):
+        sought = (use for use in flipped.survey.uses if use.library or "::" not in use.name)
+        more = (
+            {use.library.name if use.library else use.name for use in sought}
+            - present
+            - {"mkl", "openblas", "blas"}
+        )
+        if more and not base.survey.options[name]:
+            yield rules.OPTIONAL_FEATURE.finding(
+                f"{name} is off, which leaves out {', '.join(sorted(more))}",
+                fix=f"To package it, run init with -D {name}=ON.",
+            )
+
+
+def on_project(project: Project, survey: Survey) -> Iterator[Finding]:
+    call = survey.named("project")[0]
+    if not survey.named("install"):
+        yield call.finding(
+            rules.NO_INSTALL_RULES, "the project installs nothing, so its package would be empty"
+        )
+    stated = {
+        f"version (the recipe says {project.version})": call.after("VERSION") == project.version,
+        "description": project.summary,
+        "home page": project.homepage,
+        "licence": project.license,
+    }
+    if missing := [name for name, value in stated.items() if not value]:
+        yield call.finding(rules.INCOMPLETE_METADATA, f"found no {', '.join(missing)}")
+    for version in project.cuda:
+        if version != CPU and not find_toolkit(version).known:
+            yield UNKNOWN_TOOLKIT.finding(
+                f"CUDA {version} is not known, so its compiler and architectures are guesses"
+            )
+
+
+def _unmapped(survey: Survey) -> Iterator[Finding]:
+    """Each library once: `Foo::core` is not reported beside `find_package(Foo)`."""
+    seen = {use.name.lower() for use in survey.uses if use.library and use.call.name == "find_package"} - {
+        "cuda"
+    }
+    for use in survey.uses:
+        family = use.name.partition("::")[0].lower()
+        if use.library is None and family not in seen:
+            seen.add(family)
+            optional = "; the project can go without it" if use.is_optional else ""
+            yield use.call.finding(
+                rules.UNMAPPED_DEPENDENCY, f"no conda-forge package is known for {use.name}{optional}"
+            )

@@ -1,0 +1,30 @@
+"""A command as it would be called while a project is configured."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.files import shown
+from forgeline.findings import Finding, Rule
+
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    name: str
+    arguments: tuple[str, ...]
+    certain: bool
+    """False under a condition that only a real configure could decide."""
+    folder: Path
+    """CMAKE_CURRENT_SOURCE_DIR."""
+    file: Path
+    line: int
+    settings: Mapping[str, str]
+    """The values that the variables of `interpreter.WATCHED` had."""
+
+    def after(self, keyword: str) -> str | None:
+        """The argument that follows a keyword."""
+        pairs = zip(self.arguments, self.arguments[1:], strict=False)
+        return next((value for word, value in pairs if word == keyword), None)
+
+    def finding(self, rule: Rule, message: str, *, fix: str | None = None) -> Finding:
+        return rule.finding(message, fix=fix, file=shown(self.file), line=self.line)

@@ -1,0 +1,183 @@
+"""Follows a project's CMake files as a Linux release build would, and lists the calls that it makes.
+
+Nothing is run or written. Where a condition cannot be decided, every branch that may be taken is followed.
+"""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from forgeline.errors import InputError
+from forgeline.files import shown
+from forgeline.scaffold.cmake import effects
+from forgeline.scaffold.cmake.calls import Call
+from forgeline.scaffold.cmake.conditions import Truth, evaluate
+from forgeline.scaffold.cmake.syntax import Command
+from forgeline.scaffold.cmake.variables import UNKNOWN, Scope, expanded, is_known
+
+MAX_CALLS = 200_000
+MAX_DEPTH = 100
+
+WATCHED = ("BLA_VENDOR", "BUILD_SHARED_LIBS", "CMAKE_CUDA_ARCHITECTURES", "CMAKE_CUDA_RUNTIME_LIBRARY")
+
+_INSTALL_FOLDERS = {"BIN": "bin", "LIB": "lib", "INCLUDE": "include", "DATA": "share", "DATAROOT": "share"}
+_BUILT_IN = {
+    "UNIX": "1",
+    "LINUX": "1",
+    "CMAKE_SYSTEM_NAME": "Linux",
+    "CMAKE_SIZEOF_VOID_P": "8",
+    "CMAKE_BUILD_TYPE": "Release",
+    "CMAKE_C_COMPILER_ID": "GNU",
+    "CMAKE_CXX_COMPILER_ID": "GNU",
+    **{f"CMAKE_INSTALL_{name}DIR": folder for name, folder in _INSTALL_FOLDERS.items()},
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Frame:
+    scope: Scope
+    folder: Path
+    certain: bool = True
+    depth: int = 0
+
+
+def calls_of(
+    root: Path, definitions: Mapping[str, str], *, has_cuda: bool, read: Callable[[Path], list[Command]]
+) -> list[Call]:
+    """The calls of `cmake -S root -DNAME=VALUE...`, less those that only steer the flow."""
+    interpreter = _Interpreter(has_cuda=has_cuda, read=read)
+    cache: dict[str, str | None] = {**_BUILT_IN, **definitions, "CMAKE_SOURCE_DIR": str(root)}
+    interpreter.enter_folder(root, _Frame(scope=ChainMap(cache), folder=root))
+    return interpreter.calls
+
+
+@dataclass(kw_only=True)
+class _Interpreter:
+    """The methods that run commands give whether those ended in `return()`."""
+
+    has_cuda: bool
+    read: Callable[[Path], list[Command]]
+    calls: list[Call] = field(default_factory=list)
+    routines: dict[str, Command] = field(default_factory=dict)
+    open_files: list[Path] = field(default_factory=list)
+    steps: int = 0
+
+    def enter_folder(self, folder: Path, frame: _Frame) -> None:
+        scope = frame.scope.new_child({"CMAKE_CURRENT_SOURCE_DIR": str(folder)})
+        self._run_file(folder / "CMakeLists.txt", replace(frame, scope=scope, folder=folder))
+
+    def _run_file(self, path: Path, frame: _Frame) -> None:
+        if path not in self.open_files:
+            outer = frame.scope.get("CMAKE_CURRENT_LIST_DIR")
+            frame.scope["CMAKE_CURRENT_LIST_DIR"] = str(path.parent)
+            self.open_files.append(path)
+            self._run(self.read(path), frame)
+            self.open_files.pop()
+            frame.scope["CMAKE_CURRENT_LIST_DIR"] = outer
+
+    def _run(self, commands: Sequence[Command], frame: _Frame) -> Truth:
+        frame = replace(frame, depth=frame.depth + 1)
+        outcome: Truth = False
+        for command in commands:
+            if returned := self._step(command, frame):
+                return True
+            if returned is None:
+                frame, outcome = replace(frame, certain=False), None
+        return outcome
+
+    def _step(self, command: Command, frame: _Frame) -> Truth:
+        self.steps += 1
+        if self.steps > MAX_CALLS or frame.depth > MAX_DEPTH:
+            message = f"the project passes the limit of {MAX_CALLS} calls, or of {MAX_DEPTH} levels"
+            raise InputError(message, file=shown(command.file), line=command.line)
+        words = [argument.text for argument in expanded(command.arguments, frame.scope)]
+        match command.name, *words:
+            case "if", *_:
+                return self._choose(command, frame)
+            case "foreach", variable, *items:
+                self._loop(command, variable, items, frame)
+            case "while", *_:
+                self._run(command.body, replace(frame, certain=False))
+            case "block", *_:
+                return self._run(command.body, frame)
+            case "function" | "macro", name, *_:
+                self.routines[name.lower()] = command
+            case "return" | "break" | "continue", *_:
+                return True
+            case name, *_ if name in self.routines:
+                self._invoke(name, words, frame)
+            case _:
+                self._call(command, words, frame)
+        return False
+
+    def _choose(self, command: Command, frame: _Frame) -> Truth:
+        outcomes: set[Truth] = set()
+        for branch in (command, *command.branches):
+            taken = branch.name == "else" or evaluate(expanded(branch.arguments, frame.scope), frame.scope)
+            if taken is None:
+                frame = replace(frame, certain=False)
+            if taken is not False:
+                outcomes.add(self._run(branch.body, frame))
+            if taken:
+                break
+        else:
+            outcomes.add(False)
+        return outcomes.pop() if len(outcomes) == 1 else None
+
+    def _loop(self, command: Command, variable: str, words: list[str], frame: _Frame) -> None:
+        match words:
+            case ["IN", "ITEMS", *items]:
+                pass
+            case ["IN", "LISTS", *names]:
+                items = [item for name in names for item in (frame.scope.get(name) or "").split(";") if item]
+            case ["IN" | "RANGE", *_]:
+                items = [UNKNOWN]
+            case items:
+                pass
+        for item in items:
+            frame.scope[variable] = item
+            if self._run(command.body, replace(frame, certain=frame.certain and is_known(item))) is not False:
+                frame = replace(frame, certain=False)
+
+    def _invoke(self, name: str, words: list[str], frame: _Frame) -> None:
+        # Taken out while it runs: a routine that wraps a built-in, or itself, then ends.
+        routine = self.routines.pop(name)
+        parameters = [argument.text for argument in routine.arguments[1:]]
+        values: dict[str, str | None] = {"ARGV": ";".join(words), "ARGN": ";".join(words[len(parameters) :])}
+        values |= {f"ARGV{index}": word for index, word in enumerate(words)}
+        values |= zip(parameters, words, strict=False)
+        scope = frame.scope.new_child() if routine.name == "function" else frame.scope
+        scope.update(values)
+        self._run(routine.body, replace(frame, scope=scope))
+        self.routines.setdefault(name, routine)
+
+    def _call(self, command: Command, words: list[str], frame: _Frame) -> None:
+        call = Call(
+            name=command.name,
+            arguments=tuple(words),
+            certain=frame.certain,
+            folder=frame.folder,
+            file=command.file,
+            line=command.line,
+            settings={name: value for name in WATCHED if (value := frame.scope.get(name))},
+        )
+        self.calls.append(call)
+        effects.apply(call, frame.scope, has_cuda=self.has_cuda)
+        match call.name, *words:
+            case "add_subdirectory", name, *rest if (frame.folder / name / "CMakeLists.txt").is_file():
+                certain = frame.certain and "EXCLUDE_FROM_ALL" not in rest  # its install rules are ignored
+                self.enter_folder((frame.folder / name).resolve(), replace(frame, certain=certain))
+            case "include", "CTest":
+                frame.scope.maps[-1].setdefault("BUILD_TESTING", "ON")
+            case "include", name, *_ if path := _included(name, frame):
+                self._run_file(path, frame)
+
+
+def _included(name: str, frame: _Frame) -> Path | None:
+    folders = (frame.scope.get("CMAKE_MODULE_PATH") or "").split(";")
+    candidates = (
+        frame.folder / name,
+        *(frame.folder / folder / f"{name}.cmake" for folder in folders if folder),
+    )
+    return next((path.resolve() for path in candidates if path.is_file()), None)

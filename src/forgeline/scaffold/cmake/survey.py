@@ -1,0 +1,128 @@
+"""What one configuration of a project uses, read from its calls."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from forgeline.scaffold.cmake.calls import Call
+from forgeline.scaffold.cmake.conditions import is_on
+from forgeline.scaffold.cmake.variables import is_known
+from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, libraries
+
+_LINK_KEYWORDS = re.compile(r"(LINK_)?(PUBLIC|PRIVATE|INTERFACE)|debug|optimized|general")
+_PKG_CONFIG_KEYWORDS = re.compile(r"REQUIRED|QUIET|IMPORTED_TARGET|GLOBAL|NO_CMAKE\w*")
+_PROJECT_KEYWORDS = ("VERSION", "DESCRIPTION", "HOMEPAGE_URL")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Use:
+    """A mention of an outside library."""
+
+    name: str
+    library: Library | None
+    call: Call
+
+    @property
+    def is_optional(self) -> bool:
+        return self.call.name not in ("target_link_libraries", "link_libraries") and (
+            "REQUIRED" not in self.call.arguments
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    calls: Sequence[Call]
+
+    def named(self, *names: str) -> list[Call]:
+        return [call for call in self.calls if call.name in names and call.arguments]
+
+    @cached_property
+    def options(self) -> dict[str, bool]:
+        """The project's switches and their defaults."""
+        defaults = {}
+        for call in self.calls:
+            match call.name, *call.arguments:
+                case "option", name, *rest:
+                    defaults[name] = bool(is_on("".join(rest[1:2])))
+                case ("cmake_dependent_option", name, _, default, *_) | (
+                    "set",
+                    name,
+                    default,
+                    "CACHE",
+                    "BOOL",
+                    _,
+                ):
+                    defaults[name] = bool(is_on(default))
+                case "include", "CTest":
+                    defaults["BUILD_TESTING"] = True
+        return {name: default for name, default in defaults.items() if is_known(name)}
+
+    @cached_property
+    def languages(self) -> set[str]:
+        """As CMake spells them."""
+        enabled = {word for call in self.named("enable_language") for word in call.arguments}
+        return enabled.union(*map(_languages_of_project, self.named("project")))
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        own = {call.arguments[0] for call in self.named("add_library", "add_executable", "project")}
+        return [use for call in self.calls if call.arguments for use in _uses(call, own)]
+
+    @cached_property
+    def libraries(self) -> tuple[Library, ...]:
+        return tuple(dict.fromkeys(use.library for use in self.uses if use.library))
+
+    @property
+    def uses_cuda(self) -> bool:
+        return "CUDA" in self.languages or any(library.axis == "cuda" for library in self.libraries)
+
+    @property
+    def needs_cuda(self) -> bool:
+        """Whether it would fail without a toolkit, where `uses_cuda` may only be looking for one."""
+        needed = (use.library for use in self.uses if use.library and not use.is_optional)
+        return "CUDA" in self.languages or any(library.axis == "cuda" for library in needed)
+
+
+def _languages_of_project(call: Call) -> set[str]:
+    pairs = zip(call.arguments, call.arguments[1:], strict=False)
+    named = {word for before, word in pairs if before not in _PROJECT_KEYWORDS}
+    return named - {*_PROJECT_KEYWORDS, "LANGUAGES"} or {"C", "CXX"}
+
+
+def _uses(call: Call, own: set[str]) -> Iterator[Use]:
+    first, *rest = call.arguments
+    match call.name:
+        case "find_package" | "find_dependency" if first not in own and is_known(first):
+            yield Use(name=first, library=by_cmake_package(first), call=call)
+        case "find_library" if rest:
+            name = call.after("NAMES") or rest[0]
+            yield Use(name=name, library=by_link_name(name), call=call)
+        case "pkg_check_modules" | "pkg_search_module":
+            for word in rest:
+                if not _PKG_CONFIG_KEYWORDS.fullmatch(word):
+                    name = re.split("[<>=]", word)[0]
+                    yield Use(name=name, library=by_link_name(name) or by_cmake_package(name), call=call)
+        case "target_link_libraries" | "link_libraries":
+            items = rest if call.name == "target_link_libraries" else call.arguments
+            for name in (name for item in items for name in _linked(item) if name not in own):
+                library = by_link_name(name.removeprefix("${").removesuffix("}"))
+                if library or (is_known(name) and not name.startswith("PkgConfig::")):
+                    yield Use(name=name, library=library, call=call)
+    shared_runtime = call.after("CUDA_RUNTIME_LIBRARY") or call.settings.get("CMAKE_CUDA_RUNTIME_LIBRARY", "")
+    if shared_runtime.lower() == "shared" and call.name in (
+        "add_library",
+        "add_executable",
+        "set_target_properties",
+        "set_property",
+    ):
+        yield Use(name="cudart", library=libraries()["cudart"], call=call)
+
+
+def _linked(item: str) -> list[str]:
+    """The libraries in one item of `target_link_libraries`: none for a keyword, a flag or a file."""
+    if "$<" in item:
+        return re.findall(r"\b\w+::[\w+-]+", item)
+    if _LINK_KEYWORDS.fullmatch(item) or "/" in item or (item.startswith("-") and not item.startswith("-l")):
+        return []
+    return [name for name in item.split(";") if name]

@@ -1,0 +1,10 @@
+cmake_minimum_required(VERSION 3.25)
+project(squeeze VERSION 0.3 LANGUAGES C)
+
+find_package(ZLIB REQUIRED)
+add_library(squeeze SHARED src/squeeze.c)
+target_include_directories(squeeze PUBLIC include)
+target_link_libraries(squeeze PRIVATE ZLIB::ZLIB)
+
+install(TARGETS squeeze)
+install(FILES include/squeeze.h TYPE INCLUDE)
