@@ -43,12 +43,12 @@ class _Environments:
             )
 
     def dependencies(self, package: Package) -> Dependencies:
-        others = dict(self._providers[Path(package.path).parent])
+        beside = self._providers[Path(package.path).parent]
+        others = {name: provider for name, provider in beside.items() if name != package.metadata.name}
         known = {name: provider.about for name, provider in others.items()}
-        required = [
-            others.pop(about.name) for level in levels(package.metadata.depends, known) for about in level
-        ]
-        return Dependencies(required=tuple(required), optional=tuple(others.values()))
+        names = [about.name for level in levels(package.metadata.depends, known) for about in level]
+        required = tuple(others.pop(name) for name in names)
+        return Dependencies(required=required, optional=tuple(others.values()))
 
 
 class _Channels:

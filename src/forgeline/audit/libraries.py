@@ -39,10 +39,6 @@ def stem(name: str) -> str:
     return posixpath.basename(name).partition(".so")[0]
 
 
-def is_shared_library(path: str) -> bool:
-    return re.search(r"(?:^|/)lib[^/]*\.so(?:\.[^/]*)?$", path) is not None
-
-
 def folders_of(path: str) -> set[str]:
     return set(path.split("/")[:-1])
 

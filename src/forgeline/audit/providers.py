@@ -15,14 +15,16 @@ _Dependent = TypeVar("_Dependent", bound=Metadata | Record)
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
-    """Another package, of which only the list of files is known."""
+    """Another package, by its list of files."""
 
     about: Metadata | Record
     files: Mapping[str, File]
+    needed: frozenset[str] = frozenset()
+    """What its own binaries need. That is known only where it is audited too."""
 
     @classmethod
     def of(cls, package: Package) -> "Provider":
-        return cls(about=package.metadata, files=package.files)
+        return cls(about=package.metadata, files=package.files, needed=package.needed)
 
     @cached_property
     def paths(self) -> dict[str, list[str]]:
@@ -38,6 +40,10 @@ class Dependencies:
     """Packages that it only constrains, or that merely happen to be installed beside it."""
     unread: str = ""
     """Why `required` is incomplete, if it is."""
+
+    @property
+    def all(self) -> tuple[Provider, ...]:
+        return (*self.required, *self.optional)
 
     def provider_of(self, name: str) -> Provider | None:
         return next((provider for provider in self.required if name in provider.paths), None)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from forgeline.audit import checks
 from forgeline.audit.checks import gpus as gpu_checks
-from forgeline.audit.dependencies import Dependencies, find_dependencies
+from forgeline.audit.dependencies import find_dependencies
 from forgeline.audit.grid import Fit, grid
 from forgeline.audit.inputs import enclosing_channels, read_inputs
+from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
 from forgeline.cuda import Gpu
 from forgeline.engines.solver import DEFAULT_CHANNELS

@@ -8,6 +8,7 @@ import bz2
 import hashlib
 import io
 import posixpath
+import sys
 import tarfile
 import tempfile
 import zipfile
@@ -31,7 +32,7 @@ SUFFIXES = (".conda", ".tar.bz2")
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MEMBERS = 500_000
 
-_MAX_NAMES_BYTES = 128 * 2**20
+_MAX_NAMES_BYTES = 256 * 2**20
 _MAX_WINDOW_BYTES = 2**27  # what `zstd --ultra -22` uses, and the most that installers accept
 _MAX_PADDING_CHUNKS = 64
 _CHUNK_BYTES = 2**20
@@ -162,13 +163,19 @@ class _Contents:
     def _count(self, member: tarfile.TarInfo) -> None:
         self._members += 1
         self._bytes += abs(member.size)
-        self._names_bytes += len(member.name) + len(member.linkname)
+        self._keep(member.name, member.linkname)
         if self._members > MAX_MEMBERS:
             raise MalformedError(f"it has more members than the limit of {MAX_MEMBERS:,}")
         if self._bytes > MAX_UNPACKED_BYTES:
             raise MalformedError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
+
+    def _keep(self, *texts: str) -> None:
+        """Account for what stays in memory. A small archive can hold any amount of repetitive text."""
+        self._names_bytes += sum(map(sys.getsizeof, texts))
         if self._names_bytes > _MAX_NAMES_BYTES:
-            raise MalformedError(f"its file names exceed the limit of {_MAX_NAMES_BYTES // 2**20} MiB in all")
+            raise MalformedError(
+                f"the names in it exceed the limit of {_MAX_NAMES_BYTES // 2**20} MiB in all"
+            )
 
     def _add_hard_link(self, path: str, target: str) -> None:
         if target not in self._files and target not in self._info:
@@ -185,7 +192,9 @@ class _Contents:
             self._spool.seek(0)
             self._spool.write(head)
         elif is_script(path, head) and not path.startswith("info/"):
-            self._script_names |= read_script(io.BytesIO(head))
+            names = read_script(io.BytesIO(head))
+            self._keep(*names)
+            self._script_names |= names
         for chunk in chunks:
             digest.update(chunk)
             if binary:
@@ -193,6 +202,7 @@ class _Contents:
         if binary:
             self._spool.truncate()
             self._binaries[path] = read_binary(path, self._spool)
+            self._keep(repr(self._binaries[path]))
         self._files[path] = File(size=size, sha256=digest.hexdigest())
 
 

@@ -20,6 +20,7 @@ MAGIC = b"\x7fELF"
 
 _MAX_TABLE_ENTRIES = 4096
 _MAX_STRING_BYTES = 2**14
+_MAX_TEXT_BYTES = 2**20
 _LEFT_OVER_FROM_DEVICE_LINKING = "__nv_relfatbin"
 
 
@@ -47,6 +48,7 @@ class _Reader:
         self._structs: Any = self._file.structs
         self._header = self._file.header
         self._segments: list[Any] = []
+        self._text_bytes = 0
 
     def read(self) -> Elf:
         header = self._header
@@ -64,7 +66,7 @@ class _Reader:
         return Elf(
             kind="program" if is_program else "library",
             linkage=linkage,
-            gpu_sections=tuple(span for name, span in sections if name == ".nv_fatbin"),
+            gpu_sections=_joined([span for name, span in sections if name == ".nv_fatbin"]),
             data=_joined([span for name, span in sections if name != ".nv_fatbin"] if sections else loaded),
         )
 
@@ -142,7 +144,7 @@ class _Reader:
         raise MalformedError("its table of symbol versions has no end")
 
     def _table(self, layout: Any, start: int, count: int, what: str) -> list[Any]:
-        size = layout.sizeof()
+        size, count = layout.sizeof(), min(count, _MAX_TABLE_ENTRIES)
         table = self._source.read(start, count * size, f"the table of {what} headers")
         return [layout.parse(table[offset : offset + size]) for offset in range(0, len(table), size)]
 
@@ -162,6 +164,9 @@ class _Reader:
         text, end, _ = self._source.peek(offset, _MAX_STRING_BYTES).partition(b"\0")
         if not end:
             raise MalformedError(f"the name at byte {offset:,} has no end")
+        self._text_bytes += len(text)
+        if self._text_bytes > _MAX_TEXT_BYTES:
+            raise MalformedError(f"the names in its headers exceed {_MAX_TEXT_BYTES // 2**20} MiB")
         return text.decode(errors="surrogateescape")
 
 

@@ -5,7 +5,8 @@ Only headers are read. Nothing is decompressed, so the time depends on the numbe
 
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from forgeline.binary.model import Image, MalformedError
 from forgeline.binary.source import Source, Span
@@ -18,6 +19,7 @@ _ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")  # kind, header size, payload size, min
 _PTX_ENTRY, _SASS_ENTRY = 1, 2
 _SUFFIX_FLAGS = {0x100000: "a", 0x200000: "f"}
 _ARCHITECTURES = range(10, 1000)
+_MAX_DISTINCT_IMAGES = 1000
 
 _CUBIN = struct.Struct(
     "<8xB23xQQI2xHHHH"
@@ -27,7 +29,10 @@ _CONTAINER_START = re.compile(re.escape(CONTAINER_MAGIC))
 _NOT_PADDING = re.compile(rb"[^\0]")
 _CUBIN_START = re.compile(rb"\x7fELF\x02\x01\x01.{11}\xbe\x00", re.DOTALL)
 _CUBIN_COMMAND = re.compile(rb"-arch sm_(\d{2,3})([af]?) ")
-_PTX_HEADER = re.compile(rb"\.version\s+(\d\d?)\.(\d\d?)\s+(?://.*\n\s*)?\.target\s+sm_([1-9]\d\d?)([af]?)\b")
+_PTX_HEADER = re.compile(
+    rb"\.version\s{1,9}(\d\d?)\.(\d)\s{1,80}(?://.{0,200}\n\s{0,80})?"
+    rb"\.target\s{1,9}sm_([1-9]\d\d?)([af]?)\b"
+)
 _KERNEL_OR_END = re.compile(rb"\.entry\s|\0")
 
 
@@ -37,7 +42,7 @@ def section_images(source: Source, section: Span) -> set[Image]:
     start = section.start
     while (start := source.find(_NOT_PADDING, Span(start, section.end))) < section.end:
         found, start = _container(source, Span(start, section.end), embedded=False)
-        images |= found
+        collect(images, found)
     return images
 
 
@@ -52,13 +57,20 @@ def sift(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image], lis
         except MalformedError:  # four bytes that only look like the magic number
             position += 1
             continue
-        images |= found
+        collect(images, found)
         rest.append(Span(start, position))
         start = position = end
     rest.append(Span(start, span.end))
     for part in rest:
-        images.update(_cubins(source, part), _ptx_modules(source, part))
+        collect(images, chain(_cubins(source, part), _ptx_modules(source, part)))
     return images, rest
+
+
+def collect(images: set[Image], found: Iterable[Image]) -> None:
+    for image in found:
+        images.add(image)
+        if len(images) > _MAX_DISTINCT_IMAGES:
+            raise MalformedError(f"it claims to hold more than {_MAX_DISTINCT_IMAGES} kinds of GPU code")
 
 
 def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image], int]:
@@ -70,7 +82,7 @@ def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image
     position, end = span.start + header_size, span.start + header_size + size
     if end > span.end:
         raise MalformedError(f"{where} is cut short by {end - span.end:,} bytes")
-    images = set()
+    images: set[Image] = set()
     while position < end:
         entry = _ENTRY.unpack(source.read(position, _ENTRY.size, where))
         kind, header_size, size, minor, major, number, flags = entry
@@ -80,9 +92,9 @@ def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image
             raise MalformedError(f"{where} has a malformed entry")
         arch = Arch(number=number, suffix=next((s for bit, s in _SUFFIX_FLAGS.items() if flags & bit), ""))
         if kind == _PTX_ENTRY:
-            images.add(Image(arch=arch.ptx, ptx_isa=Version(major, minor), embedded=embedded))
+            collect(images, [Image(arch=arch.ptx, ptx_isa=Version(major, minor), embedded=embedded)])
         elif kind == _SASS_ENTRY:
-            images.add(Image(arch=arch, embedded=embedded))
+            collect(images, [Image(arch=arch, embedded=embedded)])
     return images, end
 
 
@@ -99,7 +111,7 @@ def _cubins(source: Source, span: Span) -> Iterator[Image]:
         commands = (match for _, match in source.matches(_CUBIN_COMMAND, Span(start, start + size)))
         suffix = next((match[2].decode() for match in commands if int(match[1]) == number), None)
         if suffix is None:
-            suffix = "a" if abi < 8 and flags & 0x800 else ""
+            suffix = "a" if abi < 8 and number == 90 and flags & 0x800 else ""
         yield Image(arch=Arch(number=number, suffix=suffix), embedded=True)
         start += size
 

@@ -117,6 +117,10 @@ class Package:
         return " ".join(known) or posixpath.basename(self.path)
 
     @property
+    def needed(self) -> frozenset[str]:
+        return frozenset(name for binary in self.binaries for name in binary.linkage.needed)
+
+    @property
     def names(self) -> frozenset[str]:
         """The libraries that any of its files may open at run time."""
         return self.script_names.union(*(binary.names for binary in self.binaries))

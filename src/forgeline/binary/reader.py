@@ -7,7 +7,7 @@ from typing import IO
 
 from forgeline.binary import elf, gpu
 from forgeline.binary.elf import Elf
-from forgeline.binary.model import Binary, MalformedError
+from forgeline.binary.model import Binary, Image, MalformedError
 from forgeline.binary.source import Source, Span
 
 HEAD_BYTES = 8
@@ -36,11 +36,13 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
     source = Source(stream)
     try:
         layout = _layout(source)
-        images = {image for section in layout.gpu_sections for image in gpu.section_images(source, section)}
+        images: set[Image] = set()
+        for section in layout.gpu_sections:
+            gpu.collect(images, gpu.section_images(source, section))
         strings: list[Span] = []
         for span in layout.data:
             found, rest = gpu.sift(source, span, embedded=layout.kind in ("library", "program"))
-            images |= found
+            gpu.collect(images, found)
             strings += rest
         names = _names(source, strings)
     except MalformedError as error:

@@ -67,7 +67,7 @@ TWO_OPENMP_RUNTIMES = Rule(
     summary="Binaries load two OpenMP runtimes that are not links to one file.",
     why=(
         "Each runtime starts a thread per core and keeps locks of its own, and Intel's and LLVM's abort the "
-        "process when they meet another copy. It is an error where loading one binary brings in both."
+        "process when they meet another copy. It is an error where one binary loads two of that kind."
     ),
     fix="Link one runtime and ship no copy of it; or depend on '_openmp_mutex * *_llvm', which joins them.",
 )

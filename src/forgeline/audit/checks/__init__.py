@@ -1,6 +1,6 @@
 """The checks. Each takes a package and its dependencies, and yields findings."""
 
-from forgeline.audit.checks import cuda, glibc, gpus, integrity, linking, run_paths, runtimes
+from forgeline.audit.checks import blas, cuda, glibc, gpus, integrity, linking, openmp, run_paths
 
 ALL = (
     integrity.files_match_their_list,
@@ -11,8 +11,9 @@ ALL = (
     run_paths.stray_entries,
     run_paths.unreachable_libraries,
     glibc.floor,
-    runtimes.openmp,
-    runtimes.blas,
+    openmp.within_package,
+    openmp.between_packages,
+    blas.label_and_links,
     cuda.cuda_in_cpu_package,
     cuda.no_gpu_code,
     cuda.major_mismatch,

@@ -96,7 +96,7 @@ def _majors(soname: str) -> str:
 
 
 def _links_or_ships(package: Package, stem: str) -> bool:
-    return stem in map(libraries.stem, (*libraries.needs(package.binaries), *package.files))
+    return stem in map(libraries.stem, (*package.needed, *package.files))
 
 
 def _is_cuda_library(name: str) -> bool:
@@ -104,10 +104,10 @@ def _is_cuda_library(name: str) -> bool:
 
 
 def _shows_cuda(package: Package) -> bool:
-    needed = (name for binary in package.binaries for name in binary.linkage.needed)
+    names = (*package.needed, *package.names, *map(posixpath.basename, package.files))
     return (
         any(binary.images or binary.damage for binary in package.binaries)
-        or any(map(_is_cuda_library, (*needed, *package.names, *map(posixpath.basename, package.files))))
+        or any(map(_is_cuda_library, names))
         or any(path.endswith((".cu", ".cuh")) for path in package.files)
     )
 

@@ -69,8 +69,8 @@ def ptx_and_driver(package: Package, _: Dependencies) -> Iterator[Finding]:
         ]
         needed = max(driver_for(image) for binary in binaries for image in binary.images)
         yield PTX_NEEDS_NEWER_DRIVER.finding(
-            f"{listing(failing, _GPUS_NAMED)} can run it only with a driver for CUDA {needed} or newer\n"
-            f"The package accepts a driver for {accepted}, and has only PTX for this in {paths_of(binaries)}.",
+            f"{listing(failing, _GPUS_NAMED)} can run it only with a CUDA {needed} driver or newer\n"
+            f"The package accepts a {accepted} driver, and has only PTX for this in {paths_of(binaries)}.",
             fix=f"Add machine code for these GPUs, or depend on '__cuda >={needed}'.",
         )
 

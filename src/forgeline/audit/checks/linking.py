@@ -20,14 +20,19 @@ from forgeline.rules.packages import (
     UNUSED_DEPENDENCY,
 )
 
-# Not promised by any system, but on so many that a package which relies on them is not certainly broken.
-_ON_MOST_MACHINES = re.compile(r"lib(gcc_s|stdc\+\+|X11|Xext|Xrender|ICE|SM)\.so\.\d+")
+# No system promises these, so they are reported. But they are on most machines, or come with the driver of
+# the hardware that a plug-in is for, so a package that relies on them is not certainly broken.
+_OFTEN_PRESENT = re.compile(
+    r"lib(gcc_s|stdc\+\+|X11|Xext|Xrender|ICE|SM"
+    r"|OpenCL|vulkan|ze_loader|amdhip64|hiprtc|hsa-runtime64|ibverbs|rdmacm|gdrapi|xpmem)\.so\.\d+"
+)
 
 # The compilers add these to whatever they build, and interpreters are used without being linked.
 _IMPLICIT = re.compile(
     r"lib(gcc|stdcxx|gfortran\d*|gomp|cxx)(-ng)?|(llvm|intel)-openmp|_openmp_mutex|python|pypy.*|perl|r-base"
 )
 
+_SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?")
 _DRIVER_FOLDERS = frozenset({"stubs", "compat", "cuda-compat"})
 
 
@@ -59,21 +64,24 @@ def missing_libraries(package: Package, dependencies: Dependencies) -> Iterator[
 
 
 def unused_dependencies(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
-    if not (binaries := libraries.loadable(package)):
+    if not libraries.loadable(package):
         return
     links = (file.link for file in package.files.values() if file.link)
-    used = set(map(libraries.stem, (*libraries.needs(binaries), *package.names, *links)))
-    # A spec with a build string is there to select a variant.
-    plain = set(real_names(package.metadata.depends)) - set(
-        real_names(filter(build_of, package.metadata.depends))
-    )
-    for provider in dependencies.required:
-        offered = _offered(provider)
-        if provider.about.name in plain and offered and not used & set(map(libraries.stem, offered)):
-            yield UNUSED_DEPENDENCY.finding(
-                f"depends on {provider.about.name}, but no file links or names its libraries\n"
-                f"It provides {listing(sorted({f'{libraries.stem(path)}.so' for path in offered}))}."
-            )
+    mentioned = set(map(libraries.stem, (*package.needed, *package.names, *links)))
+    offered = {provider.about.name: _offered(provider) for provider in dependencies.required}
+    used = tuple(name for name, stems in offered.items() if stems & mentioned)
+    # A spec with a build string is there to select a variant, and libfoo-png may be a plug-in of libfoo.
+    selectors = real_names(filter(build_of, package.metadata.depends))
+    if unused := [
+        name
+        for name in real_names(package.metadata.depends)
+        if offered.get(name)
+        and name not in selectors
+        and not any(f"{name}-".startswith(f"{u}-") for u in used)
+    ]:
+        whose = "its" if len(unused) == 1 else "their"
+        message = f"depends on {listing(unused, limit=20)}, but no file links or names {whose} libraries"
+        yield UNUSED_DEPENDENCY.finding(message)
 
 
 def driver_libraries(package: Package, _: Dependencies) -> Iterator[Finding]:
@@ -91,7 +99,7 @@ def _cause(package: Package, dependencies: Dependencies, name: str, users: Seque
         return _Cause("note", "The recipe allows this.", fix="")
     if option := next((provider for provider in dependencies.optional if name in provider.paths), None):
         return _Cause("note", f"The optional package {option.about.name} provides this.", fix="")
-    certain = not _ON_MOST_MACHINES.fullmatch(name) and any(libraries.surely_runs(package, b) for b in users)
+    certain = not _OFTEN_PRESENT.fullmatch(name) and any(libraries.surely_runs(package, b) for b in users)
     severity: Severity = "error" if certain else "warning"
     for provider in dependencies.required:
         if any(other.startswith(f"{libraries.stem(name)}.so.") for other in provider.paths):
@@ -104,14 +112,10 @@ def _cause(package: Package, dependencies: Dependencies, name: str, users: Seque
     return _Cause(severity, fix=owner and f"Add {owner} to the run requirements.")
 
 
-def _offered(provider: Provider) -> list[str]:
+def _offered(provider: Provider) -> set[str]:
     """Its shared libraries, if they are all that it is there for: not so for a program or a module."""
     name = provider.about.name
     has_programs = any(path.startswith("bin/") for path in provider.files) and not name.startswith("lib")
     if _IMPLICIT.fullmatch(name) or has_programs or any("site-packages/" in path for path in provider.files):
-        return []
-    return [
-        path
-        for path in provider.files
-        if posixpath.dirname(path) == "lib" and libraries.is_shared_library(path)
-    ]
+        return set()
+    return {libraries.stem(path) for path in provider.files if _SHARED_LIBRARY.fullmatch(path)}

@@ -28,21 +28,18 @@ def stray_entries(package: Package, _: Dependencies) -> Iterator[Finding]:
 
 def unreachable_libraries(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
     own = libraries.by_name(package.files)
-    aliases: dict[str, list[str]] = {}
-    for path in package.files:
-        aliases.setdefault(libraries.resolved(path, package.files), []).append(path)
+    programs = [binary for binary in package.binaries if binary.kind == "program"]
+    # A plug-in finds what its program has loaded before it, wherever that lies.
+    preloaded = package.names.union(*(program.linkage.needed for program in programs))
     misses: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
-    for binary in libraries.loadable(package):
-        # $ORIGIN is the folder that a library was opened in, which may be that of a link to it.
-        opened_as = aliases.get(binary.path, []) if binary.kind == "library" else [binary.path]
-        searched = {
-            _folder(package, binary, entry, path) for entry in binary.linkage.run_path for path in opened_as
-        }
-        if any(folder in package.files for folder in searched):  # a link to a folder, which may lead anywhere
-            continue
+    for binary, searched in _searches(package):
         for name in libraries.needs([binary]):
             folders = _folders_with(name, own, dependencies)
-            if folders and not searched.intersection(folders):
+            if (
+                folders
+                and not searched & set(folders)
+                and (binary.kind == "program" or name not in preloaded)
+            ):
                 certain = name in own and _starts_unaided(package, binary)
                 misses.setdefault((folders[0], certain), {}).setdefault(name, []).append(binary)
     for (folder, certain), users in misses.items():
@@ -55,6 +52,20 @@ def unreachable_libraries(package: Package, dependencies: Dependencies) -> Itera
             fix=f"Add {entry} to the run path of {binaries[0].path}.",
             severity="error" if certain else "warning",
         )
+
+
+def _searches(package: Package) -> Iterator[tuple[Binary, set[str | None]]]:
+    """Each binary with the folders that it searches, unless one is a link, which may lead anywhere."""
+    aliases: dict[str, list[str]] = {}
+    for path in package.files:
+        aliases.setdefault(libraries.resolved(path, package.files), []).append(path)
+    for binary in libraries.loadable(package):
+        # $ORIGIN is the folder that a library was opened in, which may be that of a link to it.
+        opened_as = aliases.get(binary.path, []) if binary.kind == "library" else [binary.path]
+        entries = binary.linkage.run_path
+        searched = {_folder(package, binary, entry, path) for entry in entries for path in opened_as}
+        if not any(folder in package.files for folder in searched):
+            yield binary, searched
 
 
 def _folders_with(name: str, own: dict[str, list[str]], dependencies: Dependencies) -> list[str]:

@@ -1,0 +1,60 @@
+"""Times `forgeline audit` against unpacking a package and running cuobjdump and readelf on its binaries.
+
+Usage: python benchmarks/audit.py PACKAGE.conda [AUDIT OPTION...]
+unzip, zstd, tar, readelf and cuobjdump must be on PATH. The two sides take turns, and the medians count.
+"""
+
+import os
+import statistics
+import subprocess
+import sys
+import time
+from typing import NamedTuple
+
+ROUNDS = 5
+
+BY_HAND = r"""
+set -euo pipefail
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+unzip -p "$1" 'pkg-*' | zstd -dc | tar -x -C "$folder"
+find "$folder" -type f \( -name '*.so*' -o -name '*.a' -o -path '*/bin/*' \) | while read -r file; do
+    readelf --dynamic --version-info "$file" && cuobjdump --list-elf --list-ptx "$file" || true
+done
+"""
+
+
+class Cost(NamedTuple):
+    seconds: float
+    megabytes: float
+    """The peak of the largest process."""
+
+
+def measure(command: list[str]) -> Cost:
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if os.waitstatus_to_exitcode(status) != 0:
+        sys.exit(f"failed: {command}")
+    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+
+
+def main(package: str, *options: str) -> None:
+    sides = {
+        "by hand": ["bash", "-c", BY_HAND, "bash", package],
+        "audit": [sys.executable, "-m", "forgeline", "audit", package, *options],
+    }
+    subprocess.run(["cuobjdump", "--version"], check=True)
+    measure(sides["audit"])  # fills the cache of the dependencies' file lists
+    rounds = [[measure(command) for command in sides.values()] for _ in range(ROUNDS)]
+    costs = [
+        Cost(statistics.median(cost.seconds for cost in side), max(cost.megabytes for cost in side))
+        for side in zip(*rounds, strict=True)
+    ]
+    for name, cost in zip(sides, costs, strict=True):
+        print(f"{name:8} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB")
+    print(f"ratio    {costs[1].seconds / costs[0].seconds:6.2f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,46 @@
+"""The BLAS that is linked, against the one in the build string."""
+
+import re
+from collections.abc import Iterator
+
+from forgeline.audit import libraries
+from forgeline.audit.labels import BLAS_NAMES, blas_of
+from forgeline.audit.providers import Dependencies
+from forgeline.audit.specs import build_of, specs_on
+from forgeline.audit.wording import paths_of
+from forgeline.binary import Package
+from forgeline.findings import Finding
+from forgeline.rules.packages import WRONG_BLAS
+
+_BLAS_LIBRARIES = {
+    "mkl": re.compile(r"libmkl_"),
+    "openblas": re.compile(r"lib(?:scipy_)?openblas"),
+    "blis": re.compile(r"libblis"),
+}
+_GENERIC_BLAS = ("libblas", "libcblas", "liblapack", "liblapacke")
+
+
+def label_and_links(package: Package, _: Dependencies) -> Iterator[Finding]:
+    if not (label := blas_of(package.metadata.build)):
+        return
+    needed = libraries.needs(libraries.loadable(package))
+    linked = {
+        kind: name for name in needed for kind, pattern in _BLAS_LIBRARIES.items() if pattern.match(name)
+    }
+    said = f"the build string says {BLAS_NAMES[label]}"
+    for kind, name in linked.items():
+        if kind != label:
+            message = (
+                f"{said}, but it links {BLAS_NAMES[kind]}\n{name} is needed by {paths_of(needed[name])}."
+            )
+            yield WRONG_BLAS.finding(message, severity="warning" if label in linked else "error")
+    generic = [name for name in needed if libraries.stem(name) in _GENERIC_BLAS]
+    chosen = {blas_of(build_of(spec)) for spec in specs_on(package.metadata, ("blas", *_GENERIC_BLAS))}
+    if generic and label not in chosen and not package.metadata.name.startswith(_GENERIC_BLAS):
+        other = next(filter(None, chosen), None)
+        what = f"its requirements select {BLAS_NAMES[other]}" if other else "any BLAS may be installed"
+        yield WRONG_BLAS.finding(
+            f"{said}, but it links the generic {generic[0]}, and {what}",
+            fix=f"Depend on 'libblas * *{label}', or add that to the run constraints.",
+            severity="error" if other else "warning",
+        )

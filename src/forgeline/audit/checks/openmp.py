@@ -1,0 +1,90 @@
+"""OpenMP runtimes, of which a process should have only one."""
+
+import posixpath
+import re
+from collections.abc import Iterable, Iterator
+
+from forgeline.audit import libraries
+from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.wording import listing, paths_of
+from forgeline.binary import Binary, Package
+from forgeline.findings import Finding
+from forgeline.rules.packages import TWO_OPENMP_RUNTIMES
+
+# A copy that was vendored for a wheel has a hash in its name.
+_RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:-[0-9a-f]+)?\.so[.\d]*")
+_ABORT_ON_MEETING = ("libomp", "libiomp5")
+_RUNTIME_PACKAGES = ("libgomp", "llvm-openmp", "intel-openmp")
+
+
+def within_package(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    binaries = libraries.loadable(package)
+    users = libraries.needs(binaries)
+    runtimes = _runtimes(users, package, dependencies)
+    if len(set(runtimes.values())) < 2:
+        return
+    lines = [f"{listing(runtimes)} are different OpenMP runtimes"]
+    lines += [f"{paths_of(users[name])}: {name}, from {origin}." for name, origin in runtimes.items()]
+    own = {name: binary for binary in binaries for name in (binary.name, binary.linkage.soname)}
+    jealous = {name for name in runtimes if name.startswith(_ABORT_ON_MEETING)}
+    doomed = [b for b in binaries if len({runtimes[name] for name in _loaded(b, own) & jealous}) > 1]
+    if doomed:
+        lines.append(f"They meet in {paths_of(doomed)}, and abort the process.")
+    yield TWO_OPENMP_RUNTIMES.finding("\n".join(lines), severity="error" if doomed else "warning")
+
+
+def between_packages(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+    """Where neither depends on the other, it is reported for the one that is in the minority."""
+    own = set(_runtimes(package.needed, package, dependencies).values())
+    if len(own) != 1:
+        return
+    theirs = {
+        provider.about.name: origins
+        for provider in dependencies.all
+        if (origins := set(_runtimes(provider.needed, package, dependencies).values()))
+    }
+    rivals = [name for name, origins in theirs.items() if origins != own]
+    required = {provider.about.name for provider in dependencies.required}
+    if required.intersection(rivals) or 2 * len(rivals) > len(theirs):
+        others = sorted({origin for name in rivals for origin in theirs[name]} - own)
+        yield TWO_OPENMP_RUNTIMES.finding(
+            f"it is installed with {listing(rivals)}, and their OpenMP runtimes differ\n"
+            f"Its own comes from {listing(own)}, the other from {listing(others)}."
+        )
+
+
+def _runtimes(names: Iterable[str], package: Package, dependencies: Dependencies) -> dict[str, str]:
+    """The OpenMP runtimes among these libraries, each with where it comes from."""
+    origins = {name: _origin(name, package, dependencies) for name in filter(_RUNTIME.fullmatch, names)}
+    return {name: origin for name, origin in origins.items() if origin}
+
+
+def _origin(name: str, package: Package, dependencies: Dependencies) -> str | None:
+    """What a name leads to: a file of the package, or the dependency that holds the file behind the links."""
+    for path in libraries.by_name(package.files).get(name, ()):
+        if (target := libraries.resolved(path, package.files)) in package.files:
+            return target
+        name = posixpath.basename(target)
+    provider = next((provider for provider in dependencies.all if name in provider.paths), None)
+    if provider is None:
+        return None
+    if _holds_a_runtime(provider):
+        return provider.about.name
+    return next((other for other in real_names(provider.about.depends) if other in _RUNTIME_PACKAGES), None)
+
+
+def _holds_a_runtime(provider: Provider) -> bool:
+    """As opposed to `_openmp_mutex`, which holds only a link to one."""
+    files = (path for path, file in provider.files.items() if file.link is None)
+    return any(_RUNTIME.fullmatch(posixpath.basename(path)) for path in files)
+
+
+def _loaded(binary: Binary, own: dict[str, Binary]) -> set[str]:
+    """The names that loading a binary asks for, through the package's own libraries."""
+    names: set[str] = set()
+    waiting = [binary]
+    while waiting:
+        new = set(waiting.pop().linkage.needed) - names
+        names |= new
+        waiting += [own[name] for name in new if name in own]
+    return names

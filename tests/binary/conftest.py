@@ -1,0 +1,1 @@
+from support.binaries import cc  # noqa: F401
