@@ -17,7 +17,7 @@ from forgeline import files
 from forgeline.engines.credentials import redact, without_credentials
 from forgeline.errors import InputError
 
-__all__ = ["Condarc", "is_local", "load", "redact"]
+__all__ = ["Condarc", "is_local", "load", "redact", "yaml_error"]
 
 _KINDS: dict[str, type] = {
     "channel_alias": str, "ssl_verify": str, "offline": str, "channels": list, "default_channels": list,
@@ -116,10 +116,8 @@ def _conda_root() -> Path | None:
 def _read(path: Path) -> dict[str, Any]:
     try:
         document = yaml.load(files.read_text(path), Loader=yaml.BaseLoader) or {}
-    except yaml.YAMLError as error:
-        # Only the cause is passed on: the error's own text quotes the line, which may hold a token.
-        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", "a stray character")
-        raise InputError(f"is not valid YAML: {problem}", file=path, line=mark and mark.line + 1) from None
+    except (yaml.YAMLError, RecursionError) as error:
+        raise yaml_error(error, path) from None
     if not isinstance(document, dict):
         raise InputError("must be a mapping of settings", file=path)
     settings = {key: document[key] for key in _KINDS if document.get(key) not in (None, "", "null", "~")}
@@ -128,6 +126,16 @@ def _read(path: Path) -> dict[str, Any]:
             expected = {str: "a single value", list: "a list", dict: "a mapping"}[_KINDS[key]]
             raise InputError(f"{key} must be {expected}", file=path)
     return settings
+
+
+def yaml_error(error: Exception, path: Path) -> InputError:
+    """The cause and its line. The error's own text quotes that line, which may hold a token."""
+    mark = getattr(error, "problem_mark", None)
+    problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
+    fix = "Indent with spaces, not tabs." if r"'\t'" in problem else ""
+    return InputError(
+        f"is not valid YAML: {problem}", file=files.shown(path), line=mark and mark.line + 1, fix=fix
+    )
 
 
 def _condarc(settings: Mapping[str, Any]) -> Condarc:

@@ -74,6 +74,10 @@ class Solver:
         """The records that match any of the specs: by channel and subdir, and within these the best first."""
         return list(self.worker.call("solving.search", list(specs), list(channels), platform))
 
+    def locate(self, records: Iterable[Record], channels: Sequence[str] = ()) -> list[Record]:
+        """A lock's records with their URLs: from `channels` where one has that name, else by .condarc."""
+        return list(self.worker.call("session.locate", list(records), list(channels)))
+
     def matches(self, pairs: Iterable[tuple[str, Record]]) -> list[bool]:
         """For each (spec, record), whether the record satisfies the spec, its name included."""
         asked = list(pairs)

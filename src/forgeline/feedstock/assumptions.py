@@ -17,14 +17,15 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
     built against.
     """
-    if variant.cuda:
-        return variant.cuda
-    specs = [spec for spec in _specs(variant) if spec_name(spec) in _NAMES_A_DRIVER]
+    needed = filter(None, map(driver_cuda, siblings))
+    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=_numbers, default=None)
+
+
+def implied_cuda(requirements: Iterable[str]) -> str | None:
+    specs = [spec for spec in requirements if spec_name(spec) in _NAMES_A_DRIVER]
     if bounds := [bound for spec in specs for bound in _LOWER_BOUND.findall(spec)]:
         return max(bounds, key=_numbers)
-    if "__cuda" in map(spec_name, specs):
-        return str(TOOLKITS[-1].version)
-    return max(filter(None, map(driver_cuda, siblings)), key=_numbers, default=None)
+    return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
 
 
 def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str | None) -> tuple[str, ...]:

@@ -1,0 +1,203 @@
+"""`forgeline env`."""
+
+from __future__ import annotations
+
+import functools
+import os
+import signal
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from forgeline import files
+from forgeline.cli._options import directory_argument, matrix_options, selection_options
+from forgeline.cli._output import reporting, verbose_option
+from forgeline.cli._wording import counted
+from forgeline.errors import InputError
+from forgeline.report import Cell, Paragraph, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.envs import ExportFormat, Locked, Shell, Target
+    from forgeline.report.model import Tone
+
+T = TypeVar("T")
+
+_TONES: dict[str, Tone] = {"current": "dim", "written": "good", "stale": "bad", "unsolvable": "bad"}
+
+_prefix_option = click.option(
+    "-p",
+    "--prefix",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="Where the environment is installed.  [default: .forgeline/envs/ID]",
+)
+
+
+def _target_options(function: Callable[..., T]) -> Callable[..., T]:
+    """Pass the command `target` and `offline`."""
+
+    @directory_argument
+    @selection_options
+    @matrix_options
+    @click.option("--offline", is_flag=True, help="Use only what is cached.")
+    @functools.wraps(function)
+    def command(directory: Path, selection: Any, options: Any, **arguments: Any) -> T:
+        from forgeline.envs import Target
+
+        return function(target=Target(path=directory, selection=selection, options=options), **arguments)
+
+    return command
+
+
+def _policy_options(function: Callable[..., T]) -> Callable[..., T]:
+    """Pass the command `policy`."""
+
+    @click.option("--locked", is_flag=True, help="Fail if the lock does not fit, instead of writing it anew.")
+    @click.option("--frozen", is_flag=True, help="Use the lock as it is, without a look at the recipe.")
+    @functools.wraps(function)
+    def command(locked: bool, frozen: bool, **arguments: Any) -> T:
+        if locked and frozen:
+            raise click.UsageError("--locked and --frozen exclude each other")
+        return function(policy="locked" if locked else "frozen" if frozen else "refresh", **arguments)
+
+    return command
+
+
+@click.group("env")
+def command() -> None:
+    """Lock, install and enter the environment in which a variant is built.
+
+    DIR may also be an environment.yml. The one at a feedstock's root has the id `environment`.
+    """
+
+
+@command.command("lock")
+@_target_options
+@click.option("--check", is_flag=True, help="Write nothing; fail and say why if a lock does not fit.")
+@click.option("--update", is_flag=True, help="Move every package to the newest that fits.")
+@reporting
+def lock(target: Target, **how: Any) -> Report:
+    """Write locks/ID.lock for each variant, and for environment.yml."""
+    from forgeline.envs import lock_environments
+
+    result = lock_environments(target, **how)
+    rows = [
+        [it.id, Cell(it.status, _TONES[it.status]), *_size(it), files.shown(it.file)] for it in result.locks
+    ]
+    moved = [Paragraph(title=it.id, text="\n".join(it.changes)) for it in result.locks if it.changes]
+    described = [
+        {"id": it.id, "file": files.shown(it.file), "status": it.status, "changes": it.changes}
+        for it in result.locks
+    ]
+    return Report(
+        title="forgeline env lock",
+        data={"locks": described},
+        sections=[
+            *moved,
+            Table(columns=("Environment", "Status", "Packages", "Download", "Lock"), rows=rows),
+        ],
+        findings=result.findings,
+    )
+
+
+def _size(locked: Locked) -> list[str]:
+    if locked.lock is None:
+        return ["", ""]
+    packages = locked.lock.packages
+    return [str(len(packages)), f"{sum(record.size for record in packages) / 1e6:.0f} MB"]
+
+
+@command.command("create")
+@_target_options
+@_policy_options
+@_prefix_option
+@reporting
+def create(target: Target, **how: Any) -> Report:
+    """Install an environment from its lock."""
+    from forgeline.envs import create_environment
+
+    installed = create_environment(target, **how)
+    packages = [record.file_name for record in installed.lock.packages]
+    verb = "holds" if installed.changed else "already holds"
+    return Report(
+        title="forgeline env create",
+        data={
+            "id": installed.id,
+            "prefix": str(installed.prefix),
+            "changed": installed.changed,
+            "packages": packages,
+        },
+        summary=f"{files.shown(installed.prefix)} {verb} the {counted(len(packages), 'package')} of {installed.id}",
+    )
+
+
+class _TakesCommand(click.Command):
+    """Splits the words at `--` itself, since click would take the command's first word for DIR."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if not args[split + 1 :] and not set(args) & set(ctx.help_option_names):
+            raise click.UsageError(
+                "Give the command after `--`, as in: env run --only ID -- cmake --version", ctx
+            )
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["words"] = args[split + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
+
+
+@command.command("run", cls=_TakesCommand)
+@_target_options
+@_policy_options
+@_prefix_option
+@verbose_option
+def run(target: Target, words: list[str], **how: Any) -> None:
+    """Run a command in an environment, which is installed first if need be."""
+    from forgeline.envs import activated, create_environment
+
+    installed = create_environment(target, **how)
+    variables = activated(installed)
+    for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(ignored_by_python, signal.SIG_DFL)
+    try:
+        os.execvpe(words[0], words, variables)  # so that the terminal, signals and status are the command's
+    except (OSError, ValueError) as error:
+        fix = "For pipes or $VARIABLES, give a shell the line: -- bash -c '...'"
+        cause = getattr(error, "strerror", error)
+        raise InputError(f"cannot run {words[0]!r} in {installed.id}: {cause}", fix=fix) from error
+
+
+@command.command("shell-hook")
+@_target_options
+@_policy_options
+@_prefix_option
+@click.option("--shell", type=click.Choice(["bash", "zsh", "fish"]), default="bash", show_default=True)
+@verbose_option
+def shell_hook(target: Target, shell: Shell, **how: Any) -> None:
+    """Print the commands that activate an environment, for `eval`."""
+    from forgeline.envs import create_environment, shell_hook
+
+    click.echo(os.fsencode(shell_hook(create_environment(target, **how), shell)), nl=False)
+
+
+@command.command("export")
+@_target_options
+@_policy_options
+@click.option("--to", type=click.Choice(["explicit", "environment.yml", "conda-lock"]), required=True)
+@click.option(
+    "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this file, not stdout."
+)
+@reporting
+def export(target: Target, to: ExportFormat, output: Path | None, **how: Any) -> Report:
+    """Write a lock in a form that conda, micromamba or conda-lock installs."""
+    from forgeline.envs import export_environment
+
+    text, title = export_environment(target, to, **how), "forgeline env export"
+    if output is None:
+        return Report(title=title, data={"text": text}, sections=[Paragraph(text=text.rstrip("\n"))])
+    files.write_text(output, text)
+    return Report(title=title, data={"file": files.shown(output)}, summary=f"Wrote {files.shown(output)}")

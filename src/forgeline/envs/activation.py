@@ -1,0 +1,92 @@
+"""The environment variables of an activated environment."""
+
+import json
+import os
+import shlex
+from collections.abc import Mapping
+from typing import Literal
+
+from forgeline import files
+from forgeline.engines import process
+from forgeline.envs.creating import Installed
+from forgeline.errors import UnavailableError
+
+Shell = Literal["bash", "zsh", "fish"]
+
+_UNDO = "FORGELINE_ENV_UNDO"
+"""Holds what an activation replaced, so that the next does not inherit another variant's flags."""
+
+_SOURCE_ALL = r"""command -p env -0; printf '\0'
+for _script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ -f "$_script" ] && . "$_script" >&2; done
+command -p env -0; printf '\0'"""
+
+
+def activated(installed: Installed, outside: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The variables of `outside` (by default this process's) once the environment is activated."""
+    before = _undone(os.environ if outside is None else outside)
+    after = before | _own_variables(installed, before)
+    after |= _set_by_scripts(installed, after)
+    replaced = {name: before.get(name) for name, value in after.items() if before.get(name) != value}
+    return after | {_UNDO: json.dumps(replaced)}
+
+
+def shell_hook(installed: Installed, shell: Shell = "bash") -> str:
+    """Commands that activate the environment in the shell from which this process was started."""
+    after = activated(installed)
+    changed = {name: value for name, value in sorted(after.items()) if os.environ.get(name) != value}
+    changed = {name: value for name, value in changed.items() if name.isidentifier()}
+    gone = sorted(os.environ.keys() - after.keys())
+    if shell == "fish":
+        lines = [f"set -e {name}" for name in gone]
+        lines += [f"set -gx {name} {_fish_words(name, value)}" for name, value in changed.items()]
+    else:
+        lines = [f"unset {name}" for name in gone]
+        lines += [f"export {name}={shlex.quote(value)}" for name, value in changed.items()]
+    return "".join(f"{line};\n" for line in lines)
+
+
+def _undone(variables: Mapping[str, str]) -> dict[str, str]:
+    restored = {**variables, **json.loads(variables.get(_UNDO) or "{}"), _UNDO: None}
+    return {name: value for name, value in restored.items() if value is not None}
+
+
+def _is_variant(installed: Installed) -> bool:
+    return "target_platform" in installed.lock.variables
+
+
+def _own_variables(installed: Installed, outside: Mapping[str, str]) -> dict[str, str]:
+    prefix = installed.prefix
+    variables = {
+        "PATH": os.pathsep.join([str(prefix / "bin"), outside.get("PATH", os.defpath)]),
+        "CONDA_PREFIX": str(prefix),
+        "CONDA_DEFAULT_ENV": installed.id,
+    }
+    for path in sorted(prefix.glob("etc/conda/env_vars.d/*.json")):
+        variables |= {name: str(value) for name, value in json.loads(files.read_text(path)).items()}
+    if _is_variant(installed):
+        variables |= {"PREFIX": str(prefix), "BUILD_PREFIX": str(prefix)}
+        variables["CPU_COUNT"] = outside.get("CPU_COUNT") or str(os.cpu_count() or 1)
+    return variables | dict(installed.lock.variables)
+
+
+def _set_by_scripts(installed: Installed, variables: Mapping[str, str]) -> dict[str, str]:
+    """The compilers' scripts set CUDAARCHS and much of CMAKE_ARGS only for a package build, so they get one.
+
+    They also hide SRC_DIR from debug information, so it names a folder that holds no source.
+    """
+    if not any(installed.prefix.glob("etc/conda/activate.d/*.sh")):
+        return {}
+    pretence = (
+        {"CONDA_BUILD": "1", "SRC_DIR": str(installed.prefix / "work")} if _is_variant(installed) else {}
+    )
+    done = process.run(["bash", "--noprofile", "--norc", "-c", _SOURCE_ALL], env={**variables, **pretence})
+    if done.status or done.stdout.count("\0\0") != 2:
+        message = f"an activation script ended the shell: {done.stderr.strip()[-500:]}"
+        raise UnavailableError(message, file=files.shown(installed.prefix / "etc/conda/activate.d"))
+    before, after = (set(listing.split("\0")) for listing in done.stdout.split("\0\0")[:2])
+    return {name: value for name, _, value in (entry.partition("=") for entry in after - before)}
+
+
+def _fish_words(name: str, value: str) -> str:
+    words = value.split(os.pathsep) if name == "PATH" else [value]
+    return " ".join("'" + word.replace("\\", "\\\\").replace("'", "\\'") + "'" for word in words)

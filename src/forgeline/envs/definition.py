@@ -1,0 +1,92 @@
+"""What an environment is asked to hold, before it is solved."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline import files
+from forgeline.engines.rendered import Output, Requirements
+from forgeline.engines.solver import spec_name
+from forgeline.errors import InputError
+from forgeline.feedstock import Variant
+from forgeline.feedstock.assumptions import assumed_packages, driver_cuda
+from forgeline.findings import Finding
+
+GLIBC = "2.28"
+"""Locks are solved for this, never for the machine at hand, so that everybody gets the same one."""
+
+_NOT_VARIABLES = ("channel_sources", "channel_targets", "docker_image")  # they may name hosts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Place:
+    """Where an environment's lock and prefix are."""
+
+    id: str
+    root: Path
+    platform: str
+
+    @property
+    def lock_file(self) -> Path:
+        return self.root / "locks" / f"{self.id}{lock_suffix(self.platform)}"
+
+    @property
+    def state_folder(self) -> Path:
+        return self.root / ".forgeline"
+
+    @property
+    def prefix(self) -> Path:
+        return self.state_folder / "envs" / self.id.replace("/", "-")
+
+
+def lock_suffix(platform: str) -> str:
+    return ".lock" if platform == "linux-64" else f".{platform}.lock"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Definition:
+    place: Place
+    source: Path
+    channels: tuple[str, ...]
+    """As the user gave them: names, URLs or folders."""
+    specs: tuple[str, ...]
+    virtual_packages: tuple[str, ...]
+    variables: Mapping[str, str]
+    tools: tuple[Requirements, ...] = ()
+    """Requirements whose `build` packages add their strong run_exports."""
+    avoid_cuda: bool = False
+    findings: tuple[Finding, ...] = ()
+
+
+def of_variant(variant: Variant, root: Path) -> Definition:
+    """The build and host requirements of all its outputs, in one prefix."""
+    if variant.build_platform != variant.platform:
+        message = f"{variant.id} is cross-compiled, and one environment cannot hold two platforms"
+        raise InputError(message, file=files.shown(variant.recipe.file))
+    outputs = _compatible_outputs(variant)
+    own = {output.name for output in outputs}
+    specs = (spec for output in outputs for spec in (*output.requirements.build, *output.requirements.host))
+    keys = {key: value for output in outputs for key, value in output.config.items()}
+    keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
+    cuda = driver_cuda(variant)
+    return Definition(
+        place=Place(id=variant.id, root=root, platform=variant.platform),
+        source=variant.recipe.file,
+        channels=variant.channels,
+        specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),
+        virtual_packages=assumed_packages(variant, variant.platform, glibc=GLIBC, cuda=cuda),
+        variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
+        tools=tuple(output.requirements for output in outputs),
+        avoid_cuda=cuda is None,
+    )
+
+
+def _compatible_outputs(variant: Variant) -> list[Output]:
+    """A .ci_support file may build for several Pythons, say. A prefix has room for the first only."""
+    chosen: dict[str, str] = {}
+    outputs = []
+    for output in variant.outputs:
+        if all(chosen.get(key, value) == value for key, value in output.config.items()):
+            chosen |= output.config
+            outputs.append(output)
+    return outputs

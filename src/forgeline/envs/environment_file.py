@@ -1,0 +1,105 @@
+"""Reading conda's environment.yml."""
+
+import difflib
+import os
+from pathlib import Path
+
+import yaml
+
+from forgeline import files
+from forgeline.engines.condarc import redact, yaml_error
+from forgeline.engines.solver import DEFAULT_CHANNELS, virtual_packages
+from forgeline.envs.definition import GLIBC, Definition, Place
+from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions
+from forgeline.feedstock.assumptions import implied_cuda
+from forgeline.findings import Finding
+from forgeline.rules.environments import PIP_NOT_LOCKED
+
+_READ = ("channels", "dependencies", "variables")
+
+
+def place_of(path: Path, platform: str) -> Place:
+    return Place(id=path.stem, root=path.absolute().parent, platform=platform)
+
+
+def read_environment_file(path: Path, options: MatrixOptions) -> Definition:
+    reader = _Reader(path)
+    specs, findings = reader.dependencies()
+    return Definition(
+        place=place_of(path, options.platform),
+        source=path,
+        channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,
+        specs=specs,
+        virtual_packages=virtual_packages(options.platform, glibc=GLIBC, cuda=implied_cuda(specs)),
+        variables=reader.variables(),
+        findings=findings,
+    )
+
+
+class _Reader:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._sections: dict[str, yaml.Node] = {}
+        if not isinstance(root := self._compose(), yaml.MappingNode):
+            raise InputError("is not a mapping with a list of `dependencies`", file=files.shown(path))
+        for key, node in root.value:
+            name = self._text(key)
+            if name in self._sections:
+                raise self._error(f"has `{name}` twice", key)
+            if name not in _READ and (near := difflib.get_close_matches(name, _READ, n=1, cutoff=0.8)):
+                raise self._error(f"has the unknown key `{name}`", key, f"Did you mean `{near[0]}`?")
+            self._sections[name] = node
+
+    def channels(self) -> list[str]:
+        """A relative folder is taken from where the file lies, so that it means the same from anywhere."""
+        names = (os.path.expandvars(self._text(node)) for node in self._items("channels"))
+        beside = self._path.absolute().parent
+        return [
+            str(beside / name) if name.startswith(".") else name for name in names if name != "nodefaults"
+        ]
+
+    def dependencies(self) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
+        specs, findings = [], []
+        for node in self._items("dependencies"):
+            if isinstance(node, yaml.MappingNode) and [key.value for key, _ in node.value] == ["pip"]:
+                file, line = files.shown(self._path), node.start_mark.line + 1
+                findings.append(PIP_NOT_LOCKED.finding("its pip section is left out", file=file, line=line))
+            else:
+                specs.append(" ".join(self._text(node).split()))
+        if not specs:
+            raise InputError("lists no conda packages under `dependencies`", file=files.shown(self._path))
+        return tuple(specs), tuple(findings)
+
+    def variables(self) -> dict[str, str]:
+        if (section := self._sections.get("variables")) is None or section.value == "":
+            return {}
+        if not isinstance(section, yaml.MappingNode):
+            raise self._error("`variables` must be a mapping of names to values", section)
+        for key, node in section.value:
+            if not self._text(key).isidentifier():
+                raise self._error(f"{key.value!r} is not the name of a variable", key)
+            if redact(self._text(node)) != node.value:
+                fix = "Set it in your shell instead."
+                raise self._error(f"{key.value} holds credentials, which would end up in the lock", node, fix)
+        return {key.value: node.value for key, node in section.value}
+
+    def _compose(self) -> yaml.Node | None:
+        try:
+            root: yaml.Node | None = yaml.compose(files.read_text(self._path), yaml.BaseLoader)
+        except (yaml.YAMLError, RecursionError) as error:
+            raise yaml_error(error, self._path) from None
+        return root
+
+    def _items(self, name: str) -> list[yaml.Node]:
+        section = self._sections.get(name)
+        nodes = section.value if isinstance(section, yaml.SequenceNode) else [section]
+        return [node for node in nodes if node is not None and node.value != ""]
+
+    def _text(self, node: yaml.Node) -> str:
+        if not isinstance(node, yaml.ScalarNode):
+            raise self._error("has a list or mapping where one value belongs", node)
+        return str(node.value)
+
+    def _error(self, message: str, node: yaml.Node, fix: str = "") -> InputError:
+        return InputError(message, file=files.shown(self._path), line=node.start_mark.line + 1, fix=fix)
