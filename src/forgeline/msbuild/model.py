@@ -59,12 +59,15 @@ class Value:
 
     def origin(self, part: str) -> "Value":
         """The assignment that brought in one entry of a list, or one word of a command line."""
-        written = [value for value in self.history() if value.place]
-        holders = [value for value in written if part in value.entries]
-        holders = holders or [value for value in written if part in value.text]
-        if holders:
-            return holders[-1]
-        return next((value for value in self.history() if not value.place and part in value.entries), self)
+        history = list(self.history())[::-1]
+        holders = [value for value in history if part in value.entries]
+        holders = holders or [value for value in history if part in value.text]
+        written = (value for value in holders if value.place and not value._only_inherits(part))
+        return next(written, holders[0] if holders else self)
+
+    def _only_inherits(self, part: str) -> bool:
+        inherited = self.previous.text if self.previous else ""
+        return inherited in self.text and self.text.count(part) == inherited.count(part)
 
 
 @dataclass(frozen=True, eq=False)

@@ -213,17 +213,19 @@ class _Reader:
             raise rule.place.error(str(error)) from error
         history = None
         for name in dict.fromkeys([*values, *rule.properties]):
-            value, part = values.get(name), parts.get(name, "").strip()
-            if value and value.place:
-                detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
-                for earlier in value.history():
-                    self._remark(
-                        "applied" if part else "inactive", value.name, earlier.place or value.place, detail
-                    )
+            part = parts.get(name, "").strip()
+            if name in values:
+                self._remark_on_rule_property(values[name], part)
             if part:
-                known = value or rule.properties[name]
-                history = Value(name=known.name, escaped=part, place=known.place, previous=history)
+                source = values.get(name) or rule.properties[name]
+                history = Value(name=source.name, escaped=part, place=source.place, previous=history)
         return Value(name="Command", escaped=line, place=rule.place, previous=history)
+
+    def _remark_on_rule_property(self, value: Value, part: str) -> None:
+        detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
+        for level in value.history():
+            if level.place:
+                self._remark("applied" if part else "inactive", value.name, level.place, detail)
 
     def _expanded(self, values: Mapping[str, Value], macros: Mapping[str, str]) -> Settings:
         def expanded(value: Value) -> Value:

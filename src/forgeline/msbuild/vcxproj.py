@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from forgeline.errors import InputError
 from forgeline.msbuild import conditions, paths
 from forgeline.msbuild.document import Document, Element, attributes, descendants, read_document, tag
 from forgeline.msbuild.expressions import (
@@ -113,7 +114,7 @@ class _Evaluation:
         self._properties = Properties(environment, {key: escape(text) for key, text in fixed.items()})
         self._importing: list[Path] = []
         self._imported: set[Path] = set()
-        self._later: dict[str, list[_Node]] = {"ItemDefinitionGroup": [], "ItemGroup": []}
+        self._later: dict[str, list[_Node]] = {"ItemDefinitionGroup": [], "ItemGroup": [], "Target": []}
         self._tools: dict[str, dict[str, Value]] = {}
         self._items: list[Item] = []
         self._items_are_visible = False
@@ -130,6 +131,8 @@ class _Evaluation:
             for node in self._active(group.children):
                 with node.blamed():
                     self._apply_item(node)
+        for target in self._later["Target"]:
+            self._note_target(target)
         return Configuration(
             name=self._name,
             folder=self._path.parent,
@@ -162,9 +165,6 @@ class _Evaluation:
         for node in block.children:
             if node.tag in self._later:
                 self._later[node.tag].append(node)
-            elif node.tag == "Target":
-                tasks = dict.fromkeys(child.tag for child in node.children)
-                self._remark("target", node, node.get("Name"), " ".join(tasks))
             elif node.tag == "Choose":
                 self._choose(node)
             elif node.tag == "ProjectExtensions":
@@ -312,6 +312,19 @@ class _Evaluation:
     def _items_of(self, item_type: str) -> list[Item] | None:
         return [item for item in self._items if item.is_a(item_type)] if self._items_are_visible else None
 
+    def _note_target(self, target: _Node) -> None:
+        name = f"Target {target.get('Name')}"
+        try:
+            runs = self._is_true(target)
+        except InputError:
+            runs = True  # Its condition may read what only a build sets.
+        if runs:
+            self._remark(
+                "target", target, name, " ".join(dict.fromkeys(task.tag for task in target.children))
+            )
+        else:
+            self._remark("inactive", target, name, f"its condition is false: {target.conditions}")
+
     # Expressions and conditions
 
     def _scope(self, node: _Node) -> Scope:
@@ -359,21 +372,26 @@ class _Evaluation:
         return (node for node in nodes if self._holds(node))
 
     def _holds(self, node: _Node, metadata: MetadataLookup | None = None) -> bool:
+        """Whether an element's condition is true. If not, what it holds is remarked as inactive."""
+        self._unset = []
+        if self._is_true(node, metadata):
+            return True
+        condition = node.get("Condition").strip()
+        self._pass_over(node, f"its condition is false: {condition}")
+        for name in self._unset:
+            self._remark("switch", node, name, condition)
+        return False
+
+    def _is_true(self, node: _Node, metadata: MetadataLookup | None = None) -> bool:
         if not (condition := node.get("Condition")):
             return True
         folder = node.document.path.parent if node.tag.startswith("Import") else self._path.parent
-        self._unset = []
         with node.blamed():
-            holds = conditions.holds(
+            return conditions.holds(
                 condition,
                 expand=lambda text: self._expand(node, text, metadata),
                 exists=lambda text: self._properties.exists(text, folder),
             )
-        if not holds:
-            self._pass_over(node, f"its condition is false: {condition.strip()}")
-            for name in self._unset:
-                self._remark("switch", node, name, condition.strip())
-        return holds
 
     def _pass_over(self, node: _Node, reason: str) -> None:
         for element in node.element.iter():

@@ -1,0 +1,166 @@
+"""`forgeline import`."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from forgeline.cli._output import reporting
+from forgeline.files import shown
+from forgeline.report import Paragraph, Report, Table
+
+if TYPE_CHECKING:
+    from forgeline.scaffold.visual_studio import Imported, ProjectSummary
+
+
+def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [item for value in values for item in re.findall(r"[^,;\s]+", value)]
+
+
+def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    properties = {}
+    for value in values:
+        if not (match := re.fullmatch(r":?([A-Za-z_][\w-]*)=(.*)", value, re.DOTALL)):
+            raise click.BadParameter(f"{value!r} is not NAME=VALUE")
+        if match[1].lower() in ("configuration", "platform"):
+            raise click.BadParameter(f"every {match[1]} is evaluated; to prefer one, use --configuration")
+        properties[match[1]] = match[2]
+    return properties
+
+
+def _list_option(*names: str, metavar: str, help: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
+    return click.option(*names, multiple=True, callback=_listed, metavar=metavar, help=help)
+
+
+@click.command("import")
+@click.argument("project", type=click.Path(path_type=Path))
+@click.option("-o", "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Where to write.")
+@click.option("--inspect", is_flag=True, help="Print the evaluated projects and write nothing.")
+@click.option(
+    "-p",
+    "--property",
+    "properties",
+    multiple=True,
+    callback=_properties,
+    metavar="NAME=VALUE",
+    help="Set an MSBuild property.",
+)
+@_list_option(
+    "--with", "with_libraries", metavar="LIBRARY", help="Link a library even if no project names it."
+)
+@_list_option("--without", "without_libraries", metavar="LIBRARY", help="Count a library as not installed.")
+@click.option(
+    "--configuration",
+    "configurations",
+    multiple=True,
+    metavar="NAME",
+    help="Take this one where several configurations are the same kind of build.",
+)
+@_list_option("--cuda", metavar="X.Y,...", help="The CUDA versions, or `none`.  [default: 12.8,13.0]")
+@_list_option(
+    "--blas", metavar="NAME,...", help="The BLAS libraries, the preferred one first.  [default: mkl,openblas]"
+)
+@click.option("--name", default="", help="The package's name.  [default: the solution's or project's]")
+@click.option(
+    "--package-version",
+    "version",
+    default="",
+    help="The package's version.  [default: the project's, or 0.1.0]",
+)
+@click.option(
+    "--builder",
+    type=click.Choice(["rattler-build", "conda-build"]),
+    default="rattler-build",
+    show_default=True,
+    help="Write recipe.yaml for the first, meta.yaml for the second.",
+)
+@click.option("--force", is_flag=True, help="Overwrite files that exist.")
+@reporting
+def command(
+    project: Path, output_dir: Path | None, inspect: bool, builder: str, force: bool, **chosen: Any
+) -> Report:
+    """Write CMake and a feedstock from a Visual Studio project: a .sln, .vcxproj or .vcproj."""
+    from forgeline.scaffold.visual_studio import Choices, import_project, inspect_project
+
+    if inspect:
+        return _inspected(inspect_project(project, Choices(**chosen)))
+    if output_dir is None:
+        raise click.UsageError("Say where to write with -o DIR, or pass --inspect.")
+    imported = import_project(
+        project,
+        output_dir,
+        Choices(**chosen),
+        recipe_format="recipe.yaml" if builder == "rattler-build" else "meta.yaml",
+        force=force,
+    )
+    return _imported(imported, output_dir)
+
+
+def _inspected(projects: list[ProjectSummary]) -> Report:
+    sections = [
+        Paragraph(
+            title=f"{project.name}, {name}: {summary.kind}",
+            text="\n".join(
+                f"{key if index == 0 else '':18}{value}"
+                for key, values in asdict(summary).items()
+                if key != "kind"
+                for index, value in enumerate(shown(Path(v)) if v.startswith("/") else v for v in values)
+            ),
+        )
+        for project in projects
+        for name, summary in project.configurations.items()
+    ]
+    return Report(title="forgeline import", data={"projects": list(map(asdict, projects))}, sections=sections)
+
+
+def _imported(imported: Imported, output_dir: Path) -> Report:
+    from forgeline.scaffold.axes import Axes
+
+    feedstock, axes = imported.feedstock, Axes.of(imported.feedstock)
+    libraries = sorted({library.name for part in feedstock.parts for library in part.libraries})
+    outcomes = Counter[str](entry.outcome for entry in imported.settings)
+    written = [shown(path) for path in imported.files]
+    rows = [
+        ("Projects", ", ".join(project.name for project in imported.projects)),
+        ("CUDA", ", ".join(axes.cuda)),
+        ("BLAS", ", ".join(reversed(axes.blas))),
+        ("MPI", ", ".join(axes.mpi)),
+        ("Libraries", ", ".join(libraries)),
+        (
+            "Settings",
+            "{translated} translated, {dropped} dropped, {needs-person} for a person".format_map(outcomes),
+        ),
+    ]
+    settings = [
+        {
+            "file": shown(entry.place.file),
+            "line": entry.place.line,
+            **{key: getattr(entry, key) for key in ("setting", "value", "outcome", "detail")},
+        }
+        for entry in imported.settings
+    ]
+    return Report(
+        title="forgeline import",
+        data={
+            "name": feedstock.name,
+            "version": feedstock.version,
+            "projects": list(map(asdict, imported.projects)),
+            "libraries": libraries,
+            "files": written,
+            "settings": settings,
+        },
+        sections=[
+            Table(columns=(feedstock.name, feedstock.version), rows=[row for row in rows if row[1]]),
+            Paragraph(title="Wrote", text="\n".join(written)),
+        ],
+        findings=imported.findings,
+        findings_first=True,
+        summary=f"Next: read {written[1]}, then forgeline build {shlex.quote(str(output_dir))}",
+    )

@@ -1,0 +1,151 @@
+"""The two jobs: evaluating a Visual Studio project, and giving it CMake and a feedstock."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from forgeline.cuda import find_toolkit
+from forgeline.errors import InputError
+from forgeline.files import shown
+from forgeline.findings import Finding, merged
+from forgeline.msbuild import Environment, Workspace
+from forgeline.scaffold.axes import blas_axis, cuda_axis
+from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
+from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Project, package_name
+from forgeline.scaffold.visual_studio import matrix, outside, packaging
+from forgeline.scaffold.visual_studio.builds import Candidate
+from forgeline.scaffold.visual_studio.cmakelists import cmakelists, host_languages
+from forgeline.scaffold.visual_studio.inspection import ProjectSummary, summarise
+from forgeline.scaffold.visual_studio.layout import Layout
+from forgeline.scaffold.visual_studio.ledger import Entry, Ledger
+from forgeline.scaffold.visual_studio.leftovers import account_for_the_rest
+from forgeline.scaffold.visual_studio.model import Plan, Slot
+from forgeline.scaffold.visual_studio.planning import Planner, target_names
+from forgeline.scaffold.visual_studio.report import markdown
+from forgeline.scaffold.writing import write_files
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What a user may decide. What is left empty is taken from the project."""
+
+    properties: Mapping[str, str] = field(default_factory=dict)
+    with_libraries: Sequence[str] = ()
+    without_libraries: Sequence[str] = ()
+    configurations: Sequence[str] = ()
+    """Those to take where several would fill the same variant and build type."""
+    cuda: Sequence[str] = ()
+    blas: Sequence[str] = ()
+    name: str = ""
+    version: str = ""
+
+    @property
+    def excluded(self) -> frozenset[str]:
+        names = {library.name for library in outside.named(self.without_libraries)}
+        if both := names & {library.name for library in outside.named(self.with_libraries)}:
+            raise InputError(f"{min(both)} is asked for both --with and --without")
+        return frozenset(names | ({"cuda"} if self.cuda and not cuda_axis(self.cuda) else set()))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    feedstock: Project
+    projects: list[ProjectSummary]
+    files: tuple[Path, ...]
+    settings: list[Entry]
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        found = filter(None, (entry.finding for entry in self.settings))
+        return merged(replace(finding, file=shown(Path(finding.file or ""))) for finding in found)
+
+
+def inspect_project(path: Path, choices: Choices) -> list[ProjectSummary]:
+    """Evaluate a .vcxproj, a .vcproj or the projects of a .sln, in every configuration."""
+    return [summarise(project) for project in _workspace(path, choices).named_projects]
+
+
+def import_project(
+    path: Path,
+    output: Path,
+    choices: Choices,
+    *,
+    recipe_format: RecipeFormat = "recipe.yaml",
+    force: bool = False,
+) -> Imported:
+    """Write CMakeLists.txt, a feedstock and import-report.md. Without `force`, overwrite nothing."""
+    workspace, ledger, folder = _workspace(path, choices), Ledger(), output.resolve()
+    releases = [release for release in cuda_axis(choices.cuda) or DEFAULT_CUDA if release != CPU]
+    chosen = matrix.choose(
+        workspace, ledger, preferred=choices.configurations, cuda="cuda" not in choices.excluded
+    )
+    builds = [build for candidate in chosen.values() for build in candidate.builds]
+    name = choices.name or package_name(path.stem if workspace.is_solution else builds[0].project.name)
+    planner = Planner(
+        workspace=workspace,
+        ledger=ledger,
+        package=Project(name=name).name,
+        toolkits=tuple(map(find_toolkit, releases)),
+        added=outside.named(choices.with_libraries),
+        excluded=choices.excluded,
+        names=target_names(build.project for build in builds),
+    )
+    plans = _plans(planner, chosen)
+    account_for_the_rest(workspace, builds, ledger)
+
+    layout, backends = Layout.of(plans.values(), workspace.path), {slot.cuda for slot in plans}
+    feedstock = Project(
+        name=name,
+        version=choices.version or packaging.version(builds, name) or Project.version,
+        sources=packaging.sources(layout, folder),
+        languages=host_languages(plans),
+        cuda=(*[CPU] * (False in backends), *releases) if True in backends else (),
+        blas=blas_axis(choices.blas) or packaging.blas_axis(plans),
+        parts=tuple(packaging.parts(plans, layout, folder)),
+    )
+    feedstock, license_copy = packaging.with_license(feedstock, layout)
+    files = {
+        "CMakeLists.txt": cmakelists(
+            plans,
+            layout,
+            name=name,
+            origin=path,
+            output=folder,
+            oldest=planner.toolkits[0],
+            blas=feedstock.blas[0],
+        ),
+        "import-report.md": markdown(ledger.entries, origin=path, root=layout.root),
+        **feedstock_files(feedstock, recipe_format),
+        **license_copy,
+    }
+    projects = {build.project.path: build.project for build in builds}
+    return Imported(
+        feedstock=feedstock,
+        projects=[summarise(project) for project in projects.values()],
+        files=write_files(output, files, force=force),
+        settings=ledger.entries,
+    )
+
+
+def _workspace(path: Path, choices: Choices) -> Workspace:
+    excluded = choices.excluded
+
+    def is_installed(name: str) -> bool:
+        library = outside.by_location_property(name)
+        return library is not None and excluded.isdisjoint({library.name, library.axis})
+
+    environment = Environment(properties=choices.properties, is_installed=is_installed)
+    return Workspace(path.parent.resolve() / path.name, environment)
+
+
+def _plans(planner: Planner, chosen: Mapping[Slot, Candidate]) -> dict[Slot, Plan]:
+    """A configuration that fills several slots is translated once, as the first of them."""
+    made: dict[str, Plan] = {}
+    for slot, candidate in chosen.items():
+        if candidate.name not in made:
+            made[candidate.name] = planner.plan(slot, candidate)
+    if not any(plan.targets for plan in made.values()):
+        first = next((entry.finding for entry in planner.ledger.entries if entry.finding), None)
+        fix = f"See {first.place}: {first.message}" if first else ""
+        raise InputError("has no source file that could be compiled", fix=fix, file=planner.workspace.path)
+    return {slot: made[candidate.name] for slot, candidate in chosen.items()}

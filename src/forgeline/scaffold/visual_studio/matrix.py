@@ -1,0 +1,141 @@
+"""From Visual Studio's configurations to CPU and CUDA variants and CMake's build types."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from forgeline.errors import InputError
+from forgeline.msbuild import Configuration, Workspace
+from forgeline.scaffold.libraries import Library
+from forgeline.scaffold.visual_studio import outside
+from forgeline.scaffold.visual_studio.builds import Build, Candidate, candidate, configurations_of
+from forgeline.scaffold.visual_studio.commands import compiled
+from forgeline.scaffold.visual_studio.ledger import Ledger, Subject
+from forgeline.scaffold.visual_studio.model import BuildType, Slot
+
+_CPU_NAME = re.compile(r"cpu|no[ _-]?(gpu|cuda)", re.IGNORECASE)
+_TYPE_WORDS = re.compile(r"release|debug|no[ _-]?opt|cpu[ _-]?(only)?|no[ _-]?(gpu|cuda)|gpu|cuda|[ _-]|\|.*")
+
+
+def choose(
+    workspace: Workspace, ledger: Ledger, *, preferred: Sequence[str], cuda: bool
+) -> dict[Slot, Candidate]:
+    """The configuration for each slot. `preferred` settles rivalries; `cuda` allows CUDA builds."""
+    candidates = _usable(workspace, ledger, preferred)
+    strongest = max((_cuda_evidence(found) for found in candidates), default=0)
+    chosen: dict[Slot, Candidate] = {}
+    for found in sorted(candidates, key=lambda found: _rank(found, preferred)):
+        slot = Slot(cuda=_cuda_evidence(found) >= max(min(strongest, 2), 1), build_type=_build_type(found))
+        if slot.cuda and not cuda:
+            _subject(found, ledger).dropped("CUDA builds were not asked for")
+        elif slot in chosen:
+            rival, own = chosen[slot].name, found.name.partition("|")[0]
+            _subject(found, ledger).dropped(
+                f"{rival} is the same kind of build; --configuration {own} takes this one"
+            )
+        else:
+            chosen[slot] = found
+    if not chosen:
+        fix = "" if cuda else "The project has no configuration without CUDA."
+        raise InputError("has no configuration that builds anything for Linux", fix=fix, file=workspace.path)
+    return _completed(chosen, ledger)
+
+
+def _completed(chosen: dict[Slot, Candidate], ledger: Ledger) -> dict[Slot, Candidate]:
+    """Every build type for every variant; Release stands in for one that a variant lacks."""
+    packaged = {slot.cuda: found for slot, found in chosen.items() if slot.build_type == "Release"}
+    packaged = packaged or {slot.cuda: found for slot, found in chosen.items()}
+    for slot, found in chosen.items():
+        if slot.cuda in packaged:
+            use = "packaged" if packaged[slot.cuda] is found else f"with -DCMAKE_BUILD_TYPE={slot.build_type}"
+            _subject(found, ledger).translated(f"the {'CUDA' if slot.cuda else 'CPU'} build, {use}")
+        else:
+            _subject(found, ledger).dropped("it has no Release counterpart to package")
+    types: list[BuildType] = ["Release", *sorted({slot.build_type for slot in chosen} - {"Release"})]
+    slots = (Slot(cuda=cuda, build_type=build_type) for build_type in types for cuda in sorted(packaged))
+    return {slot: chosen.get(slot, packaged[slot.cuda]) for slot in slots}
+
+
+def _usable(workspace: Workspace, ledger: Ledger, preferred: Sequence[str]) -> list[Candidate]:
+    declared = configurations_of(workspace)
+    names = {name.partition("|")[0] for name in declared}
+    for name in preferred:
+        if name.partition("|")[0].lower() not in map(str.lower, names):
+            fix = f"Choose from {', '.join(sorted(names))}."
+            raise InputError(f"has no configuration {name}", fix=fix, file=workspace.path)
+    platforms = [name.partition("|")[2].lower() for name in declared]
+    platform = next((name for name in ("x64", "win32", "x86") if name in platforms), platforms[0])
+    usable = []
+    for name, place in declared.items():
+        subject = ledger.at(place, "ProjectConfiguration", name)
+        if name.partition("|")[2].lower() != platform:
+            subject.dropped(f"the {platform} configurations are imported")
+            continue
+        found = candidate(workspace, name, place)
+        reasons = {build: _reason_to_skip(build) for build in found.builds}
+        for build, reason in reasons.items():
+            if reason:
+                ledger.at(
+                    build.configuration.place, "ProjectConfiguration", build.configuration.name
+                ).dropped(reason)
+        if builds := [build for build, reason in reasons.items() if not reason]:
+            usable.append(replace(found, builds=builds))
+        else:
+            subject.dropped(next(filter(None, reasons.values()), "it builds no project"))
+    return usable
+
+
+def _reason_to_skip(build: Build) -> str | None:
+    configuration = build.configuration
+    if configuration.properties.is_true("AppContainerApplication") or "uwp" in configuration.name.lower():
+        return "Windows only: it builds a Store (UWP) app"
+    cuda_settings = [item.metadata for item in compiled(configuration)]
+    if any(own.is_true("Emulation") or "-deviceemu" in own["Command"].text for own in cuda_settings):
+        return "nvcc no longer has device emulation"
+    if any(r.kind == "inactive" and r.name.lower() == "target build" for r in configuration.remarks):
+        return "the project switches its own Build target off"
+    return None
+
+
+def _cuda_evidence(found: Candidate) -> int:
+    """3 if it runs nvcc, 2 if it names a CUDA library, 1 if it only imports CUDA's props, else 0."""
+    levels = [_cuda_evidence_of(build.configuration) for build in found.builds]
+    return max(levels) if 3 in levels or not _CPU_NAME.search(found.name) else 0
+
+
+def _cuda_evidence_of(configuration: Configuration) -> int:
+    if any(not item.is_a("ClCompile") for item in compiled(configuration)):
+        return 3
+    level = 0
+    for value, recognise in (
+        (configuration.linker["AdditionalDependencies"], outside.by_file),
+        (configuration.tool("ClCompile")["AdditionalIncludeDirectories"], _by_outside_folder),
+    ):
+        for entry in value.entries:
+            if (library := recognise(entry)) and library.axis == "cuda":
+                level = max(level, 2 if value.origin(entry).place else 1)
+    return level
+
+
+def _by_outside_folder(text: str) -> Library | None:
+    return outside.by_folder(text) if re.match(r'"?(<|[A-Za-z]:)', text) else None
+
+
+def _build_type(found: Candidate) -> BuildType:
+    name = found.name.lower()
+    is_debug = all(build.configuration.properties.is_true("UseDebugLibraries") for build in found.builds)
+    if "debug" in name or (is_debug and "release" not in name):
+        return "Debug"
+    return "ReleaseNoOpt" if re.search(r"no[ _-]?opt", name) else "Release"
+
+
+def _rank(found: Candidate, preferred: Sequence[str]) -> tuple[bool, bool, int, int]:
+    """What was asked for, then its relatives (DebugLIB of ReleaseLIB), then DLLs, then short names."""
+    name, asked = found.name.lower().partition("|")[0], [name.lower().partition("|")[0] for name in preferred]
+    static = sum(build.configuration.kind.lower() == "staticlibrary" for build in found.builds)
+    is_relative = _TYPE_WORDS.sub("", name) in (_TYPE_WORDS.sub("", other) for other in asked or [""])
+    return name not in asked, not is_relative, static, len(name)
+
+
+def _subject(found: Candidate, ledger: Ledger) -> Subject:
+    return ledger.at(found.place, "ProjectConfiguration", found.name)

@@ -1,0 +1,126 @@
+"""What the projects become: CMake targets and build steps, once for each kind of build."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+from forgeline.cuda import Arch
+from forgeline.scaffold.libraries import Library
+
+Language = Literal["C", "CXX", "CUDA"]
+Kind = Literal["executable", "shared", "static"]
+BuildType = Literal["Release", "Debug", "ReleaseNoOpt"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slot:
+    """One way to configure the CMake project. One Visual Studio configuration fills it."""
+
+    cuda: bool
+    build_type: BuildType
+
+
+@dataclass(frozen=True, order=True)
+class File:
+    """A file or folder by its place in the user's tree."""
+
+    path: Path
+    generated: bool = False
+    """A build step writes it there. We write it to the same place below the build folder instead."""
+
+
+@dataclass(frozen=True)
+class Option:
+    """One thing that a compiler is told."""
+
+    kind: Literal["define", "include", "late-include", "forced-include", "flag"]
+    value: str | File
+    guard: str = ""
+    """A condition for a generator expression, where it holds for some variants only."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Source:
+    file: File
+    language: Language
+    options: tuple[Option, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Module:
+    """GPU code that is not linked but loaded while the program runs."""
+
+    source: Source
+    format: str
+    """ptx, cubin, fatbin or optix-ir."""
+    archs: tuple[Arch, ...]
+    installed_as: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    name: str
+    project: Path
+    kind: Kind
+    output_name: str
+    sources: tuple[Source, ...]
+    modules: tuple[Module, ...]
+    archs: tuple[Arch, ...]
+    """As the project asks for them, before they are fitted to a toolkit."""
+    features: tuple[str, ...]
+    properties: Mapping[str, str]
+    links: tuple[str, ...]
+    """Other targets of the import, and the system's libraries."""
+    libraries: tuple[Library, ...]
+    link_options: tuple[str, ...]
+    forwarded: Mapping[str, File]
+    """The header meant by each #include that only Windows can follow."""
+    needs_declspec: bool
+    installed: Mapping[str, File]
+    """Headers and data, by their path below the prefix."""
+    folders: frozenset[Path]
+    """The folders of the headers that it reads."""
+
+    @property
+    def binary(self) -> str:
+        pattern = {"executable": "bin/{}", "shared": "lib/lib{}.so", "static": "lib/lib{}.a"}[self.kind]
+        return pattern.format(self.output_name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Protoc:
+    proto: Path
+    proto_paths: tuple[Path, ...]
+    out: Path
+
+    @property
+    def outputs(self) -> tuple[Path, ...]:
+        base = next(folder for folder in self.proto_paths if self.proto.is_relative_to(folder))
+        stem = self.out / self.proto.relative_to(base)
+        return stem.with_suffix(".pb.cc"), stem.with_suffix(".pb.h")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Copy:
+    source: Path
+    destination: Path
+
+    @property
+    def outputs(self) -> tuple[Path, ...]:
+        return (self.destination,)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """All that is built in one slot."""
+
+    configuration: str
+    steps: tuple[Protoc | Copy, ...]
+    targets: tuple[Target, ...]
+    blas_headers: frozenset[str] = field(default_factory=frozenset)
+    """The BLAS vendors whose own headers the sources cannot do without."""
+
+    @property
+    def libraries(self) -> list[Library]:
+        return list(dict.fromkeys(library for target in self.targets for library in target.libraries))

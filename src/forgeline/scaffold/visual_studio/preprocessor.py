@@ -1,0 +1,96 @@
+"""The preprocessor lines of a source file, and whether a compiler for Linux reaches each."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+_COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
+_NOT_ON_LINUX = re.compile(
+    r"0|_*(WIN(32|64|NT|DOWS)|MSC_VER|MSC_FULL_VER|MSVC|CYGWIN|MINGW(32|64)?|BORLANDC|WATCOMC|APPLE|MSDOS|OS2)_*"
+)
+_ON_LINUX = re.compile(r"1|__(linux|unix|GNUC|ELF)(__)?")
+_MARKS = {True: " 1 ", False: " 0 ", None: " ? "}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Directive:
+    name: str
+    text: str
+    line: int
+    reached: bool | None
+    """None where it depends on macros that we cannot judge."""
+    condition: str
+    """That of the innermost #if, #ifdef or #elif around it. Empty in an #else or #ifndef."""
+
+
+@dataclass
+class _Branch:
+    taken: bool | None
+    earlier: bool | None
+    """Whether an earlier branch of the same #if was taken."""
+    condition: str
+
+
+def without_comments(text: str) -> str:
+    return _COMMENT_OR_STRING.sub(
+        lambda m: m.group() if m.group()[0] == '"' else "\n" * m.group().count("\n"), text
+    )
+
+
+def directives(source: str) -> Iterator[Directive]:
+    text = without_comments(source)
+    found = [
+        (match[1], match[2].replace("\\\n", " ").strip(), match.start())
+        for match in _DIRECTIVE.finditer(text)
+    ]
+    branches: list[_Branch] = []
+    line, position = 1, 0
+    for index, (name, rest, start) in enumerate(found):
+        line, position = line + text.count("\n", position, start), start
+        if name == "ifndef" and [following[:2] for following in found[index + 1 : index + 2]] == [
+            ("define", rest)
+        ]:
+            branches.append(_Branch(True, False, ""))  # an include guard
+        elif name in ("if", "ifdef", "ifndef"):
+            negated = name == "ifndef"
+            branches.append(_Branch(_truth("!" * negated + rest), False, "" if negated else rest))
+        elif name in ("elif", "else") and branches:
+            earlier = _any([branches[-1].earlier, branches[-1].taken])
+            branches[-1] = _Branch(_all([_not(earlier), _truth(rest or "1")]), earlier, rest)
+        elif name == "endif":
+            del branches[-1:]
+        else:
+            reached = _all([branch.taken for branch in branches])
+            condition = branches[-1].condition if branches else ""
+            yield Directive(name=name, text=rest, line=line, reached=reached, condition=condition)
+
+
+def _truth(condition: str) -> bool | None:
+    text = re.sub(r"\bdefined\b", "", condition[:2000])
+    while inner := re.search(r"\(([^()]*)\)", text):
+        text = text[: inner.start()] + _MARKS[_flat_truth(inner[1])] + text[inner.end() :]
+    return _flat_truth(text)
+
+
+def _flat_truth(text: str) -> bool | None:
+    return _any([_all([_atom(atom) for atom in part.split("&&")]) for part in text.split("||")])
+
+
+def _atom(text: str) -> bool | None:
+    name = text.strip(" \t!")
+    is_absent = _NOT_ON_LINUX.fullmatch(name.partition(">")[0].strip())
+    truth = False if is_absent else True if _ON_LINUX.fullmatch(name) else None
+    return _not(truth) if text.count("!") % 2 else truth
+
+
+def _not(truth: bool | None) -> bool | None:
+    return None if truth is None else not truth
+
+
+def _any(truths: list[bool | None]) -> bool | None:
+    return True if True in truths else None if None in truths else False
+
+
+def _all(truths: list[bool | None]) -> bool | None:
+    return _not(_any([_not(truth) for truth in truths]))
