@@ -1,25 +1,23 @@
 """Rendering a meta.yaml with conda-build."""
 
+import hashlib
 import json
+import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from forgeline import files
 from forgeline.engines import process, tools
-from forgeline.engines.rendered import (
-    Output,
-    Requirements,
-    TestRequirements,
-    VariantConfig,
-    as_text,
-    normal_key,
-    pinned,
-)
+from forgeline.engines.cache import cache_root
+from forgeline.engines.conda_build_outputs import read_outputs
+from forgeline.engines.rendered import Output, VariantConfig, as_text
 from forgeline.errors import InputError, UnavailableError
 
+_LOOKS_ELSEWHERE = re.compile(r"load_\w+\(|GIT_|HG_|time\.|\{%-?\s*(include|import|from|extends)\b")
 _DRIVER = Path(__file__).with_name("conda_build_driver.py")
 
 
@@ -45,69 +43,61 @@ def render(
 ) -> list[list[Output]]:
     """For each configuration, the outputs that the recipe does not skip. One process serves them all."""
     system, _, processor = build_platform.partition("-")
+    request = {
+        "job": "render",
+        "recipe": recipe.parent,
+        "configs": [untyped(config, platform) for config in configs],
+        "settings": {"croot": "work", "platform": system, "arch": processor, "verbose": False},
+    }
+    result = _remembered(request, recipe)
+    return [
+        read_outputs(builds, result["pins"], set(config), platform)
+        for config, builds in zip(configs, result["builds"], strict=True)
+    ]
+
+
+def _remembered(request: Mapping[str, object], recipe: Path) -> Any:
+    """conda-build takes seconds to start and more to render, so an answer is kept until an input changes."""
+    text = files.read_text(recipe)
+    if _LOOKS_ELSEWHERE.search(text):
+        return _ask(request, recipe)
+    path = cache_root() / "renders" / f"{_fingerprint(request, recipe, text)}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    result = _ask(request, recipe)
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        files.write_text(path, json.dumps(result))
+    return result
+
+
+def _fingerprint(request: Mapping[str, object], recipe: Path, text: str) -> str:
+    """It covers the driver, whose code is thus the version of what is stored."""
+    python = tools.executable("conda-build", "python")
+    beside = (path for suffix in ("yaml", "sh", "bat") for path in recipe.parent.glob(f"*.{suffix}"))
+    named = (recipe.parent / name for name in re.findall(r"[\w./-]+\.(?:sh|bat)\b", text))
+    read = sorted(path for path in {_DRIVER, *beside, *named} if path.is_file())
+    inputs = (
+        request,
+        [python, python.with_name("conda-build").stat().st_mtime_ns],
+        [(path, files.sha256(path)) for path in read],
+        {name: os.environ.get(name) for name in (*re.findall(r"\w\w+", text), "CONDA_PY", "CONDA_NPY")},
+    )
+    return hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()
+
+
+def _ask(request: Mapping[str, object], recipe: Path) -> Any:
     with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
         folder = Path(name)
-        settings = {"croot": folder / "work", "platform": system, "arch": processor, "verbose": False}
-        request = {
-            "job": "render",
-            "recipe": recipe.parent,
-            "configs": [untyped(config, platform) for config in configs],
-            "settings": settings,
-        }
         done = process.run(driver_command(request, folder), cwd=folder, env=tools.environment("conda-build"))
         if not (path := folder / "request.answer").exists():
             raise UnavailableError(f"conda-build did not start: {done.stderr.strip()[-500:]}")
         answer = json.loads(path.read_bytes())
     if "error" in answer:
         raise _error(answer["error"], recipe)
-    return [
-        [_output(entry, set(config), platform) for entry in entries]
-        for config, entries in zip(configs, answer["result"], strict=True)
-    ]
+    return answer["result"]
 
 
 def _error(message: str, recipe: Path) -> InputError:
     line = re.search(r"\bline (\d+)", message)
     text = " ".join(message.replace(str(recipe), recipe.name).split())
     return InputError(text, file=files.shown(recipe), line=int(line[1]) if line else None)
-
-
-def _output(entry: Mapping[str, Any], keys: set[str], platform: str) -> Output:
-    recipe = entry["recipe"]
-    build, test = recipe.get("build") or {}, recipe.get("test") or {}
-    used = {normal_key(key): as_text(value) for key, value in entry["config"].items()}
-    config = {key: value for key, value in used.items() if key in keys}
-    noarch = "generic" if build.get("noarch") is True else build.get("noarch") or ""
-    return Output(
-        name=entry["name"],
-        version=entry["version"],
-        build=entry["build"],
-        build_number=int(entry["build_number"] or 0),
-        subdir="noarch" if noarch else platform,
-        noarch=noarch,
-        track_features=_specs(build.get("track_features")),
-        config=config,
-        requirements=_requirements(recipe.get("requirements") or {}, build, config),
-        tests=(TestRequirements(run=_specs(test.get("requires"))),) if test else (),
-        recipe=recipe,
-    )
-
-
-def _requirements(listed: Any, build: Mapping[str, Any], config: Mapping[str, str]) -> Requirements:
-    listed = {"run": listed} if isinstance(listed, list) else listed
-    exports = build.get("run_exports") or {}
-    exports = exports if isinstance(exports, dict) else {"weak": exports}
-    return Requirements(
-        build=tuple(pinned(spec, config) for spec in _specs(listed.get("build"))),
-        host=tuple(pinned(spec, config) for spec in _specs(listed.get("host"))),
-        run=_specs(listed.get("run")),
-        constraints=_specs(listed.get("run_constrained")),
-        run_exports={kind: _specs(specs) for kind, specs in exports.items()},
-        ignore_run_exports=_specs(build.get("ignore_run_exports")),
-        ignore_run_exports_from=_specs(build.get("ignore_run_exports_from")),
-    )
-
-
-def _specs(listed: Any) -> tuple[str, ...]:
-    items = [listed] if isinstance(listed, str) else listed or ()
-    return tuple(" ".join(str(item).split()) for item in items if item)

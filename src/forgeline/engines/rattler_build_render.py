@@ -10,6 +10,7 @@ from typing import Any
 from forgeline import files
 from forgeline.engines import process, tools
 from forgeline.engines.rendered import (
+    BuildScript,
     Output,
     Pin,
     Requirements,
@@ -27,7 +28,7 @@ PLAIN_LOG = ("--log-style", "plain", "--color", "never", "--wrap-log-lines", "fa
 def recipe_arguments(
     recipe: Path, config: VariantConfig, folder: Path, *, platform: str, build_platform: str
 ) -> list[str | Path]:
-    """Arguments that make rattler-build use this variant configuration, written into `folder`, and no other."""
+    """Arguments that make rattler-build use this configuration, written into `folder`, and no other."""
     variant_file = folder / "variants.yaml"
     variant_file.write_text(json.dumps(config, indent=1, ensure_ascii=False), encoding="utf-8")
     return [
@@ -89,7 +90,28 @@ def _output(entry: Mapping[str, Any], keys: set[str]) -> Output:
         tests=tuple(
             _test(test, siblings) for test in recipe.get("tests", ()) if "package_contents" not in test
         ),
+        scripts=tuple(
+            _script(part.get("build", {}).get("script"), configuration["build_platform"]["platform"])
+            for part in (*recipe.get("staging_caches", ()), recipe)
+        ),
         recipe=recipe,
+    )
+
+
+def _script(script: Any, platform: str) -> BuildScript:
+    fields = script if isinstance(script, dict) else {"content": script}
+    content, suffix = fields.get("content") or "", ".bat" if platform.startswith("win") else ".sh"
+    text = content if isinstance(content, str) else "\n".join(content)
+    file = fields.get("file") or (
+        text if re.fullmatch(r"\S+\.(sh|bat|py|nu)", text) else "" if text else "build"
+    )
+    file += suffix if file and not Path(file).suffix else ""
+    language = fields.get("interpreter") or Path(file).suffix or suffix
+    return BuildScript(
+        text="" if file else text,
+        file=file,
+        is_bash=language in ("bash", ".sh"),
+        env={name: as_text(value) for name, value in fields.get("env", {}).items()},
     )
 
 

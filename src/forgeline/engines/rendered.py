@@ -81,6 +81,15 @@ class TestRequirements:
 
 
 @dataclass(frozen=True, kw_only=True)
+class BuildScript:
+    text: str = ""
+    file: str = ""
+    """In place of `text`: a path from the recipe's folder. A builder's default one need not exist."""
+    is_bash: bool = True
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
 class Output:
     """One package of a rendered recipe."""
 
@@ -95,6 +104,10 @@ class Output:
     """The variant keys that this output uses."""
     requirements: Requirements = field(default_factory=Requirements)
     tests: tuple[TestRequirements, ...] = ()
+    scripts: tuple[BuildScript, ...] = field(default=(), repr=False)
+    """Its own, after those of the staging outputs that it inherits from."""
+    shared_build: "Output | None" = field(default=None, repr=False)
+    """The top level of a meta.yaml, where that is built before the outputs and is no package itself."""
     recipe: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The whole rendered recipe, in the builder's own layout."""
 

@@ -16,10 +16,16 @@ class Run:
     pins: Pins
 
     @property
+    def packages(self) -> tuple[Output, ...]:
+        """The outputs, less those that only repeat another."""
+        return tuple({(o.subdir, o.stem, repr(o.requirements)): o for o in self.outputs}.values())
+
+    @property
     def config(self) -> dict[str, str]:
         values: dict[str, dict[str, None]] = defaultdict(dict)
         for output in self.outputs:
-            for key, value in output.config.items():
+            shared = output.shared_build.config if output.shared_build else {}
+            for key, value in {**shared, **output.config}.items():
                 values[key][value] = None
         return {key: ", ".join(sorted(values[key])) for key in sorted(values)}
 

@@ -63,18 +63,27 @@ def find_feedstock(path: Path, builder: Builder | None = None) -> Feedstock:
     for folder in (top, *_subfolders(top)):
         if offered := _builders(folder):
             chosen = builder if builder and builder in offered else offered[0]
-            recipes.append(
-                Recipe(
-                    name="" if folder == top else folder.name,
-                    file=folder / RECIPE_FILES[chosen],
-                    builder=chosen,
-                    variant_files=_variant_files((root, top, folder), chosen),
-                )
-            )
+            recipes.append(_recipe(root, top, folder, chosen))
     if not recipes:
         fix = "Name a feedstock or a recipe folder. `forgeline init` writes a recipe for a CMake project."
         raise InputError("holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=fix)
     return Feedstock(root=root, recipes=tuple(recipes))
+
+
+def with_builder(feedstock: Feedstock, recipe: Recipe, builder: Builder) -> Recipe:
+    """The recipe of the same folder in that builder's format."""
+    return _recipe(
+        feedstock.root, recipe.folder.parent if recipe.name else recipe.folder, recipe.folder, builder
+    )
+
+
+def _recipe(root: Path, top: Path, folder: Path, builder: Builder) -> Recipe:
+    return Recipe(
+        name="" if folder == top else folder.name,
+        file=folder / RECIPE_FILES[builder],
+        builder=builder,
+        variant_files=_variant_files((root, top, folder), builder),
+    )
 
 
 def _top_folder(path: Path) -> Path:

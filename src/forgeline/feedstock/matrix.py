@@ -9,6 +9,7 @@ from forgeline.engines.solver import DEFAULT_CHANNELS, current_platform
 from forgeline.feedstock.layout import Builder, Feedstock, Recipe
 from forgeline.feedstock.naming import cuda_version
 from forgeline.feedstock.pins import Pins
+from forgeline.feedstock.variant_file import VariantFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,3 +71,5 @@ class Matrix:
     """Recipe by recipe. Empty if every variant is skipped on this platform."""
     pins: Mapping[Recipe, tuple[Pins, ...]] = field(repr=False)
     """What each recipe was rendered with: one configuration, or one for each .ci_support file."""
+    own_files: Mapping[Path, VariantFile] = field(repr=False)
+    """The feedstock's own variant files, also where .ci_support takes their place."""

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 
 CUDA_KEYS = ("cuda_compiler_version", "cuda_version", "cuda", "cudatoolkit")
 BLAS_KEYS = ("blas_impl", "blas", "blas_variant")
+CI_KEYS = ("docker_image", "cdt_name", "cuda_compiler", "channel_sources", "channel_targets")
 
 _NO_CUDA = ("none", "cpu", "false", "")
-_CI_KEYS = ("docker_image", "cdt_name", "cuda_compiler", "channel_sources", "channel_targets")
 
 Config = Mapping[str, str]
 
@@ -22,7 +22,7 @@ def naming_keys(configs: Sequence[Config], zip_groups: Iterable[tuple[str, ...]]
     """The keys that go into ids: those that vary, with one speaking for each zip group."""
     keys = sorted({key for config in configs for key in config}, key=_rank)
     varying = [key for key in keys if len({config[key] for config in configs if key in config}) > 1]
-    chosen = [key for key in varying if key not in _CI_KEYS]
+    chosen = [key for key in varying if key not in CI_KEYS]
     for group in zip_groups:
         if members := [key for key in group if key in chosen]:
             by_merit = sorted(members, key=lambda key: (key not in CUDA_KEYS, -_told_apart(configs, [key])))

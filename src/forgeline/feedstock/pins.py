@@ -9,12 +9,13 @@ from forgeline.engines.rendered import VariantConfig, as_text
 from forgeline.errors import ForgelineError
 from forgeline.feedstock.layout import Builder
 from forgeline.feedstock.variant_file import Key, VariantFile
+from forgeline.rules.recipes import ZIP_LENGTH
 
 
 class ZipLengthError(ForgelineError):
     """No matrix can be made, but the files were read: this is a finding that happens to end the job."""
 
-    rule = "zip-length"
+    rule = ZIP_LENGTH.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +39,7 @@ class Pins:
         axes = []
         for group in self._axes():
             if wanted := [name for name in group if name in names]:
-                rows = dict.fromkeys(zip(*(self._texts(name) for name in wanted), strict=True))
+                rows = dict.fromkeys(zip(*(self.texts(name) for name in wanted), strict=True))
                 axes.append([dict(zip(wanted, row, strict=True)) for row in rows])
         for rows_chosen in itertools.product(*axes):
             yield {name: text for row in rows_chosen for name, text in row.items()}
@@ -47,23 +48,24 @@ class Pins:
         """Only the rows that agree with the chosen values."""
         keys = dict(self.keys)
         for group in self._axes():
-            if tests := [(self._texts(name), chosen[name]) for name in group if name in chosen]:
+            if tests := [(self.texts(name), chosen[name]) for name in group if name in chosen]:
                 rows = [i for i in range(len(tests[0][0])) if all(texts[i] == text for texts, text in tests)]
                 keys |= {name: _rows(keys[name], rows) for name in group}
         return replace(self, keys=keys)
+
+    def texts(self, name: str) -> list[str]:
+        """A key's values as they appear in a variant's `config`. Empty for a key that is not set."""
+        return [as_text(value.typed) for value in self.keys[name].values] if name in self.keys else []
 
     def _axes(self) -> Iterable[tuple[str, ...]]:
         group_of = {name: group for group in self.zip_groups for name in group}
         return dict.fromkeys(group_of.get(name, (name,)) for name in self.keys)
 
-    def _texts(self, name: str) -> list[str]:
-        return [as_text(value.typed) for value in self.keys[name].values]
-
 
 def merge(layers: Sequence[VariantFile], *, subsets: bool) -> Pins:
     """The later layer wins, key by key; zip groups add up.
 
-    With `subsets`, a layer that gives one zipped key some of its earlier values picks those rows, as it does in
+    With `subsets`, a layer that gives one zipped key some of its earlier values picks those rows, as in
     conda-build and conda-smithy. rattler-build knows no such thing.
     """
     groups = _joined(group for layer in layers for group in layer.zip_groups)
@@ -119,7 +121,7 @@ def _require_equal_lengths(group: Sequence[Key], layers: Sequence[VariantFile]) 
     listed = (f"{key.name} has {len(key.values)} ({files.shown(key.file)}:{key.line})" for key in group)
     raise ZipLengthError(
         "\n".join(["zipped keys must have equally many values", *listed]),
-        fix="Restate every key of the group in one file, with one value for each row.",
+        fix=ZIP_LENGTH.fix,
         file=files.shown(odd.file),
         line=odd.line,
     )

@@ -36,7 +36,14 @@ def load_matrix(path: Path | str = ".", options: MatrixOptions | None = None) ->
         by_recipe = list(pool.map(renderer.variants, pins, pins.values()))
     variants = tuple(variant for variants in by_recipe for variant in variants)
     _require_distinct_ids(variants)
-    return Matrix(feedstock=renderer.feedstock, options=options, variants=variants, pins=pins)
+    own = {path: renderer.read(path, recipe) for recipe in pins for path in recipe.variant_files}
+    return Matrix(feedstock=renderer.feedstock, options=options, variants=variants, pins=pins, own_files=own)
+
+
+def render_recipe(feedstock: Feedstock, recipe: Recipe, options: MatrixOptions) -> list[Variant]:
+    """The variants of one recipe alone."""
+    renderer = _Renderer(feedstock, options)
+    return renderer.variants(recipe, renderer.pins(recipe))
 
 
 class _Renderer:
@@ -52,14 +59,19 @@ class _Renderer:
             stacks = [[path] for path in self.feedstock.ci_support if _is_for(path, options.platform)]
         else:
             stacks = [[tools.global_pins()] * options.pinning + list(recipe.variant_files)]
-        # conda-smithy switches the CUDA rows of the global pins on for the recipes that want them.
-        with_cuda = options.pinning and bool(_USES_CUDA.search(files.read_text(recipe.file)))
         return tuple(
             merge(
-                [self._read(path.absolute(), with_cuda) for path in (*stack, *options.variant_files)],
+                [self.read(path, recipe) for path in (*stack, *options.variant_files)],
                 subsets=options.pinning or recipe.builder == "conda-build",
             )
             for stack in stacks
+        )
+
+    def read(self, path: Path, recipe: Recipe) -> VariantFile:
+        # conda-smithy switches the CUDA rows of the pins on for the recipes that want them.
+        is_smithys = self._options.pinning or self._follows_ci_support(recipe)
+        return self._read(
+            path.absolute(), is_smithys and bool(_USES_CUDA.search(files.read_text(recipe.file)))
         )
 
     def variants(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Variant]:
@@ -76,7 +88,7 @@ class _Renderer:
                 id=id_,
                 recipe=recipe,
                 config=config,
-                outputs=run.outputs,
+                outputs=run.packages,
                 pins=run.pins,
                 platform=self._options.platform,
                 build_platform=self._build_platform,

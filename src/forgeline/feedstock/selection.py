@@ -27,11 +27,14 @@ class Selection:
                 file=files.shown(matrix.feedstock.recipes[0].file),
                 fix="Look at the recipe's `skip` conditions and at .ci_support, or name another --platform.",
             )
-        ids = [variant.id for variant in matrix.variants]
+        return self.among(matrix.variants)
+
+    def among(self, variants: Sequence[Variant]) -> tuple[Variant, ...]:
+        ids = list(dict.fromkeys(variant.id for variant in variants))
         for name in self.only:
-            if not any(_is_named(variant, name) for variant in matrix.variants):
+            if not any(_is_named(variant, name) for variant in variants):
                 raise NothingSelectedError(f"there is no variant {name}", fix=_advice(name, ids))
-        if chosen := tuple(filter(self._takes, matrix.variants)):
+        if chosen := tuple(filter(self._takes, variants)):
             return chosen
         raise NothingSelectedError("the selection leaves no variant", fix=_advice("", ids))
 

@@ -1,6 +1,6 @@
 """Reading one variant file, keeping each value as it was typed and the line that it stands on.
 
-The builders disagree on these files and each misreads some, so they never see them: they get what is read here.
+The builders disagree on these files and each misreads some, so they get only what is read here.
 """
 
 import re
@@ -36,8 +36,10 @@ class Key:
     values: tuple[Value, ...]
     file: Path
     line: int
-    flow: bool = False
-    """Whether it is written `key: [a, b]`."""
+
+    @property
+    def texts(self) -> list[str]:
+        return [value.text for value in self.values]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +48,8 @@ class VariantFile:
     keys: tuple[Key, ...]
     """In the file's order, repeated ones too. Keys whose values were all deselected are left out."""
     zip_groups: tuple[tuple[str, ...], ...]
+    zip_lines: tuple[int, ...]
+    """Each line on which `zip_keys` is set."""
     options: dict[str, object]
     """Settings that are not lists of values, such as `pin_run_as_build`. Only conda-build has them."""
 
@@ -60,18 +64,24 @@ class _Reader:
         self._selectors = selectors
 
     def read(self) -> VariantFile:
-        keys, groups, options = [], [], {}
+        keys, groups, zip_lines, options = [], [], [], {}
         for name, line, node in self._entries():
             if name == "zip_keys":
                 groups += self._zip_groups(node)
+                zip_lines.append(line)
             elif name in _CONDA_BUILD_OPTIONS or (
                 isinstance(node, yaml.MappingNode) and "if" not in _fields(node)
             ):
                 options[name] = yaml.load(yaml.serialize(node), _LOADER) or {}
             elif values := tuple(self._values(name, node)):
-                flow = isinstance(node, yaml.SequenceNode) and bool(node.flow_style)
-                keys.append(Key(name=name, values=values, file=self._path, line=line, flow=flow))
-        return VariantFile(path=self._path, keys=tuple(keys), zip_groups=tuple(groups), options=options)
+                keys.append(Key(name=name, values=values, file=self._path, line=line))
+        return VariantFile(
+            path=self._path,
+            keys=tuple(keys),
+            zip_groups=tuple(groups),
+            zip_lines=tuple(zip_lines),
+            options=options,
+        )
 
     def _entries(self) -> Iterator[tuple[str, int, yaml.Node]]:
         lines = files.read_text(self._path).split("\n")

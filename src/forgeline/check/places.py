@@ -1,0 +1,86 @@
+"""From what was rendered back to its line. The builders keep no positions, so this searches for it."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from forgeline import files
+from forgeline.engines.rendered import as_text, normal_key
+from forgeline.engines.solver import spec_name
+from forgeline.feedstock import Output, Variant
+from forgeline.findings import Finding
+
+_COMMENT = re.compile(r"(?:^|\s)#(?!\s*\[).*")
+_HEADINGS = {"run_constraints": (r"^\s*run_constrain(ts|ed):",), "test": (r"^\s*tests?:",)}
+_LANGUAGES = {
+    r"(gcc|clang)_[a-z]+-\w+": ("c", "compiler"),
+    r"(gxx|clangxx)_[a-z]+-\w+": ("cxx", "compiler"),
+    r"(gfortran|flang)_[a-z]+-\w+": ("fortran", "compiler"),
+    r"(cuda-)?nvcc_[a-z]+-\w+": ("cuda", "compiler"),
+    r"(sysroot|macosx_deployment_target)_[a-z]+-\w+": ("c", "stdlib"),
+}
+
+
+@dataclass(frozen=True)
+class Place:
+    file: Path
+    line: int
+
+    def of(self, finding: Finding, *variants: Variant) -> Finding:
+        """The finding, placed here and concerning these variants."""
+        ids = tuple(dict.fromkeys(variant.id for variant in variants))
+        return replace(finding, file=files.shown(self.file), line=self.line, variants=ids)
+
+
+class RecipeText:
+    """The lines of a recipe, less its comments."""
+
+    def __init__(self, file: Path) -> None:
+        self.file = file
+        self.lines = [_COMMENT.sub("", line) for line in files.read_text(file).split("\n")]
+
+    def search(self, pattern: str, *, start: int = 1) -> int | None:
+        """The first line that matches, looking from `start` to the end and then from the top."""
+        numbers = (*range(start, len(self.lines) + 1), *range(1, start))
+        compiled = re.compile(pattern)
+        return next((number for number in numbers if compiled.search(self.lines[number - 1])), None)
+
+    def find(self, *patterns: str, output: Output | None = None) -> Place:
+        """Follow patterns downward from an output's first line, as far as they lead."""
+        line = self._start_of(output) if output else 1
+        for pattern in patterns:
+            line = self.search(pattern, start=line) or line
+        return Place(self.file, line)
+
+    def _start_of(self, output: Output) -> int:
+        pattern = rf"\bname:\s*['\"]?{re.escape(output.name)}['\"]?\s*(#|$)"
+        return self.search(pattern, start=self._outputs_line) or self._outputs_line
+
+    @cached_property
+    def _outputs_line(self) -> int:
+        return self.search(r"^outputs:") or 1
+
+
+def key_place(variant: Variant, output: Output, name: str) -> Place:
+    """Where the value stands that an output has for a key."""
+    key = variant.pins.keys[name]
+    values = (value for value in key.values if as_text(value.typed) == output.config.get(name))
+    return Place(key.file, next(values, key.values[0]).line)
+
+
+def spec_place(text: RecipeText, variant: Variant, output: Output, spec: str, section: str) -> Place:
+    """The pin that gave a requirement its version, or else its line in a section such as `host`."""
+    name = spec_name(spec)
+    key, written = normal_key(name), rf"(?<![\w.-]){re.escape(name)}(?![\w.-])"
+    for pattern, (language, kind) in _LANGUAGES.items():
+        if re.fullmatch(pattern, name):
+            key, written = f"{language}_{kind}_version", rf"{written}|{kind}\(\s*['\"]{language}['\"]"
+    if key in output.config and output.config[key].split(" ")[0] in spec:
+        return key_place(variant, output, key)
+    naming_keys = (rf"\{{\{{\s*{re.escape(key)}\b" for key, value in output.config.items() if value == name)
+    return text.find(
+        *_HEADINGS.get(section, ("requirements:", rf"^\s*{section}:")),
+        "|".join([written, *naming_keys]),
+        output=output,
+    )

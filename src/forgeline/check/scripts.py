@@ -1,0 +1,80 @@
+"""An output's build scripts, as its builder would start them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from forgeline import files
+from forgeline.check import shell
+from forgeline.check.places import Place, RecipeText
+from forgeline.engines.rendered import BuildScript
+from forgeline.feedstock import Output, Variant
+
+
+@dataclass(frozen=True, kw_only=True)
+class Script:
+    text: str
+    file: Path | None
+    """None for one that stands in the recipe."""
+    is_bash: bool
+    environment: Mapping[str, str]
+    recipe: RecipeText
+    output: Output
+
+    @cached_property
+    def trace(self) -> shell.Trace:
+        return shell.trace(self.text if self.is_bash else "", self.environment)
+
+    def mentions(self, text: str) -> bool:
+        words = (word.text for step in self.trace.steps for word in step.words)
+        return any(text in part for part in (*words, *self.environment.values()))
+
+    def reads(self, name: str) -> bool:
+        return bool(re.search(rf"(\$\{{?|%){re.escape(name)}\b", self.text))
+
+    def place_in(self, step: shell.Step, pattern: str) -> Place:
+        """The line of a step that matches. Jinja has renumbered those of a script in the recipe."""
+        if not (file := step.file or self.file):
+            first = re.escape(step.words[0].text.partition("\n")[0])
+            return self.recipe.find(r"^\s*script:", first, pattern, output=self.output)
+        for word in step.words:
+            if found := re.search(pattern, word.text):
+                return Place(file, word.line + word.text.count("\n", 0, found.start()))
+        return Place(file, step.words[0].line)
+
+
+def scripts_of(variant: Variant, output: Output, recipe: RecipeText) -> Iterator[Script]:
+    for script in output.scripts:
+        file = variant.recipe.folder / script.file if script.file else None
+        if file is None or file.is_file():
+            yield Script(
+                text=files.read_text(file) if file else script.text,
+                file=file,
+                is_bash=script.is_bash,
+                environment=_environment(variant, output, script),
+                recipe=recipe,
+                output=output,
+            )
+
+
+def _environment(variant: Variant, output: Output, script: BuildScript) -> dict[str, str]:
+    keys = variant.pins.keys if variant.recipe.builder == "conda-build" else {}
+    return {
+        **{name: key.texts[0] for name, key in keys.items()},
+        **{name: _as_typed(variant, name, value) for name, value in output.config.items()},
+        "target_platform": variant.platform,
+        "build_platform": variant.build_platform,
+        "CONDA_BUILD_CROSS_COMPILATION": str(int(variant.platform != variant.build_platform)),
+        "PKG_NAME": output.name,
+        "PKG_VERSION": output.version,
+        "RECIPE_DIR": str(variant.recipe.folder),
+        **script.env,
+    }
+
+
+def _as_typed(variant: Variant, name: str, value: str) -> str:
+    """conda-build hands `True` on as it was typed."""
+    typed = (text for text in variant.pins.keys[name].texts if text.lower() == value)
+    return next(typed, value) if variant.recipe.builder == "conda-build" else value

@@ -1,0 +1,45 @@
+"""`forgeline check`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from forgeline.cli._options import directory_argument, matrix_options, selection_options
+from forgeline.cli._output import reporting
+from forgeline.cli._wording import counted
+from forgeline.report import Case, Report
+
+if TYPE_CHECKING:
+    from forgeline.feedstock import MatrixOptions, Selection
+
+
+@click.command("check")
+@directory_argument
+@selection_options
+@matrix_options
+@click.option("--no-solve", is_flag=True, help="Only lint, without reading any channel.")
+@click.option("--smithy", is_flag=True, help="Add conda-smithy's lints and hints.")
+@reporting
+def command(
+    directory: Path, selection: Selection, options: MatrixOptions, no_solve: bool, smithy: bool
+) -> Report:
+    """Lint the matrix and solve every variant; build nothing."""
+    from forgeline.check import check_feedstock
+
+    checked = check_feedstock(directory, options, selection, solve=not no_solve, with_smithy=smithy)
+    ids = [variant.id for variant in checked.variants]
+    failed = {id_ for finding in checked.findings if finding.severity == "error" for id_ in finding.variants}
+    tally = Counter(finding.severity for finding in checked.findings)
+    found = ", ".join(counted(number, severity) for severity, number in tally.items()) or "nothing found"
+    subject = f"{counted(len(ids), 'variant')} {'linted' if no_solve else 'checked'}" if ids else "No matrix"
+    return Report(
+        title="forgeline check",
+        data={"variants": [{"id": id_, "status": "failed" if id_ in failed else "passed"} for id_ in ids]},
+        findings=checked.findings,
+        cases=[Case(name=id_) for id_ in ids],
+        summary=f"{subject}{f', {len(failed)} failed' if failed else ''}: {found}",
+    )

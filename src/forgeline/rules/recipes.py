@@ -1,0 +1,158 @@
+"""Recipes and variant files, judged before anything is compiled."""
+
+from forgeline.findings import Rule
+
+UNSOLVABLE = Rule(
+    name="unsolvable",
+    severity="error",
+    summary="A variant's build, host, run or test environment cannot be solved.",
+    why=(
+        "A pinned version does not exist, or two requirements rule each other out, often through "
+        "run_exports. The builders stop at the first such variant, and meet a run or test environment only "
+        "after compiling."
+    ),
+    fix="Change the pin or the requirement, or skip this variant.",
+)
+
+OUTPUTS_CONFLICT = Rule(
+    name="outputs-conflict",
+    severity="error",
+    summary="No variant of an add-on can be installed beside some variant of the package that it extends.",
+    why=(
+        "Each of them builds and passes its tests alone. A user who asks for both gets a conflict, or has "
+        "the GPU build quietly swapped for another."
+    ),
+    fix="Move the two recipes' pins together, or add a variant of the add-on that fits.",
+)
+
+HOST_COMPILER_TOO_NEW = Rule(
+    name="host-compiler-too-new",
+    severity="error",
+    summary="nvcc is paired with a newer GCC or clang than its toolkit accepts.",
+    why=(
+        'nvcc stops at the first .cu file with "unsupported GNU version". A recipe that only links CUDA '
+        "libraries, or compiles with NVRTC, may use any compiler."
+    ),
+    fix="Zip the compiler's version with cuda_compiler_version, and lower it in that row.",
+)
+
+GLIBC_TOO_OLD = Rule(
+    name="glibc-too-old",
+    severity="error",
+    summary="The sysroot is older than the CUDA toolkit needs.",
+    why=(
+        "CUDA 13 is built against glibc 2.28. With an older sysroot the link fails, or the package claims to "
+        "run on systems where its libraries cannot load."
+    ),
+    fix="Zip c_stdlib_version with cuda_compiler_version, and raise it in that row.",
+)
+
+NO_CUDA_VARIANT = Rule(
+    name="no-cuda-variant",
+    severity="warning",
+    summary="A recipe provides for CUDA, but none of its variants has it.",
+    why=(
+        "A skip condition names a CUDA version that is no longer pinned, or the pins offer none. Every job "
+        "that is left passes, and the GPU builds just stop appearing. It is an error if no job is left."
+    ),
+    fix="Make the skip conditions and the values of cuda_compiler_version agree.",
+)
+
+FILENAME_COLLISION = Rule(
+    name="filename-collision",
+    severity="error",
+    summary="Different builds have one file name.",
+    why=(
+        "A channel keeps one file of each name, so all of these builds but one are lost, and the builders do "
+        "not say so. It is a warning where nothing shows that their contents or dependencies differ."
+    ),
+    fix="Put the hash into the build string: ${{ hash }} in recipe.yaml, {{ PKG_HASH }} in meta.yaml.",
+)
+
+ZIP_LENGTH = Rule(
+    name="zip-length",
+    severity="error",
+    summary="Keys that are zipped together have different numbers of values.",
+    why=(
+        "A zip group is a table with one column for each key. Overriding one of its keys, or a selector that "
+        "drops a value from only one, leaves rows incomplete, and no matrix can be made."
+    ),
+    fix="Restate every key of the group in one file, with one value for each row.",
+)
+
+DUPLICATE_KEY = Rule(
+    name="duplicate-key",
+    severity="error",
+    summary="A variant file sets one key twice for the same platform.",
+    why=(
+        "The values do not add up: conda-build keeps the last and says nothing. It is a warning where both "
+        "are equal, or no variant takes that key from the file."
+    ),
+    fix="Join the two, or give them selectors that exclude each other.",
+)
+
+UNUSED_KEY = Rule(
+    name="unused-key",
+    severity="warning",
+    summary="A key in the feedstock's own variant file is used by no recipe.",
+    why="The builders pass over it in silence, so a misspelt pin leaves its package unpinned.",
+    fix="Remove the key, or name its package in the host requirements.",
+)
+
+KEY_NOT_EXPORTED = Rule(
+    name="key-not-exported",
+    severity="error",
+    summary="A build script reads a variant key that the builder does not know to be used.",
+    why=(
+        "rattler-build exports only the keys that the recipe itself uses, so the variable is empty. "
+        "conda-build exports them all, but builds just the first value of a key that it has not seen in use. "
+        "It is a warning with conda-build, and where the script has a default or may not reach that line."
+    ),
+    fix="List the key under build.variant.use_keys in recipe.yaml, or build.force_use_keys in meta.yaml.",
+)
+
+FLOW_LIST_SELECTOR = Rule(
+    name="flow-list-selector",
+    severity="warning",
+    summary="A line of a variant file ends in `[a, b]`, which conda-build takes for a selector.",
+    why=(
+        "forgeline and rattler-build read it as a list. conda-build and conda-smithy drop the values without "
+        "a word, and so make another matrix. It is an error in the variant file of a meta.yaml."
+    ),
+    fix="Write the list one item a line, each after a `- `.",
+)
+
+IGNORED_VARIANT_FILE = Rule(
+    name="ignored-variant-file",
+    severity="warning",
+    summary="A variant file does not reach the feedstock's CI jobs.",
+    why=(
+        "conda-smithy reads only conda_build_config.yaml beside the recipe, or variants.yaml beside a "
+        "recipe.yaml, and only when it rerenders. It passes over any other file in silence."
+    ),
+    fix="Move the file into the recipe's folder as conda_build_config.yaml, or link to it from there.",
+)
+
+RECIPES_DIFFER = Rule(
+    name="recipes-differ",
+    severity="warning",
+    summary="A folder's recipe.yaml and meta.yaml disagree on the variants or their dependencies.",
+    why="What a user gets then depends on which builder made the package.",
+    fix="Make the same change in both. `forgeline diff meta.yaml recipe.yaml` shows every difference.",
+)
+
+SMITHY_LINT = Rule(
+    name="smithy-lint",
+    severity="error",
+    summary="conda-smithy's linter objects to the recipe. Reported under `check --smithy`.",
+    why="conda-forge runs the same linter on every pull request, and fails it for this.",
+    fix="Do as conda-smithy says.",
+)
+
+SMITHY_HINT = Rule(
+    name="smithy-hint",
+    severity="note",
+    summary="conda-smithy's linter has a suggestion. Reported under `check --smithy`.",
+    why="conda-forge shows it on every pull request, but accepts the recipe.",
+    fix="Consider what conda-smithy says.",
+)
