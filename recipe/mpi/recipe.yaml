@@ -18,7 +18,7 @@ build:
   skip: target_platform != "linux-64"
   script:
     - cmake -S . -B build -G Ninja ${CMAKE_ARGS}
-    - cmake --build build --target install --parallel ${CPU_COUNT}
+    - cmake --build build --target install/strip --parallel ${CPU_COUNT}
   dynamic_linking:
     overlinking_behavior: error
 

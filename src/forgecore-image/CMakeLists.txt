@@ -17,6 +17,8 @@ target_link_libraries(forgecore_image
   PUBLIC forgecore::forgecore
   PRIVATE ${OpenCV_LIBS} PkgConfig::libzip Threads::Threads ZLIB::ZLIB)
 target_compile_definitions(forgecore_image PRIVATE ZLIB_CONST)
+# OpenCV's inline checks would otherwise leave the path of its headers in the library.
+target_compile_options(forgecore_image PRIVATE "-fmacro-prefix-map=${OpenCV_INSTALL_PATH}/=")
 target_include_directories(forgecore_image PUBLIC include)
 target_compile_options(forgecore_image PRIVATE -Wall -Wextra)
 target_link_options(forgecore_image PRIVATE
