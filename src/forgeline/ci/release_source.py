@@ -75,9 +75,11 @@ def _replaced(lines: list[str], entries: tuple[str, str]) -> Iterator[str]:
         dropped = None
         if match and (source is None or column <= source):
             source = column if match["key"] == "source" else None
-        elif match and match["key"] in _FOR_FOLDERS_ONLY and "-" not in match["lead"]:
+        elif match and match["key"] in _FOR_FOLDERS_ONLY:
             dropped = column
-            continue
+            if "-" not in match["lead"]:
+                continue
+            line = match["lead"].rstrip()  # the dash still opens the item
         elif match and match["key"] == "path":
             selector = "".join(_SELECTOR.findall(match["rest"]))
             yield from (match["lead"] + entries[0] + selector, " " * column + entries[1] + selector)

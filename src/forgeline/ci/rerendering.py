@@ -15,6 +15,7 @@ from forgeline.feedstock import Builder, Matrix, MatrixOptions, Recipe, Selectio
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS
+from forgeline.rules.recipes import SMITHY_LINT
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +54,7 @@ def rerender(
         findings = (
             *_differences(matrix, rendered, recipe),
             *_folders_left(rendered, recipe),
+            *_lints(rendered, recipe),
             *(RECIPE_LEFT_OUT.finding("is not in the feedstock", file=files.shown(r.file)) for r in others),
         )
         configurations = tuple(file.stem for file in rendered.feedstock.ci_support)
@@ -106,6 +108,11 @@ def _folders_left(rendered: Matrix, recipe: Recipe) -> Iterator[Finding]:
         yield LOCAL_SOURCE.finding(
             "its source is a folder outside the feedstock", file=files.shown(recipe.file)
         )
+
+
+def _lints(rendered: Matrix, recipe: Recipe) -> Iterator[Finding]:
+    for message in smithy.lint(rendered.feedstock.recipes[0].file, (), rendered.feedstock.root).lints:
+        yield SMITHY_LINT.finding(message.strip(), file=files.shown(recipe.file), severity="warning")
 
 
 def _move(copy: Path, output: Path) -> None:

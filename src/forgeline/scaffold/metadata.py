@@ -39,20 +39,24 @@ def described(root: Path, survey: Survey) -> Project:
         text if text and is_known(text) else ""
         for text in (call.arguments[0], *map(call.after, ("VERSION", "DESCRIPTION", "HOMEPAGE_URL")))
     )
-    licence = next(
-        (p for p in sorted(root.iterdir()) if _LICENSE_FILE.fullmatch(p.name) and p.is_file()), None
-    )
+    licence = license_in(root)
     return Project(
         name=package_name(name or root.name),
         version=version if is_version(version) else Project.version,
         summary=summary,
         homepage=homepage,
-        license=_spdx(licence) if licence else "",
+        license=spdx(licence) if licence else "",
         license_file=licence.name if licence else "",
     )
 
 
-def _spdx(path: Path) -> str:
+def license_in(folder: Path) -> Path | None:
+    named = (path for path in sorted(folder.iterdir()) if _LICENSE_FILE.fullmatch(path.name))
+    return next((path for path in named if path.is_file()), None)
+
+
+def spdx(path: Path) -> str:
+    """The name of the licence in a file, if it is a common one."""
     with suppress(InputError):
         text = " ".join(read_text(path)[:5000].lower().split())
         return next((name for name, words in _LICENSES.items() if re.search(words, text)), "")

@@ -1,0 +1,133 @@
+import pytest
+
+from forgeline.errors import InputError
+from forgeline.scaffold.cmake.installs import installed_files
+from forgeline.scaffold.cmake.interpreter import calls_of
+from forgeline.scaffold.cmake.syntax import read_commands
+
+
+@pytest.fixture
+def calls(write):
+    def call(text, more=None):
+        root = write({"CMakeLists.txt": text, **(more or {})})
+        return calls_of(root, {}, has_cuda=True, read=read_commands)
+
+    return call
+
+
+def said(calls):
+    return [(" ".join(call.arguments), call.certain) for call in calls if call.name == "message"]
+
+
+def test_arguments_are_split_and_expanded_as_cmake_does(calls):
+    text = r"""
+        set(list a;b)  # message(no)
+        set(name list)
+        #[=[ message(no)
+        ]=]
+        MESSAGE (${list} "${list}" ${${name}} [[${list}]] "q\"\${" -DX="a b" ${undefined} ("é"))
+    """
+    expected = ("a", "b", "a;b", "a", "b", "${list}", 'q"${', '-DX="a b"', "(", "é", ")")
+    assert calls(text)[-1].arguments == expected
+    assert calls(text)[-1].line == 6
+
+
+@pytest.mark.parametrize(
+    ("condition", "truth"),
+    [
+        ("UNIX AND NOT APPLE", True),
+        ("WIN32 OR MSVC", False),
+        ("on", True),
+        ("${word}", False),
+        ('"word"', False),
+        ('word STREQUAL "cuda"', True),
+        ('CMAKE_SYSTEM_NAME MATCHES "Windows|Darwin"', False),
+        ("UNIX OR WIN32 AND APPLE", False),
+        ("UNIX OR (WIN32 AND APPLE)", True),
+        ("DEFINED word AND NOT DEFINED other", True),
+        ("1.10 VERSION_GREATER 1.9.0", True),
+        ("cuda IN_LIST word", True),
+        ("EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/absent", False),
+        ("CMAKE_VERSION VERSION_LESS 3.20", None),
+        ("DEFINED ENV{HOME}", None),
+        ("TARGET foo", None),
+        ("TARGET foo AND WIN32", False),
+        ("TARGET foo OR UNIX", True),
+    ],
+)
+def test_conditions_are_true_false_or_left_open(calls, condition, truth):
+    made = calls(f"set(word cuda)\nif({condition})\nmessage(yes)\nelse()\nmessage(no)\nendif()")
+    expected = {True: [("yes", True)], False: [("no", True)], None: [("yes", False), ("no", False)]}
+    assert said(made) == expected[truth]
+
+
+def test_folders_includes_routines_and_loops_are_followed(calls):
+    text = """
+        list(APPEND CMAKE_MODULE_PATH ${CMAKE_CURRENT_LIST_DIR}/cmake)
+        include(Helpers)
+        set(x top)
+        add_subdirectory(sub)
+        foreach(item IN LISTS from_sub)
+          say(${item} ${x})
+        endforeach()
+    """
+    more = {
+        "cmake/Helpers.cmake": "include(Helpers)\nfunction(say a)\nmessage(${a}/${ARGN})\nendfunction()",
+        "sub/CMakeLists.txt": "set(x sub)\nset(from_sub a b PARENT_SCOPE)\nreturn()\nmessage(no)",
+    }
+    assert said(calls(text, more)) == [("a/top", True), ("b/top", True)]
+
+
+def test_what_follows_a_possible_return_is_not_certain(calls):
+    assert said(calls("if(TARGET x)\nreturn()\nendif()\nmessage(maybe)")) == [("maybe", False)]
+
+
+def test_recursion_and_growing_values_end(calls):
+    text = "macro(again)\nagain()\nendmacro()\nagain()\nset(a xx)\n" + 'set(a "${a}${a}")\n' * 60
+    assert said(calls(text + "add_subdirectory(.)\nmessage(done)")) == [("done", True)]
+
+
+@pytest.mark.parametrize(
+    ("text", "line", "cause"),
+    [
+        ('project(a)\nmessage("open', 2, "quotation is never closed"),
+        ("\n\nproject(a", 3, "never closed"),
+        ("if(A)\n", 1, "no endif"),
+        ("foreach(a b)\nendif()", 2, "no if"),
+        ("project(a)\n<<<<<<< HEAD", 2, "expected a command"),
+        ("if(A)\n" * 50, 41, "limit"),
+    ],
+)
+def test_malformed_files_are_refused_with_their_line(calls, text, line, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        calls(text)
+    assert raised.value.line == line
+
+
+@pytest.mark.parametrize(
+    ("text", "files"),
+    [
+        ("add_library(a x.c)\ninstall(TARGETS a)", ["lib/liba.a"]),
+        ('option(BUILD_SHARED_LIBS "" ON)\nadd_library(a x.c)\ninstall(TARGETS a)', ["lib/liba.so"]),
+        (
+            "add_library(a SHARED ${Foo_LIBS})\nadd_executable(b x.c)\nadd_library(c INTERFACE)\n"
+            "set_target_properties(a PROPERTIES OUTPUT_NAME z DEBUG_POSTFIX d)\n"
+            "install(TARGETS a b c EXPORT e LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/p "
+            "RUNTIME DESTINATION tools)",
+            ["lib/p/libz.so", "tools/b"],
+        ),
+        ("install(FILES inc/p/a.h DESTINATION include RENAME b.h)", ["include/b.h"]),
+        ("install(DIRECTORY inc/ inc/p DESTINATION x)", ["x/p/a.h"]),
+        ('add_library(a MODULE x.c)\nset_target_properties(a PROPERTIES PREFIX "")\ninstall(TARGETS a)', []),
+        ("add_executable(a x.c)\nif(TARGET y)\ninstall(TARGETS a)\nendif()", []),
+        ("add_executable(a x.c)\ninstall(TARGETS a DESTINATION $ENV{WHERE})", []),
+        (
+            "set(k STATIC)\nif(TARGET y)\nset(k SHARED)\nendif()\n"
+            "add_library(a ${k} x.c)\ninstall(TARGETS a)",
+            [],
+        ),
+        ("install(DIRECTORY inc DESTINATION x FILES_MATCHING PATTERN *.hpp)", []),
+    ],
+)
+def test_only_files_that_are_sure_to_be_installed_are_listed(calls, text, files):
+    assert list(installed_files(calls(text, {"inc/p/a.h": ""}))) == files

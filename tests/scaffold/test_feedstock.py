@@ -1,0 +1,94 @@
+import subprocess
+
+import pytest
+
+from forgeline.errors import InputError
+from forgeline.feedstock import load_matrix
+from forgeline.scaffold import Part, Project, feedstock_files, write_files
+from forgeline.scaffold.libraries import libraries
+
+FORMATS = ["recipe.yaml", "meta.yaml"]
+AWKWARD = "a: ${{ 1 + 1 }} {{ x }} {% if %} {# $(touch x) `y` \"q\" 'r' \\ é  # [win]"
+
+
+def uses(*names):
+    return tuple(libraries()[name] for name in names)
+
+
+def rendered(tmp_path, project, recipe_format="recipe.yaml"):
+    write_files(tmp_path, feedstock_files(project, recipe_format))
+    return {variant.id: variant for variant in load_matrix(tmp_path).variants}
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("recipe_format", FORMATS)
+def test_the_builders_render_the_ranked_matrix_and_keep_text_as_text(tmp_path, recipe_format):
+    parts = (Part(libraries=uses("blas", "cublas", "zlib")),)
+    project = Project(
+        name="demo", version="1.10", summary=AWKWARD, cuda=("13.0", "None", "12.4"), parts=parts
+    )
+    variants = rendered(tmp_path, project, recipe_format)
+    assert {id_: variant.outputs[0].build_number for id_, variant in variants.items()} == {
+        "cpu-openblas": 0,
+        "cpu-mkl": 10,
+        "cuda12.4-openblas": 100,
+        "cuda12.4-mkl": 110,
+        "cuda13.0-openblas": 200,
+        "cuda13.0-mkl": 210,
+        "cpuonly": 0,
+    }
+    [cpu], [gpu] = variants["cpu-openblas"].outputs, variants["cuda12.4-mkl"].outputs
+    assert (gpu.version, gpu.build.startswith("cuda124_mkl_h")) == ("1.10", True)
+    assert gpu.config["cxx_compiler_version"] == "13"
+    assert gpu.recipe["about"]["summary"] == AWKWARD
+    assert {spec.split()[0] for spec in gpu.requirements.host} == {
+        "cuda-version",
+        "libcublas-dev",
+        "mkl-devel",
+        "zlib",
+    }
+    assert {spec.split()[0] for spec in cpu.requirements.host} == {"openblas", "libopenblas", "zlib"}
+    assert (gpu.requirements.run, cpu.requirements.run) == (("__cuda",), ())
+    assert "cpuonly <0a0" in gpu.requirements.constraints
+    assert cpu.requirements.constraints == ("libblas * *openblas",)
+
+
+@pytest.mark.real
+def test_a_gpu_only_project_has_no_cpu_switch_and_every_variant_its_own_number(tmp_path):
+    project = Project(name="demo", cuda=("12.8", "13.0"), parts=(Part(libraries=uses("mpi", "blas")),))
+    outputs = [variant.outputs[0] for variant in rendered(tmp_path, project).values()]
+    assert len({output.build_number for output in outputs}) == len(outputs) == 8
+    assert not any(output.requirements.run for output in outputs)
+
+
+@pytest.mark.parametrize(("cuda", "switch"), [("None", "OFF"), ("12.8", "ON")])
+def test_the_build_script_hands_cmake_each_value_as_it_is(tmp_path, cuda, switch):
+    parts = (
+        Part(definitions={"TEXT": AWKWARD}),
+        Part(when="cuda", definitions={"GPU": "ON"}),
+        Part(when="cpu", definitions={"GPU": "OFF"}),
+    )
+    project = Project(name="demo", cuda=("None", "12.8"), architectures={"12.8": "75;90"}, parts=parts)
+    script = 'cmake() { printf "%s\\n" "$@"; }\n' + feedstock_files(project)["recipe/build.sh"]
+    variables = {"CMAKE_ARGS": "-DA=1 -DB=2", "PREFIX": "/p", "CPU_COUNT": "1", "cuda_compiler_version": cuda}
+    done = subprocess.run(["bash", "-c", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
+    words = done.stdout.splitlines()
+    assert {"-DA=1", "-DB=2", f"-DTEXT={AWKWARD}", f"-DGPU={switch}"} <= set(words)
+    assert ("-DCMAKE_CUDA_ARCHITECTURES=75;90" in words) == (switch == "ON")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("fields", [{"name": "My Lib"}, {"name": "a", "version": '1"\nx: y'}])
+def test_names_that_conda_would_refuse_are_refused(fields):
+    with pytest.raises(InputError, match="is not a conda"):
+        Project(**fields)
+
+
+@pytest.mark.parametrize("in_the_way", ["b/two", "b", "b/two/deeper"])
+def test_one_file_in_the_way_stops_all_writing(write, in_the_way):
+    root = write({in_the_way: "mine"})
+    with pytest.raises(InputError, match="nothing was written"):
+        write_files(root, {"one": "1", "b/two": "2"})
+    assert [(path, path.read_text()) for path in root.rglob("*") if path.is_file()] == [
+        (root / in_the_way, "mine")
+    ]

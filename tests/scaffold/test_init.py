@@ -1,0 +1,110 @@
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+PROJECTS = Path(__file__).with_name("projects")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    def enter(name):
+        monkeypatch.chdir(shutil.copytree(PROJECTS / name, tmp_path / name))
+        return Path.cwd()
+
+    return enter
+
+
+def contents(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+def test_init_writes_a_whole_feedstock(project, forgeline):
+    project("saxpy")
+    outcome = forgeline("init", "--cuda", "12.8, 13.0", "--builder", "conda-build", "--format", "json")
+    assert outcome.status == 0
+    assert outcome.json["files"] == [
+        "recipe/meta.yaml",
+        "recipe/conda_build_config.yaml",
+        "recipe/build.sh",
+        "recipe/check_loading.sh",
+        "recipe/cpuonly/meta.yaml",
+        "conda-forge.yml",
+        "environment.yml",
+        ".github/workflows/forgeline.yml",
+    ]
+    assert outcome.json["libraries"]["cudart"] == ["cuda-cudart-dev"]
+
+
+def test_nothing_is_overwritten_without_force(project, forgeline):
+    root = project("squeeze")
+    (root / "environment.yml").write_text("mine")
+    assert "file-kept" in forgeline("init", "--format", "json").rules
+    (root / "recipe/build.sh").write_text("edited")
+    before = contents(root)
+    assert before[root / "environment.yml"] == b"mine"
+    assert forgeline("init").status == 2
+    assert contents(root) == before
+    assert forgeline("init", "--force").status == 0
+    assert "cmake" in (root / "recipe/build.sh").read_text()
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_a_file_saved_on_windows_is_read(write, forgeline, encoding):
+    root = write({"CMakeLists.txt": 'project(a\r\n  DESCRIPTION "Café")\r\n'.encode(encoding)})
+    assert forgeline("init", root).status == 0
+    assert "summary: Café\n" in (root / "recipe/recipe.yaml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["src"], "has no CMakeLists.txt"),
+        (["--blas", "atlas"], "not a known BLAS"),
+        (["-D", "X"], "NAME=VALUE"),
+    ],
+)
+def test_bad_input_is_explained_and_writes_nothing(project, forgeline, arguments, cause):
+    root = project("saxpy")
+    before = contents(root)
+    outcome = forgeline("init", *arguments)
+    assert (outcome.status, cause in outcome.err) == (2, True)
+    assert contents(root) == before
+
+
+def built(forgeline, *arguments):
+    outcome = forgeline("build", *arguments, "--format", "json")
+    assert outcome.status == 0, outcome.out
+    return {result["id"]: result["packages"][0] for result in outcome.json["results"]}
+
+
+@pytest.mark.real
+def test_a_new_feedstock_passes_check(project, forgeline):
+    project("saxpy")
+    forgeline("init")
+    outcome = forgeline("check", "--format", "json")
+    assert (outcome.status, outcome.rules) == (0, [])
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("builder", ["rattler-build", pytest.param("conda-build", marks=pytest.mark.full)])
+def test_a_project_without_cuda_builds_unedited(project, forgeline, builder):
+    root = project("squeeze")
+    forgeline("init", "--builder", builder)
+    package = Path(built(forgeline)["default"])
+    index = json.loads((root / "output/linux-64/repodata.json").read_text())
+    assert any(spec.startswith("libzlib") for spec in index["packages.conda"][package.name]["depends"])
+    assert "lib/libsqueeze.so loads" in (root / "output/logs/default.log").read_text()
+
+
+@pytest.mark.real
+@pytest.mark.full
+def test_a_project_with_device_linking_and_blas_builds_unedited(project, forgeline):
+    project("saxpy")
+    forgeline("init")
+    packages = built(forgeline, "--only", "cpu-openblas", "--only", "cuda13.0-mkl", "--only", "cpuonly")
+    [audited] = forgeline("audit", packages["cuda13.0-mkl"], "--format", "json").json["packages"]
+    [library] = (binary for binary in audited["binaries"] if binary["path"] == "lib/libsaxpy.so")
+    assert library["sass"] == ["sm_75", "sm_90"]
+    assert any(soname.startswith("libmkl_rt") for soname in library["needed"])

@@ -1,0 +1,193 @@
+import pytest
+
+from forgeline.errors import InputError
+from forgeline.scaffold.axes import Axes
+from forgeline.scaffold.learning import learn
+
+HEAD = 'project(Demo VERSION 2.1 DESCRIPTION "A CUDA demo" HOMEPAGE_URL https://example.org LANGUAGES CXX)\n'
+TAIL = "\nadd_library(demo SHARED a.cpp)\ninstall(TARGETS demo)\n"
+MIT = "MIT License\n\nCopyright (c) the authors\n"
+
+
+@pytest.fixture
+def learned(write):
+    return lambda text, **how: learn(write({"CMakeLists.txt": HEAD + text + TAIL, "LICENSE": MIT}), **how)
+
+
+def settings(project, when):
+    return {
+        name: value for part in project.parts if part.when == when for name, value in part.definitions.items()
+    }
+
+
+def libraries(project, when):
+    return {library.name for part in project.parts if part.when == when for library in part.libraries}
+
+
+def reported(learned):
+    return [(finding.rule, finding.line) for finding in learned.findings]
+
+
+def test_a_plain_project_gives_its_metadata_and_no_axis(learned):
+    found = learned("find_package(ZLIB REQUIRED)")
+    project = found.project
+    assert (project.name, project.version, project.summary) == ("demo", "2.1", "A CUDA demo")
+    assert (project.license, project.license_file) == ("MIT", "LICENSE")
+    assert Axes.of(project) == Axes(cuda=(), blas=(), mpi=())
+    assert libraries(project, "always") == {"zlib"}
+    assert found.findings == ()
+
+
+@pytest.mark.parametrize(
+    ("text", "on_cpu", "on_cuda"),
+    [
+        ('option(FAST "" OFF)\nif(FAST)\nenable_language(CUDA)\nendif()', {"FAST": "OFF"}, {"FAST": "ON"}),
+        ('option(GPU "" ON)\nif(GPU)\nfind_package(CUDA REQUIRED)\nendif()', {"GPU": "OFF"}, {"GPU": "ON"}),
+        (
+            'set(CPU_ONLY OFF CACHE BOOL "")\nif(NOT CPU_ONLY)\nenable_language(CUDA)\nendif()',
+            {"CPU_ONLY": "ON"},
+            {"CPU_ONLY": "OFF"},
+        ),
+        (
+            "check_language(CUDA)\nif(CMAKE_CUDA_COMPILER)\nenable_language(CUDA)\nendif()",
+            {"CMAKE_CUDA_COMPILER": "NOTFOUND"},
+            {},
+        ),
+        (
+            "find_package(CUDAToolkit)\nif(CUDAToolkit_FOUND)\nlink_libraries(CUDA::cublas)\nendif()",
+            {"CMAKE_DISABLE_FIND_PACKAGE_CUDAToolkit": "ON"},
+            {},
+        ),
+    ],
+)
+def test_the_switch_between_cpu_and_cuda_is_found_by_what_it_does(learned, text, on_cpu, on_cuda):
+    project = learned(text).project
+    assert project.cuda == ("None", "12.8", "13.0")
+    assert (settings(project, "cpu"), settings(project, "cuda")) == (on_cpu, on_cuda)
+
+
+def test_what_only_one_device_needs_stays_with_it(learned):
+    project = learned("""
+        option(GPU "" OFF)
+        find_package(OpenMP)
+        if(GPU)
+          find_package(CUDAToolkit REQUIRED)
+          link_libraries($<$<CONFIG:Release>:CUDA::cufft> ${CUDA_curand_LIBRARY})
+        else()
+          find_package(TBB REQUIRED)
+        endif()
+    """).project
+    assert libraries(project, "always") == {"openmp"}
+    assert libraries(project, "cuda") == {"openmp", "cuda", "cufft", "curand"}
+    assert libraries(project, "cpu") == {"openmp", "tbb"}
+
+
+def test_the_cuda_axis_is_as_asked_where_the_project_allows(learned):
+    required, optional = "enable_language(CUDA)", 'option(GPU "" ON)\nif(GPU)\nenable_language(CUDA)\nendif()'
+    assert learned(required, cuda=["13", "12.4"]).project.cuda == ("12.4", "13.0")
+    assert learned(optional, cuda=["12.8"]).project.cuda == ("None", "12.8")
+    assert learned(optional, definitions={"GPU": "ON"}).project.cuda == ("12.8", "13.0")
+    without = learned(optional, cuda=["none"]).project
+    assert (without.cuda, settings(without, "cpu")) == ((), {"GPU": "OFF"})
+    assert reported(learned(required, cuda=["14.2"])) == [("unknown-toolkit", None)]
+    assert reported(learned("", cuda=["12.8"])) == [("axis-not-found", None)]
+    for versions, cause in ((["none"], "without CUDA"), (["11.8"], "no nvcc"), (["new"], "not a version")):
+        with pytest.raises(InputError, match=cause):
+            learned(required, cuda=versions)
+
+
+@pytest.mark.parametrize(
+    ("text", "axis", "always"),
+    [
+        ("find_package(LAPACK REQUIRED)", ("openblas", "mkl"), {"blas", "lapack"}),
+        (
+            "find_package(MKL QUIET)\nif(NOT MKL_FOUND)\nfind_package(BLAS)\nendif()",
+            ("openblas", "mkl"),
+            {"blas"},
+        ),
+        (
+            "if(NOT BLA_VENDOR)\nset(BLA_VENDOR OpenBLAS)\nendif()\nfind_package(BLAS)",
+            ("openblas", "mkl"),
+            {"blas"},
+        ),
+        ("set(BLA_VENDOR OpenBLAS)\nfind_package(BLAS)", ("openblas",), {"blas"}),
+        ("find_package(MKL REQUIRED)", (), {"mkl"}),
+    ],
+)
+def test_blas_is_an_axis_where_the_project_leaves_the_choice(learned, text, axis, always):
+    project = learned(text).project
+    assert (Axes.of(project).blas, libraries(project, "always")) == (axis, always)
+
+
+def test_an_option_that_chooses_mkl_follows_the_blas_axis(learned):
+    text = (
+        'option(INTEL "" OFF)\nif(INTEL)\nfind_package(MKL REQUIRED)\nelse()\nfind_package(OpenBLAS)\nendif()'
+    )
+    project = learned(text).project
+    assert (settings(project, "mkl"), settings(project, "openblas")) == ({"INTEL": "ON"}, {"INTEL": "OFF"})
+
+
+def test_architectures_are_the_projects_own_as_far_as_each_toolkit_goes(learned):
+    guarded = "if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\nset(CMAKE_CUDA_ARCHITECTURES 60-real 86)\nendif()\n"
+    found = learned(guarded + "enable_language(CUDA)")
+    assert found.project.architectures == {"12.8": "60-real;86", "13.0": "75-real;86"}
+    assert found.findings == ()
+    assert learned("enable_language(CUDA)").project.architectures["13.0"].startswith("75-real;80-real")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "set(CMAKE_CUDA_ARCHITECTURES 52 80)",
+        "set(CMAKE_CUDA_ARCHITECTURES native)",
+        'set_target_properties(demo PROPERTIES CUDA_ARCHITECTURES "70;80")',
+        "set_property(TARGET demo PROPERTY CUDA_ARCHITECTURES 80 61)",
+    ],
+)
+def test_a_list_that_overrides_the_recipe_and_fails_is_reported(learned, line):
+    assert reported(learned(f"enable_language(CUDA)\n{line}")) == [("fixed-architectures", 3)]
+
+
+def test_what_cannot_be_mapped_is_reported_once_with_its_line(learned):
+    found = learned(
+        "find_package(Frob REQUIRED)\n"
+        "target_link_libraries(demo PRIVATE Frob::core m -Wl,--as-needed demo quux)\n"
+        "pkg_check_modules(X REQUIRED IMPORTED_TARGET libzstd>=1 glib-2.0)\n"
+        "FetchContent_Declare(json URL x)\n"
+        "if(WIN32)\nfind_package(DirectX)\nendif()"
+    )
+    assert [finding.message.split()[-1] for finding in found.findings[:3]] == ["Frob", "quux", "glib-2.0"]
+    assert [line for _, line in reported(found)] == [2, 3, 4, 5]
+    assert found.findings[3].rule == "downloads-during-build"
+    assert "zstd" in libraries(found.project, "always")
+
+
+def test_options_keep_their_defaults_but_for_tests(learned):
+    text = """
+        option(IMAGES "" OFF)
+        option(DEMO_BUILD_TESTS "" ON)
+        if(IMAGES)
+          find_package(OpenCV REQUIRED)
+        endif()
+        if(DEMO_BUILD_TESTS)
+          find_package(GTest REQUIRED)
+        endif()
+    """
+    found = learned(text)
+    assert (libraries(found.project, "always"), settings(found.project, "always")) == (
+        set(),
+        {"DEMO_BUILD_TESTS": "OFF"},
+    )
+    assert [finding.message for finding in found.findings] == ["IMAGES is off, which leaves out opencv"]
+    assert libraries(learned(text, definitions={"IMAGES": "ON"}).project, "always") == {"opencv"}
+
+
+def test_a_bare_project_is_told_what_it_lacks(write):
+    found = learn(write({"CMakeLists.txt": 'project("Café Tools++")'}))
+    assert found.project.name == "cafe-toolspp"
+    assert reported(found) == [("no-install-rules", 1), ("incomplete-metadata", 1)]
+
+
+def test_a_version_kept_in_a_file_is_read(write):
+    text = "file(STRINGS VERSION number)\nproject(a VERSION ${number})"
+    assert learn(write({"CMakeLists.txt": text, "VERSION": "3.10\n"})).project.version == "3.10"
