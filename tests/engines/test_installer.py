@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from forgeline import locks
-from forgeline.engines import indexer, installer, network, tools
+from forgeline.engines import indexer, installer, package_cache, tools
 from forgeline.engines.solver import Request, Solver
 from forgeline.errors import InputError, UnavailableError
 from support.channels import add_package
@@ -91,12 +91,14 @@ def test_damage_to_the_prefix_and_the_cache_is_repaired(solved, mirror, tmp_path
     next((tmp_path / "env/conda-meta").glob("app-*.json")).write_text("{")
     assert installer.install(solved[0], tmp_path / "env")
     assert contents(tmp_path / "env") == WHOLE
-    (network.rattler_cache() / "pkgs/old-1.0-0/share/old.txt").write_text("")
+    (package_cache.folder() / "old-1.0-0/share/old.txt").write_text("")
     installer.install(solved[0], tmp_path / "next")
     assert contents(tmp_path / "next") == WHOLE
 
 
 def test_what_was_prefetched_installs_offline(solved, mirror, tmp_path):
+    installer.prefetch(solved[0])
+    (package_cache.folder() / "old-1.0-0/share/old.txt").unlink()
     installer.prefetch(solved[0])
     installer.install(solved[0], tmp_path / "env", offline=True)
     assert contents(tmp_path / "env") == WHOLE

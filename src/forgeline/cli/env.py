@@ -65,6 +65,16 @@ def _policy_options(function: Callable[..., T]) -> Callable[..., T]:
     return command
 
 
+def _text_by_default(function: Callable[..., T]) -> Callable[..., T]:
+    """Output that is redirected into a file must not turn into annotations in GitHub Actions."""
+
+    @functools.wraps(function)
+    def command(format_name: str | None, **arguments: Any) -> T:
+        return function(format_name=format_name or "text", **arguments)
+
+    return command
+
+
 @click.group("env")
 def command() -> None:
     """Lock, install and enter the environment in which a variant is built.
@@ -120,7 +130,7 @@ def create(target: Target, **how: Any) -> Report:
 
     installed = create_environment(target, **how)
     packages = [record.file_name for record in installed.lock.packages]
-    verb = "holds" if installed.changed else "already holds"
+    holds = f"{'holds' if installed.changed else 'already holds'} the {counted(len(packages), 'package')}"
     return Report(
         title="forgeline env create",
         data={
@@ -129,7 +139,7 @@ def create(target: Target, **how: Any) -> Report:
             "changed": installed.changed,
             "packages": packages,
         },
-        summary=f"{files.shown(installed.prefix)} {verb} the {counted(len(packages), 'package')} of {installed.id}",
+        summary=f"{files.shown(installed.prefix)} {holds} of {installed.id}",
     )
 
 
@@ -191,6 +201,7 @@ def shell_hook(target: Target, shell: Shell, **how: Any) -> None:
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this file, not stdout."
 )
+@_text_by_default
 @reporting
 def export(target: Target, to: ExportFormat, output: Path | None, **how: Any) -> Report:
     """Write a lock in a form that conda, micromamba or conda-lock installs."""

@@ -3,17 +3,16 @@
 rattler's own `index_fs` goes by file name alone, and so keeps the old hash of a package that was replaced.
 """
 
-import fcntl
 import json
 import logging
-import os
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from forgeline import files
+from forgeline.engines.turns import exclusively
 from forgeline.engines.worker import Worker
 
 MEMORY = ".forgeline-index-v1.json"
@@ -35,7 +34,7 @@ _log = logging.getLogger(__name__)
 def index(channel: Path) -> list[Path]:
     """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
     (channel / "noarch").mkdir(parents=True, exist_ok=True)
-    with _exclusively(channel):
+    with exclusively(channel):
         subdirs = sorted(path for path in channel.iterdir() if SUBDIR.fullmatch(path.name) and path.is_dir())
         keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
         entries = _entries(keys, _recall(channel / MEMORY))
@@ -43,16 +42,6 @@ def index(channel: Path) -> list[Path]:
             _write_repodata(subdir, {path.name: e for path, e in entries.items() if path.parent == subdir})
         _write_if_changed(channel / MEMORY, {keys[path]: entry for path, entry in entries.items()})
     return [path for path in keys if path not in entries]
-
-
-@contextmanager
-def _exclusively(folder: Path) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _packages(subdir: Path) -> list[Path]:

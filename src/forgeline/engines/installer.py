@@ -15,13 +15,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import filelock
-
 from forgeline import files
-from forgeline.engines import network
+from forgeline.engines import package_cache
 from forgeline.engines.cache import cache_root
 from forgeline.engines.credentials import without_credentials
 from forgeline.engines.remote import local_path
+from forgeline.engines.turns import exclusively
 from forgeline.engines.worker import Worker
 from forgeline.errors import InputError
 from forgeline.records import Record
@@ -83,9 +82,12 @@ def install(
 
 
 def prefetch(records: Sequence[Record], *, worker: Worker | None = None) -> None:
-    """Unpack one solved environment's downloads into the package cache, where rattler-build finds them."""
+    """Unpack one solved environment's downloads into the package cache, where rattler-build finds them.
+
+    Those that are there but damaged are fetched again.
+    """
     remote = [record for record in records if record.file_name and not local_path(record)]
-    absent = [record for record in remote if not (network.package_cache() / str(record)).is_dir()]
+    absent = [record for record in remote if not package_cache.keep_if_sound(record)]
     if not absent:
         return
     # rattler fills its cache only on the way to a prefix, and cannot link noarch: python without Python.
@@ -123,16 +125,8 @@ def _turn(prefix: Path, label: str) -> Iterator[None]:
         message = "exists and is not an environment that forgeline made"
         raise InputError(message, file=files.shown(prefix), fix="Name a new or empty folder.")
     (prefix / _TURN).parent.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(prefix / _TURN)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        _log.info("Waiting for another process that is installing %s", label)
-        lock.acquire()
-    try:
+    with exclusively(prefix / _TURN, waiting=f"Waiting for another process that is installing {label}"):
         yield
-    finally:
-        lock.release()
 
 
 def _clear(prefix: Path) -> None:

@@ -7,24 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import platformdirs
-
 from forgeline.engines import credentials
-from forgeline.engines.cache import cache_root
 from forgeline.engines.condarc import Condarc
-
-
-def rattler_cache() -> Path:
-    """Packages and repodata. Unless FORGELINE_CACHE is set, pixi and plain rattler-build share them."""
-    if os.environ.get("FORGELINE_CACHE"):
-        return cache_root() / "rattler"
-    default = platformdirs.user_cache_path("rattler") / "cache"
-    return Path(os.environ.get("RATTLER_CACHE_DIR") or default).absolute()
-
-
-def package_cache() -> Path:
-    """Each package lies unpacked in a folder named NAME-VERSION-BUILD."""
-    return rattler_cache() / "pkgs"
+from forgeline.engines.package_cache import rattler_cache
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from pathlib import Path
 from forgeline import files, locks
 from forgeline.engines import condarc, installer, network
 from forgeline.engines.cache import cache_root
+from forgeline.engines.package_cache import rattler_cache
 from forgeline.engines.solver import current_platform
 from forgeline.engines.worker import Worker
 from forgeline.errors import UnavailableError
@@ -50,7 +51,7 @@ def environment(name: str) -> dict[str, str]:
     return variables | {
         "PATH": os.pathsep.join([str(executable(name).parent), os.environ.get("PATH", os.defpath)]),
         "PYTHONNOUSERSITE": "1",
-        "RATTLER_CACHE_DIR": str(network.rattler_cache()),
+        "RATTLER_CACHE_DIR": str(rattler_cache()),
     }
 
 

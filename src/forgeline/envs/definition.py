@@ -59,13 +59,14 @@ class Definition:
 
 
 def of_variant(variant: Variant, root: Path) -> Definition:
-    """The build and host requirements of all its outputs, in one prefix."""
+    """The build and host requirements of all its outputs in one prefix; and the run ones, for the tests."""
     if variant.build_platform != variant.platform:
         message = f"{variant.id} is cross-compiled, and one environment cannot hold two platforms"
         raise InputError(message, file=files.shown(variant.recipe.file))
     outputs = _compatible_outputs(variant)
-    own = {output.name for output in outputs}
-    specs = (spec for output in outputs for spec in (*output.requirements.build, *output.requirements.host))
+    own = {output.name for output in variant.outputs}
+    listed = [output.requirements for output in outputs]
+    specs = (spec for each in listed for spec in (*each.build, *each.host, *each.run) if spec[:2] != "__")
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
     cuda = driver_cuda(variant)
@@ -76,7 +77,7 @@ def of_variant(variant: Variant, root: Path) -> Definition:
         specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),
         virtual_packages=assumed_packages(variant, variant.platform, glibc=GLIBC, cuda=cuda),
         variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
-        tools=tuple(output.requirements for output in outputs),
+        tools=tuple(listed),
         avoid_cuda=cuda is None,
     )
 

@@ -7,7 +7,16 @@ from forgeline import files
 from forgeline.envs.definition import Definition, Place, lock_suffix, of_variant
 from forgeline.envs.environment_file import place_of, read_environment_file
 from forgeline.errors import InputError
-from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix, one_variant
+from forgeline.feedstock import (
+    Feedstock,
+    MatrixOptions,
+    Selection,
+    Variant,
+    find_feedstock,
+    load_matrix,
+    one_variant,
+)
+from forgeline.feedstock.render import render_recipe
 
 ENVIRONMENT = "environment"
 """The id of the environment.yml at a feedstock's root."""
@@ -45,8 +54,10 @@ class Target:
         """For the commands that work on one environment."""
         if file := self._file_alone():
             return read_environment_file(file, self.options)
-        matrix = load_matrix(self.path, self.options)
-        return of_variant(one_variant(matrix, self.selection), matrix.feedstock.root)
+        feedstock = find_feedstock(self.path, self.options.builder)
+        variant = self._named_in_full(feedstock)
+        variant = variant or one_variant(load_matrix(self.path, self.options), self.selection)
+        return of_variant(variant, feedstock.root)
 
     def place(self) -> Place:
         """Where one environment is, without rendering any recipe if its id is given in full."""
@@ -69,6 +80,16 @@ class Target:
         others = [lock_suffix(f"{system}-*") for system in ("linux", "osx", "win")]
         found = sorted(set((root / "locks").rglob("*.lock")) - known)
         return [path for path in found if not any(path.match(f"*{suffix}") for suffix in others)]
+
+    def _named_in_full(self, feedstock: Feedstock) -> Variant | None:
+        """Each `env run` pays for rendering, and an id tells which one recipe needs it."""
+        if len(self.selection.only) != 1 or self.selection != Selection(only=self.selection.only):
+            return None
+        [id_] = self.selection.only
+        recipes = {recipe.name: recipe for recipe in feedstock.recipes}
+        recipe = recipes.get(id_.partition("/")[0]) or recipes.get("")
+        variants = render_recipe(feedstock, recipe, self.options) if recipe else []
+        return next((variant for variant in variants if variant.id == id_), None)
 
     def _is_usual(self, variant: Variant, root: Path) -> bool:
         """Recipes in subfolders tend to need the top one built first, so they are locked on request only."""

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from forgeline import files, locks
+from forgeline.check.causes import cause_of
 from forgeline.engines.solver import Record, Solution, Solver, Unsolvable, spec_name
 from forgeline.envs import solving
 from forgeline.envs.definition import Definition, Place
@@ -144,7 +145,8 @@ def _written(before: Locked, definition: Definition, answer: Solution | Unsolvab
     source, ids = files.shown(definition.source), [before.id]
     if isinstance(answer, Unsolvable):
         fix = "Correct the requirements. For a package of this feedstock, build it and add `-c ./output`."
-        message = f"the environment cannot be solved\n{answer.explanation}"
+        cause = cause_of(answer, solving.request_for(definition)).text
+        message = f"the environment cannot be solved\n{cause}"
         finding = UNSOLVABLE.finding(message, file=source, variants=ids, fix=fix)
         return replace(before, status="unsolvable", findings=(finding,))
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:

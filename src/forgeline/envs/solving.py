@@ -15,7 +15,7 @@ def solve(
     definitions: Sequence[Definition], earlier: Sequence[Sequence[Record]], solver: Solver
 ) -> list[Solution | Unsolvable]:
     """For each definition its packages, of which the `earlier` ones stay wherever they can."""
-    requests = list(map(_request, definitions, earlier))
+    requests = list(map(request_for, definitions, earlier))
     answers = solver.solve(requests)
     for index, request in enumerate(requests):
         if isinstance(answers[index], Unsolvable) and request.constraints:
@@ -37,7 +37,7 @@ def solve(
     return answers
 
 
-def _request(definition: Definition, earlier: Sequence[Record]) -> Request:
+def request_for(definition: Definition, earlier: Sequence[Record] = ()) -> Request:
     return Request(
         specs=definition.specs,
         constraints=tuple(f"{name} <0a0" for name in CUDA_MARKERS if definition.avoid_cuda),

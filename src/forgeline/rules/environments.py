@@ -7,7 +7,7 @@ STALE_LOCK = Rule(
     severity="error",
     summary="A lock is missing, or no longer fits its recipe or environment file.",
     why=(
-        "A lock records the requirements, channels and variant keys that it was solved from. Once one of them "
+        "A lock records the requirements, channels and variant keys that it was solved from. Once one "
         "changes, or a merge leaves packages that do not fit together, developers compile against something "
         "other than what the package is built with."
     ),
@@ -27,7 +27,7 @@ CUDA_IN_CPU_LOCK = Rule(
     severity="warning",
     summary="A variant without CUDA cannot be locked without CUDA packages.",
     why=(
-        "forgeline rules CUDA out when it locks such a variant, since some GPU builds install on any machine. "
+        "CUDA is ruled out when such a variant is locked, since some GPU builds install on any machine. "
         "Here a requirement has no build that does without, so each developer downloads CUDA's libraries."
     ),
     fix="Make that requirement conditional on the CUDA version, or ask for a version that has a CPU build.",

@@ -13,6 +13,7 @@ from rattler.exceptions import ConfigError
 from forgeline.engines import network
 from forgeline.engines.condarc import Condarc
 from forgeline.engines.credentials import redact
+from forgeline.engines.package_cache import rattler_cache
 from forgeline.errors import InputError
 from forgeline.records import Record
 
@@ -39,7 +40,7 @@ class Session:
     @cached_property
     def gateway(self) -> Gateway:
         source = SourceConfig(cache_action="force-cache-only" if self.condarc.offline else "cache-or-fetch")
-        return Gateway(network.rattler_cache() / "repodata", source, client=self.client)
+        return Gateway(rattler_cache() / "repodata", source, client=self.client)
 
     def address(self, channel: str) -> str:
         return self.condarc.address(channel, DEFAULT_ALIAS)
