@@ -80,8 +80,11 @@ class _Reader:
             self._root = tomllib.loads(self._text, parse_float=str)  # so that an unquoted 12.10 stays 12.10
         except tomllib.TOMLDecodeError as error:
             cause, _, place = str(error).partition(" (at ")
-            line = int(found[0]) if (found := re.search(r"\d+", place)) else len(self._text.splitlines())
-            raise InputError(f"is not valid TOML: {cause}", file=self._file, line=line) from error
+            line = (
+                int(found[0]) if (found := re.search(r"\d+", place)) else self._text.rstrip().count("\n") + 1
+            )
+            text = self._text.split("\n")[line - 1][:100]  # by its repr, which shows a no-break space
+            raise InputError(f"is not valid TOML: {cause} in {text!r}", file=self._file, line=line) from error
 
     def settings(self) -> Settings:
         self._check_version()

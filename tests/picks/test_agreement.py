@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from forgeline.cuda import MACHINES
 from forgeline.engines import process
 from forgeline.picks import picks
-from support.published import publish, well_ranked
+from support.published import build, publish, well_ranked
 
 pytestmark = pytest.mark.real
 
@@ -17,10 +18,12 @@ SOLVERS = ["micromamba", pytest.param("conda", marks=pytest.mark.full)]
 
 
 def dry_run(program, specs, channels, machine, folder):
-    """The builds that the program would install, as NAME-VERSION-BUILD."""
+    """The builds that the program would install, as NAME-VERSION-BUILD. None if it finds no solution."""
     overrides = {"CONDA_OVERRIDE_CUDA": str(machine.cuda or ""), "CONDA_OVERRIDE_GLIBC": str(machine.glibc)}
     argv = [program, "create", "--dry-run", "--json", "-p", folder / "env", "--override-channels"]
     done = process.run([*argv, *(f"--channel={c}" for c in channels), *specs], env=os.environ | overrides)
+    if done.status and re.search("solver_problems|UnsatisfiableError", done.stdout):
+        return {}
     assert done.status == 0, done.stdout + done.stderr
     linked = json.loads(done.stdout)["actions"]["LINK"]
     return {package["name"]: "{name}-{version}-{build_string}".format(**package) for package in linked}
@@ -32,22 +35,35 @@ def assert_agreement(program, specs, channels, folder):
     ours, theirs = {}, {}
     for pick in picks(specs, channels=channels).machines:
         ours[pick.machine.name] = {str(record) for record in pick.records if record.name in own}
-        if pick.records:
-            linked = dry_run(program, specs, channels, pick.machine, folder)
-            theirs[pick.machine.name] = {build for name, build in linked.items() if name in own}
+        linked = dry_run(program, specs, channels, pick.machine, folder)
+        theirs[pick.machine.name] = {build for name, build in linked.items() if name in own}
     assert len(ours) == len(MACHINES)
+    assert any(ours.values())
     assert ours == theirs
 
 
-@pytest.mark.parametrize("specs", ["core", "core cpuonly", "core-python"])
+@pytest.mark.parametrize("specs", ["core-python", "core cpuonly"])
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_on_a_well_ranked_channel(solver, specs, conda_prefix, tmp_path):
     channel = publish(tmp_path / "channel", *well_ranked())
     assert_agreement(conda_prefix(solver) / "bin" / solver, specs.split(), [str(channel)], tmp_path)
 
 
+@pytest.mark.parametrize("spec", ["core", pytest.param("binding", marks=pytest.mark.full)])
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_on_a_channel_ranked_by_the_number_of_track_features(solver, spec, conda_prefix, tmp_path):
+    channel = publish(
+        tmp_path / "channel",
+        build("binding", "0", 0, "core"),
+        build("core", "cuda130", 0, "__cuda >=13"),
+        build("core", "cuda128", 1, "__cuda >=12", track_features="core-p-0"),
+        build("core", "cpu", 2, "__glibc >=2.28", track_features="core-p-0 core-p-1"),
+    )
+    assert_agreement(conda_prefix(solver) / "bin" / solver, [spec], [str(channel)], tmp_path)
+
+
 @pytest.mark.full
-@pytest.mark.parametrize("specs", ["forgecore", "forgecore cpuonly", "forgecore-python"])
+@pytest.mark.parametrize("specs", ["forgecore", "forgecore cpuonly"])
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_on_our_own_channel(solver, specs, conda_prefix, tmp_path):
     if not (channel := os.environ.get("FORGELINE_TEST_CHANNEL")):

@@ -2,7 +2,7 @@ import pytest
 
 from forgeline.errors import InputError
 from forgeline.picks import select_machines
-from support.published import build, well_ranked
+from support.published import build, publish, well_ranked
 
 CPU = build("pkg", "cpu", 0)
 GPU = build("pkg", "cuda128", 200, "__cuda", "cuda-version 12.8.*")
@@ -123,6 +123,18 @@ def test_a_gpu_build_does_not_fit_a_gpu_that_its_toolkit_dropped(picks):
     builds = [CPU | {"build_number": 900}, build("pkg", "cuda130", 0, "cuda-version 13.0.*")]
     [finding] = picks(builds, "pkg", "--machine=v100-cuda13.0", "--machine=h100-cuda13.0").json["findings"]
     assert (finding["rule"], finding["variants"]) == ("cpu-build-on-gpu", ["h100-cuda13.0"])
+
+
+def test_the_first_channel_with_a_package_hides_the_others_unless_a_spec_names_one(picks, tmp_path):
+    second = publish(tmp_path / "second", build("pkg", "newer", version="2.0"))
+    for spec, file in (("pkg", "pkg-1.0-cpu.conda"), (f"{second}::pkg", "pkg-2.0-newer.conda")):
+        [machine] = picks([CPU], spec, "-c", second, "--machine=cpu").json["machines"]
+        assert (machine["packages"], machine["runners_up"]) == ({"pkg": file}, {})
+
+
+def test_leaving_out_a_built_in_machine_is_only_a_note(picks):
+    [finding] = picks([build("pkg", "cpu", 0, "__glibc >=2.28")], "pkg").json["findings"]
+    assert (finding["severity"], finding["variants"]) == ("note", ["cpu-glibc2.17"])
 
 
 def test_what_no_machine_can_install_is_an_error(picks):

@@ -95,6 +95,7 @@ def test_an_ignore_takes_only_its_own_files(load, file, ignored):
         ('reason = "Never run."', "", 9, "reason is missing or empty"),
         ('"Never run."', '" "', 11, "reason is missing or empty"),
         ('"Never run."', "Never run.", 11, "is not valid TOML"),
+        ("cuda = ", "cuda =\xa0", 17, r"'cuda =\xa012.10'"),
         ("files = [", "file = [", 12, "Did you mean 'files'?"),
         ('"recipe/old-*.sh"', "true", 12, "files must be text"),
         ("[machines.cluster]", "[machines]", 17, "machines.cuda must be a table"),

@@ -34,7 +34,7 @@ _PACKAGES = {
 }
 
 # Package: {its own major version: the CUDA majors that shipped it}
-_OWN_NUMBERS = {
+_OWN_NUMBERS: dict[str, dict[int, tuple[int, ...]]] = {
     "libcufft": {10: (10, 11), 11: (12,), 12: (13,)},
     "libcufile": {},
     "libcurand": {10: (10, 11, 12, 13)},

@@ -43,7 +43,7 @@ MACHINES = tuple(
     for name, fields in {
         "cpu": {},
         "cpu-glibc2.17": {"glibc": "2.17"},
-        "k80-cuda10.2": {"cuda": "10.2", "gpu": "K80", "glibc": "2.17"},
+        "k80-cuda10.2": {"cuda": "10.2", "gpu": "K80", "glibc": "2.28"},
         "p100-cuda11.8": {"cuda": "11.8", "gpu": "P100", "glibc": "2.28"},
         "v100-cuda12.4": {"cuda": "12.4", "gpu": "V100", "glibc": "2.28"},
         "v100-cuda13.0": {"cuda": "13.0", "gpu": "V100"},

@@ -121,9 +121,9 @@ def _check_pairs(flag: Flag, flags: Sequence[Flag], toolkit: Toolkit) -> Correct
     pairs = _pairs(flag, flags)
     value = flag.value or ""
     if flag.name == "generate-code":
-        well_formed, form = _GENCODE.fullmatch(value), "arch=compute_NN,code=sm_NN"
+        well_formed, form = bool(_GENCODE.fullmatch(value)), "arch=compute_NN,code=sm_NN"
     else:
-        well_formed, form = _last(flags, "gpu-architecture"), "-arch=compute_NN -code=sm_NN"
+        well_formed, form = bool(_last(flags, "gpu-architecture")), "-arch=compute_NN -code=sm_NN"
     instead = tuple(pair.fitted(toolkit).flag for pair in pairs) or _read_loosely(value, toolkit)
     if not pairs or not well_formed:
         return replaced(rules.BAD_OPTION_VALUE, f"{flag} is not of the form {form}", instead)

@@ -1,6 +1,6 @@
 """What a channel's index tells of a build: what it is for, and how solvers rank it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from forgeline.audit.labels import TOOLKIT_PINS, blas_of, says_cpu, says_cuda
@@ -36,10 +36,17 @@ def toolkit_of(record: Record) -> Toolkit | None:
     return find_toolkit(version) if version else None
 
 
-def demands(record: Record) -> frozenset[str]:
-    """Its specs on the machine and the toolkit. Builds that agree in these fit the same machines."""
-    specs = (*record.depends, *record.constrains)
-    return frozenset(spec for spec in specs if spec.startswith("__") or spec_name(spec) in TOOLKIT_PINS)
+def one_of_each(builds: Iterable[Record], winner: Record) -> list[Record]:
+    """The first of those that ask the same of machine and toolkit, at the winner's version and at others.
+
+    A channel may hold hundreds of builds, and each trial costs a solve.
+    """
+    first: dict[Hashable, Record] = {}
+    for build in builds:
+        specs = (*build.depends, *build.constrains)
+        demands = frozenset(s for s in specs if s.startswith("__") or spec_name(s) in TOOLKIT_PINS)
+        first.setdefault((demands, build.version == winner.version), build)
+    return list(first.values())
 
 
 def is_another_flavour(one: Record, other: Record) -> bool:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from forgeline.audit.labels import says_cpu
 from forgeline.cuda import Arch, Machine
-from forgeline.picks.builds import Rank, demands, is_another_flavour, is_gpu_build, toolkit_of
+from forgeline.picks.builds import Rank, is_another_flavour, is_gpu_build, one_of_each, toolkit_of
 from forgeline.picks.model import Choice
 from forgeline.picks.solving import Question
 from forgeline.records import Record
@@ -46,12 +46,14 @@ class Contest:
         return list(self._installable(equals, self.question))
 
     def cpu_alternative(self) -> Record | None:
-        builds = self._one_of_each(cpu_siblings(self.winner, self.losers))
+        builds = one_of_each(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.question), None)
 
     def gpu_alternative(self) -> Record | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
-        builds = self._one_of_each(r for r in self.losers if is_gpu_build(r) and self._toolkit_suits(r))
+        builds = one_of_each(
+            (r for r in self.losers if is_gpu_build(r) and self._toolkit_suits(r)), self.winner
+        )
         return next(self._installable(builds, replace(self.question, cuda_arch=True)), None)
 
     def _is_twin(self, record: Record) -> bool:
@@ -62,13 +64,6 @@ class Contest:
         if toolkit and driver and driver < toolkit.min_driver_cuda:
             return False
         return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
-
-    def _one_of_each(self, records: Iterable[Record]) -> Iterable[Record]:
-        """A channel may hold hundreds of builds. Those that ask the same of a machine share one trial."""
-        best: dict[object, Record] = {}
-        for record in records:
-            best.setdefault((demands(record), record.version == self.winner.version), record)
-        return best.values()
 
     def _installable(self, records: Iterable[Record], question: Question) -> Iterator[Record]:
         return (record for record in records if not question.obstacle_to(record, self.machine))

@@ -1,6 +1,6 @@
 """`picks` from end to end: solve for each machine, compare with what lost, and look inside."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
@@ -15,7 +15,7 @@ from forgeline.picks.solving import Question, obstacle
 from forgeline.records import Record
 from forgeline.rules.ranking import NOT_INSTALLABLE
 
-_Builds = Mapping[str, Mapping[Record, Rank]]
+_Builds = dict[str, dict[Record, Rank]]
 
 
 def picks(
@@ -30,10 +30,11 @@ def picks(
 ) -> Picks:
     """Solve the specs for each machine, with strict channel priority.
 
-    Without `machines` the built-in ones are used, and a build that cannot run on one is only a warning.
+    Without `machines` the built-in ones are used; nobody promised to serve those, so findings are milder.
     `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the GPU packages and reads their code.
     """
-    severity: Severity = "error" if machines else "warning"
+    cannot_run: Severity = "error" if machines else "warning"
+    cannot_install: Severity = "warning" if machines else "note"
     machines = machines or MACHINES
     with Solver(offline=offline) as solver:
         question = Question(
@@ -50,13 +51,13 @@ def picks(
         results = [
             _pick(question, machine, answer, builds)
             if isinstance(answer, Solution)
-            else _no_pick(machine, answer, "warning" if solutions else "error")
+            else _no_pick(machine, answer, cannot_install if solutions else "error")
             for machine, answer in zip(machines, answers, strict=True)
         ]
         if deep:
             packages = read_packages([pick for pick, _ in results], question.names, solver.worker)
             for index, (pick, findings) in enumerate(results):
-                deepened, more = deepen(pick, packages, question.names, severity)
+                deepened, more = deepen(pick, packages, question.names, cannot_run)
                 results[index] = deepened, findings + more
     placed = (
         replace(found, variants=(pick.machine.name,)) for pick, findings in results for found in findings
@@ -78,7 +79,7 @@ def _pick(
     contests = [
         Contest(question=question, machine=machine, winner=winner, ranks=ranks)
         for name, ranks in builds.items()
-        if (winner := solution.get(name))
+        if (winner := solution.get(name)) and str(winner) in map(str, ranks)
     ]
     runs: Runs = "cpu"
     if any(map(is_gpu_build, solution.records)):
@@ -90,6 +91,6 @@ def _pick(
 
 def _no_pick(machine: Machine, answer: Unsolvable, severity: Severity) -> tuple[Pick, list[Finding]]:
     cause = obstacle(answer, machine)
-    fix = None if severity == "warning" else "Check the specs, the channels and the machines."
+    fix = "Check the specs, the channels and the machines." if severity == "error" else None
     finding = NOT_INSTALLABLE.finding(f"cannot be installed: {cause}", fix=fix, severity=severity)
     return Pick(machine=machine, unsolvable=cause), [finding]

@@ -1,12 +1,12 @@
 """One set of specs and channels, put to the solver for different machines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from forgeline.cuda import Machine
 from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, spec_name, virtual_packages
-from forgeline.picks.builds import Rank, rank_of
+from forgeline.picks.builds import Rank, one_of_each, rank_of
 from forgeline.records import Record
 
 _DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
@@ -25,14 +25,16 @@ class Question:
     def names(self) -> list[str]:
         return list(dict.fromkeys(map(spec_name, self.specs)))
 
-    def solve(self, machines: Iterable[Machine]) -> list[Solution | Unsolvable]:
-        return self.solver.solve([self._request(machine) for machine in machines])
+    def solve(self, machines: Sequence[Machine]) -> list[Solution | Unsolvable]:
+        answers = self.solver.solve([self._request(machine) for machine in machines])
+        return [
+            self._with_fewest_features(answer, machine) if isinstance(answer, Solution) else answer
+            for machine, answer in zip(machines, answers, strict=True)
+        ]
 
     def obstacle_to(self, build: Record, machine: Machine) -> str:
         """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
-        [answer] = self.solver.solve(
-            [self._request(machine, f"{build.name} =={build.version} {build.build}")]
-        )
+        [answer] = self.solver.solve([self._request(machine, build)])
         return obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
 
     def builds(self, name: str) -> dict[Record, Rank]:
@@ -46,12 +48,37 @@ class Question:
         ranks = {record: rank_of(record, versions) for record in reversed(records.values())}
         return dict(sorted(ranks.items(), key=lambda item: item[1], reverse=True))
 
-    def _request(self, machine: Machine, *more: str) -> Request:
+    def _with_fewest_features(self, solution: Solution, machine: Machine) -> Solution:
+        """conda and micromamba count a build's track features, but py-rattler only asks whether it has any.
+
+        `down_prioritize_variant` relies on the count, so redo those choices: first for the packages asked
+        for, then for each dependency.
+        """
+        settled: list[Record] = []
+        for name in dict.fromkeys([*self.names, *(r.name for r in solution.records if r.track_features)]):
+            for build in self._with_fewer_features(solution.get(name)):
+                [answer] = self.solver.solve([self._request(machine, *settled, build)])
+                if isinstance(answer, Solution):
+                    solution = answer
+                    break
+            if name in self.names and (winner := solution.get(name)):
+                settled.append(winner)
+        return solution
+
+    def _with_fewer_features(self, record: Record | None) -> list[Record]:
+        if record is None or len(record.track_features) < 2:
+            return []
+        builds = self.builds(record.name)
+        return one_of_each(
+            (b for b in builds if 0 < len(b.track_features) < len(record.track_features)), record
+        )
+
+    def _request(self, machine: Machine, *pinned: Record) -> Request:
         cuda = str(machine.cuda) if machine.cuda else None
         virtual = virtual_packages(self.platform, glibc=str(machine.glibc), cuda=cuda)
         if self.cuda_arch and machine.gpu:
             virtual += (f"__cuda_arch={machine.gpu.capability}",)
-        specs = (*self.specs, *more)
+        specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
         return Request(specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual)
 
 
@@ -68,8 +95,7 @@ def obstacle(answer: Unsolvable, machine: Machine) -> str:
     for spec, _ in dead_ends:
         if (name := spec_name(spec)) in has:
             return f"needs {spec}, and the machine has {has[name] or 'none'}"
-    for spec, how in dead_ends:
-        return (
-            f"needs {spec}, which {'conflicts with the rest' if 'conflicts' in how else 'is not to be had'}"
-        )
-    return " ".join(answer.explanation.split())
+    if not dead_ends:
+        return " ".join(answer.explanation.split())
+    spec, how = dead_ends[0]
+    return f"needs {spec}, which {'conflicts with the rest' if 'conflicts' in how else 'is not to be had'}"

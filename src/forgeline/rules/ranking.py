@@ -54,7 +54,7 @@ NOT_INSTALLABLE = Rule(
     summary="No build can be installed on a kind of machine.",
     why=(
         "Every build needs a newer driver or glibc than the machine has, or the requested packages conflict. "
-        "It is an error when no machine at all can install them."
+        "It is only a note on the built-in machines, and an error when no machine at all can install them."
     ),
     fix="Publish a build for that machine, or list only the machines you support in forgeline.toml.",
 )
