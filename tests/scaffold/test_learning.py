@@ -72,7 +72,7 @@ def test_what_only_one_device_needs_stays_with_it(learned):
         find_package(OpenMP)
         if(GPU)
           find_package(CUDAToolkit REQUIRED)
-          link_libraries($<$<CONFIG:Release>:CUDA::cufft> ${CUDA_curand_LIBRARY})
+          link_libraries($<$<CONFIG:Release>:CUDA::cufft> $<$<BOOL:OFF>:CUDA::npps> ${CUDA_curand_LIBRARY})
         else()
           find_package(TBB REQUIRED)
         endif()
@@ -125,6 +125,24 @@ def test_an_option_that_chooses_mkl_follows_the_blas_axis(learned):
     )
     project = learned(text).project
     assert (settings(project, "mkl"), settings(project, "openblas")) == ({"INTEL": "ON"}, {"INTEL": "OFF"})
+
+
+def test_asking_for_blas_turns_on_the_option_that_brings_it(learned):
+    text = 'option(FAST_MATH "" OFF)\nif(FAST_MATH)\nfind_package(BLAS REQUIRED)\nendif()'
+    assert [finding.message for finding in learned(text).findings] == [
+        "FAST_MATH is off, which leaves out blas"
+    ]
+    found = learned(text, blas=["openblas"])
+    assert (Axes.of(found.project).blas, settings(found.project, "always")) == (
+        ("openblas",),
+        {"FAST_MATH": "ON"},
+    )
+    assert found.findings == ()
+
+
+def test_an_option_that_only_adds_a_second_blas_is_not_taken_for_the_choice(learned):
+    text = 'option(APPLE_TOO "" OFF)\nfind_package(MKL REQUIRED)\nif(APPLE_TOO)\nfind_package(BLAS)\nendif()'
+    assert Axes.of(learned(text).project).blas == ()
 
 
 def test_architectures_are_the_projects_own_as_far_as_each_toolkit_goes(learned):

@@ -11,15 +11,12 @@ import click
 
 from forgeline.cli._options import directory_argument
 from forgeline.cli._output import reporting
+from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option
 from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
 
 if TYPE_CHECKING:
     from forgeline.scaffold import Project
-
-
-def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [item for value in values for item in re.findall(r"[^,;\s]+", value)]
 
 
 def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -33,20 +30,8 @@ def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, 
 
 @click.command("init")
 @directory_argument
-@click.option(
-    "--cuda",
-    multiple=True,
-    callback=_listed,
-    metavar="X.Y,...",
-    help="The CUDA versions, or `none`. A CPU build is added if the project has one.  [default: 12.8,13.0]",
-)
-@click.option(
-    "--blas",
-    multiple=True,
-    callback=_listed,
-    metavar="NAME,...",
-    help="The BLAS libraries, the preferred one first.  [default: mkl,openblas]",
-)
+@cuda_option
+@blas_option
 @click.option(
     "-D",
     "definitions",
@@ -55,14 +40,8 @@ def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, 
     metavar="NAME=VALUE",
     help="A CMake setting for every variant.",
 )
-@click.option(
-    "--builder",
-    type=click.Choice(["rattler-build", "conda-build"]),
-    default="rattler-build",
-    show_default=True,
-    help="Write recipe.yaml for the first, meta.yaml for the second.",
-)
-@click.option("--force", is_flag=True, help="Overwrite files that exist.")
+@builder_option
+@force_option
 @reporting
 def command(
     directory: Path, cuda: list[str], blas: list[str], definitions: dict[str, str], builder: str, force: bool

@@ -6,6 +6,7 @@ from forgeline.cuda import find_toolkit
 from forgeline.findings import Finding
 from forgeline.rules import init as rules
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
+from forgeline.scaffold.blas import PARTICULAR, blas_names
 from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.configurations import Configuration, Prober
 from forgeline.scaffold.project import CPU, Project
@@ -19,14 +20,9 @@ def on_build(survey: Survey) -> Iterator[Finding]:
 
 
 def on_options(prober: Prober, base: Configuration) -> Iterator[Finding]:
-    present = {use.library.name if use.library else use.name for use in base.survey.uses}
+    present = _names(base.survey) | ({"blas", *PARTICULAR} if blas_names(base.survey) else set())
     for name, flipped in prober.flips(base):
-        sought = (use for use in flipped.survey.uses if use.library or "::" not in use.name)
-        more = (
-            {use.library.name if use.library else use.name for use in sought}
-            - present
-            - {"mkl", "openblas", "blas"}
-        )
+        more = _names(flipped.survey) - present
         if more and not base.survey.options[name]:
             yield rules.OPTIONAL_FEATURE.finding(
                 f"{name} is off, which leaves out {', '.join(sorted(more))}",
@@ -48,11 +44,17 @@ def on_project(project: Project, survey: Survey) -> Iterator[Finding]:
     }
     if missing := [name for name, value in stated.items() if not value]:
         yield call.finding(rules.INCOMPLETE_METADATA, f"found no {', '.join(missing)}")
+    if project.cuda and not survey.uses_cuda:
+        yield rules.AXIS_NOT_FOUND.finding("the project does not seem to use CUDA")
     for version in project.cuda:
         if version != CPU and not find_toolkit(version).known:
             yield UNKNOWN_TOOLKIT.finding(
                 f"CUDA {version} is not known, so its compiler and architectures are guesses"
             )
+
+
+def _names(survey: Survey) -> set[str]:
+    return {use.library.name if use.library else use.name.partition("::")[0] for use in survey.uses}
 
 
 def _unmapped(survey: Survey) -> Iterator[Finding]:

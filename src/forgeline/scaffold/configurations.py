@@ -1,4 +1,4 @@
-"""Finds which settings make a CMake project's CPU, CUDA and BLAS builds, by trying its options."""
+"""Finds which settings make a CMake project's CPU and CUDA builds, by trying its options."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -13,7 +13,7 @@ from forgeline.scaffold.cmake.syntax import read_commands
 MAX_OPTIONS_TRIED = 40
 
 _TESTS = re.compile(r"(\w+_)?(TESTS?|TESTING)", re.IGNORECASE)
-_LIKELY = re.compile(r"CUDA|GPU|CPU|NVIDIA|NVCC|MKL", re.IGNORECASE)
+_LIKELY = re.compile(r"CUDA|GPU|CPU|NVIDIA|NVCC|MKL|BLAS", re.IGNORECASE)
 
 Definitions = Mapping[str, str]
 
@@ -31,6 +31,7 @@ class Prober:
     def __init__(self, root: Path, given: Definitions) -> None:
         self._root = root
         self._read = cache(read_commands)
+        self._surveys: dict[object, Survey] = {}
         self.fixed = dict(given)
         """What every build is given: the user's settings, and the project's own tests switched off."""
         tests = (name for name, on in self.survey().options.items() if on and _TESTS.fullmatch(name))
@@ -38,7 +39,10 @@ class Prober:
 
     def survey(self, definitions: Definitions | None = None, *, has_cuda: bool = True) -> Survey:
         settings = {**self.fixed, **(definitions or {})}
-        return Survey(calls_of(self._root, settings, has_cuda=has_cuda, read=self._read))
+        key = (frozenset(settings.items()), has_cuda)
+        if key not in self._surveys:
+            self._surveys[key] = Survey(calls_of(self._root, settings, has_cuda=has_cuda, read=self._read))
+        return self._surveys[key]
 
     def flips(self, base: Configuration) -> Iterator[tuple[str, Configuration]]:
         """The project with one option turned the other way, for each option that is still free."""
@@ -71,26 +75,6 @@ class Prober:
         if survey.named("check_language"):
             definitions["CMAKE_CUDA_COMPILER"] = "NOTFOUND"
         return Configuration(definitions=definitions, survey=survey)
-
-    def mkl_switch(self, base: Configuration) -> tuple[str, bool] | None:
-        """The option that chooses between MKL and another BLAS, and its value for MKL."""
-        for name, flipped in self.flips(base):
-            before, after = blas_names(base.survey), blas_names(flipped.survey)
-            if before and after and (before == {"mkl"}) != (after == {"mkl"}):
-                return name, base.survey.options[name] == (before == {"mkl"})
-        return None
-
-
-def blas_names(survey: Survey) -> set[str]:
-    """Which BLAS it asks for: `any` where the recipe may choose."""
-    names = set()
-    for use in survey.uses:
-        if use.library and use.library.name in ("mkl", "openblas"):
-            names.add(use.library.name)
-        elif use.library and use.library.axis == "blas" and use.call.name == "find_package":
-            vendor = use.call.settings.get("BLA_VENDOR", "")
-            names.add("mkl" if vendor.startswith("Intel") else "openblas" if vendor == "OpenBLAS" else "any")
-    return names
 
 
 def switch(on: bool) -> str:

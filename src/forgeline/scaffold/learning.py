@@ -5,19 +5,18 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.errors import InputError
+from forgeline.files import shown
 from forgeline.findings import Finding, merged
-from forgeline.rules.init import AXIS_NOT_FOUND
 from forgeline.scaffold import advice
 from forgeline.scaffold.architectures import VARIABLE, architectures, fixed_lists
-from forgeline.scaffold.axes import blas_axis, cuda_axis
+from forgeline.scaffold.axes import cuda_axis
+from forgeline.scaffold.blas import PARTICULAR, blas_choice, turn_blas_on
 from forgeline.scaffold.cmake.installs import installed_files
 from forgeline.scaffold.cmake.survey import Survey
-from forgeline.scaffold.configurations import Configuration, Definitions, Prober, blas_names, switch
-from forgeline.scaffold.libraries import Library, libraries
+from forgeline.scaffold.configurations import Configuration, Definitions, Prober
+from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.metadata import described
-from forgeline.scaffold.project import CPU, DEFAULT_BLAS, DEFAULT_CUDA, Language, Part, Project, When
-
-_ONE_BLAS = ("mkl", "openblas", "netlib")
+from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Language, Part, Project, When
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,26 +30,21 @@ def learn(
 ) -> Learned:
     """Describe the project in `root`. Where `cuda` or `blas` is empty, the project decides that axis."""
     prober = Prober(root, definitions or {})
-    cpu, gpu = prober.devices()
-    versions = _versions(cuda, cpu, gpu, root)
-    devices: dict[When, Configuration | None] = {
-        "cpu": cpu if gpu or not versions else None,
-        "cuda": gpu or cpu,
-    }
-    builds = {when: build for when, build in devices.items() if build and (versions or when == "cpu")}
+    if blas:
+        turn_blas_on(prober)
+    versions, builds = _builds(prober, cuda, root)
     fullest = list(builds.values())[-1]
-    blas_values, blas_parts, blas_findings = _blas(prober, fullest, blas, builds)
+    choice = blas_choice(prober, builds, blas)
     project = replace(
         described(root, fullest.survey),
         languages=_languages([build.survey for build in builds.values()]),
         cuda=(CPU, *versions) if len(builds) > 1 else versions,
-        blas=blas_values,
+        blas=choice.values,
         architectures={} if VARIABLE in prober.fixed else architectures(fullest.survey, versions),
-        parts=(Part(definitions=prober.fixed), *_device_parts(builds, bool(blas_parts)), *blas_parts),
+        parts=(Part(definitions=prober.fixed), *_device_parts(builds, bool(choice.parts)), *choice.parts),
     )
     findings = [
-        *blas_findings,
-        *([AXIS_NOT_FOUND.finding("the project does not seem to use CUDA")] if versions and not gpu else []),
+        *choice.findings,
         *fixed_lists(prober.survey({**fullest.definitions, VARIABLE: "all"}), versions),
         *(finding for build in builds.values() for finding in advice.on_build(build.survey)),
         *advice.on_options(prober, fullest),
@@ -59,17 +53,24 @@ def learn(
     return Learned(project=project, findings=merged(findings))
 
 
-def _versions(
-    asked: Sequence[str], cpu: Configuration | None, gpu: Configuration | None, root: Path
-) -> tuple[str, ...]:
-    versions = cuda_axis(asked or (DEFAULT_CUDA if gpu else ()))
-    if cpu is None and (not versions or CPU in versions):
-        raise InputError(
-            "the project does not seem to build without CUDA",
-            fix="Name only CUDA versions in --cuda, or put its CUDA parts under an option().",
-            file=root / "CMakeLists.txt",
-        )
-    return tuple(version for version in versions if version != CPU)
+def _builds(
+    prober: Prober, asked: Sequence[str], root: Path
+) -> tuple[tuple[str, ...], dict[When, Configuration]]:
+    """The CUDA versions to build for, and how the project is configured without and with CUDA."""
+    cpu, gpu = prober.devices()
+    axis = cuda_axis(asked or (DEFAULT_CUDA if gpu else ()))
+    versions = tuple(version for version in axis if version != CPU)
+    if cpu and versions:
+        return versions, {"cpu": cpu, "cuda": gpu} if gpu else {"cuda": cpu}
+    if cpu:
+        return (), {"cpu": cpu}
+    if gpu and versions and CPU not in axis:
+        return versions, {"cuda": gpu}
+    raise InputError(
+        "the project does not seem to build without CUDA",
+        fix="Name only CUDA versions in --cuda, or put its CUDA parts under an option().",
+        file=shown(root / "CMakeLists.txt"),
+    )
 
 
 def _languages(surveys: Sequence[Survey]) -> tuple[Language, ...]:
@@ -84,7 +85,7 @@ def _device_parts(builds: dict[When, Configuration], has_blas_axis: bool) -> Ite
     """What all builds share, and then each one's own. The writer leaves out of those what is shared."""
 
     def needed(survey: Survey) -> list[Library]:
-        return [library for library in survey.libraries if not (has_blas_axis and library.name in _ONE_BLAS)]
+        return [library for library in survey.libraries if not (has_blas_axis and library.name in PARTICULAR)]
 
     parts = [
         Part(
@@ -101,30 +102,3 @@ def _device_parts(builds: dict[When, Configuration], has_blas_axis: bool) -> Ite
         files=tuple(file for file in first.files if file in last.files),
     )
     yield from parts
-
-
-def _blas(
-    prober: Prober, fullest: Configuration, asked: Sequence[str], builds: dict[When, Configuration]
-) -> tuple[tuple[str, ...], list[Part], list[Finding]]:
-    """The BLAS axis and the parts that bring it in; none if the project has no BLAS or insists on one."""
-    values = blas_axis(asked or DEFAULT_BLAS)
-    parts = [Part(libraries=(libraries()["blas"],))]
-    if found := prober.mkl_switch(fullest):
-        name, on = found
-        parts += [
-            Part(when="mkl", definitions={name: switch(on)}),
-            Part(when="openblas", definitions={name: switch(not on)}),
-        ]
-        return values, parts, []
-    # Were the project to set BLA_VENDOR only as a default, the recipe's value would hold.
-    surveys = (
-        prober.survey({**build.definitions, "BLA_VENDOR": "All"}, has_cuda=when == "cuda")
-        for when, build in builds.items()
-    )
-    names = {name for survey in surveys for name in blas_names(survey)}
-    if "any" in names or len(names) > 1:
-        return values, parts, []
-    if asked and set(values) != names:
-        reason = f"insists on {names.pop()}" if names else "does not seem to look for BLAS"
-        return values, parts, [AXIS_NOT_FOUND.finding(f"the project {reason}")]
-    return tuple(names) or values, [], []

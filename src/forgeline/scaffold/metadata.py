@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import read_text
+from forgeline.files import read_text, shown
 from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.project import Project, is_version, package_name
@@ -33,7 +33,7 @@ def described(root: Path, survey: Survey) -> Project:
         raise InputError(
             "has no project() call",
             fix="Name the folder of the top CMakeLists.txt.",
-            file=root / "CMakeLists.txt",
+            file=shown(root / "CMakeLists.txt"),
         )
     name, version, summary, homepage = (
         text if text and is_known(text) else ""

@@ -49,7 +49,7 @@ def parts_of(own: Iterable[Part], axes: Axes) -> tuple[Part, ...]:
         if when in axes.blas + axes.mpi:
             vendor = {"BLA_VENDOR": _BLA_VENDORS[when]} if when in axes.blas else {}
             parts.append(Part(when=when, libraries=(libraries()[when],), definitions=vendor))
-    return tuple(replace(part, when=when) for part in parts if (when := simplest(part.when, axes)))
+    return tuple(replace(part, when=met) for part in parts if (met := simplest(part.when, axes)))
 
 
 def simplest(when: When, axes: Axes) -> When | None:

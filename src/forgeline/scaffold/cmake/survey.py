@@ -121,6 +121,8 @@ def _uses(call: Call, own: set[str]) -> Iterator[Use]:
 
 def _linked(item: str) -> list[str]:
     """The libraries in one item of `target_link_libraries`: none for a keyword, a flag or a file."""
+    if (guard := re.match(r"\$<\$<BOOL:([^$<>]*)>:", item)) and is_on(guard[1]) is False:
+        return []
     if "$<" in item:
         return re.findall(r"\b\w+::[\w+-]+", item)
     if _LINK_KEYWORDS.fullmatch(item) or "/" in item or (item.startswith("-") and not item.startswith("-l")):
