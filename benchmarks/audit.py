@@ -9,6 +9,7 @@ import statistics
 import subprocess
 import sys
 import time
+from collections.abc import Iterable
 from typing import NamedTuple
 
 ROUNDS = 5
@@ -26,6 +27,7 @@ done
 
 class Cost(NamedTuple):
     seconds: float
+    cpu_seconds: float
     megabytes: float
     """The peak of the largest process."""
 
@@ -36,7 +38,12 @@ def measure(command: list[str]) -> Cost:
         _, status, usage = os.wait4(child.pid, 0)
     if os.waitstatus_to_exitcode(status) != 0:
         sys.exit(f"failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6)
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def summary(costs: Iterable[Cost]) -> Cost:
+    seconds, cpu_seconds, megabytes = zip(*costs, strict=True)
+    return Cost(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
 
 
 def main(package: str, *options: str) -> None:
@@ -47,13 +54,10 @@ def main(package: str, *options: str) -> None:
     subprocess.run(["cuobjdump", "--version"], check=True)
     measure(sides["audit"])  # fills the cache of the dependencies' file lists
     rounds = [[measure(command) for command in sides.values()] for _ in range(ROUNDS)]
-    costs = [
-        Cost(statistics.median(cost.seconds for cost in side), max(cost.megabytes for cost in side))
-        for side in zip(*rounds, strict=True)
-    ]
+    by_hand, audit = costs = [summary(side) for side in zip(*rounds, strict=True)]
     for name, cost in zip(sides, costs, strict=True):
-        print(f"{name:8} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB")
-    print(f"ratio    {costs[1].seconds / costs[0].seconds:6.2f}")
+        print(f"{name:8} {cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s {cost.megabytes:6.0f} MB")
+    print(f"ratio    {audit.seconds / by_hand.seconds:6.2f}   {audit.cpu_seconds / by_hand.cpu_seconds:6.2f}")
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import json
 import os
+from unittest.mock import Mock
 from xml.etree import ElementTree
 
 import lxml.html
@@ -9,6 +10,7 @@ import pytest
 
 from forgeline.engines import indexer, installer
 from forgeline.engines.solver import Request, Solver
+from forgeline.errors import UnavailableError
 from support.archives import container
 from support.channels import home  # noqa: F401
 from support.mirror import serving
@@ -110,6 +112,20 @@ def test_file_lists_are_cached_and_offline_says_what_went_unchecked(forgeline, c
         assert (online.status, online.rules) == (1, ["missing-library"])
         mirror.requests.clear()
         assert (forgeline(*arguments, "--offline").json, mirror.requests) == (online.json, [])
+
+
+@pytest.mark.real
+def test_a_solve_is_reused_only_where_it_finds_everything(forgeline, cc, pack, channel, monkeypatch):
+    with serving(channel.parent) as mirror:
+
+        def audit_needing(*sonames):
+            package = pack({"bin/k": cc.program(needs=sonames)}, depends=["libzlib"])
+            return forgeline("audit", package, "-c", f"{mirror.url}/{channel.name}", "--format", "json").rules
+
+        assert audit_needing("libz.so.1") == []
+        monkeypatch.setattr(Solver, "solve", Mock(side_effect=UnavailableError("a fresh solve")))
+        assert audit_needing("libz.so.1") == []
+        assert audit_needing("libz.so.1", "libx.so") == ["unchecked-libraries"]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,9 @@ KNOWN = {
     "libfaiss-1.10.0-cuda129_openblas_hd5b4706_200.conda": {"lib/libfaiss.so": "53 62 72 75 80 86 89 90; 90"},
     "liblightgbm-4.6.0-cuda130_h36a7f18_7.conda": {"lib/lib_lightgbm.so": "75 80 86 87 89 90 100 120;"},
     "libnvjpeg-12.4.0.76-hecca717_1.conda": {
-        "targets/x86_64-linux/lib/libnvjpeg.so.12.4.0.76": "50 52 60 61 70 75 80 86 89 90 100 101 103 120 121; 121"
+        "targets/x86_64-linux/lib/libnvjpeg.so.12.4.0.76": (
+            "50 52 60 61 70 75 80 86 89 90 100 101 103 120 121; 121"
+        )
     },
     "llama.cpp-7700-cuda130_he6c2680_0.conda": {"lib/libggml-cuda.so.0.9.5": "86 89 120a 121a; 80"},
     "nccl-2.7.8.1-h51cf6c1_1.tar.bz2": {

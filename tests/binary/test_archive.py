@@ -69,6 +69,11 @@ def test_a_claimed_size_is_refused_before_it_is_read(package, kind, said):
     assert said in read_archive(package).damage
 
 
+def test_a_recipe_of_any_depth_is_harmless(package):
+    recipe = member("info/recipe/meta.yaml", b"[" * 1_000_000 + b"missing_dso_whitelist")
+    assert read_archive(rewrite(package, recipe)).metadata.allowed_missing == ()
+
+
 def test_member_limit(package, monkeypatch):
     monkeypatch.setattr(archive, "MAX_MEMBERS", 3)
     assert "more members than the limit of 3" in read_archive(package).damage

@@ -1,12 +1,15 @@
 """Finding the files of run dependencies: by a solve and range requests, or in the installed environment."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from forgeline import files
+from forgeline.audit import solutions
 from forgeline.audit.libraries import loadable, outside_needs
 from forgeline.audit.providers import Dependencies, Provider, levels, real_names
+from forgeline.audit.wording import listing
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.engines import remote
 from forgeline.engines.solver import (
@@ -15,7 +18,6 @@ from forgeline.engines.solver import (
     Solution,
     Solver,
     Unsolvable,
-    spec_name,
     virtual_packages,
 )
 from forgeline.errors import InputError, UnavailableError
@@ -54,6 +56,7 @@ class _Environments:
 class _Channels:
     def __init__(self, solver: Solver, channels: Sequence[str], audited: Sequence[Package]) -> None:
         self._solver = solver
+        self._condarc = solver.worker.condarc
         self._channels = tuple(dict.fromkeys(channels))
         self._providers = {_stand_in(p): Provider.of(p) for p in audited if p.metadata.name}
         self._stand_ins = tuple(self._providers)
@@ -68,67 +71,65 @@ class _Channels:
         try:
             return self._look_up(package)
         except UnavailableError as error:
-            offline = self._solver.worker.condarc.offline
-            self._outage = "the audit is offline, and they are not cached" if offline else error.message
+            self._outage = "they are not cached for offline use" if self._condarc.offline else error.message
             return Dependencies(unread=self._outage)
 
     def _look_up(self, package: Package) -> Dependencies:
-        wanted = set(outside_needs(package))
-        found = self._required(package, package.metadata.depends, package.metadata.constrains, wanted)
-        in_doubt = found.unread or _lacking(wanted, found.required)
-        if in_doubt and (patched := self._as_published(package)):
-            found = self._required(package, patched.depends, patched.constrains, wanted)
+        metadata, wanted = package.metadata, set(outside_needs(package))
+        found = self._find(self._request(package, metadata.depends, metadata.constrains), wanted)
+        if not _settles(found, wanted) and (patched := self._as_published(package)):
+            found = self._find(self._request(package, patched.depends, patched.constrains), wanted)
         if found.unread or not (lacking := _lacking(wanted, found.required)):
             return found
-        options = [self._required(package, [spec], (), lacking) for spec in package.metadata.constrains]
+        options = [self._find(self._request(package, [spec], ()), lacking) for spec in metadata.constrains]
         return replace(found, optional=tuple(provider for option in options for provider in option.required))
 
-    def _required(
-        self, package: Package, specs: Sequence[str], constraints: Sequence[str], wanted: set[str]
-    ) -> Dependencies:
-        """Reads file lists level by level, and stops when each wanted library is found."""
-        solution = self._solve(package, specs, constraints)
-        if isinstance(solution, Unsolvable):
-            return Dependencies(unread=f"they cannot be solved: {_gist(solution.explanation)}")
-        providers: list[Provider] = []
-        unread: list[str] = []
-        for level in levels(specs, {record.name: record for record in solution.records}):
-            self._read(level)
-            providers += [self._providers[record] for record in level if record in self._providers]
-            unread += [record.name for record in level if record not in self._providers]
-            if not _lacking(wanted, providers):
-                break
-        why = f"there is no list of files at hand for {', '.join(unread)}" if unread else ""
-        return Dependencies(required=tuple(providers), unread=why)
-
-    def _solve(
-        self, package: Package, specs: Sequence[str], constraints: Sequence[str]
-    ) -> Solution | Unsolvable:
-        if not real_names(specs):
-            return Solution(records=())
+    def _request(self, package: Package, specs: Sequence[str], constraints: Sequence[str]) -> Request:
         platform = _platform(package)
         others = (record for record in self._stand_ins if record.name != package.metadata.name)
-        request = Request(
-            specs=tuple(spec for spec in specs if not spec_name(spec).startswith("__")),
-            constraints=tuple(spec for spec in constraints if not spec_name(spec).startswith("__")),
+        return Request(
+            specs=tuple(spec for spec in specs if real_names([spec])),
+            constraints=tuple(spec for spec in constraints if real_names([spec])),
             channels=self._channels,
             platform=platform,
             virtual_packages=virtual_packages(platform, glibc=_ANY_GLIBC, cuda=_ANY_DRIVER),
             stand_ins=tuple(record for record in others if record.subdir in (platform, "noarch")),
         )
+
+    def _find(self, request: Request, wanted: set[str]) -> Dependencies:
+        """An earlier solve can show that all is well. That something is missing takes a fresh one."""
+        if not request.specs:
+            return Dependencies()
+        earlier = solutions.recall(request, self._condarc)
+        if earlier and _settles(found := self._gather(request, earlier, wanted, fetch=False), wanted):
+            return found
         [answer] = self._solver.solve([request])
         if isinstance(answer, Unsolvable) and request.stand_ins:  # they hid the versions that it wants
             [answer] = self._solver.solve([replace(request, stand_ins=())])
-        return answer
+        if isinstance(answer, Unsolvable):
+            return Dependencies(unread=f"they cannot be solved ({_gist(answer.explanation)})")
+        solutions.remember(request, self._condarc, answer)
+        return self._gather(request, answer, wanted, fetch=True)
 
-    def _read(self, records: Iterable[Record]) -> None:
-        new = [record for record in records if record not in self._providers]
-        for record, document in remote.info(new, "paths.json", worker=self._solver.worker).items():
-            try:
-                if isinstance(document, dict) and "paths" in document:
+    def _gather(self, request: Request, solution: Solution, wanted: set[str], *, fetch: bool) -> Dependencies:
+        """Reads file lists level by level, and stops when each wanted library is found."""
+        providers: list[Provider] = []
+        unread: list[str] = []
+        for level in levels(request.specs, {record.name: record for record in solution.records}):
+            self._read([record for record in level if record not in self._providers], fetch=fetch)
+            providers += [self._providers[record] for record in level if record in self._providers]
+            unread += [record.name for record in level if record not in self._providers]
+            if not _lacking(wanted, providers):
+                break
+        why = f"there is no list of files at hand for {listing(unread)}" if unread else ""
+        return Dependencies(required=tuple(providers), unread=why)
+
+    def _read(self, records: Iterable[Record], *, fetch: bool) -> None:
+        documents = remote.info(records, "paths.json", offline=not fetch, worker=self._solver.worker)
+        for record, document in documents.items():
+            if isinstance(document, dict) and "paths" in document:
+                with suppress(MalformedError):
                     self._providers[record] = Provider(about=record, files=read_paths(document))
-            except MalformedError:
-                continue
 
     def _as_published(self, package: Package) -> Record | None:
         """The channel's record of this very file. Channels correct dependencies after publishing."""
@@ -138,7 +139,9 @@ class _Channels:
         except InputError:
             return None
         same = (record for record in records if record.file_name == path.name)
-        return next((record for record in same if record.sha256 == files.sha256(path)), None)
+        return next(
+            (record for record in same if path.is_file() and record.sha256 == files.sha256(path)), None
+        )
 
 
 def _platform(package: Package) -> str:
@@ -160,6 +163,10 @@ def _stand_in(package: Package) -> Record:
 
 def _lacking(wanted: set[str], providers: Sequence[Provider]) -> set[str]:
     return {name for name in wanted if not any(name in provider.paths for provider in providers)}
+
+
+def _settles(found: Dependencies, wanted: set[str]) -> bool:
+    return not found.unread and not _lacking(wanted, found.required)
 
 
 def _gist(explanation: str) -> str:

@@ -14,8 +14,10 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import IO, cast
 
@@ -112,10 +114,20 @@ def _members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[byte
 def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
     while size > 0:
         with _unpacking():
-            if not (chunk := stream.read(min(size, _CHUNK_BYTES))):
+            wanted = min(size, _CHUNK_BYTES)
+            if len(chunk := stream.read(wanted)) < wanted:
                 raise EOFError("it ends in the middle of a file")
         size -= len(chunk)
         yield chunk
+
+
+def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Unpack the next chunk on another core while this one is hashed and written."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, chunks, b"")
+        while chunk := coming.result():
+            coming = thread.submit(next, chunks, b"")
+            yield chunk
 
 
 class _Contents:
@@ -186,16 +198,15 @@ class _Contents:
 
     def _add_file(self, path: str, size: int, chunks: Iterator[bytes]) -> None:
         head = next(chunks, b"")
-        digest = hashlib.sha256(head)
+        digest = hashlib.sha256()
         binary = is_binary(path, head)
         if binary:
             self._spool.seek(0)
-            self._spool.write(head)
         elif is_script(path, head) and not path.startswith("info/"):
             names = read_script(io.BytesIO(head))
             self._keep(*names)
             self._script_names |= names
-        for chunk in chunks:
+        for chunk in chain([head], _ahead(chunks) if size > _CHUNK_BYTES else ()):
             digest.update(chunk)
             if binary:
                 self._spool.write(chunk)

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
+from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -15,7 +17,8 @@ INFO_FILES = frozenset(
 """The files that `read_metadata` reads."""
 
 MAX_INFO_BYTES = 128 * 2**20
-_MAX_RECIPE_BYTES = 2**20
+_MAX_RECIPE_BYTES = 2**22
+_MAX_RECIPE_DEPTH = 64
 
 _MISSING_KEYS = ("missing_dso_allowlist", "missing_dso_whitelist")
 _RUN_PATH_KEYS = ("rpath_allowlist", "runpath_whitelist")
@@ -34,7 +37,7 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
         listed = None
     recipe = next((info[name] for name in _RECIPES if name in info), b"")
     variant = documents.get("info/hash_input.json", {})
-    return _metadata(documents["info/index.json"], listed, variant, _linking_settings(recipe))
+    return _metadata(documents["info/index.json"], listed, variant, recipe)
 
 
 def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
@@ -44,7 +47,7 @@ def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
         path: File(sha256=known.get(path, File()).sha256, placeholder=prefix)
         for path in _texts(record, "files")
     }
-    return _metadata(record, listed, {}, {})
+    return _metadata(record, listed, {}, b"")
 
 
 def parse_json(data: bytes, name: str) -> dict[str, Any]:
@@ -61,7 +64,7 @@ def _metadata(
     index: Mapping[str, Any],
     listed: Mapping[str, File] | None,
     variant: Mapping[str, Any],
-    linking: Mapping[str, Any],
+    recipe: bytes,
 ) -> Metadata:
     if not (name := _field(index, "name", str)):
         raise MalformedError("its metadata names no package")
@@ -74,8 +77,8 @@ def _metadata(
         constrains=_texts(index, "constrains"),
         variant={key: value for key, value in variant.items() if isinstance(value, str)},
         listed=listed,
-        allowed_missing=_globs(linking, _MISSING_KEYS),
-        allowed_run_paths=_globs(linking, _RUN_PATH_KEYS),
+        allowed_missing=_allow_list(recipe, _MISSING_KEYS),
+        allowed_run_paths=_allow_list(recipe, _RUN_PATH_KEYS),
     )
 
 
@@ -109,19 +112,20 @@ def _texts(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
     return tuple(values)
 
 
-def _linking_settings(recipe: bytes) -> Mapping[str, Any]:
-    """The recipe is a courtesy that installers never read, so a bad one is no damage."""
-    keys = (*_MISSING_KEYS, *_RUN_PATH_KEYS)
+def _allow_list(recipe: bytes, keys: tuple[str, ...]) -> tuple[str, ...]:
+    """The list under any of these keys. Installers never read the recipe, so a bad one is no damage."""
     if len(recipe) > _MAX_RECIPE_BYTES or not any(key.encode() in recipe for key in keys):
-        return {}
-    try:
-        document = yaml.load(recipe, yaml.BaseLoader)  # the C loader crashes on deep nesting
-        build = document.get("recipe", document)["build"]
-        return dict(build.get("dynamic_linking", build))
-    except (yaml.YAMLError, RecursionError, AttributeError, LookupError, TypeError, ValueError):
-        return {}
-
-
-def _globs(settings: Mapping[str, Any], keys: tuple[str, ...]) -> tuple[str, ...]:
-    lists = (settings[key] for key in keys if isinstance(settings.get(key), list))
-    return tuple(glob for globs in lists for glob in globs if isinstance(glob, str))
+        return ()
+    depth = 0
+    with suppress(yaml.YAMLError):
+        # Events, since building the document would recurse as deeply as it is nested.
+        events = yaml.parse(recipe, yaml.CBaseLoader)
+        for event in events:
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > _MAX_RECIPE_DEPTH:
+                break
+            if getattr(event, "value", None) in keys and isinstance(next(events), yaml.SequenceStartEvent):
+                return tuple(
+                    item.value for item in takewhile(lambda e: isinstance(e, yaml.ScalarEvent), events)
+                )
+    return ()

@@ -55,11 +55,12 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     gpus = find_gpus(targets) or chosen.target_gpus
     results = audit(paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline)
     findings = merged(chosen.apply(finding for result in results for finding in result.findings))
+    in_detail = len(results) == 1 and (results[0].gpus or not results[0].package.metadata.name)
     counted = _count(len(results), "package")
     return Report(
         title=f"Audit of {results[0].package.label if len(results) == 1 else counted}",
         data={"packages": [_as_json(result) for result in results]},
-        sections=list(_one(results[0], gpus) if len(results) == 1 else _several(results, gpus, findings)),
+        sections=list(_one(results[0], gpus) if in_detail else _several(results, gpus, findings)),
         findings=findings,
         cases=[Case(name=result.package.path) for result in results],
         summary=f"{counted} audited: {_tally(findings).text}.",
