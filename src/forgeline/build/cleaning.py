@@ -17,6 +17,7 @@ PARTS = {
     "ccache": "compiled objects",
     "downloads": "packages that were audited",
     "info": "packages' file lists and run_exports",
+    "renders": "what conda-build rendered",
     "rattler": "packages and channel indexes",
     "conda-packages": "conda-build's packages",
     "tools": "the builders and other tools",

@@ -22,7 +22,7 @@ _MAX_PARSED_BYTES = 2**28
 
 
 def read_info(package: Path) -> dict[str, Any]:
-    """The files under info/ by name: those that we have a use for with their content, the others with None."""
+    """The files under info/ by name: those that we use with their content, the others with None."""
     info: dict[str, Any] = {}
     try:
         for tar, member in stream_conda_component(package, component="info"):

@@ -40,7 +40,9 @@ def assess(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> list[Stand
         alone = replace(variant, outputs=(output,))
         inputs = Inputs(
             builder=plan.builder_versions[variant.recipe.builder],
-            recipe=hashlib.sha256(json.dumps(output.recipe, sort_keys=True).encode()).hexdigest(),
+            recipe=hashlib.sha256(
+                json.dumps([part.recipe for part in _parts(output)], sort_keys=True).encode()
+            ).hexdigest(),
             pins=dict(output.config),
             files=file_digests(alone, plan),
             dependencies=dict(_dependencies(alone, plan, siblings)),
@@ -75,10 +77,18 @@ def _file_digest(path: Path) -> str:
 def _dependencies(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> Iterator[tuple[str, str]]:
     by_name = {package_name(package): package for package in siblings}
     for environment in plan.solved[variant.id].environments:
-        if environment.kind in ("build", "host") and environment.output in variant.outputs:
+        if environment.kind in ("build", "host") and environment.output in _parts(*variant.outputs):
             for record in environment.records:
                 sibling = None if record.file_name else by_name.get(record.name)
-                yield f"{environment.kind}/{record.name}", _identity(record, environment.kind, sibling)
+                shared = "" if environment.output in variant.outputs else "shared "
+                yield (
+                    f"{shared}{environment.kind}/{record.name}",
+                    _identity(record, environment.kind, sibling),
+                )
+
+
+def _parts(output: Output) -> list[Output]:
+    return [output, output.shared_build] if output.shared_build else [output]
 
 
 def _identity(record: Record, kind: str, sibling: Path | None) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 from forgeline import settings
 from forgeline.build.channel import Channel, package_name
 from forgeline.build.shards import Shard
+from forgeline.check import check_matrix
 from forgeline.engines import conda_build, rattler_build
 from forgeline.engines.builder import BuilderEngine
 from forgeline.engines.solver import Solver
@@ -66,7 +67,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
             siblings={variant.id: _needs(variant, order) for variant in variants},
             channels=[str(channel.path)] if has_others else [],
         )
-        findings = ()
+        findings = check_matrix(matrix, variants, solver=solver, solved=solved)
     return Plan(
         matrix=matrix,
         channel=channel,

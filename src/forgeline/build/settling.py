@@ -84,8 +84,11 @@ class Settler:
     def _work(self, variant: Variant, siblings: Sequence[Path], new: set[Path]) -> VariantResult:
         # Assessed only once the folder is ours: whoever held it may just have published this very variant.
         with workshop.work_folder(f"{variant.outputs[0].name} {variant.id}", variant.id) as folder:
-            standings = self._assess(variant, siblings, new)
-            if _reasons(standings) or self.verify:
+            has_failed = False
+            try:
+                standings = self._assess(variant, siblings, new)
+                if not (_reasons(standings) or self.verify):
+                    return self._standing(variant, standings)
                 log = self._log_path(variant)
                 with workshop.transcript(variant.id, log, append=not _reasons(standings)) as transcript:
                     job = Job(
@@ -97,11 +100,11 @@ class Settler:
                         turn_to_compile=self.turns,
                     )
                     result = self._carry_out(job, standings)
-            else:
-                result = self._standing(variant, standings)
-            if result.status != "failed" or self.turns.are_over:
-                workshop.remove(folder)
-        return result
+                has_failed = result.status == "failed" and not self.turns.are_over
+                return result
+            finally:
+                if not has_failed:  # what is left of a failure helps to find its cause
+                    workshop.remove(folder)
 
     def _carry_out(self, job: Job, standings: Sequence[Standing]) -> VariantResult:
         variant, reasons = job.variant, _reasons(standings)

@@ -42,7 +42,8 @@ def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
     folder = site.folder / "rebuilt"
     arguments = ["--package-file", package, "--output-dir", folder, "--test", "skip"]
     succeeded = _run("rebuild", arguments, site, TMPDIR=str(beside_recipe))
-    return next(folder.glob("*-rebuilt-*"), None) if succeeded else None
+    rebuilt = next(folder.glob("*-rebuilt-*"), None) if succeeded else None
+    return rebuilt.replace(folder / package.name) if rebuilt else None
 
 
 def _channel_arguments(channels: Sequence[str]) -> list[str]:

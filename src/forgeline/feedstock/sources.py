@@ -82,7 +82,11 @@ def moving_sources(variant: Variant) -> list[str]:
     for source in _sources(variant):
         if repository := source.get("git") or source.get("git_url"):
             revision = str(source.get("rev") or source.get("git_rev") or "")
-            if not (source.get("tag") or source.get("git_tag") or re.match(r"v?\d|[0-9a-f]{7,}$", revision)):
+            if not (
+                source.get("tag")
+                or source.get("git_tag")
+                or re.match(r"refs/tags/|v?\d|[0-9a-f]{7,}$", revision)
+            ):
                 moving.append(str(repository))
         elif source.get("url") and not any(source.get(digest) for digest in ("sha256", "sha1", "md5")):
             moving.append(str(source["url"]))

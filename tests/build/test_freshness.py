@@ -1,0 +1,87 @@
+import shutil
+
+import pytest
+
+from support.tiny import ADD_ON, member
+
+pytestmark = pytest.mark.real
+
+
+def reasons(tiny):
+    return {result["id"]: result["reasons"] for result in tiny.build("--dry-run").json["results"]}
+
+
+def test_each_kind_of_change_is_seen_and_named(tiny):
+    assert reasons(tiny)["a"] == ["it is not in the channel"]
+    assert not tiny.output.exists()
+    tiny.build("--only", "a")
+
+    tiny.write("README.md", "Docs are no input.")
+    tiny.write("recipe/other/recipe.yaml", "package: {name: other, version: '1'}\n")
+    tiny.edit("recipe/conda_build_config.yaml", "  - b\n", "  - c\n")
+    assert reasons(tiny)["a"] == []
+
+    tiny.write("src/body.txt", "two\n")
+    tiny.write("src/new.txt", "")
+    (tiny.root / "src/hook.sh").chmod(0o755)
+    tiny.release("lib", "1.1")
+    assert reasons(tiny)["a"] == [
+        "files changed: ../src/body.txt, ../src/hook.sh, ../src/new.txt",
+        "dependencies changed: host/lib",
+    ]
+
+
+def test_a_variable_that_the_recipe_reads_is_an_input(tiny, monkeypatch):
+    tiny.edit(
+        "recipe/recipe.yaml", "tests:", "about:\n  summary: ${{ env.get('WORD', default='x') }}\ntests:"
+    )
+    tiny.build("--only", "a")
+    monkeypatch.setenv("WORD", "y")
+    assert reasons(tiny)["a"] == ["the recipe renders differently"]
+
+
+def test_an_add_on_is_rebuilt_for_the_cores_headers_only(tiny):
+    tiny.write("recipe/add/recipe.yaml", ADD_ON)
+    tiny.build("--only", "add")
+    tiny.write("src/body.txt", "two\n")
+    assert tiny.statuses("--only", "add") == {"b": "built", "add": "cached"}
+    tiny.write("src/tiny.h", "long tiny(void);\n")
+    assert tiny.statuses("--only", "add") == {"b": "built", "add": "built"}
+    assert member(tiny.package("add-on-*"), "share/add-on.txt") == "b two"
+    tiny.edit("recipe/add/recipe.yaml", "cp ", "cp -p ")
+    assert tiny.statuses("--only", "add") == {"b": "cached", "add": "built"}
+
+
+def test_a_moved_checkout_is_cached_until_forced(tiny, tmp_path):
+    tiny.build("--only", "a")
+    tiny.root = shutil.move(tiny.root, tmp_path / "d\u00e9j\u00e0 vu")
+    tiny.output = tiny.root / "output"
+    assert tiny.statuses("--only", "a") == {"a": "cached"}
+    assert tiny.statuses("--only", "a", "--force") == {"a": "built"}
+
+
+def test_a_truncated_or_altered_package_and_a_damaged_record_are_rebuilt(tiny):
+    tiny.build()
+    first, second = tiny.package("tiny-1.0-a_*"), tiny.package("tiny-1.0-b_*")
+    second.write_bytes(first.read_bytes())
+    first.write_bytes(first.read_bytes()[:100])
+    assert tiny.statuses() == {"a": "built", "b": "built"}
+    assert tiny.installed("tiny=*=b_*", "share/tiny.txt") == "b one"
+    first.with_name(f"{first.name}.build.json").write_text("{")
+    assert tiny.statuses() == {"a": "built", "b": "cached"}
+
+
+def test_a_file_edited_during_the_build_is_not_vouched_for(tiny):
+    tiny.write("src/hook.sh", f"echo two > {tiny.root}/src/body.txt\n")
+    tiny.build("--only", "a")
+    tiny.write("src/body.txt", "one\n")
+    assert reasons(tiny)["a"] == ["files changed: ../src/body.txt"]
+
+
+def test_verify_passes_a_reproducible_package_and_names_what_differs_in_another(tiny):
+    outcome = tiny.build("--only", "a", "--verify")
+    assert (outcome.status, outcome.json["results"][0]["verified"]) == (0, True)
+    tiny.write("src/hook.sh", "date +%N > $PREFIX/share/now.txt\n")
+    outcome = tiny.build("--only", "a", "--verify")
+    assert (outcome.status, outcome.rules) == (1, ["not-reproducible"])
+    assert outcome.json["findings"][0]["message"].splitlines()[1:] == ["info/paths.json", "share/now.txt"]
