@@ -1,0 +1,32 @@
+"""This repository's own packages, built for real."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from forgeline.build import build
+from forgeline.feedstock import Selection
+from forgeline.findings import has_errors
+
+ROOT = Path(__file__).parents[2]
+
+
+def built(output_dir, *only, options=None, **arguments):
+    """The results by id of a build that has to succeed."""
+    result = build(ROOT, options, Selection(only=only), output_dir=output_dir, **arguments)
+    assert not has_errors(result.findings), "\n".join(finding.message for finding in result.findings)
+    return {one.id: one for one in result.results}
+
+
+@pytest.fixture(scope="session")
+def own_output(tmp_path_factory):
+    """Where the tests build. FORGELINE_TEST_CHANNEL names a folder, such as output/, that outlasts the run."""
+    return Path(os.environ.get("FORGELINE_TEST_CHANNEL") or tmp_path_factory.mktemp("output")).resolve()
+
+
+@pytest.fixture(scope="session")
+def own_channel(own_output):
+    """The channel of the whole matrix."""
+    built(own_output)
+    return own_output
