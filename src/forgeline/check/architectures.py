@@ -62,8 +62,8 @@ def _in_scripts(package: Package, toolkit: Toolkit) -> Iterator[tuple[Arch, Plac
 
 
 def _origin(package: Package, script: Script, steps: Sequence[Step], text: str) -> Place:
-    """The last line before its use that spells the architecture out."""
-    pattern = rf"(?<![\d.]){re.escape(text)}(?![\d.])"
+    """The last line before its use that has the architecture's number."""
+    pattern = rf"(?<![\d.]){re.escape(text.rpartition('_')[2])}(?![\d.])"
     for step in reversed(steps):
         if any(re.search(pattern, word.text) for word in step.words):
             return script.place_in(step, pattern)

@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from forgeline import settings
+from forgeline import files, settings
 from forgeline.check import ranking
 from forgeline.check.add_ons import outputs_conflicts
 from forgeline.check.architectures import unsupported_archs
@@ -41,7 +41,7 @@ def check_matrix(
     if solver is not None:
         solved = _solve(matrix, variants, solver) if solved is None else solved
         findings += _judge_solved(matrix, solved, solver, findings)
-    return ignores.apply(merged(concerning(findings, variants)))
+    return ignores.apply(merged(_placed_once(concerning(findings, variants), matrix)))
 
 
 def _lint(matrix: Matrix, variants: Sequence[Variant]) -> Iterator[Finding]:
@@ -77,6 +77,15 @@ def _judge_solved(
     said = {(finding.rule, finding.variants) for finding in linted}
     news = [finding for finding in findings if (finding.rule, finding.variants) not in said]
     return [*news, *outputs_conflicts(matrix, solved, solver)]
+
+
+def _placed_once(findings: Iterable[Finding], matrix: Matrix) -> Iterator[Finding]:
+    """Each .ci_support file repeats the pins. Equal findings all point to the first, so that they merge."""
+    rendered = set(map(files.shown, matrix.feedstock.ci_support))
+    first: dict[str, Finding] = {}
+    for finding in findings:
+        like = first.setdefault(finding.message, finding) if finding.file in rendered else finding
+        yield replace(like, variants=finding.variants)
 
 
 def concerning(findings: Iterable[Finding], variants: Sequence[Variant]) -> Iterator[Finding]:

@@ -1,8 +1,8 @@
 """From what was rendered back to its line. The builders keep no positions, so this searches for it."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from pathlib import Path
 
 from forgeline import files
@@ -40,26 +40,31 @@ class RecipeText:
         self.file = file
         self.lines = [_COMMENT.sub("", line) for line in files.read_text(file).split("\n")]
 
-    def search(self, pattern: str, *, start: int = 1) -> int | None:
-        """The first line that matches, looking from `start` to the end and then from the top."""
-        numbers = (*range(start, len(self.lines) + 1), *range(1, start))
-        compiled = re.compile(pattern)
-        return next((number for number in numbers if compiled.search(self.lines[number - 1])), None)
+    def search(self, pattern: str, *, start: int = 1, end: int | None = None) -> int | None:
+        """The number of the first line that matches."""
+        compiled, lines = re.compile(pattern), enumerate(self.lines[start - 1 : end], start)
+        return next((number for number, line in lines if compiled.search(line)), None)
 
     def find(self, *patterns: str, output: Output | None = None) -> Place:
-        """Follow patterns downward from an output's first line, as far as they lead."""
-        line = self._start_of(output) if output else 1
+        """Follow patterns downward as far as they lead: in an output's section, or else from the top."""
+        start, end = self._section_of(output) if output else (1, len(self.lines))
+        for first, last in ((start, end), (1, len(self.lines))):
+            if (line := self._followed(patterns, first, last)) is not None:
+                return Place(self.file, line)
+        return self.find(*patterns[:-1], output=output) if patterns else Place(self.file, start)
+
+    def _followed(self, patterns: Sequence[str], line: int | None, last: int) -> int | None:
         for pattern in patterns:
-            line = self.search(pattern, start=line) or line
-        return Place(self.file, line)
+            line = line and self.search(pattern, start=line, end=last)
+        return line
 
-    def _start_of(self, output: Output) -> int:
-        pattern = rf"\bname:\s*['\"]?{re.escape(output.name)}['\"]?\s*(#|$)"
-        return self.search(pattern, start=self._outputs_line) or self._outputs_line
-
-    @cached_property
-    def _outputs_line(self) -> int:
-        return self.search(r"^outputs:") or 1
+    def _section_of(self, output: Output) -> tuple[int, int]:
+        outputs = self.search(r"^outputs:")
+        name = rf"\bname:\s*['\"]?{re.escape(output.name)}['\"]?\s*(#|$)"
+        if not outputs or not (start := self.search(name, start=outputs)):
+            return outputs or 1, len(self.lines)
+        following = self.search(r"^(\w|\s*- (name|package|staging):)", start=start + 1)
+        return start, following - 1 if following else len(self.lines)
 
 
 def key_place(variant: Variant, output: Output, name: str) -> Place:

@@ -44,9 +44,9 @@ def variant_ties(packages: Sequence[Package]) -> Iterator[Finding]:
         distinct = list({package.output.stem: package for package in rivals}.values())
         if choices := _open_choices(distinct):
             output = rivals[0].output
-            listed = "; ".join(" and ".join(sorted(values)) for values in choices)
-            message = f"{output.name} has build number {output.build_number} for {listed} alike"
-            place = rivals[0].find(r"^\s*build:", r"^\s*number:")
+            listed = ", and for ".join(choices)
+            message = f"{output.name} has build number {output.build_number} for {listed}"
+            place = rivals[0].find(r"^\s*number:")
             yield place.of(VARIANT_TIE.finding(message), *(package.variant for package in rivals))
 
 
@@ -57,14 +57,14 @@ def _rank(package: Package) -> Hashable:
     return output.name, output.version, output.build_number, len(output.track_features), *apart
 
 
-def _open_choices(rivals: Sequence[Package]) -> list[set[str]]:
+def _open_choices(rivals: Sequence[Package]) -> list[str]:
     """The values of each key that is left to chance. Between two versions, all solvers take the newer."""
     shared = set.intersection(*(set(package.output.config) for package in rivals)) - {*CUDA_KEYS, *CI_KEYS}
-    choices = [{"CUDA" if package.cuda else "CPU" for package in rivals}]
+    choices = {"both": {"CUDA" if package.cuda else "CPU" for package in rivals}}
     for key in sorted(shared):
         if not key.endswith("_version") and not all(_pins_a_version(key, package) for package in rivals):
-            choices.append({f"{key}={package.output.config[key]}" for package in rivals})
-    return [values for values in choices if len(values) > 1]
+            choices[key] = {package.output.config[key] for package in rivals}
+    return [f"{key} {' and '.join(sorted(values))}" for key, values in choices.items() if len(values) > 1]
 
 
 def _pins_a_version(key: str, package: Package) -> bool:
@@ -92,7 +92,7 @@ def filename_collisions(packages: Sequence[Package]) -> Iterator[Finding]:
                 f"builds {cause} are all named {twins[0].output.stem}",
                 severity=None if is_lost else "warning",
             )
-            yield twins[-1].find(r"^\s*build:", r"^\s*string:").of(finding, *(p.variant for p in twins))
+            yield twins[-1].find(r"^\s*string:").of(finding, *(p.variant for p in twins))
 
 
 def _differing_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:

@@ -1,13 +1,13 @@
 """What `diff` compares: a folder, a recipe file, or either of them at a git revision."""
 
 import os
-import shutil
-import tempfile
+import re
+from contextlib import suppress
 from pathlib import Path
 
 from forgeline.check.comparison import Difference, compare
-from forgeline.engines import process
-from forgeline.errors import ForgelineError, InputError, UnavailableError
+from forgeline.engines import git
+from forgeline.errors import ForgelineError, InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, load_matrix
 
 
@@ -27,37 +27,22 @@ def _variants(side: str, options: MatrixOptions) -> tuple[Variant, ...]:
     if os.path.lexists(side):
         return load_matrix(side, options).variants
     revision, colon, path = side.partition(":")
-    tree = _git("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{tree}}")
-    if tree.status:
-        fix = "Name a folder, a recipe file, a revision such as HEAD~1, or REVISION:PATH."
-        raise InputError(f"{side} is neither a path nor a revision of the git repository here", fix=fix)
-    if not colon or path.startswith("."):
-        path = _git("rev-parse", "--show-prefix").stdout.rstrip("\n") + path
-    with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
-        copy = _checked_out(tree.stdout.strip(), Path(name).resolve())
+    top, commit = _commit(side, revision)
+    start = top if colon and not path.startswith(("./", "../")) else Path.cwd().resolve()
+    # The whole tree, since links and Jinja may reach out of the recipe's folder.
+    with git.checked_out(top, commit) as tree:
         try:
-            return load_matrix(copy / path.lstrip("/"), options).variants
+            return load_matrix(tree / start.relative_to(top) / path.lstrip("/"), options).variants
         except ForgelineError as error:
-            error.message = error.message.replace(f"{copy}/", f"{revision}:")
-            error.file = error.file and error.file.replace(f"{copy}/", f"{revision}:").replace(
-                str(copy), revision
-            )
+            in_tree = re.compile(rf"{re.escape(str(tree))}/?")
+            error.message = in_tree.sub(lambda _: f"{revision}:", error.message)
+            error.file = error.file and in_tree.sub(lambda _: f"{revision}:", error.file)
             raise
 
 
-def _checked_out(tree: str, folder: Path) -> Path:
-    """The whole tree, since links and Jinja may reach out of the recipe. The user's index is left alone."""
-    index, top = (
-        {"GIT_INDEX_FILE": str(folder / "index")},
-        _git("rev-parse", "--show-toplevel").stdout.rstrip("\n"),
-    )
-    for arguments in (("read-tree", tree), ("checkout-index", "--all", f"--prefix={folder}/tree/")):
-        if (done := _git("-C", top, "-c", "core.sparseCheckout=false", *arguments, **index)).status:
-            raise UnavailableError(f"git cannot check {tree} out: {done.stderr.strip()}")
-    return folder / "tree"
-
-
-def _git(*arguments: str, **variables: str) -> process.Completed:
-    if not shutil.which("git"):
-        raise UnavailableError("git is needed to compare revisions, and is not on PATH")
-    return process.run(["git", *arguments], env=os.environ | {"GIT_LFS_SKIP_SMUDGE": "1"} | variables)
+def _commit(side: str, revision: str) -> tuple[Path, str]:
+    if top := git.top_folder(Path.cwd()):
+        with suppress(InputError):
+            return top, git.commit_of(top, revision)
+    fix = "Name a folder, a recipe file, a revision such as HEAD~1, or REVISION:PATH."
+    raise InputError(f"{side} is neither a path nor a revision of a git repository here", fix=fix)

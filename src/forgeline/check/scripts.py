@@ -37,8 +37,7 @@ class Script:
     def place_in(self, step: shell.Step, pattern: str) -> Place:
         """The line of a step that matches. Jinja has renumbered those of a script in the recipe."""
         if not (file := step.file or self.file):
-            first = re.escape(step.words[0].text.partition("\n")[0])
-            return self.recipe.find(r"^\s*script:", first, pattern, output=self.output)
+            return self.recipe.find(r"^\s*script:", pattern, output=self.output)
         for word in step.words:
             if found := re.search(pattern, word.text):
                 return Place(file, word.line + word.text.count("\n", 0, found.start()))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from conda_build import api, jinja_context, variants  # type: ignore[import-not-found]
+from conda_build import metadata as conda_metadata
 from conda_build.config import Config  # type: ignore[import-not-found]
 from conda_build.render import render_recipe  # type: ignore[import-not-found]
 
@@ -113,6 +114,8 @@ def top_keys(top: Any) -> list[str]:
 
 
 def describe_build(top: Any) -> dict[str, Any]:
+    if top.undefined_jinja_vars:  # a render passes over them, and a build stops
+        top.parse_until_resolved(allow_no_other_outputs=True, bypass_env_check=True)
     rendered = top.get_output_metadata_set(permit_undefined_jinja=True, bypass_env_check=True)
     outputs = [
         describe(metadata, top, section)
@@ -123,8 +126,26 @@ def describe_build(top: Any) -> dict[str, Any]:
     return {"outputs": outputs, "shared": None if is_output else describe(top, top, {})}
 
 
+def place_yaml_errors() -> None:
+    """conda-build's own error loses the cause. Its line numbers are those of the text after Jinja."""
+    parse = conda_metadata.yamlize
+
+    def yamlize(text: str) -> Any:
+        try:
+            return parse(text)
+        except Exception as error:
+            cause = error.__context__
+            if not (mark := getattr(cause, "problem_mark", None)):
+                raise
+            line = "".join(text.splitlines()[mark.line : mark.line + 1]).strip()
+            raise ValueError(f"is not valid YAML: {getattr(cause, 'problem', '')}, at `{line}`") from None
+
+    conda_metadata.yamlize = yamlize
+
+
 def render(request: dict[str, Any]) -> dict[str, Any]:
     pins, builds = mark_pins(), []
+    place_yaml_errors()
     for variant_config in request["configs"]:
         tops = render_recipe(request["recipe"], configure(request, variant_config), bypass_env_check=True)
         builds.append([describe_build(top) for top, _, _ in tops if not top.skip()])

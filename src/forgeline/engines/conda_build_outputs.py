@@ -30,7 +30,8 @@ def read_outputs(
         reader = _Reader(build, pins, keys, platform)
         shared = reader.output(build["shared"]) if build["shared"] else None
         outputs += [replace(reader.output(entry), shared_build=shared) for entry in build["outputs"]]
-    return outputs
+    names = [output.name for output in outputs]
+    return sorted(outputs, key=lambda output: (names.index(output.name), output.build))  # its order is random
 
 
 class _Reader:

@@ -10,6 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import jinja2
+
 from forgeline import files
 from forgeline.engines import process, tools
 from forgeline.engines.cache import cache_root
@@ -98,6 +100,21 @@ def _ask(request: Mapping[str, object], recipe: Path) -> Any:
 
 
 def _error(message: str, recipe: Path) -> InputError:
-    line = re.search(r"\bline (\d+)", message)
-    text = " ".join(message.replace(str(recipe), recipe.name).split())
-    return InputError(text, file=files.shown(recipe), line=int(line[1]) if line else None)
+    message = " ".join(message.replace(str(recipe), recipe.name).split())
+    if undefined := re.search(r"variables remain \(\['(\w+)|'(\w+)' is undefined", message):
+        message = f"`{undefined[1] or undefined[2]}` is undefined"
+    return InputError(message, file=files.shown(recipe), line=_line_of(message, files.read_text(recipe)))
+
+
+def _line_of(message: str, text: str) -> int | None:
+    """conda-build gives a line's number, or its text, or nothing."""
+    if numbered := re.search(r"\bline (\d+)", message):
+        return int(numbered[1])
+    if quoted := re.search(r"`(.+)`", message):
+        found = re.search(rf"(?m)^[^#\n]*(?<!\w){re.escape(quoted[1])}(?!\w)", text)
+        return text.count("\n", 0, found.start()) + 1 if found else None
+    try:
+        jinja2.Environment().parse(text)
+    except jinja2.TemplateSyntaxError as error:
+        return error.lineno
+    return None

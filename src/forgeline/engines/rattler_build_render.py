@@ -61,12 +61,20 @@ def _error(stderr: str, recipe: Path) -> InputError:
     lines = [
         re.sub(r"^[\s\u00d7│·╰├─▶]+", "", line) for line in report.splitlines() if not drawing.match(line)
     ]
-    words = [line for line in dict.fromkeys(lines) if line and line != "Failed to parse recipe"]
+    causes = [line for line in lines if line and not line.startswith("Failed to ")] or lines
+    message = " ".join(line for i, line in enumerate(causes) if not any(line in c for c in causes[:i]))
+    number = int(place[1]) if place else None
+    if found := re.search(r"YAML: (\d+):\d+: (.*)", message):
+        number, message = int(found[1]), f"is not valid YAML: {found[2]}"
+    elif number and "undefined value" in message:
+        written = "".join(files.read_text(recipe).split("\n")[number - 1 : number]).strip()
+        message = f"a name is undefined in `{written}`"
+        advice = "In a recipe.yaml, PKG_HASH is `hash`." if "PKG_HASH" in written else advice
     return InputError(
-        " ".join(words) or "rattler-build cannot render it",
+        message.strip() or "rattler-build cannot render it",
         fix=" ".join(advice.split()),
         file=files.shown(recipe),
-        line=int(place[1]) if place else None,
+        line=number,
     )
 
 

@@ -18,6 +18,11 @@ def cuda_version(config: Config) -> str | None:
     return next((match[0] for match in found if match), None)
 
 
+def cuda_order(config: Config) -> list[int]:
+    """A sort key: the CPU first, then from old to new."""
+    return [int(number) for number in re.findall(r"\d+", cuda_version(config) or "")]
+
+
 def naming_keys(configs: Sequence[Config], zip_groups: Iterable[tuple[str, ...]]) -> list[str]:
     """The keys that go into ids: those that vary, with one speaking for each zip group."""
     keys = sorted({key for config in configs for key in config}, key=_rank)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -58,7 +58,7 @@ class _Renderer:
         if self._follows_ci_support(recipe):
             stacks = [[path] for path in self.feedstock.ci_support if _is_for(path, options.platform)]
         else:
-            stacks = [[tools.global_pins()] * options.pinning + list(recipe.variant_files)]
+            stacks = [[*([tools.global_pins()] if options.pinning else []), *recipe.variant_files]]
         return tuple(
             merge(
                 [self.read(path, recipe) for path in (*stack, *options.variant_files)],
@@ -78,7 +78,8 @@ class _Renderer:
         rendered = zip(self._render(recipe, configurations), configurations, strict=True)
         if self._follows_ci_support(recipe):
             runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
-            runs = list({repr(run.config): run for run in runs}.values())  # -m can make two files equal
+            distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
+            runs = sorted(distinct.values(), key=lambda run: naming.cuda_order(run.config))
         else:
             runs = [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
         configs = [run.config for run in runs]
@@ -109,12 +110,28 @@ class _Renderer:
         return read_variant_file(path, Selectors(self._options.platform, self._build_platform, environ))
 
     def _render(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[list[Output]]:
-        configs = [pins.for_builder(recipe.builder) for pins in configurations]
         platforms = {"platform": self._options.platform, "build_platform": self._build_platform}
         with readable_recipe(recipe) as file:
             if recipe.builder == "conda-build":
+                configs = [pins.for_builder(recipe.builder) for pins in configurations]
                 return conda_build_render.render(file, configs, **platforms) if configs else []
-            return [rattler_build_render.render(file, config, **platforms) for config in configs]
+
+            def render(pins: Pins) -> list[Output]:
+                return rattler_build_render.render(file, pins.for_builder(recipe.builder), **platforms)
+
+            return [_with_namesakes(render, pins) for pins in configurations]
+
+
+def _with_namesakes(render: Callable[[Pins], list[Output]], pins: Pins) -> list[Output]:
+    """Of outputs with one file name, rattler-build lists only one. Ask for the others one by one."""
+    outputs = render(pins)
+    without_hash = [output for output in outputs if not re.search(r"[0-9a-f]{7}", output.build)]
+    for name, keys in dict.fromkeys((output.name, tuple(output.config)) for output in without_hash):
+        for chosen in pins.combinations(keys):
+            if not any(o.name == name and o.config.items() <= chosen.items() for o in outputs):
+                known = [(output.name, output.config) for output in outputs]
+                outputs += [o for o in render(pins.narrowed(chosen)) if (o.name, o.config) not in known]
+    return outputs
 
 
 def _is_for(ci_support_file: Path, platform: str) -> bool:

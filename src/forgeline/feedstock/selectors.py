@@ -27,6 +27,8 @@ class Selectors:
             "target_platform": platform,
             "host_platform": platform,
             "build_platform": build_platform,
+            "arm": processor.startswith("armv"),
+            "int": int,
             "os": SimpleNamespace(environ=variables, getenv=variables.get),
             "environ": variables,
             "env": SimpleNamespace(

@@ -45,7 +45,7 @@ class Trace:
 def trace(script: str, environment: Mapping[str, str]) -> Trace:
     """Follow a script, and those that it calls in `$RECIPE_DIR`. What cannot be followed is unknown."""
     result = Trace(variables=dict(environment), exported=set(environment))
-    _Walker(result, script, None, depth=0).commands((), until=())
+    _Walker(result, script, calls=()).commands((), until=())
     return result
 
 
@@ -56,9 +56,10 @@ def _under(doubts: Doubts, truth: Truth, condition: str) -> Doubts:
 class _Walker:
     """A recursive descent that evaluates as it parses."""
 
-    def __init__(self, result: Trace, script: str, file: Path | None, *, depth: int) -> None:
-        self._trace, self._tokens, self._file, self._depth = result, tokens(script), file, depth
-        self._at = 0
+    def __init__(self, result: Trace, script: str, *, calls: tuple[Path, ...]) -> None:
+        self._trace, self._tokens, self._calls = result, tokens(script), calls
+        self._file = calls[-1] if calls else None
+        self._at = self._depth = 0
         self._left: Doubts = ()  # under which doubts the script has not yet exited
 
     def commands(self, doubts: Doubts, *, until: Collection[str]) -> Truth:
@@ -91,7 +92,7 @@ class _Walker:
         return list(self._tokens[start : self._at])
 
     def _since(self, start: int) -> str:
-        return " ".join(token.text for token in self._tokens[start : self._at])
+        return " ".join(token.text for token in self._tokens[start : self._at] if not token.is_operator)
 
     def _and_or(self, doubts: Doubts) -> Truth:
         start, truth = self._at, self._command(doubts)
@@ -223,5 +224,7 @@ class _Walker:
     def _call(self, arguments: Sequence[str], doubts: Doubts) -> None:
         called = next((word for word in arguments if not re.fullmatch(r"source|\.|(ba)?sh|-\w+", word)), "")
         folder = self._trace.variables.get("RECIPE_DIR", UNKNOWN)
-        if called.startswith(folder) and called.endswith(".sh") and (path := Path(called)).is_file():
-            _Walker(self._trace, files.read_text(path), path, depth=self._depth).commands(doubts, until=())
+        if not called.startswith(folder) or not called.endswith(".sh") or UNKNOWN in called:
+            return
+        if (path := Path(called).resolve()).is_file() and path not in self._calls:
+            _Walker(self._trace, files.read_text(path), calls=(*self._calls, path)).commands(doubts, until=())

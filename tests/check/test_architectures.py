@@ -1,0 +1,95 @@
+import pytest
+
+from support.recipes import COMPILERS, cuda_pins, feedstock, line_of, recipe
+
+pytestmark = pytest.mark.real
+
+PINS = cuda_pins(["None", "12.8", "13.0"])
+RULE = "unsupported-arch"
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'export CUDAARCHS="52-real;80"',
+        'cmake -S . \\\n  -DCMAKE_CUDA_ARCHITECTURES="52;80" \\\n  -DOTHER=35',
+        "cmake -D CMAKE_CUDA_ARCHITECTURES:STRING=52 .",
+        'export TORCH_CUDA_ARCH_LIST="5.2 8.0+PTX"',
+        "nvcc -gencode arch=compute_52,code=sm_52 a.cu",
+        "nvcc -arch=sm_52 a.cu",
+        'make NVCC_GENCODE="-gencode=arch=compute_52,code=[sm_52,compute_52]"',
+        'mine="52;80"\nif true; then cmake -DCMAKE_CUDA_ARCHITECTURES="${mine}"; fi',
+        'args=(\n  -G Ninja  # fast\n  -DCMAKE_CUDA_ARCHITECTURES=52\n)\ncmake "${args[@]}"',
+        'for n in 52 80; do\n  flags+=" -gencode arch=compute_$n,code=sm_$n"\ndone\nnvcc $flags a.cu',
+        'CMAKE_ARGS="$CMAKE_ARGS -DMY_CUDA_ARCHS=52"\n[ -f x ] && CMAKE_ARGS="$CMAKE_ARGS -DX=1"\ncmake $CMAKE_ARGS',
+        'CUDAARCHS="52" pip install .',
+    ],
+)
+def test_cuda_13_refuses_sm_52_however_it_is_written(lint, script):
+    [finding] = lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh=f"set -e\n{script}\n"))
+    assert (finding.severity, finding.variants) == ("error", ("cuda13.0",))
+    assert "sm_52" in finding.message
+    assert "sm_75" in finding.fix
+    assert finding.file.endswith("build.sh")
+    assert "52" in line_of(finding).replace(".", "")
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "if [[ ${cuda_compiler_version} == 12.* ]]; then export CUDAARCHS=52; else export CUDAARCHS=75; fi",
+        'case "$cuda_compiler_version" in\n  12.[89]|11.*) export CUDAARCHS=52 ;;\n  *) export CUDAARCHS=75\nesac',
+        'export CUDAARCHS=52\nif [ "${cuda_compiler_version%%.*}" -ge 13 ]; then export CUDAARCHS=75; fi',
+        "[[ $cuda_compiler_version =~ ^13 ]] || nvcc -arch=sm_52 a.cu",
+        "if [[ $cuda_compiler_version == 13* ]]; then exit 0; fi\nnvcc -arch=sm_52 a.cu",
+        'if [ "$(as_number $cuda_compiler_version)" -lt 1300 ]; then nvcc -arch=sm_52 a.cu; fi',
+        "if [[ $target_platform == linux-aarch64 ]]; then export CUDAARCHS=72; fi",
+        "CUDA_ARCHS_FOR_12=52\nCUDA_ARCHS_FOR_13=75\ncmake -DCMAKE_CUDA_ARCHITECTURES=$CUDA_ARCHS_FOR_13",
+        "# nvcc -arch=sm_52\nsed -i 's/-arch=sm_52/-arch=sm_75/' Makefile\necho dropped -arch=sm_52",
+        "cat > notes <<EOF\nnvcc -arch=sm_52\nEOF\ncmake -DCUDA_ARCH_MACRO=700 -DJOBS=52 -DCMAKE_CUDA_ARCHITECTURES=all",
+    ],
+)
+def test_what_a_variant_does_not_reach_is_no_fault(lint, script):
+    assert not lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh=script))
+
+
+def test_a_line_that_may_not_run_is_a_warning(lint):
+    script = "if [ -f legacy ]; then nvcc -arch=sm_52 a.cu; fi"
+    assert [f.severity for f in lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh=script))] == [
+        "warning"
+    ]
+
+
+def test_an_architecture_can_be_too_new(lint):
+    [finding] = lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh='export CUDAARCHS="90;110"'))
+    assert finding.variants == ("cuda12.8",)
+
+
+def test_a_script_that_the_build_script_sources(lint):
+    files = feedstock(
+        recipe(COMPILERS), PINS, build_sh='source "$RECIPE_DIR/gpu.sh"', gpu_sh="true\nexport CUDAARCHS=70"
+    )
+    [finding] = lint(RULE, files)
+    assert (finding.file.rpartition("/")[2], finding.line) == ("gpu.sh", 2)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        "  script:\n    - mkdir build\n    - cmake -DCMAKE_CUDA_ARCHITECTURES=70 .",
+        '  script:\n    content: cmake .\n    env:\n      CUDAARCHS: "70;80"',
+    ],
+)
+def test_in_the_recipe_itself(lint, build):
+    [finding] = lint(RULE, feedstock(recipe(f"build:\n{build}", COMPILERS), PINS))
+    assert finding.file.endswith("recipe.yaml")
+    assert "70" in line_of(finding)
+
+
+@pytest.mark.parametrize(("second", "count"), [("70;90", 1), ("75;90", 0)])
+def test_in_a_variant_key(lint, second, count):
+    zipped = [("cuda_compiler_version", "cuda_archs")]
+    rows = cuda_pins(["12.8", "13.0"], cuda_archs=["50;70", second], zip_keys=zipped)
+    text = recipe('build:\n  script: cmake "-DCMAKE_CUDA_ARCHITECTURES=${{ cuda_archs }}"', COMPILERS)
+    findings = lint(RULE, feedstock(text, rows))
+    assert [(f.variants, line_of(f)) for f in findings] == [(("cuda13.0",), "- 70;90")] * count
