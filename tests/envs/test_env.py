@@ -82,9 +82,9 @@ def installed(prefix):
     return {listing["fn"]: listing["sha256"] for listing in listings}
 
 
-def in_shell(script, shell="bash"):
+def in_shell(script):
     script = f'forgeline() {{ "{sys.executable}" -m forgeline "$@"; }}\n{script}'
-    return subprocess.run([shell, "-c", script], capture_output=True, text=True)
+    return subprocess.run(["bash", "-c", script], capture_output=True, text=True)
 
 
 def test_locks_follow_the_recipe_and_a_cpu_lock_holds_no_cuda(project, forgeline):
@@ -183,7 +183,8 @@ def test_a_channel_given_by_url_is_locked_by_name(project, forgeline, home):
 
 def test_run_activates_as_in_a_package_build(project):
     done = in_shell("""
-        forgeline env run --only cuda12.8 -- sh -c 'echo "$cuda_compiler_version|$CUDAARCHS|$CMAKE_ARGS|$CONDA_BUILD"'
+        show='echo "$cuda_compiler_version|$CUDAARCHS|$CMAKE_ARGS|$CONDA_BUILD"'
+        forgeline env run --only cuda12.8 -- sh -c "$show"
         forgeline env run --only cuda12.8 --frozen -- cc-demo --help; echo $?
         forgeline env run --only cuda12.8 --frozen -- absent; echo $?
     """)
@@ -198,6 +199,25 @@ def test_a_second_shell_hook_replaces_the_first(project):
     """)
     prefix = project / "it's here"
     assert done.stdout == f"unset|-DROOT={prefix}|{prefix}/bin:{os.environ['PATH']}\n"
+
+
+@pytest.fixture(scope="module")
+def fish(conda_prefix):
+    return conda_prefix("fish") / "bin/fish"
+
+
+@pytest.mark.full
+def test_the_hook_for_fish(fish, project, forgeline):
+    prefix = project / "it's $here"
+    hook = forgeline("env", "shell-hook", "--only", "cpu", "--shell", "fish", "--prefix", prefix).out
+    shown = subprocess.check_output([fish, "--no-config", "-c", f"{hook}echo $PATH[1]"], text=True)
+    assert shown == f"{prefix}/bin\n"
+
+
+def test_a_recipe_that_needs_nothing(project, forgeline):
+    (project / "recipe/recipe.yaml").write_text("package: {name: empty, version: '1'}")
+    outcome = forgeline("env", "create", "--format", "json")
+    assert (outcome.status, outcome.json["packages"]) == (0, [])
 
 
 def test_exports_stay_plain_in_github_actions(project, forgeline, monkeypatch):

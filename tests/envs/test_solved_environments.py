@@ -4,6 +4,7 @@ import pytest
 
 from forgeline.engines import indexer, process, tools
 from forgeline.engines.solver import Solver
+from forgeline.envs.definition import of_variant
 from forgeline.feedstock import MatrixOptions, load_matrix
 from forgeline.feedstock.assumptions import driver_cuda
 from forgeline.feedstock.environments import solve_environments
@@ -31,6 +32,22 @@ outputs:
     build: {noarch: generic}
     requirements:
       host: [lib]
+"""
+
+META = """
+package:
+  name: split
+  version: "1"
+requirements:
+  build:
+    - cc
+  host:
+    - lib
+outputs:
+  - name: part
+    requirements:
+      run:
+        - plain
 """
 
 
@@ -85,6 +102,14 @@ def test_a_sibling_recipe_stands_in_and_each_failure_is_told_once(write, channel
     _, a, b, c = solved(folder, channel)
     assert a.records[0].depends == ("core >=1.0,<2.0a0",)
     assert [[env.kind for env in variant.failures] for variant in (a, b, c)] == [[], ["host"], ["run"]]
+
+
+def test_the_top_level_of_a_meta_yaml_is_solved_and_locked_too(write, channel):
+    folder = write({"recipe/meta.yaml": META})
+    [variant] = solved(folder, channel)
+    found = [(env.output.name, env.kind) for env in variant.environments]
+    assert found == [("split", "build"), ("split", "host"), ("part", "run")]
+    assert of_variant(variant.variant, folder).specs == ("cc", "lib", "plain")
 
 
 @pytest.mark.parametrize(

@@ -93,9 +93,7 @@ def lock(target: Target, **how: Any) -> Report:
     from forgeline.envs import lock_environments
 
     result = lock_environments(target, **how)
-    rows = [
-        [it.id, Cell(it.status, _TONES[it.status]), *_size(it), files.shown(it.file)] for it in result.locks
-    ]
+    rows = [_row(locked) for locked in result.locks]
     moved = [Paragraph(title=it.id, text="\n".join(it.changes)) for it in result.locks if it.changes]
     described = [
         {"id": it.id, "file": files.shown(it.file), "status": it.status, "changes": it.changes}
@@ -112,11 +110,11 @@ def lock(target: Target, **how: Any) -> Report:
     )
 
 
-def _size(locked: Locked) -> list[str]:
-    if locked.lock is None:
-        return ["", ""]
-    packages = locked.lock.packages
-    return [str(len(packages)), f"{sum(record.size for record in packages) / 1e6:.0f} MB"]
+def _row(locked: Locked) -> list[str | Cell]:
+    packages = locked.lock.packages if locked.lock else ()
+    size = f"{sum(record.size for record in packages) / 1e6:.0f} MB"
+    status = Cell(locked.status, _TONES[locked.status])
+    return [locked.id, status, str(len(packages)), size, files.shown(locked.file)]
 
 
 @command.command("create")

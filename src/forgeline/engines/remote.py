@@ -67,7 +67,8 @@ def local_path(record: Record) -> Path | None:
 def verified(record: Record, path: Path) -> Path:
     if record.sha256 and (actual := files.sha256(path)) != record.sha256:
         message = f"{record.file_name} has SHA-256 {actual}, but should have {record.sha256}"
-        raise UnavailableError(message, fix="The file or the channel's index is damaged or out of date.")
+        fix = "If the package was rebuilt, index its channel or update the lock. Otherwise it is damaged."
+        raise UnavailableError(message, fix=fix)
     return path
 
 

@@ -9,7 +9,7 @@ from forgeline.engines.rendered import Output, Requirements
 from forgeline.engines.solver import spec_name
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
-from forgeline.feedstock.assumptions import assumed_packages, driver_cuda
+from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
 from forgeline.findings import Finding
 
 GLIBC = "2.28"
@@ -86,7 +86,7 @@ def _compatible_outputs(variant: Variant) -> list[Output]:
     """A .ci_support file may build for several Pythons, say. A prefix has room for the first only."""
     chosen: dict[str, str] = {}
     outputs = []
-    for output in variant.outputs:
+    for output in (*shared_builds(variant.outputs), *variant.outputs):
         if all(chosen.get(key, value) == value for key, value in output.config.items()):
             chosen |= output.config
             outputs.append(output)

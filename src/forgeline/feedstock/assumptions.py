@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from forgeline.cuda import TOOLKITS
+from forgeline.engines.rendered import Output
 from forgeline.engines.solver import spec_name, virtual_packages
 from forgeline.feedstock.matrix import Variant
 
@@ -34,8 +35,13 @@ def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str |
     return virtual_packages(platform, glibc=max(glibc, sysroot, key=_numbers), cuda=cuda)
 
 
+def shared_builds(outputs: Iterable[Output]) -> list[Output]:
+    """The top-level builds of a meta.yaml, each once."""
+    return list({repr(o.shared_build): o.shared_build for o in outputs if o.shared_build}.values())
+
+
 def _specs(variant: Variant) -> Iterator[str]:
-    for output in variant.outputs:
+    for output in (*shared_builds(variant.outputs), *variant.outputs):
         yield from (*output.requirements.build, *output.requirements.host, *output.requirements.run)
         yield from (spec for test in output.tests for spec in test.run)
 

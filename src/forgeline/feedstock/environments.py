@@ -10,7 +10,7 @@ from typing import Literal
 
 from forgeline.engines.rendered import Output
 from forgeline.engines.solver import Record, Request, Solution, Solver, Unsolvable, spec_name
-from forgeline.feedstock.assumptions import assumed_packages, driver_cuda
+from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.run_exports import Exporters, RunExports, exporters
 
@@ -39,7 +39,7 @@ class SolvedVariant:
     records: tuple[Record, ...]
     """One for each output, with run_exports and `pin_compatible` applied: the packages as if built."""
     environments: tuple[Environment, ...]
-    """Empty ones are left out, and so are those that could only repeat an earlier one's failure."""
+    """Those of a `shared_build` come first. Left out are empty ones, and what would repeat a failure."""
 
     @property
     def failures(self) -> tuple[Environment, ...]:
@@ -65,19 +65,23 @@ def solve_environments(
         id_: [_Job(variant, output, output.record) for output in variant.outputs]
         for id_, variant in involved.items()
     }
+    shared = {v.id: [_Job(v, build, build.record) for build in shared_builds(v.outputs)] for v in variants}
     for id_, own in jobs.items():
         others = [sibling for sibling in siblings.get(id_, ()) if sibling.id in jobs]
-        for job in own:
-            job.beside = [*own, *(other for sibling in others for other in jobs[sibling.id])]
+        earlier = [other for sibling in others for other in jobs[sibling.id]]
+        for job in (*own, *shared.get(id_, ())):
+            job.beside = [*own, *earlier] if job in own else earlier
             job.cuda = driver_cuda(job.variant, others)
     steps = _Steps(solver, tuple(channels), glibc)
-    steps.build_all([job for own in jobs.values() for job in own])
+    steps.build_all([job for group in (*shared.values(), *jobs.values()) for job in group])
     steps.run_and_test([job for variant in variants for job in jobs[variant.id]])
     return [
         SolvedVariant(
             variant=variant,
             records=tuple(job.record for job in jobs[variant.id]),
-            environments=tuple(env for job in jobs[variant.id] for env in job.environments),
+            environments=tuple(
+                env for job in shared[variant.id] + jobs[variant.id] for env in job.environments
+            ),
         )
         for variant in variants
     ]
