@@ -1,1 +1,0 @@
-from support.channels import demo, home, rattler_build  # noqa: F401
