@@ -78,7 +78,8 @@ mpi:
   - openmpi
 mpich:
   - "4"
+# 5.0.11 needs a ucc that some mirrors have for CUDA 12 only, which would shut out CUDA 13.
 openmpi:
-  - "5"
+  - "5.0.10"
 python_min:
   - "3.11"
