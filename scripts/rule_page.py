@@ -10,9 +10,9 @@ HEAD = """\
 
 # Rules
 
-Every finding names its rule, and `forgeline explain RULE` prints the text below. An error makes the exit status 1;
-warnings and notes do not. The severity given here is the usual one. [check.md](check.md#ignoring-a-rule) shows how
-to ignore a rule.
+Every finding names its rule, and `forgeline explain RULE` prints the text below. An error makes the exit
+status 1; warnings and notes do not. The severity given here is the usual one. Any rule can be ignored, with a
+reason, in [forgeline.toml](settings.md).
 
 | Rule | Severity | Meaning |
 |---|---|---|"""

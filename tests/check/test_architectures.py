@@ -21,7 +21,7 @@ RULE = "unsupported-arch"
         'mine="52;80"\nif true; then cmake -DCMAKE_CUDA_ARCHITECTURES="${mine}"; fi',
         'args=(\n  -G Ninja  # fast\n  -DCMAKE_CUDA_ARCHITECTURES=52\n)\ncmake "${args[@]}"',
         'for n in 52 80; do\n  flags+=" -gencode arch=compute_$n,code=sm_$n"\ndone\nnvcc $flags a.cu',
-        'CMAKE_ARGS="$CMAKE_ARGS -DMY_CUDA_ARCHS=52"\n[ -f x ] && CMAKE_ARGS="$CMAKE_ARGS -DX=1"\ncmake $CMAKE_ARGS',
+        'ARGS="$ARGS -DMY_CUDA_ARCHS=52"\n[ -f x ] && ARGS="$ARGS -DX=1"\ncmake $ARGS',
         'CUDAARCHS="52" pip install .',
     ],
 )
@@ -38,7 +38,7 @@ def test_cuda_13_refuses_sm_52_however_it_is_written(lint, script):
     "script",
     [
         "if [[ ${cuda_compiler_version} == 12.* ]]; then export CUDAARCHS=52; else export CUDAARCHS=75; fi",
-        'case "$cuda_compiler_version" in\n  12.[89]|11.*) export CUDAARCHS=52 ;;\n  *) export CUDAARCHS=75\nesac',
+        'case "$cuda_compiler_version" in\n  12.[89]|11.*) CUDAARCHS=52 ;;\n  *) CUDAARCHS=75\nesac',
         'export CUDAARCHS=52\nif [ "${cuda_compiler_version%%.*}" -ge 13 ]; then export CUDAARCHS=75; fi',
         "[[ $cuda_compiler_version =~ ^13 ]] || nvcc -arch=sm_52 a.cu",
         "if [[ $cuda_compiler_version == 13* ]]; then exit 0; fi\nnvcc -arch=sm_52 a.cu",
@@ -46,7 +46,8 @@ def test_cuda_13_refuses_sm_52_however_it_is_written(lint, script):
         "if [[ $target_platform == linux-aarch64 ]]; then export CUDAARCHS=72; fi",
         "CUDA_ARCHS_FOR_12=52\nCUDA_ARCHS_FOR_13=75\ncmake -DCMAKE_CUDA_ARCHITECTURES=$CUDA_ARCHS_FOR_13",
         "# nvcc -arch=sm_52\nsed -i 's/-arch=sm_52/-arch=sm_75/' Makefile\necho dropped -arch=sm_52",
-        "cat > notes <<EOF\nnvcc -arch=sm_52\nEOF\ncmake -DCUDA_ARCH_MACRO=700 -DJOBS=52 -DCMAKE_CUDA_ARCHITECTURES=all",
+        "cat > notes <<EOF\nnvcc -arch=sm_52\nEOF",
+        "cmake -DCUDA_ARCH_MACRO=700 -DJOBS=52 -DCMAKE_CUDA_ARCHITECTURES=all",
     ],
 )
 def test_what_a_variant_does_not_reach_is_no_fault(lint, script):

@@ -11,7 +11,7 @@ from forgeline.check.shell import UNKNOWN, trace
 SCRIPTS = [
     'r="${v%%.*} ${v%.*} ${v#*.} ${v##*.} ${v//./} ${v/./-} ${v:0:2} ${v:3} ${v:+set} ${v:-other}"',
     "r='$v'\"$v\"\\$v",
-    'if [ "$v" = None ]; then r=cpu; elif [[ $v == 12.* && ! $v == "12.*" ]]; then r=twelve; else r=other; fi',
+    'if [ "$v" = None ]; then r=cpu; elif [[ $v == 12.* && ! $v == "12.*" ]]; then r=12; else r=x; fi',
     "case $v in\n (None) r=a;;\n 12.[0-8]*|11.*) r=b ;;\n *) r=c\nesac",
     'r=no; [[ $v != None ]] && [ "${v%%.*}" -ge 13 ] && r=yes',
     'r=no; test "$v" != None -a -n "$v" || r=yes',
@@ -58,8 +58,8 @@ def test_a_script_that_sources_itself_ends(tmp_path):
     assert len(trace(script, {"RECIPE_DIR": str(tmp_path)}).steps) == 3 + 3 * 3
 
 
-PIECES = """if then elif else fi case in esac for while do done function { } ( ) (( )) [[ ]] [ ] ! && || | ; ;; & a=( a=b
-export $( ${ ${v} " ' ` \\ # << <<A A exit == =~ -lt 1""".split()  # noqa: SIM905
+PIECES = """if then elif else fi case in esac for while do done function { } ( ) (( )) [[ ]] [ ] ! && || |
+; ;; & a=( a=b export $( ${ ${v} " ' ` \\ # << <<A A exit == =~ -lt 1""".split()  # noqa: SIM905
 
 
 @settings(max_examples=300, deadline=None, database=None)

@@ -75,9 +75,9 @@ def _remembered(request: Mapping[str, object], recipe: Path) -> Any:
 def _fingerprint(request: Mapping[str, object], recipe: Path, text: str) -> str:
     """It covers the driver, whose code is thus the version of what is stored."""
     python = tools.executable("conda-build", "python")
-    beside = (path for suffix in ("yaml", "sh", "bat") for path in recipe.parent.glob(f"*.{suffix}"))
+    beside = (path for pattern in ("recipe_*.yaml", "*.sh", "*.bat") for path in recipe.parent.glob(pattern))
     named = (recipe.parent / name for name in re.findall(r"[\w./-]+\.(?:sh|bat)\b", text))
-    read = sorted(path for path in {_DRIVER, *beside, *named} if path.is_file())
+    read = sorted(path for path in {_DRIVER, recipe, *beside, *named} if path.is_file())
     inputs = (
         request,
         [python, python.with_name("conda-build").stat().st_mtime_ns],
