@@ -137,6 +137,13 @@ def test_leaving_out_a_built_in_machine_is_only_a_note(picks):
     assert (finding["severity"], finding["variants"]) == ("note", ["cpu-glibc2.17"])
 
 
+def test_each_way_in_which_the_machine_falls_short_is_named(picks):
+    outcome = picks([GPU, build("pkg", "cpu", 0, "__glibc >=2.28")], "pkg", "--machine=glibc=2.17")
+    assert outcome.json["machines"][0]["unsolvable"] == (
+        "needs __cuda, and the machine has none; or needs __glibc >=2.28, and the machine has 2.17"
+    )
+
+
 def test_what_no_machine_can_install_is_an_error(picks):
     outcome = picks([CPU], "pgk")
     [finding] = outcome.json["findings"]

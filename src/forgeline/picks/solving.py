@@ -92,9 +92,13 @@ def obstacle(answer: Unsolvable, machine: Machine) -> str:
         "__glibc": machine.glibc,
         "__cuda_arch": machine.gpu and machine.gpu.capability,
     }
-    for spec, _ in dead_ends:
-        if (name := spec_name(spec)) in has:
-            return f"needs {spec}, and the machine has {has[name] or 'none'}"
+    # Builds can fail for different reasons: the GPU builds for the driver, the CPU builds for glibc.
+    unmet = {name: spec for spec, _ in reversed(dead_ends) if (name := spec_name(spec)) in has}
+    if unmet:
+        clauses = (
+            f"needs {unmet[name]}, and the machine has {has[name] or 'none'}" for name in sorted(unmet)
+        )
+        return "; or ".join(clauses)
     if not dead_ends:
         return " ".join(answer.explanation.split())
     spec, how = dead_ends[0]
