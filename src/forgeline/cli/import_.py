@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import shlex
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,15 +12,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forgeline.cli._output import reporting
+from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option, list_option
 from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
 
 if TYPE_CHECKING:
     from forgeline.scaffold.visual_studio import Imported, ProjectSummary
-
-
-def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [item for value in values for item in re.findall(r"[^,;\s]+", value)]
 
 
 def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -33,10 +29,6 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
             raise click.BadParameter(f"every {match[1]} is evaluated; to prefer one, use --configuration")
         properties[match[1]] = match[2]
     return properties
-
-
-def _list_option(*names: str, metavar: str, help: str) -> Callable[[Callable[..., int]], Callable[..., int]]:
-    return click.option(*names, multiple=True, callback=_listed, metavar=metavar, help=help)
 
 
 @click.command("import")
@@ -52,10 +44,10 @@ def _list_option(*names: str, metavar: str, help: str) -> Callable[[Callable[...
     metavar="NAME=VALUE",
     help="Set an MSBuild property.",
 )
-@_list_option(
+@list_option(
     "--with", "with_libraries", metavar="LIBRARY", help="Link a library even if no project names it."
 )
-@_list_option("--without", "without_libraries", metavar="LIBRARY", help="Count a library as not installed.")
+@list_option("--without", "without_libraries", metavar="LIBRARY", help="Count a library as not installed.")
 @click.option(
     "--configuration",
     "configurations",
@@ -63,10 +55,8 @@ def _list_option(*names: str, metavar: str, help: str) -> Callable[[Callable[...
     metavar="NAME",
     help="Take this one where several configurations are the same kind of build.",
 )
-@_list_option("--cuda", metavar="X.Y,...", help="The CUDA versions, or `none`.  [default: 12.8,13.0]")
-@_list_option(
-    "--blas", metavar="NAME,...", help="The BLAS libraries, the preferred one first.  [default: mkl,openblas]"
-)
+@cuda_option
+@blas_option
 @click.option("--name", default="", help="The package's name.  [default: the solution's or project's]")
 @click.option(
     "--package-version",
@@ -74,14 +64,8 @@ def _list_option(*names: str, metavar: str, help: str) -> Callable[[Callable[...
     default="",
     help="The package's version.  [default: the project's, or 0.1.0]",
 )
-@click.option(
-    "--builder",
-    type=click.Choice(["rattler-build", "conda-build"]),
-    default="rattler-build",
-    show_default=True,
-    help="Write recipe.yaml for the first, meta.yaml for the second.",
-)
-@click.option("--force", is_flag=True, help="Overwrite files that exist.")
+@builder_option
+@force_option
 @reporting
 def command(
     project: Path, output_dir: Path | None, inspect: bool, builder: str, force: bool, **chosen: Any

@@ -1,6 +1,16 @@
 """Reading Visual Studio's files and evaluating them as MSBuild does. Nothing in them is ever run."""
 
-from forgeline.msbuild.model import Configuration, Environment, Item, Place, Project, Remark, Settings, Value
+from forgeline.msbuild.model import (
+    Configuration,
+    Environment,
+    Item,
+    Place,
+    Project,
+    Remark,
+    Settings,
+    Task,
+    Value,
+)
 from forgeline.msbuild.workspace import Workspace
 
 __all__ = [
@@ -11,6 +21,7 @@ __all__ = [
     "Project",
     "Remark",
     "Settings",
+    "Task",
     "Value",
     "Workspace",
 ]

@@ -52,6 +52,10 @@ def expand_metadata(text: str, scope: Scope) -> str:
     )
 
 
+def metadata_of(item: Item) -> MetadataLookup:
+    return lambda _, name: well_known_metadata(item.identity, item.path, name) or item.metadata[name].escaped
+
+
 def well_known_metadata(identity: str, path: Path | None, name: str) -> str | None:
     """The metadata that every item has, by its name and place."""
     folder, file = re.split(r"(?=[^\\/]*$)", identity, maxsplit=1)
@@ -103,10 +107,7 @@ def _item_list(match: re.Match[str], scope: Scope) -> str | None:
         return None
 
     def transformed(item: Item) -> str:
-        def metadata(_: str | None, name: str) -> str:
-            return well_known_metadata(item.identity, item.path, name) or item.metadata[name].escaped
-
-        return expand_metadata(transform or "%(Identity)", replace(scope, metadata=metadata))
+        return expand_metadata(transform or "%(Identity)", replace(scope, metadata=metadata_of(item)))
 
     functions.check_length(len(items) * len(match.group()))
     return (";" if separator is None else separator).join(map(transformed, items))

@@ -108,6 +108,16 @@ class Item:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Task:
+    """A command that an <Exec> in one of the project's targets would run."""
+
+    command: Value
+    folder: Path | None
+    item: Item | None
+    """The item that it runs for, if it runs once for each of a type."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Remark:
     """Something in the files that gave no value: so that a reader of the model can still account for it."""
 
@@ -127,6 +137,7 @@ class Configuration:
     tools: Mapping[str, Settings]
     """The item definitions, by lower-case item type."""
     items: tuple[Item, ...]
+    tasks: tuple[Task, ...] = ()
     used_properties: frozenset[str]
     """Lower-case names of the properties that some expression reads."""
     remarks: tuple[Remark, ...]

@@ -16,6 +16,7 @@ from forgeline.msbuild.expressions import (
     Scope,
     expand,
     expand_metadata,
+    metadata_of,
     well_known_metadata,
 )
 from forgeline.msbuild.model import (
@@ -27,6 +28,7 @@ from forgeline.msbuild.model import (
     Remark,
     RemarkKind,
     Settings,
+    Task,
     Value,
 )
 from forgeline.msbuild.properties import Properties
@@ -118,6 +120,7 @@ class _Evaluation:
         self._tools: dict[str, dict[str, Value]] = {}
         self._items: list[Item] = []
         self._items_are_visible = False
+        self._tasks: list[Task] = []
         self._remarks: dict[Remark, None] = {}
         self._unset: list[str] = []
 
@@ -140,6 +143,7 @@ class _Evaluation:
             properties=Settings(self._properties.values),
             tools={name: Settings(values) for name, values in self._tools.items()},
             items=tuple(self._items),
+            tasks=tuple(self._tasks),
             used_properties=frozenset(self._properties.used),
             remarks=tuple(self._remarks),
         )
@@ -314,16 +318,31 @@ class _Evaluation:
 
     def _note_target(self, target: _Node) -> None:
         name = f"Target {target.get('Name')}"
-        try:
-            runs = self._is_true(target)
-        except InputError:
-            runs = True  # Its condition may read what only a build sets.
-        if runs:
-            self._remark(
-                "target", target, name, " ".join(dict.fromkeys(task.tag for task in target.children))
-            )
-        else:
+        if not self._may_run(target):
             self._remark("inactive", target, name, f"its condition is false: {target.conditions}")
+            return
+        self._remark("target", target, name, " ".join(dict.fromkeys(task.tag for task in target.children)))
+        for task in target.children:
+            if task.tag == "Exec" and self._may_run(task):
+                self._tasks += self._commands(task)
+
+    def _may_run(self, node: _Node) -> bool:
+        try:
+            return self._is_true(node)
+        except InputError:
+            return True  # Its condition may read what only a build sets.
+
+    def _commands(self, task: _Node) -> Iterator[Task]:
+        """MSBuild runs a task once for each item whose metadata it names."""
+        batch = re.search(rf"%\(({NAME})\.", task.get("Command"))
+        folder = paths.locate(
+            unescape(self._expand(task, task.get("WorkingDirectory") or ".")), self._path.parent
+        )
+        items: list[Item | None] = [*(self._items_of(batch[1]) or ())] if batch else [None]
+        for item in items:
+            lookup = metadata_of(item) if item else None
+            command = self._value(task, "Exec", task.get("Command"), None, lookup)
+            yield Task(command=command, folder=folder, item=item)
 
     # Expressions and conditions
 

@@ -1,5 +1,6 @@
 """Which projects, in which of their configurations, each configuration of the import builds."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
@@ -45,7 +46,7 @@ class Candidate:
 
 
 def library_stem(file: str) -> str:
-    return PureWindowsPath(file.replace('"', "")).name.lower().removesuffix(".lib").removesuffix(".obj")
+    return re.split(r"[\\/>]", file.replace('"', ""))[-1].lower().removesuffix(".lib").removesuffix(".obj")
 
 
 def configurations_of(workspace: Workspace) -> dict[str, Place]:

@@ -12,6 +12,7 @@ _WRAPPER = re.compile(
     r'\s*(?:@|call\s+|cmd(?:\.exe)?\s+/c\s+|if\s+(?:not\s+)?exist\s+(?:"[^"]*"|\S+)\s+|for\s[^()]*\([^()]*\)\s*do\s+)',
     re.IGNORECASE,
 )
+_COMPARISON = re.compile(r'\s*if\s+(/i\s+)?(not\s+)?"([^"%]*)"\s*==\s*"([^"%]*)"\s*', re.IGNORECASE)
 _TO_NOWHERE = re.compile(r"\s[12]?>\s*(nul\b|&1)", re.IGNORECASE)
 
 
@@ -30,6 +31,9 @@ class Command:
 def commands(script: str, folder: Path) -> Iterator[Command]:
     for text in filter(None, map(str.strip, re.split(r"[\r\n]|&&", script))):
         bare = _TO_NOWHERE.sub("", text)
+        if test := _COMPARISON.match(bare):
+            equal = test[3].lower() == test[4].lower() if test[1] else test[3] == test[4]
+            bare = bare[test.end() :] if equal != bool(test[2]) else "rem"
         while wrapper := _WRAPPER.match(bare):
             bare = bare[wrapper.end() :]
         program, *arguments = split_command(bare, folder) or [""]

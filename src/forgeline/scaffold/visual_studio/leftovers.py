@@ -61,7 +61,7 @@ def _item(item: Item, ledger: Ledger) -> None:
             subject.translated("a header, read from where it lies")
     elif item.is_a(*_NOT_BUILT):
         subject.dropped("Visual Studio lists it but does not build it")
-    elif not item.is_a(*_TRANSLATED_TOOLS):
+    elif not item.is_a(*_TRANSLATED_TOOLS) and not ledger.covers(item.place, item.type):
         subject.needs_person("items of this type are not translated")
     elif ledger.covers(item.place, item.type) and not item.is_a("ProjectReference"):
         _tool(item.metadata, ledger)
@@ -111,6 +111,8 @@ def _remark(remark: Remark, subject: Subject) -> None:
             )
         case "target" if set(remark.detail.split()) <= _HARMLESS_TASKS:
             subject.dropped("it only prints messages or checks the Windows machine")
+        case "target" if set(remark.detail.split()) <= {*_HARMLESS_TASKS, "Exec"}:
+            subject.translated("see its Exec tasks")
         case "target":
             subject.needs_person(f"MSBuild targets are not translated; this one runs {remark.detail}")
         case "unsupported":

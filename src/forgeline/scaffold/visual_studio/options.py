@@ -115,6 +115,10 @@ class Options:
         if file := next(filter(None, map(self.context.file, candidates)), None):
             self.add(Option("forced-include", file), subject)
             subject.translated("included before the source")
+        elif outside.is_windows_header(text):
+            subject.dropped("Windows only: Linux has no such header")
+        elif re.fullmatch(r"c?(std\w+|string|math|assert|limits)(\.h)?", text):
+            self.flag(f"--{'pre-' * (self.language == 'CUDA')}include={text}", subject)
         else:
             subject.needs_person("the header is not in the project", MISSING_SOURCE)
 

@@ -23,6 +23,10 @@ _SYSTEM_LIBRARIES = frozenset(
     ole32 oleaut32 pathcch psapi rpcrt4 secur32 setargv setupapi shell32 shlwapi ucrt user32 userenv uuid
     vccorlib vccorlibd vcruntime version windowsapp winmm winspool ws2_32 wsetargv wsock32""".split()  # noqa: SIM905
 )
+_WINDOWS_HEADER = re.compile(
+    r"(windows|windowsx|winsock2?|ws2tcpip|winbase|windef|tchar|conio|direct|io|intrin|process|crtdbg|sdkddkver"
+    r"|objbase|shlobj|shlwapi|psapi|dbghelp|comdef|atl\w+|afx\w*|d3d\w+)\.h"
+)
 # Windows projects often link these through #pragma comment in the library's own headers.
 _HEADERS = {
     r"(pthread\.h|thread|future)": "threads",
@@ -56,7 +60,8 @@ def by_folder(text: str) -> Library | None:
     """The library of a folder such as `<MKL_PATH>\\include` or `C:\\opencv_3.0\\build`."""
     if placeholder := re.match(r"<(\w+)>", text):
         return by_location_property(placeholder[1])
-    words = re.findall(r"[a-z]+", text.lower())
+    # A folder called gsl is as often Microsoft's support library as GNU's scientific one.
+    words = [word for word in re.findall(r"[a-z]+", text.lower()) if word != "gsl"]
     return next(filter(None, map(_by_name, reversed(words))), None)
 
 
@@ -73,6 +78,10 @@ def by_header(name: str) -> Library | None:
 
 def is_visual_studios(folder: str) -> bool:
     return _VISUAL_STUDIO.match(folder) is not None
+
+
+def is_windows_header(name: str) -> bool:
+    return _WINDOWS_HEADER.fullmatch(name.lower()) is not None
 
 
 def is_system_library(stem: str) -> bool:

@@ -7,7 +7,7 @@ from itertools import takewhile
 from pathlib import Path
 
 from forgeline.scaffold.libraries import Library, libraries
-from forgeline.scaffold.metadata import _LICENSE_FILE, _spdx
+from forgeline.scaffold.metadata import license_in, spdx
 from forgeline.scaffold.project import DEFAULT_BLAS, Part, Project, Source, is_version
 from forgeline.scaffold.visual_studio.builds import Build
 from forgeline.scaffold.visual_studio.layout import Layout
@@ -82,14 +82,10 @@ def with_license(project: Project, layout: Layout) -> tuple[Project, dict[str, s
     inside = takewhile(lambda folder: not (folder / ".git").exists(), (layout.root, *layout.root.parents))
     # Above the sources, a licence is theirs only if it is in the same repository.
     folders = [layout.root, *(folder.parent for folder in inside)]
-    files = (
-        path
-        for folder in (folders if (folders[-1] / ".git").exists() else folders[:1])
-        for path in sorted(folder.iterdir())
-    )
-    found = next((path for path in files if _LICENSE_FILE.fullmatch(path.name) and path.is_file()), None)
+    searched = folders if (folders[-1] / ".git").exists() else folders[:1]
+    found = next(filter(None, map(license_in, searched)), None)
     if found is None:
         return project, {}
-    return replace(project, license=_spdx(found), license_file=_LICENSE_COPY), {
+    return replace(project, license=spdx(found), license_file=_LICENSE_COPY), {
         f"recipe/{_LICENSE_COPY}": source_text(found)
     }

@@ -14,10 +14,7 @@ from forgeline.scaffold.visual_studio.scanning import Scan, Sighting
 FORWARDING_DEPTH = 4
 """How many `..` a forwarded #include may start with."""
 
-_WINDOWS_HEADER = re.compile(
-    r"(windows|windowsx|winsock2?|ws2tcpip|winbase|windef|tchar|conio|direct|io|intrin|process|crtdbg|sdkddkver"
-    r"|objbase|shlobj|shlwapi|psapi|dbghelp|comdef|atl\w+|afx\w*|d3d\w+)\.h"
-)
+_PLAIN_TEST = re.compile(r"(?:defined)?[\s(]*([A-Za-z_]\w*)[\s)]*")
 _EXPORT_SWITCH = re.compile(r"EXPORT|IMPORT|DLL|SHARED", re.IGNORECASE)
 _SYSTEM_LIBRARIES = {"math.h": "m", "tgmath.h": "m", "complex.h": "m", "dlfcn.h": "dl"}
 _BLAS_HEADERS = {
@@ -26,11 +23,12 @@ _BLAS_HEADERS = {
 }
 
 
-def report_windows_headers(scan: Scan, ledger: Ledger) -> None:
+def report_windows_headers(scan: Scan, macros: set[str], ledger: Ledger) -> None:
     for sighting in scan.outside:
-        if _WINDOWS_HEADER.fullmatch(sighting.text.lower()):
+        if outside.is_windows_header(sighting.text):
             subject = ledger.at(sighting.place, "#include", sighting.text)
-            if sighting.directive.reached is False:
+            is_probed = "HAVE_" in sighting.directive.condition and not _may_be_on(sighting, macros)
+            if sighting.directive.reached is False or is_probed:
                 subject.dropped("Windows only: the source guards it, so Linux never reads it")
             else:
                 doubt = "" if sighting.directive.reached else ", unless the #if around it is false there"
@@ -59,7 +57,7 @@ def blas_vendors(scan: Scan) -> set[str]:
 def harmful_macros(scan: Scan, macros: set[str], ledger: Ledger) -> tuple[set[str], bool]:
     """The macros that switch __declspec on; and whether some __declspec stays on even without them."""
     switches = {sighting: _export_switches(sighting) for sighting in scan.exports}
-    stubborn = [sighting for sighting, names in switches.items() if not names]
+    stubborn = [found for found, names in switches.items() if not names and _may_be_on(found, macros)]
     for sighting in stubborn:
         ledger.at(sighting.place, "__declspec").repaired(
             "defined away while building; until it has an #ifdef _WIN32, its users on Linux must do the same"
@@ -86,8 +84,14 @@ def forwarded_headers(misspelt: Iterable[tuple[Sighting, File]], ledger: Ledger)
 
 def _is_reached(sighting: Sighting, macros: set[str]) -> bool:
     directive = sighting.directive
-    tested = re.fullmatch(r"(?:defined)?[\s(]*(\w+)[\s)]*", directive.condition)
+    tested = _PLAIN_TEST.fullmatch(directive.condition)
     return bool(directive.reached or (directive.reached is None and tested and tested[1] in macros))
+
+
+def _may_be_on(sighting: Sighting, macros: set[str]) -> bool:
+    """False under a plain #ifdef of a macro that the project does not define."""
+    tested = _PLAIN_TEST.fullmatch(sighting.directive.condition)
+    return not tested or tested[1] in macros
 
 
 def _export_switches(sighting: Sighting) -> set[str]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from forgeline.msbuild import Value, paths
+from forgeline.msbuild import Task, Value, paths
 from forgeline.scaffold.libraries import libraries
 from forgeline.scaffold.visual_studio.commands import Command, commands, nvcc_arguments
 from forgeline.scaffold.visual_studio.context import Context
@@ -36,7 +36,24 @@ def translate_steps(context: Context) -> Steps:
             continue
         for command in found:
             _translate(command, whole.part(command.text), is_early, context, steps)
+    for task in configuration.tasks:
+        steps.generating += _task(task, context)
     return steps
+
+
+def _task(task: Task, context: Context) -> list[Protoc]:
+    """We do not know when a target runs, which only for protoc does not matter."""
+    folder, subject = context.configuration.folder, context.ledger.of(task.command)
+    if task.item:
+        context.ledger.at(task.item.place, task.item.type, task.item.identity).translated("see its Exec task")
+    found = [command for command in commands(task.command.text, folder) if command.program not in _HARMLESS]
+    if not found:
+        subject.dropped("it only prints, comments or makes a folder")
+    elif task.folder == folder and all(command.program == "protoc" for command in found):
+        return [step for command in found for step in _protoc(command.arguments, subject, context)]
+    else:
+        subject.needs_person("of a target's commands, only protoc in the project's folder is translated")
+    return []
 
 
 def _scripts(context: Context) -> Iterator[tuple[Value, bool]]:
@@ -67,7 +84,7 @@ def _translate(command: Command, subject: Subject, is_early: bool, context: Cont
     if command.redirects:
         subject.needs_person("a command that redirects its output is not translated")
     elif command.program in _HARMLESS or command.program.startswith(":"):
-        subject.dropped("it only prints, comments or makes a folder")
+        subject.dropped("it does not run, or only prints, comments or makes a folder")
     elif command.program == "protoc":
         steps.generating += _protoc(command.arguments, subject, context)
     elif command.program in ("copy", "xcopy"):
@@ -174,6 +191,6 @@ def _installed_as(destination: Path, context: Context) -> str:
 def below_include(header: Path) -> str | None:
     """A header's name below the nearest folder called include, if there is one within three levels."""
     folder = next(
-        (parent for parent in header.parents[:4] if parent.name.lower() in ("include", "inc")), None
+        (parent for parent in header.parents[:4] if parent.name.lower() in ("include", "inc", "api")), None
     )
     return str(header.relative_to(folder)) if folder else None

@@ -69,7 +69,7 @@ def translate_target(
     scan = scanner.scan([each.source(set(), []) for each in compilations], context.generated, copied)
     harmful, needs_declspec = repairs.harmful_macros(scan, macros, context.ledger)
     _record_macros(compilations, harmful)
-    repairs.report_windows_headers(scan, context.ledger)
+    repairs.report_windows_headers(scan, macros, context.ledger)
     system = repairs.use_included_libraries(scan, context, macros)
     for sighting in scan.libraries:
         if sighting.directive.reached:

@@ -1,0 +1,3 @@
+__global__ void advance(int* value) { *value += STEP; }
+
+extern "C" int step(void) { return STEP; }
