@@ -36,7 +36,7 @@ struct Survey {
   std::string driver;                     // the CUDA version that it supports, or empty
   std::vector<Device> devices;
   std::vector<LibraryState> libraries;
-  std::string problem;  // why FC_BACKEND_AUTO would not choose device 0, or empty
+  std::string problem;  // why device 0 cannot be used in full, or empty
 };
 
 Survey survey();

@@ -186,6 +186,9 @@ Survey survey() {
     result.problem = error.what();
   }
   result.libraries = probe_libraries(safe_to_open);
+  for (const LibraryState& library : result.libraries) {
+    if (safe_to_open && result.problem.empty()) result.problem = library.problem;
+  }
   return result;
 }
 
