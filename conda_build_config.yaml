@@ -19,13 +19,13 @@ build_type:
 # Compilers, one row per CUDA version. The group is exactly conda-forge's own, as conda-smithy
 # requires. One sysroot in all rows keeps each add-on to one build. CUDA 10.0 can have GCC 14
 # because NVRTC compiles its kernels, with no host compiler.
-zip_keys:
-  -
-    - c_compiler_version
-    - cxx_compiler_version
-    - fortran_compiler_version
-    - c_stdlib_version
-    - cuda_compiler_version
+zip_keys:                       # [linux]
+  -                             # [linux]
+    - c_compiler_version        # [linux]
+    - cxx_compiler_version      # [linux]
+    - fortran_compiler_version  # [linux]
+    - c_stdlib_version          # [linux]
+    - cuda_compiler_version     # [linux]
 c_compiler:
   - gcc
 cxx_compiler:

@@ -5,13 +5,13 @@ context:
   version: "1.0.0"
   base_number: 0
   # Newer CUDA wins over older, and that over the CPU; then MKL wins over OpenBLAS.
-  cuda_rank: '${{ {"None": 0, "10.0": 1, "12.8": 2, "12.9": 3, "13.0": 4}[cuda_compiler_version] }}'
+  cuda_rank: '${{ {"10.0": 1, "12.8": 2, "13.0": 3}[cuda_compiler_version] | default(0) }}'
   blas_rank: ${{ 1 if blas_impl == "mkl" else 0 }}
-  type_penalty: '${{ {"Release": 0, "ReleaseNoOpt": 1, "Debug": 2}[build_type] }}'
+  type_penalty: ${{ 2 if build_type == "Debug" else 1 }}
   device_tag: ${{ "cpu" if cuda_compiler_version == "None" else "cuda" ~ (cuda_compiler_version | replace(".", "")) }}
   type_tag: ${{ "" if build_type == "Release" else "_" ~ (build_type | lower) }}
   # The package test holds this range against the code in the library.
-  cuda_arch: '${{ {"None": "", "10.0": ">=3.0,<8", "12.8": ">=5.0", "12.9": ">=5.0", "13.0": ">=7.5"}[cuda_compiler_version] }}'
+  cuda_arch: '${{ {"10.0": ">=3.0,<8", "12.8": ">=5.0", "13.0": ">=7.5"}[cuda_compiler_version] | default("") }}'
 
 package:
   name: forgecore
@@ -97,9 +97,14 @@ tests:
           then: cuda-driver-dev_${{ target_platform }}  # the driver's stub
 
 about:
+  homepage: https://example.org/forgecore  # a placeholder, until the project has an address
   summary: Matrix operations and feed-forward models on the CPU or a CUDA GPU
   description: |
     A small inference core with a C API, built for the CPU and for CUDA 10.0, 12.8 and 13.0, each
     with MKL or OpenBLAS. A GPU build opens the driver on first use and also runs without one.
   license: BSD-3-Clause
   license_file: LICENSE
+
+extra:
+  recipe-maintainers:
+    - conda-forge/forgecore
