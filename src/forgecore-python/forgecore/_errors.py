@@ -1,0 +1,53 @@
+"""One exception for each status of the C API. Each is also the built-in that Python code expects."""
+
+
+class Error(Exception):
+    """The base of forgecore's exceptions."""
+
+
+class ArgumentError(Error, ValueError):
+    """A value out of range, or an element type that does not fit."""
+
+
+class ShapeError(Error, ValueError):
+    """Dimensions that do not fit together."""
+
+
+class OutOfMemoryError(Error, MemoryError):
+    """The host or the GPU has too little memory."""
+
+
+class FileError(Error, OSError):
+    """A file cannot be opened, read or written."""
+
+
+class FormatError(Error, ValueError):
+    """Damaged data, or a format version that is too new."""
+
+
+class LimitError(Error, ValueError):
+    """Input past a stated size limit."""
+
+
+class UnavailableError(Error, RuntimeError):
+    """The GPU, a library or an add-on cannot be used here. The message says what to install."""
+
+
+class BackendError(Error, RuntimeError):
+    """A driver or library call failed."""
+
+
+class FallbackWarning(RuntimeWarning):
+    """A GPU build computes on the CPU."""
+
+
+BY_STATUS: dict[int, type[Error]] = {
+    1: ArgumentError,
+    2: ShapeError,
+    3: OutOfMemoryError,
+    4: FileError,
+    5: FormatError,
+    6: LimitError,
+    7: UnavailableError,
+    8: BackendError,
+}
