@@ -200,3 +200,12 @@ def test_corrupt_package(cc, pack, findings):
     assert list(tampered(member("stowaway"))) == ["warning corrupt-package"]
     assert "lib/libk.so is damaged" in findings(pack({"lib/libk.so": library[:999]}))["error corrupt-package"]
     assert list(findings(pack({"share/sample.so": library[:999]}))) == ["warning corrupt-package"]
+
+
+@pytest.mark.parametrize("spec", ["x >=>1 [", "x\udcff", "::"])
+def test_nonsense_in_the_metadata_of_a_package_or_its_sibling(cc, pack, channel, spec):
+    files = {"lib/libk.so": cc.library(needs=["libz.so.1"])}
+    sibling = pack(files, "libk", version="1!!", depends=[spec], constrains=[spec])
+    results = audit([sibling, pack(files, depends=["libzlib"])], channels=[str(channel)])
+    assert {finding.rule for finding in results[0].findings} & {"unchecked-libraries", "corrupt-package"}
+    assert results[1].findings == ()

@@ -5,13 +5,14 @@ import json
 import time
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from forgeline import files
 from forgeline.engines.cache import cache_root
 from forgeline.engines.condarc import Condarc, is_local
 from forgeline.engines.solver import Record, Request, Solution
 
-_FOLDER = "audit-solves-v1"
+_FOLDER = "info/solves-v1"
 _FRESH_SECONDS = 3600
 
 
@@ -21,9 +22,7 @@ def recall(request: Request, condarc: Condarc) -> Solution | None:
     try:
         if not condarc.offline and time.time() - path.stat().st_mtime > _FRESH_SECONDS:
             return None
-        entries = json.loads(path.read_bytes())
-        fields = ({key: tuple(v) if isinstance(v, list) else v for key, v in e.items()} for e in entries)
-        return Solution(records=tuple(Record(**entry) for entry in fields))
+        return Solution(records=tuple(map(_record, json.loads(path.read_bytes()))))
     except (OSError, ValueError, TypeError, AttributeError):
         return None
 
@@ -32,6 +31,11 @@ def remember(request: Request, condarc: Condarc, solution: Solution) -> None:
     if not any(map(is_local, request.channels)):  # a build may change those at any moment
         entries = [asdict(record) | {"url": ""} for record in solution.records]
         files.write_text(_place(request, condarc), json.dumps(entries))
+
+
+def _record(entry: dict[str, Any]) -> Record:
+    lists: dict[str, Any] = {key: tuple(value) for key, value in entry.items() if isinstance(value, list)}
+    return Record(**(entry | lists))
 
 
 def _place(request: Request, condarc: Condarc) -> Path:

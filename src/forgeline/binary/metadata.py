@@ -1,9 +1,8 @@
 """A package's `info/` folder, or its record in an environment."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import takewhile
 from typing import Any
 
 import yaml
@@ -68,7 +67,7 @@ def _metadata(
 ) -> Metadata:
     if not (name := _field(index, "name", str)):
         raise MalformedError("its metadata names no package")
-    return Metadata(
+    metadata = Metadata(
         name=name,
         version=str(index.get("version", "")),
         build=str(index.get("build", "")),
@@ -80,6 +79,17 @@ def _metadata(
         allowed_missing=_allow_list(recipe, _MISSING_KEYS),
         allowed_run_paths=_allow_list(recipe, _RUN_PATH_KEYS),
     )
+    for text in (
+        name,
+        metadata.version,
+        metadata.build,
+        metadata.subdir,
+        *metadata.depends,
+        *metadata.constrains,
+    ):
+        if not text.replace("\t", " ").isprintable():
+            raise MalformedError(f"{text!a} in its metadata is not printable text")
+    return metadata
 
 
 def read_paths(document: Mapping[str, Any], hash_key: str = "sha256") -> dict[str, File]:
@@ -125,7 +135,12 @@ def _allow_list(recipe: bytes, keys: tuple[str, ...]) -> tuple[str, ...]:
             if depth > _MAX_RECIPE_DEPTH:
                 break
             if getattr(event, "value", None) in keys and isinstance(next(events), yaml.SequenceStartEvent):
-                return tuple(
-                    item.value for item in takewhile(lambda e: isinstance(e, yaml.ScalarEvent), events)
-                )
+                return tuple(_scalars(events))
     return ()
+
+
+def _scalars(events: Iterable[yaml.Event]) -> Iterator[str]:
+    for event in events:
+        if not isinstance(event, yaml.ScalarEvent):
+            return
+        yield event.value

@@ -98,7 +98,8 @@ def _cause(package: Package, dependencies: Dependencies, name: str, users: Seque
     if any(fnmatchcase(name, posixpath.basename(glob)) for glob in allowed):
         return _Cause("note", "The recipe allows this.", fix="")
     if option := next((provider for provider in dependencies.optional if name in provider.paths), None):
-        return _Cause("note", f"The optional package {option.about.name} provides this.", fix="")
+        standing = "happens to be installed" if package.installed else "is optional"
+        return _Cause("note", f"{option.about.name}, which {standing}, provides this.", fix="")
     certain = not _OFTEN_PRESENT.fullmatch(name) and any(libraries.surely_runs(package, b) for b in users)
     severity: Severity = "error" if certain else "warning"
     for provider in dependencies.required:
