@@ -25,6 +25,7 @@ from forgeline.engines.solver import Solver, current_platform
 
 CHECK = (sys.executable, "-m", "forgeline", "check")
 CORE = ("--select", "cpu-*", "--select", "cuda*")
+ANSWERS = ("renders", "solves-v1")
 
 
 def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
@@ -57,22 +58,23 @@ def with_solve(scratch: Path) -> str:
         return run(*command, *recipe, env=invocation.environment)
 
 
+def check(*options: str | Path, forget: Sequence[str] = ()) -> None:
+    for name in forget:
+        shutil.rmtree(cache_dir(name))
+    run(*CHECK, *options)
+
+
 def warm(scratch: Path) -> None:
     race(
         {
             "rattler-build --render-only --with-solve": lambda: with_solve(scratch),
-            "check, the same recipe": lambda: run(*CHECK, *CORE),
-            "check, with all add-ons": lambda: run(*CHECK),
-            "check --no-solve, with all add-ons": lambda: run(*CHECK, "--no-solve"),
+            "check, rendering and solving all afresh": lambda: check(*CORE, forget=ANSWERS),
+            "check, warm": lambda: check(*CORE),
         }
     )
 
 
 def meta(scratch: Path) -> None:
-    def afresh() -> None:
-        shutil.rmtree(cache_dir("renders"))
-        run(*CHECK, *CORE, "--builder", "conda-build")
-
     render = (
         tools.executable("conda-build", "conda"),
         "render",
@@ -81,12 +83,13 @@ def meta(scratch: Path) -> None:
         "-c",
         "conda-forge",
     )
+    options = (*CORE, "--builder", "conda-build")
     folders = {"CONDA_BLD_PATH": str(scratch), "CONDA_PKGS_DIRS": str(cache_dir("conda-packages"))}
     race(
         {
             "conda render": lambda: run(*render, env=tools.environment("conda-build") | folders),
-            "check --builder conda-build, after an edit": afresh,
-            "check --builder conda-build, again": lambda: run(*CHECK, *CORE, "--builder", "conda-build"),
+            "check, rendering and solving all afresh": lambda: check(*options, forget=ANSWERS),
+            "check, warm": lambda: check(*options),
         },
         rounds=1,
     )
@@ -99,8 +102,8 @@ def scale(scratch: Path) -> None:
     )
     race(
         {
-            "check, 8 variants": lambda: run(*CHECK, *CORE),
-            "check, 80 variants": lambda: run(*CHECK, *CORE, "-m", tenfold),
+            "check, 8 variants": lambda: check(*CORE, forget=ANSWERS),
+            "check, 80 variants": lambda: check(*CORE, "-m", tenfold, forget=ANSWERS),
         }
     )
 
@@ -153,9 +156,8 @@ def cold_bytes(scratch: Path) -> None:
         )
         server.shutdown()
     ours = sum(Counter.sizes)
-    print(
-        f"package bytes, cold: rattler-build {theirs / 1e6:.0f} MB, check {ours / 1e6:.1f} MB, ratio {ours / theirs:.4f}"
-    )
+    sizes = f"rattler-build {theirs / 1e6:.0f} MB, check {ours / 1e6:.1f} MB"
+    print(f"package bytes, cold: {sizes}, ratio {ours / theirs:.4f}")
 
 
 def main(names: Sequence[str]) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from forgeline.engines import conda_build_render, indexer, tools
+from forgeline.engines import indexer, tools
 from forgeline.engines.rendered import Pin
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, load_matrix
@@ -98,24 +98,11 @@ def test_file_names_equal_those_that_conda_build_arrives_at_by_solving(load, tmp
     assert ours == {Path(line).stem for line in plain.stdout.splitlines() if line.endswith(".conda")}
 
 
-def test_an_answer_is_remembered_until_an_input_changes(load, monkeypatch):
-    asked = []
-    answer = {"builds": [[]], "pins": []}
-    monkeypatch.setattr(conda_build_render, "_ask", lambda *question: asked.append(question) or answer)
-    text = recipe("build:\n  number: {{ environ.get('NUMBER', 0) }}")
-    for change in (
-        feedstock(text, pins(a="1"), file="meta.yaml"),
-        {"recipe/meta.yaml": text + "about: {}"},
-        {"recipe/conda_build_config.yaml": pins(a="2")},
-        {"recipe/build.sh": "make $a"},
-    ):
-        load(change), load({})
-    assert len(asked) == 4
-    monkeypatch.setenv("NUMBER", "1")
-    load({})
-    assert len(asked) == 5
-    load({"recipe/meta.yaml": "{% set data = load_file_data('../a.json') %}"}), load({})
-    assert len(asked) == 7
+@pytest.mark.full
+def test_a_script_that_begins_to_use_a_key_is_noticed(load):
+    files = feedstock(recipe(), pins(flavour=["a", "b"]), file="meta.yaml", build_sh="make")
+    assert len(load(files).variants) == 1
+    assert len(load({"recipe/build.sh": "make ${flavour}\n"}).variants) == 2
 
 
 @pytest.mark.full

@@ -9,7 +9,7 @@ from forgeline import files, settings
 from forgeline.check.formats import recipes_differ
 from forgeline.check.judging import check_matrix, concerning
 from forgeline.engines import smithy
-from forgeline.engines.solver import Solver
+from forgeline.engines.recalling_solver import RecallingSolver
 from forgeline.feedstock import Feedstock, MatrixOptions, Selection, Variant, load_matrix
 from forgeline.feedstock.pins import ZipLengthError
 from forgeline.findings import Finding, has_errors, merged
@@ -38,7 +38,7 @@ def check_feedstock(
     if not matrix.variants and has_errors(findings := check_matrix(matrix)):
         return Checked(findings=findings)
     variants = (selection or Selection()).apply(matrix)
-    with Solver() as solver, ThreadPoolExecutor() as pool:
+    with RecallingSolver() as solver, ThreadPoolExecutor() as pool:
         jobs = [recipes_differ(matrix), *([_smithy(matrix.feedstock)] if with_smithy else [])]
         running = [pool.submit(list, job) for job in jobs]
         findings = check_matrix(matrix, variants, solver=solver if solve else None)

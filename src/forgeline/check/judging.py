@@ -10,7 +10,7 @@ from forgeline.check.add_ons import outputs_conflicts
 from forgeline.check.architectures import unsupported_archs
 from forgeline.check.exports import keys_not_exported
 from forgeline.check.lost_cuda import no_cuda_variant
-from forgeline.check.packages import packages_of, shared_builds
+from forgeline.check.packages import packages_of, with_shared_builds
 from forgeline.check.solving import check_environments
 from forgeline.check.toolchain import check_toolchain
 from forgeline.check.unused_keys import unused_keys
@@ -47,7 +47,7 @@ def check_matrix(
 def _lint(matrix: Matrix, variants: Sequence[Variant]) -> Iterator[Finding]:
     yield from check_variant_files(matrix)
     yield from unused_keys(matrix)
-    for package in (*packages_of(shared_builds(variants)), *packages_of(variants)):
+    for package in packages_of(map(with_shared_builds, variants)):
         yield from check_toolchain(package)
         yield from unsupported_archs(package)
         yield from keys_not_exported(matrix, package)
@@ -69,13 +69,8 @@ def _solve(matrix: Matrix, variants: Sequence[Variant], solver: Solver) -> list[
 def _judge_solved(
     matrix: Matrix, solved: Sequence[SolvedVariant], solver: Solver, linted: Sequence[Finding]
 ) -> list[Finding]:
-    shared = [
-        replace(one, environments=tuple(env for env in one.environments if env.kind in ("build", "host")))
-        for one in solve_environments(shared_builds(one.variant for one in solved), solver)
-    ]
-    findings = [*check_environments(shared), *check_environments(solved)]
     said = {(finding.rule, finding.variants) for finding in linted}
-    news = [finding for finding in findings if (finding.rule, finding.variants) not in said]
+    news = [finding for finding in check_environments(solved) if (finding.rule, finding.variants) not in said]
     return [*news, *outputs_conflicts(matrix, solved, solver)]
 
 

@@ -10,6 +10,7 @@ from forgeline.check.scripts import Script, scripts_of
 from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit, is_toolkit_package
 from forgeline.engines.solver import spec_name
 from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.assumptions import shared_builds
 from forgeline.feedstock.naming import cuda_version
 
 _NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
@@ -81,10 +82,6 @@ def packages_of(variants: Iterable[Variant]) -> list[Package]:
     ]
 
 
-def shared_builds(variants: Iterable[Variant]) -> list[Variant]:
-    """The variants again, with the top-level builds of a meta.yaml in place of their outputs."""
-    found = (
-        (variant, {repr(o.shared_build): o.shared_build for o in variant.outputs if o.shared_build})
-        for variant in variants
-    )
-    return [replace(variant, outputs=tuple(shared.values())) for variant, shared in found if shared]
+def with_shared_builds(variant: Variant) -> Variant:
+    """The top level of a meta.yaml is no package, but it has requirements and a script like one."""
+    return replace(variant, outputs=(*shared_builds(variant.outputs), *variant.outputs))

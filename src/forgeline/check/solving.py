@@ -1,10 +1,11 @@
 """What the solved environments show."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 from forgeline.check.causes import cause_of
-from forgeline.check.packages import Package, packages_of
-from forgeline.check.places import Place
+from forgeline.check.packages import Package
+from forgeline.check.places import Place, RecipeText
 from forgeline.cuda import majors_of_package
 from forgeline.engines.solver import Unsolvable, spec_name
 from forgeline.feedstock.environments import Environment, SolvedVariant
@@ -14,10 +15,12 @@ from forgeline.rules.recipes import UNSOLVABLE
 
 
 def check_environments(solved: Sequence[SolvedVariant]) -> Iterator[Finding]:
-    packages = {(p.variant.id, p.output.stem): p for p in packages_of(one.variant for one in solved)}
+    text_of = cache(RecipeText)
     for one in solved:
         for environment in one.environments:
-            package = packages[one.variant.id, environment.output.stem]
+            package = Package(
+                variant=one.variant, output=environment.output, text=text_of(one.variant.recipe.file)
+            )
             if isinstance(environment.answer, Unsolvable):
                 yield _unsolvable(package, environment, environment.answer)
             elif environment.kind == "host":

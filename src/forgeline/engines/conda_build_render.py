@@ -1,12 +1,9 @@
 """Rendering a meta.yaml with conda-build."""
 
-import hashlib
 import json
-import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +11,11 @@ import jinja2
 
 from forgeline import files
 from forgeline.engines import process, tools
-from forgeline.engines.cache import cache_root
 from forgeline.engines.conda_build_outputs import read_outputs
+from forgeline.engines.render_cache import remembered
 from forgeline.engines.rendered import Output, VariantConfig, as_text
 from forgeline.errors import InputError, UnavailableError
 
-_LOOKS_ELSEWHERE = re.compile(r"load_\w+\(|GIT_|HG_|time\.|\{%-?\s*(include|import|from|extends)\b")
 _DRIVER = Path(__file__).with_name("conda_build_driver.py")
 
 
@@ -51,40 +47,14 @@ def render(
         "configs": [untyped(config, platform) for config in configs],
         "settings": {"croot": "work", "platform": system, "arch": processor, "verbose": False},
     }
-    result = _remembered(request, recipe)
+    tool = tools.executable("conda-build")
+    result = remembered(
+        lambda: _ask(request, recipe), recipe, request=(request, files.sha256(_DRIVER)), tool=tool
+    )
     return [
         read_outputs(builds, result["pins"], set(config), platform)
         for config, builds in zip(configs, result["builds"], strict=True)
     ]
-
-
-def _remembered(request: Mapping[str, object], recipe: Path) -> Any:
-    """conda-build takes seconds to start and more to render, so an answer is kept until an input changes."""
-    text = files.read_text(recipe)
-    if _LOOKS_ELSEWHERE.search(text):
-        return _ask(request, recipe)
-    path = cache_root() / "renders" / f"{_fingerprint(request, recipe, text)}.json"
-    with suppress(OSError, ValueError):
-        return json.loads(path.read_bytes())
-    result = _ask(request, recipe)
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        files.write_text(path, json.dumps(result))
-    return result
-
-
-def _fingerprint(request: Mapping[str, object], recipe: Path, text: str) -> str:
-    """It covers the driver, whose code is thus the version of what is stored."""
-    python = tools.executable("conda-build", "python")
-    beside = (path for pattern in ("recipe_*.yaml", "*.sh", "*.bat") for path in recipe.parent.glob(pattern))
-    named = (recipe.parent / name for name in re.findall(r"[\w./-]+\.(?:sh|bat)\b", text))
-    read = sorted(path for path in {_DRIVER, recipe, *beside, *named} if path.is_file())
-    inputs = (
-        request,
-        [python, python.with_name("conda-build").stat().st_mtime_ns],
-        [(path, files.sha256(path)) for path in read],
-        {name: os.environ.get(name) for name in (*re.findall(r"\w\w+", text), "CONDA_PY", "CONDA_NPY")},
-    )
-    return hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()
 
 
 def _ask(request: Mapping[str, object], recipe: Path) -> Any:

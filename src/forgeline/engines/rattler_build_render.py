@@ -9,6 +9,7 @@ from typing import Any
 
 from forgeline import files
 from forgeline.engines import process, tools
+from forgeline.engines.render_cache import remembered
 from forgeline.engines.rendered import (
     BuildScript,
     Output,
@@ -39,6 +40,16 @@ def recipe_arguments(
 
 def render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
     """Every output of every variant that the recipe does not skip."""
+    entries = remembered(
+        lambda: _ask(recipe, config, platform=platform, build_platform=build_platform),
+        recipe,
+        request=(config, platform, build_platform),
+        tool=tools.executable("rattler-build"),
+    )
+    return [_output(entry, set(config)) for entry in entries]
+
+
+def _ask(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
     with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
         folder = Path(name)
         arguments = recipe_arguments(recipe, config, folder, platform=platform, build_platform=build_platform)
@@ -49,7 +60,7 @@ def render(recipe: Path, config: VariantConfig, *, platform: str, build_platform
         )
     if done.status:
         raise _error(done.stderr, recipe)
-    return [_output(entry, set(config)) for entry in json.loads(done.stdout or "[]")]
+    return json.loads(done.stdout or "[]")
 
 
 def _error(stderr: str, recipe: Path) -> InputError:

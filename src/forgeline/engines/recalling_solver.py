@@ -1,0 +1,61 @@
+"""A solver that keeps recent answers on disk. Loading a channel's index is most of a short job."""
+
+import hashlib
+import json
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from forgeline import files
+from forgeline.engines.cache import cache_root
+from forgeline.engines.condarc import is_local
+from forgeline.engines.credentials import without_credentials
+from forgeline.engines.solver import Record, Request, Solution, Solver, Unsolvable
+
+FRESH_SECONDS = 600
+
+
+class RecallingSolver(Solver):
+    """A failure is never recalled, so a package that has just been published is found at once."""
+
+    def solve(self, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
+        paths = {request: self._path(request, request.channels) for request in requests}
+        answers: dict[Request, Solution | Unsolvable] = {
+            request: Solution(records=records) for request, path in paths.items() if (records := _read(path))
+        }
+        new = [request for request in paths if request not in answers]
+        for request, answer in zip(new, super().solve(new), strict=True):
+            answers[request] = answer
+            if isinstance(answer, Solution):
+                _write(paths[request], answer.records)
+        return [answers[request] for request in requests]
+
+    def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[Record]:
+        specs = list(specs)
+        if (records := _read(path := self._path((specs, platform), channels))) is None:
+            _write(path, records := tuple(super().search(specs, channels, platform)))
+        return list(records)
+
+    def _path(self, question: object, channels: Sequence[str]) -> Path | None:
+        condarc = self.worker.condarc
+        addresses = [condarc.address(channel, "") for channel in condarc.expand(channels)]
+        if any(map(is_local, channels)) or any(address.startswith("file:") for address in addresses):
+            return None  # a build may change those at any moment
+        key = hashlib.sha256(ascii((question, addresses)).encode()).hexdigest()
+        return cache_root() / "solves-v1" / f"{key}.json"
+
+
+def _read(path: Path | None) -> tuple[Record, ...] | None:
+    with suppress(OSError, ValueError, TypeError, AttributeError):  # a damaged entry is solved again
+        if path and 0 <= time.time() - path.stat().st_mtime < FRESH_SECONDS:
+            entries = json.loads(path.read_bytes())
+            fields = ({key: tuple(v) if isinstance(v, list) else v for key, v in e.items()} for e in entries)
+            return tuple(Record(**entry) for entry in fields)
+    return None
+
+
+def _write(path: Path | None, records: Sequence[Record]) -> None:
+    if path and all(record.url == without_credentials(record.url) for record in records):
+        with suppress(OSError):
+            files.write_text(path, json.dumps(list(map(vars, records))))
