@@ -59,9 +59,13 @@ char separator_of(std::string_view line) {
   return ' ';
 }
 
+// A comment starts with "# ". Without the space it may be a spreadsheet's error, such as #N/A.
+std::string_view without_comment(std::string_view line) {
+  line = line.substr(0, line == "#" ? 0 : line.find("# "));
+  return line.substr(0, line.find_last_not_of(" \t") + 1);
+}
+
 Fields split(std::string_view line) {
-  line = line.substr(0, line.find('#'));
-  line = line.substr(0, line.find_last_not_of(" \t") + 1);
   const char separator = separator_of(line);
   Fields fields;
   while (!line.empty()) {
@@ -101,8 +105,8 @@ void append_row(const Fields& fields, int64_t cols, const std::string& place,
     values.push_back(*value);
   }
   if (static_cast<int64_t>(fields.size()) != cols) {
-    throw Failure(FC_ERROR_SHAPE, place + ": " + std::to_string(fields.size()) +
-                                      " numbers, but the model takes " + std::to_string(cols));
+    throw Failure(FC_ERROR_SHAPE, place + ": the model takes " + std::to_string(cols) +
+                                      " numbers, not " + std::to_string(fields.size()));
   }
 }
 
@@ -114,15 +118,17 @@ std::vector<double> read_table(const std::string& path, int64_t cols) {
   std::vector<double> values;
   std::string_view rest = text;
   for (int64_t number = 1; !rest.empty(); ++number) {
-    const Fields fields = split(take_line(rest));
+    const Fields fields = split(without_comment(take_line(rest)));
     if (fields.empty()) continue;
     const std::string place = name + ", line " + std::to_string(number);
     if (values.empty() && is_header(fields)) {
-      std::fprintf(stderr, "forgecore: %s: taken for a header\n", place.c_str());
+      std::fprintf(stderr, "forgecore: %s: taken for a header; columns count by position\n",
+                   place.c_str());
     } else {
       append_row(fields, cols, place, values);
     }
   }
+  if (values.empty()) throw Failure(FC_ERROR_FORMAT, name + " has no rows of numbers");
   return values;
 }
 

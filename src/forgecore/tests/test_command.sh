@@ -23,13 +23,14 @@ reads '  1   1 \n\n+2 5e-1'
 reads '1\t1\r\n2\t.5\r\n'
 reads '1;1;\r2; 0.5\r;;\r'
 reads '\xEF\xBB\xBF"1","1"\n# a comment\n2, 0.5 # another\n'
-reads 'width,height\n1,1\n2,0.5\n' '*line 1: taken for a header?'
-refuses '1,1\n2\n' 'line 2: 1 numbers, but the model takes 2'
+reads 'width,height\n1,1\n2,0.5\n' '*line 1: taken for a header*?'
+refuses '1,1\n2\n' 'line 2: the model takes 2 numbers, not 1'
 refuses '1;1\r\n2;0,5\r\n' "line 2: '0,5' is not a number"
 refuses '1,1\n,2\n' "line 2: '' is not a number"
 refuses '1,1\nx,y\n' "line 2: 'x' is not a number"
 refuses '\xFF\xFE1\0,\0' 'UTF-16'
-expect 0 '' '' eval --backend cpu "${model}"
+refuses '#DIV/0!,1\n2,0.5\n' "line 1: '#DIV/0!' is not a number"
+refuses '#\n# nothing\n' 'no rows of numbers'
 
 expect 0 'Usage:*' '' eval --help
 expect 0 '{"schema": 1,*}' '' info --json
