@@ -21,7 +21,7 @@ def built(output_dir, *only, options=None, **arguments):
 
 @pytest.fixture(scope="session")
 def own_output(tmp_path_factory):
-    """Where the tests build. FORGELINE_TEST_CHANNEL names a folder, such as output/, that outlasts the run."""
+    """Where the tests build. FORGELINE_TEST_CHANNEL names a folder that outlasts the run."""
     return Path(os.environ.get("FORGELINE_TEST_CHANNEL") or tmp_path_factory.mktemp("output")).resolve()
 
 

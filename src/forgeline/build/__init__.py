@@ -2,7 +2,6 @@
 
 from forgeline.build.result import BuildResult, VariantResult
 from forgeline.build.run import build
-from forgeline.build.shards import Shard
 from forgeline.build.testing import TestResult, run_package_tests
 
-__all__ = ["BuildResult", "Shard", "TestResult", "VariantResult", "build", "run_package_tests"]
+__all__ = ["BuildResult", "TestResult", "VariantResult", "build", "run_package_tests"]

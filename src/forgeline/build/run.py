@@ -26,7 +26,7 @@ def build(
     *,
     output_dir: Path | str = "output",
     jobs: int = 2,
-    shard: Shard | None = None,
+    shard: str | None = None,
     force: bool = False,
     dry_run: bool = False,
     verify: bool = False,
@@ -35,13 +35,14 @@ def build(
 
     A variant whose published packages still stand is not built, unless `force` is set. Up to `jobs` variants
     are under way at once, of which all but one may be compiling. One that fails does not stop the others.
+    `shard` is I/N.
     """
-    options = options or MatrixOptions()
+    options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
     matrix = load_matrix(path, replace(options, build_platform=current_platform()))
     channel = Channel(Path(output_dir))
     if not dry_run:
         channel.publish()  # a folder that cannot be written shows now, not after an hour's compiling
-    plan = make_plan(matrix, selection or Selection(), shard, channel)
+    plan = make_plan(matrix, selection or Selection(), part, channel)
     settler = Settler(
         plan=plan,
         turns=CompileTurns(max(jobs - 1, 1)),

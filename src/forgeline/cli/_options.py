@@ -22,6 +22,10 @@ output_dir_option = click.option(
 )
 
 
+def channel_option(help_text: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    return click.option("-c", "--channel", "channels", multiple=True, metavar="CHANNEL", help=help_text)
+
+
 def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
     """Pass the command `options`, a `MatrixOptions`."""
 
@@ -34,14 +38,7 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
         metavar="FILE",
         help="A variant file to lay over the feedstock's own; the later wins.",
     )
-    @click.option(
-        "-c",
-        "--channel",
-        "channels",
-        multiple=True,
-        metavar="CHANNEL",
-        help="A channel to search, before the pins' channel_sources.  [default: conda-forge]",
-    )
+    @channel_option("A channel to search, before the pins' channel_sources.  [default: conda-forge]")
     @click.option(
         "--platform", metavar="SUBDIR", help="The platform to build for.  [default: this machine's]"
     )

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.findings import Finding, merged
 from forgeline.report import Case, Cell, Report, Table
@@ -23,14 +24,7 @@ _BINARIES_SHOWN = 12
 
 @click.command("audit")
 @click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH...")
-@click.option(
-    "-c",
-    "--channel",
-    "channels",
-    multiple=True,
-    metavar="CHANNEL",
-    help="Where the run dependencies come from; repeatable.  [default: conda-forge]",
-)
+@channel_option("Where the run dependencies come from; repeatable.  [default: conda-forge]")
 @click.option(
     "--target-gpu",
     "targets",

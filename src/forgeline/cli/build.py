@@ -59,7 +59,7 @@ def command(
     verify: bool,
 ) -> Report:
     """Build, test and audit the variants, and publish them in a local channel."""
-    from forgeline.build import Shard, build
+    from forgeline.build import build
 
     built = build(
         directory,
@@ -67,7 +67,7 @@ def command(
         selection,
         output_dir=output_dir,
         jobs=jobs,
-        shard=Shard.parse(shard) if shard else None,
+        shard=shard,
         force=force,
         dry_run=dry_run,
         verify=verify,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Cell, Report, Table
 
@@ -23,14 +24,7 @@ _RUNS = {
 
 @click.command("picks")
 @click.argument("specs", nargs=-1, required=True, metavar="SPEC...")
-@click.option(
-    "-c",
-    "--channel",
-    "channels",
-    multiple=True,
-    metavar="CHANNEL",
-    help="A name, URL or folder to search before conda-forge; repeatable.",
-)
+@channel_option("A name, URL or folder to search before conda-forge; repeatable.")
 @click.option("--override-channels", is_flag=True, help="Search only the channels given with -c.")
 @click.option(
     "--machine",
@@ -80,6 +74,7 @@ def command(
         data={"machines": [_as_json(pick) for pick in result.machines]},
         sections=[_winners(result.machines), *_runners_up(result.machines)],
         findings=chosen.apply(result.findings),
+        variants_label="machines",
         cases=[Case(name=pick.machine.name) for pick in result.machines],
         summary="Add --deep to see whether the GPU builds run on these GPUs." if is_open else "",
     )

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.cli._wording import duration, tests_cell
 from forgeline.files import shown
@@ -16,14 +17,7 @@ _TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none"
 
 @click.command("test")
 @click.argument("packages", metavar="PACKAGE...", nargs=-1, required=True, type=click.Path(path_type=Path))
-@click.option(
-    "-c",
-    "--channel",
-    "channels",
-    multiple=True,
-    metavar="CHANNEL",
-    help="Where dependencies come from, after the package's own channel.  [default: conda-forge]",
-)
+@channel_option("Where dependencies come from, after the package's own channel.  [default: conda-forge]")
 @click.option("--require-gpu", is_flag=True, help="Fail if a GPU test is skipped.")
 @reporting
 def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: bool) -> Report:

@@ -17,7 +17,7 @@ def render(report: Report) -> str:
 
 
 def annotations(report: Report) -> str:
-    return "".join(map(_annotation, report.findings))
+    return "".join(_annotation(finding, report.variants_label) for finding in report.findings)
 
 
 def step_summary(report: Report) -> str:
@@ -26,7 +26,7 @@ def step_summary(report: Report) -> str:
         rows = [
             (f.severity, f.rule, f.place, ", ".join(f.variants), f.message, f.fix) for f in report.findings
         ]
-        columns = ("Severity", "Rule", "Place", "Variants", "Message", "Fix")
+        columns = ("Severity", "Rule", "Place", report.variants_label.capitalize(), "Message", "Fix")
         sections.append(Table(title="Findings", columns=columns, rows=rows))
     blocks = [f"## {_markdown(report.title)}", _markdown(report.summary)]
     for section in sections:
@@ -34,10 +34,10 @@ def step_summary(report: Report) -> str:
     return "".join(f"{block}\n\n" for block in blocks if block)
 
 
-def _annotation(finding: Finding) -> str:
+def _annotation(finding: Finding, variants_label: str) -> str:
     properties = {"file": finding.file, "line": finding.line, "title": finding.rule}
     listed = ",".join(f"{key}={_encoded(str(value), ':,')}" for key, value in properties.items() if value)
-    variants = f"Variants: {', '.join(finding.variants)}" if finding.variants else ""
+    variants = f"{variants_label.capitalize()}: {', '.join(finding.variants)}" if finding.variants else ""
     message = "\n".join(filter(None, (finding.message, variants, finding.fix)))
     return f"::{_LEVELS[finding.severity]} {listed}::{_encoded(message)}\n"
 

@@ -60,6 +60,8 @@ class Report:
     sections: Sequence[Table | Paragraph] = ()
     findings: Sequence[Finding] = ()
     cases: Sequence[Case] = ()
+    variants_label: str = "variants"
+    """What the findings' `variants` name."""
     findings_first: bool = False
     """Set where the sections sum the findings up, and so belong at the foot of the screen."""
     summary: str = ""

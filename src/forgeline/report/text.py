@@ -17,7 +17,9 @@ _PIPE_WIDTH = 10_000  # nothing is folded on its way into a file or grep
 
 def render(report: Report) -> str:
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
-    blocks: list[Text | rich.table.Table] = [_finding(finding) for finding in report.findings]
+    blocks: list[Text | rich.table.Table] = [
+        _finding(finding, report.variants_label) for finding in report.findings
+    ]
     sections = [_table(part) if isinstance(part, Table) else _paragraph(part) for part in report.sections]
     blocks = [*blocks, *sections] if report.findings_first else [*sections, *blocks]
     if report.summary:
@@ -50,9 +52,9 @@ def _table(table: Table) -> rich.table.Table:
     return drawn
 
 
-def _finding(finding: Finding) -> Text:
+def _finding(finding: Finding, variants_label: str) -> Text:
     headline, _, detail = finding.message.partition("\n")
-    labelled = {"at": finding.place, "variants": ", ".join(finding.variants), "fix": finding.fix}
+    labelled = {"at": finding.place, variants_label: ", ".join(finding.variants), "fix": finding.fix}
     lines = [detail, *(f"{label}: {value}" for label, value in labelled.items() if value)]
     return Text.assemble(
         _text(f"{finding.severity}[{finding.rule}]", _SEVERITIES[finding.severity]),
