@@ -198,3 +198,27 @@ def test_other_ways_to_run_protoc(import_body, body):
     assert 'OUTPUT "${GENERATED}/gen/a.pb.cc" "${GENERATED}/gen/a.pb.h"' in done.cmake
     assert 'target_sources(app PRIVATE "${GENERATED}/gen/a.pb.cc"' in done.cmake
     assert ("libprotobuf" in done.recipe, done.rules) == (True, [])
+
+
+def test_refusing_one_blas_vendor_chooses_the_other(import_body):
+    done = import_body(tool("Link", AdditionalDependencies="mkl_rt.lib"), "--without", "mkl")
+    assert "set(BLA_VENDOR OpenBLAS" in done.cmake
+    assert "mkl" not in done.recipe
+
+
+def test_the_settings_of_a_missing_file_are_not_called_unknown(import_body):
+    done = import_body('<ItemGroup><ClCompile Include="gone.c" PreprocessorDefinitions="A" /></ItemGroup>')
+    assert (done.rules, done.outcomes("A")) == (["missing-source"], {"dropped"})
+
+
+@pytest.mark.parametrize(
+    ("header", "kept", "defined_away"),
+    [
+        ("#if defined(A_DLL) && A_DLL\n#define API __declspec(dllexport)\n#endif", False, False),
+        ("#ifdef _WIN32\n#ifdef A_DLL\n#define API __declspec(dllexport)\n#endif\n#endif", True, False),
+        ("#ifdef A_DLL\n#else\n#define API __declspec(dllimport)\n#endif", True, True),
+    ],
+)
+def test_an_export_macro_goes_only_where_that_helps(import_body, header, kept, defined_away):
+    done = import_body(tool("ClCompile", PreprocessorDefinitions="A_DLL=1"), files={"main.cpp": header})
+    assert ("A_DLL" in done.cmake, "ignore_declspec(app)" in done.cmake) == (kept, defined_away)

@@ -25,8 +25,8 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
     for value in values:
         if not (match := re.fullmatch(r":?([A-Za-z_][\w-]*)=(.*)", value, re.DOTALL)):
             raise click.BadParameter(f"{value!r} is not NAME=VALUE")
-        if match[1].lower() in ("configuration", "platform"):
-            raise click.BadParameter(f"every {match[1]} is evaluated; to prefer one, use --configuration")
+        if match[1].lower() == "platform" and match[2].lower() != "x64":
+            raise click.BadParameter("the x64 configurations are imported wherever there are any")
         properties[match[1]] = match[2]
     return properties
 

@@ -150,7 +150,7 @@ class Configuration:
 
     @property
     def kind(self) -> str:
-        return self.properties["ConfigurationType"].text
+        return self.properties["ConfigurationType"].text or "Application"
 
     @property
     def sources(self) -> list[Item]:

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from forgeline.errors import InputError
 from forgeline.msbuild import conditions, paths
-from forgeline.msbuild.document import Document, Element, attributes, descendants, read_document, tag
+from forgeline.msbuild.document import Document, attributes, descendants, read_document, tag
 from forgeline.msbuild.expressions import (
     NAME,
     MetadataLookup,
@@ -31,20 +30,13 @@ from forgeline.msbuild.model import (
     Task,
     Value,
 )
+from forgeline.msbuild.nodes import STAND_INS, Node, stand_in_for
 from forgeline.msbuild.properties import Properties
 from forgeline.msbuild.text import escape, split_list, unescape
 
 MAX_ITEMS = 100_000
 MAX_IMPORT_DEPTH = 50
 
-_STAND_INS = Path(__file__).parent / "stand_ins"
-_STAND_IN_FOR = {
-    r"microsoft\.cpp\.default\.props": "default.props",
-    r"microsoft\.cpp\.props": "cpp.props",
-    r"microsoft\.cpp\.targets": "cpp.targets",
-    r"cuda [\d.]*\.props": "cuda.props",
-    r"cuda [\d.]*\.targets": "cuda.targets",
-}
 _ITEM_ATTRIBUTES = {"Include", "Exclude", "Remove", "Update", "Condition", "Label"}
 _GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "When", "Otherwise")
 
@@ -65,45 +57,6 @@ def read_vcxproj(path: Path, environment: Environment) -> Project:
     return Project(path=path, name=name, configurations=configurations)
 
 
-@dataclass(frozen=True)
-class _Node:
-    """An element together with its file."""
-
-    document: Document
-    element: Element
-
-    @property
-    def tag(self) -> str:
-        return tag(self.element)
-
-    @property
-    def place(self) -> Place:
-        return self.document.place(self.element)
-
-    @property
-    def is_ours(self) -> bool:
-        return self.document.path.parent == _STAND_INS
-
-    @property
-    def children(self) -> list["_Node"]:
-        return [_Node(self.document, child) for child in self.element]
-
-    @property
-    def conditions(self) -> str:
-        lineage = (self.element, *self.element.iterancestors())
-        return " And ".join(text for element in lineage if (text := element.get("Condition", "").strip()))
-
-    def get(self, attribute: str) -> str:
-        return self.element.get(attribute, "")
-
-    @contextmanager
-    def blamed(self) -> Iterator[None]:
-        try:
-            yield
-        except ValueError as error:
-            raise self.place.error(f"<{self.tag}>: {error}") from error
-
-
 class _Evaluation:
     """One project in one configuration."""
 
@@ -116,7 +69,7 @@ class _Evaluation:
         self._properties = Properties(environment, {key: escape(text) for key, text in fixed.items()})
         self._importing: list[Path] = []
         self._imported: set[Path] = set()
-        self._later: dict[str, list[_Node]] = {"ItemDefinitionGroup": [], "ItemGroup": [], "Target": []}
+        self._later: dict[str, list[Node]] = {"ItemDefinitionGroup": [], "ItemGroup": [], "Target": []}
         self._tools: dict[str, dict[str, Value]] = {}
         self._items: list[Item] = []
         self._items_are_visible = False
@@ -152,16 +105,16 @@ class _Evaluation:
 
     def _read_file(self, path: Path) -> None:
         document = self._read(path)
-        if path.parent != _STAND_INS:
+        if path.parent != STAND_INS:
             groups = descendants(document.root, "PropertyGroup")
             self._properties.declared.update(tag(child).lower() for group in groups for child in group)
         self._imported.add(path)
         self._importing.append(path)
-        self._read_block(_Node(document, document.root))
+        self._read_block(Node(document, document.root))
         self._importing.pop()
 
-    def _read_block(self, block: _Node) -> None:
-        readers: dict[str, Callable[[_Node], None]] = {
+    def _read_block(self, block: Node) -> None:
+        readers: dict[str, Callable[[Node], None]] = {
             "PropertyGroup": self._set_properties,
             "ImportGroup": self._read_block,
             "Import": self._import,
@@ -178,14 +131,14 @@ class _Evaluation:
             elif self._holds(node):
                 readers[node.tag](node)
 
-    def _choose(self, choose: _Node) -> None:
+    def _choose(self, choose: Node) -> None:
         branches = iter(choose.children)
         if chosen := next((branch for branch in branches if self._holds(branch)), None):
             self._read_block(chosen)
         for branch in branches:
             self._pass_over(branch, "an earlier <When> is chosen")
 
-    def _set_properties(self, group: _Node) -> None:
+    def _set_properties(self, group: Node) -> None:
         for node in self._active(group.children):
             if self._properties.is_fixed(node.tag):
                 self._pass_over(node, "a global property overrides it")
@@ -193,15 +146,14 @@ class _Evaluation:
                 previous = self._properties.values.get(node.tag.lower())
                 self._properties.assign(self._value(node, node.tag, node.element.text or "", previous))
 
-    def _import(self, node: _Node) -> None:
+    def _import(self, node: Node) -> None:
         folder = node.document.path.parent
         for written in map(unescape, split_list(self._expand(node, node.get("Project")))):
             name = re.split(r"[\\/]", written)[-1]
-            ours = [file for pattern, file in _STAND_IN_FOR.items() if re.fullmatch(pattern, name.lower())]
             path = paths.locate(written, folder)
-            if ours:
+            if ours := stand_in_for(name):
                 self._remark("stood-in", node, name)
-                self._import_file(node, _STAND_INS / ours[0])
+                self._import_file(node, ours)
             elif paths.has_wildcard(written):
                 with node.blamed():
                     files = paths.matches(written, folder)
@@ -219,7 +171,7 @@ class _Evaluation:
                 )
                 raise node.place.error(f"imports {path}, which does not exist", fix=fix)
 
-    def _import_file(self, node: _Node, path: Path) -> None:
+    def _import_file(self, node: Node, path: Path) -> None:
         real = [file.resolve() for file in self._importing]
         if path.resolve() in real:
             cycle = [*self._importing[real.index(path.resolve()) :], path]
@@ -232,7 +184,7 @@ class _Evaluation:
     # Item definitions and items
 
     def _set_metadata(
-        self, node: _Node, values: dict[str, Value], item: Item | None = None
+        self, node: Node, values: dict[str, Value], item: Item | None = None
     ) -> dict[str, Value]:
         def metadata(item_type: str | None, name: str) -> str | None:
             known = well_known_metadata(item.identity if item else "", item.path if item else None, name)
@@ -241,7 +193,7 @@ class _Evaluation:
             is_own = item_type is None or item_type.lower() == node.tag.lower()
             return Settings(values)[name].escaped if is_own else ""
 
-        def assign(source: _Node, name: str, text: str) -> None:
+        def assign(source: Node, name: str, text: str) -> None:
             values[name.lower()] = self._value(source, name, text, values.get(name.lower()), metadata)
 
         for name, text in attributes(node.element).items():
@@ -252,7 +204,7 @@ class _Evaluation:
                 assign(child, child.tag, child.element.text or "")
         return values
 
-    def _apply_item(self, node: _Node) -> None:
+    def _apply_item(self, node: Node) -> None:
         if node.get("Remove"):
             is_named = self._matcher(node, "Remove")
             self._items = [item for item in self._items if not is_named(item)]
@@ -270,7 +222,7 @@ class _Evaluation:
             if len(self._items) > MAX_ITEMS:
                 raise ValueError(f"the project has more than {MAX_ITEMS} items")
 
-    def _included(self, node: _Node) -> Iterator[Item]:
+    def _included(self, node: Node) -> Iterator[Item]:
         folder, defaults = self._path.parent, self._tools.get(node.tag.lower(), {})
         blank = Item(type=node.tag, identity="", path=None, metadata=Settings(defaults), place=node.place)
         if whole := re.fullmatch(rf"\s*@\(({NAME})\)\s*", node.get("Include")):
@@ -287,7 +239,7 @@ class _Evaluation:
             else:
                 yield replace(blank, identity=text, path=paths.locate(text, folder))
 
-    def _described(self, node: _Node, item: Item) -> Item:
+    def _described(self, node: Node, item: Item) -> Item:
         """The item with the element's metadata, and with `%(Filename)` in its definition filled in."""
         own = replace(
             self._scope(node), metadata=lambda _, name: well_known_metadata(item.identity, item.path, name)
@@ -300,7 +252,7 @@ class _Evaluation:
         }
         return replace(item, metadata=Settings(self._set_metadata(node, values, item)))
 
-    def _matcher(self, node: _Node, attribute: str) -> Callable[[Item], bool]:
+    def _matcher(self, node: Node, attribute: str) -> Callable[[Item], bool]:
         folder = self._path.parent
         entries = [unescape(entry) for entry in split_list(self._expand(node, node.get(attribute)))]
         patterns = [entry for entry in entries if paths.has_wildcard(entry)]
@@ -316,7 +268,7 @@ class _Evaluation:
     def _items_of(self, item_type: str) -> list[Item] | None:
         return [item for item in self._items if item.is_a(item_type)] if self._items_are_visible else None
 
-    def _note_target(self, target: _Node) -> None:
+    def _note_target(self, target: Node) -> None:
         name = f"Target {target.get('Name')}"
         if not self._may_run(target):
             self._remark("inactive", target, name, f"its condition is false: {target.conditions}")
@@ -326,13 +278,13 @@ class _Evaluation:
             if task.tag == "Exec" and self._may_run(task):
                 self._tasks += self._commands(task)
 
-    def _may_run(self, node: _Node) -> bool:
+    def _may_run(self, node: Node) -> bool:
         try:
             return self._is_true(node)
         except InputError:
             return True  # Its condition may read what only a build sets.
 
-    def _commands(self, task: _Node) -> Iterator[Task]:
+    def _commands(self, task: Node) -> Iterator[Task]:
         """MSBuild runs a task once for each item whose metadata it names."""
         batch = re.search(rf"%\(({NAME})\.", task.get("Command"))
         folder = paths.locate(
@@ -346,7 +298,7 @@ class _Evaluation:
 
     # Expressions and conditions
 
-    def _scope(self, node: _Node) -> Scope:
+    def _scope(self, node: Node) -> Scope:
         def read(name: str) -> str:
             if name.lower().startswith("msbuildthisfile"):
                 return escape(_this_file(node.document.path).get(name.lower(), ""))
@@ -362,7 +314,7 @@ class _Evaluation:
             unsupported=lambda expression: self._remark("unsupported", node, expression),
         )
 
-    def _expand(self, node: _Node, text: str, metadata: MetadataLookup | None = None) -> str:
+    def _expand(self, node: Node, text: str, metadata: MetadataLookup | None = None) -> str:
         if "(" not in text:
             return text
         scope = replace(self._scope(node), metadata=metadata) if metadata else self._scope(node)
@@ -371,7 +323,7 @@ class _Evaluation:
 
     def _value(
         self,
-        node: _Node,
+        node: Node,
         name: str,
         text: str,
         previous: Value | None,
@@ -387,10 +339,10 @@ class _Evaluation:
             previous=previous,
         )
 
-    def _active(self, nodes: list[_Node]) -> Iterator[_Node]:
+    def _active(self, nodes: list[Node]) -> Iterator[Node]:
         return (node for node in nodes if self._holds(node))
 
-    def _holds(self, node: _Node, metadata: MetadataLookup | None = None) -> bool:
+    def _holds(self, node: Node, metadata: MetadataLookup | None = None) -> bool:
         """Whether an element's condition is true. If not, what it holds is remarked as inactive."""
         self._unset = []
         if self._is_true(node, metadata):
@@ -401,7 +353,7 @@ class _Evaluation:
             self._remark("switch", node, name, condition)
         return False
 
-    def _is_true(self, node: _Node, metadata: MetadataLookup | None = None) -> bool:
+    def _is_true(self, node: Node, metadata: MetadataLookup | None = None) -> bool:
         if not (condition := node.get("Condition")):
             return True
         folder = node.document.path.parent if node.tag.startswith("Import") else self._path.parent
@@ -412,12 +364,12 @@ class _Evaluation:
                 exists=lambda text: self._properties.exists(text, folder),
             )
 
-    def _pass_over(self, node: _Node, reason: str) -> None:
+    def _pass_over(self, node: Node, reason: str) -> None:
         for element in node.element.iter():
             if tag(element) not in _GROUPS and (element.get("Include") or not len(element)):
-                self._remark("inactive", _Node(node.document, element), tag(element), reason)
+                self._remark("inactive", Node(node.document, element), tag(element), reason)
 
-    def _remark(self, kind: RemarkKind, node: _Node, name: str, detail: str = "") -> None:
+    def _remark(self, kind: RemarkKind, node: Node, name: str, detail: str = "") -> None:
         if not node.is_ours:
             self._remarks[Remark(kind=kind, name=name, detail=detail, place=node.place)] = None
 

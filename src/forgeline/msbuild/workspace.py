@@ -56,5 +56,6 @@ class Workspace:
     def project(self, path: Path) -> Project:
         if path not in self._projects:
             read = read_vcproj if path.suffix.lower() == ".vcproj" else read_vcxproj
-            self._projects[path] = read(path, self._environment)
+            defaults = {**describing(path, "Project"), **self._environment.defaults}
+            self._projects[path] = read(path, replace(self._environment, defaults=defaults))
         return self._projects[path]

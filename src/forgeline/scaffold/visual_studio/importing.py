@@ -11,7 +11,7 @@ from forgeline.findings import Finding, merged
 from forgeline.msbuild import Environment, Workspace
 from forgeline.scaffold.axes import blas_axis, cuda_axis
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
-from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Project, package_name
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, DEFAULT_CUDA, Project, package_name
 from forgeline.scaffold.visual_studio import matrix, outside, packaging
 from forgeline.scaffold.visual_studio.builds import Candidate
 from forgeline.scaffold.visual_studio.cmakelists import cmakelists, host_languages
@@ -41,10 +41,27 @@ class Choices:
 
     @property
     def excluded(self) -> frozenset[str]:
-        names = {library.name for library in outside.named(self.without_libraries)}
+        """The names of the libraries to leave out. To refuse one BLAS vendor is to choose the other."""
+        refused = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
+        names = {library.name for library in outside.named(refused)}
         if both := names & {library.name for library in outside.named(self.with_libraries)}:
             raise InputError(f"{min(both)} is asked for both --with and --without")
-        return frozenset(names | ({"cuda"} if self.cuda and not cuda_axis(self.cuda) else set()))
+        no_cuda = bool(self.cuda) and not cuda_axis(self.cuda)
+        no_blas = set(DEFAULT_BLAS) <= set(map(str.lower, self.without_libraries))
+        return frozenset([*names, *["cuda"] * no_cuda, *["blas"] * no_blas])
+
+    @property
+    def blas_vendors(self) -> tuple[str, ...]:
+        """Empty if the choice is left to the sources."""
+        asked = [name for name in self.with_libraries if name.lower() in DEFAULT_BLAS]
+        left = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
+        return blas_axis(self.blas or asked or (left if len(left) == 1 else ()))
+
+    @property
+    def preferred(self) -> list[str]:
+        """`-p Configuration=NAME` is how MSBuild's users say it."""
+        given = (value for name, value in self.properties.items() if name.lower() == "configuration")
+        return [*self.configurations, *given]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,7 +94,7 @@ def import_project(
     workspace, ledger, folder = _workspace(path, choices), Ledger(), output.resolve()
     releases = [release for release in cuda_axis(choices.cuda) or DEFAULT_CUDA if release != CPU]
     chosen = matrix.choose(
-        workspace, ledger, preferred=choices.configurations, cuda="cuda" not in choices.excluded
+        workspace, ledger, preferred=choices.preferred, cuda="cuda" not in choices.excluded
     )
     builds = [build for candidate in chosen.values() for build in candidate.builds]
     name = choices.name or package_name(path.stem if workspace.is_solution else builds[0].project.name)
@@ -100,7 +117,7 @@ def import_project(
         sources=packaging.sources(layout, folder),
         languages=host_languages(plans),
         cuda=(*[CPU] * (False in backends), *releases) if True in backends else (),
-        blas=blas_axis(choices.blas) or packaging.blas_axis(plans),
+        blas=choices.blas_vendors or packaging.blas_axis(plans),
         parts=tuple(packaging.parts(plans, layout, folder)),
     )
     feedstock, license_copy = packaging.with_license(feedstock, layout)

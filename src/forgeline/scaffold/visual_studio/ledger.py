@@ -34,6 +34,7 @@ class Ledger:
     def __init__(self) -> None:
         self._entries: dict[Entry, None] = {}
         self._covered: set[tuple[Place, str]] = set()
+        self._translated: set[tuple[Place, str]] = set()
         self._read: set[tuple[Place | None, str]] = set()
 
     @property
@@ -43,6 +44,11 @@ class Ledger:
     def add(self, entry: Entry) -> None:
         self._entries[entry] = None
         self._covered.add((entry.place, entry.setting.lower()))
+        if entry.outcome == "translated":
+            self._translated.add((entry.place, entry.value))
+
+    def has_translated(self, place: Place, value: str) -> bool:
+        return (place, value) in self._translated
 
     def covers(self, place: Place, setting: str) -> bool:
         return (place, setting.lower()) in self._covered

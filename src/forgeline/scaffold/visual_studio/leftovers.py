@@ -63,7 +63,7 @@ def _item(item: Item, ledger: Ledger) -> None:
         subject.dropped("Visual Studio lists it but does not build it")
     elif not item.is_a(*_TRANSLATED_TOOLS) and not ledger.covers(item.place, item.type):
         subject.needs_person("items of this type are not translated")
-    elif ledger.covers(item.place, item.type) and not item.is_a("ProjectReference"):
+    elif ledger.has_translated(item.place, item.identity) and not item.is_a("ProjectReference"):
         _tool(item.metadata, ledger)
 
 

@@ -102,7 +102,7 @@ class Options:
             subject.dropped("the folder does not exist")
         elif ports := sorted(name for name in POSIX_HEADERS if paths.is_file(path / name)):
             self.add(Option("late-include", File(path)), subject)
-            subject.repaired(f"searched last, so that Linux's own {', '.join(ports)} are found first")
+            subject.repaired(f"searched last, so that Linux's own {ports[0]} is found first")
         elif library and library in context.libraries and _holds_windows_binaries(path.parent):
             subject.repaired(f"the headers of conda-forge's {library.name} replace this Windows copy")
         else:
@@ -123,7 +123,7 @@ class Options:
             subject.needs_person("the header is not in the project", MISSING_SOURCE)
 
     def flag(self, word: str, subject: Subject, guard: str = "") -> None:
-        if word.isprintable() and not re.search(r"[;\[\]]|\$[({]", word):
+        if word.isprintable() and not re.search(r"[;\[\]]|\$[({<]", word):
             self.add(Option("flag", word, guard), subject)
             subject.translated(word)
         else:

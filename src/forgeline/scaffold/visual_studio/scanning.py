@@ -13,9 +13,7 @@ from forgeline.scaffold.visual_studio.model import File, Source
 from forgeline.scaffold.visual_studio.preprocessor import Directive, directives
 
 # Windows projects bundle ports of these, which must not hide the real ones.
-POSIX_HEADERS = frozenset(
-    {"pthread.h", "sched.h", "semaphore.h", "unistd.h", "dirent.h", "stdint.h", "inttypes.h"}
-)
+POSIX_HEADERS = frozenset({"pthread.h", "unistd.h", "dirent.h", "stdint.h", "inttypes.h"})
 
 _INCLUDE = re.compile(r'"([^"]+)"|<([^>]+)>')
 _LIBRARY = re.compile(r'comment\s*\(\s*lib\s*,\s*"([^"]+)"\s*\)')

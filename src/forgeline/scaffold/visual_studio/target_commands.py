@@ -168,12 +168,14 @@ class Writer:
             }
             yield key[option.kind], text, languages
             return
-        is_late = option.kind == "late-include"
-        gcc, nvcc = ("-idirafter", "-Xcompiler=-idirafter") if is_late else ("--include=", "--pre-include=")
+        path = header or text
+        # nvcc hands what follows -Xcompiler to a shell as it is.
+        late = f"-idirafter{path}", f"-Xcompiler=-idirafter'{path}'"
+        gcc, nvcc = late if option.kind == "late-include" else (f"--include={path}", f"--pre-include={path}")
         if hosts := [language for language in languages if language != "CUDA"]:
-            yield "COMPILE_OPTIONS", gcc + (header or text), list(hosts)
+            yield "COMPILE_OPTIONS", gcc, list(hosts)
         if "CUDA" in languages:
-            yield "COMPILE_OPTIONS", nvcc + (header or text), ["CUDA"]
+            yield "COMPILE_OPTIONS", nvcc, ["CUDA"]
 
 
 def _shared_options(sources: Sequence[Source]) -> dict[Language, list[Option]]:
