@@ -65,8 +65,6 @@ def test_on_a_channel_ranked_by_the_number_of_track_features(solver, spec, conda
 @pytest.mark.full
 @pytest.mark.parametrize("specs", ["forgecore", "forgecore cpuonly"])
 @pytest.mark.parametrize("solver", SOLVERS)
-def test_on_our_own_channel(solver, specs, conda_prefix, tmp_path):
-    if not (channel := os.environ.get("FORGELINE_TEST_CHANNEL")):
-        pytest.skip("set FORGELINE_TEST_CHANNEL to the output folder of `forgeline build`")
-    channels = [str(Path(channel).resolve()), "conda-forge"]
+def test_on_our_own_channel(solver, specs, conda_prefix, own_channel, tmp_path):
+    channels = [str(own_channel), "conda-forge"]
     assert_agreement(conda_prefix(solver) / "bin" / solver, specs.split(), channels, tmp_path)
