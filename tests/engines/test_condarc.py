@@ -130,9 +130,10 @@ def test_offline_uses_the_index_it_has(demo):
 
 
 def test_later_files_and_variables_win(home, write, monkeypatch):
+    later = "channel_alias: https://b.test\r\ncustom_channels: {y: $WHERE, yy: }\r\n"
     write({
         "home/.conda/condarc.d/site.yml": "channel_alias: https://a.test\ncustom_channels: {x: https://x.test}",
-        "home/.condarc": "channel_alias: https://b.test\r\ncustom_channels: {y: $WHERE}\r\n".encode("utf-16"),
+        "home/.condarc": later.encode("utf-16"),
     })  # fmt: skip
     monkeypatch.setenv("WHERE", "https://y.test/conda/")
     addresses = [condarc.load().address(name, "") for name in ("x", "y/label/dev", "yy")]
@@ -155,6 +156,13 @@ def test_a_bad_condarc_is_named(home, text, message):
     with pytest.raises(InputError, match=message) as raised:
         condarc.load()
     assert SECRET not in str(raised.value)
+
+
+def test_a_no_break_space_is_pointed_out(home):
+    (home / ".condarc").write_text("channel_alias:\xa0https://a.test\noffline: true")
+    with pytest.raises(InputError) as raised:
+        condarc.load()
+    assert "no-break spaces" in raised.value.fix
 
 
 @pytest.mark.parametrize(

@@ -133,13 +133,16 @@ def yaml_error(error: Exception, path: Path) -> InputError:
     mark = getattr(error, "problem_mark", None)
     problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
     fix = "Indent with spaces, not tabs." if r"'\t'" in problem else ""
+    if "\xa0" in (getattr(mark, "buffer", None) or ""):
+        fix = "The file holds no-break spaces, as text from a web page does. Replace them with plain ones."
     return InputError(
         f"is not valid YAML: {problem}", file=files.shown(path), line=mark and mark.line + 1, fix=fix
     )
 
 
 def _condarc(settings: Mapping[str, Any]) -> Condarc:
-    custom = {name: (f"{_url(base)}/{name}",) for name, base in settings.get("custom_channels", {}).items()}
+    bases = settings.get("custom_channels", {})
+    custom = {name: (f"{_url(base)}/{name}",) for name, base in bases.items() if base}
     mirrored = {name: _urls(urls) for name, urls in settings.get("mirrored_channels", {}).items() if urls}
     groups = {"defaults": settings.get("default_channels", []), **settings.get("custom_multichannels", {})}
     verify = settings.get("ssl_verify", "true")
