@@ -124,7 +124,6 @@ def test_the_workflows_scripts_build_the_whole_channel_in_stages(jq, tiny, forge
         "flavour:",
         f"channel_sources:\n  - {tiny.upstream.as_uri()}\nflavour:",
     )
-    tiny.edit("recipe/recipe.yaml", "build:\n", "build:\n  number: ${{ 1 if flavour == 'a' else 0 }}\n")
     assert forgeline("ci", "workflow", tiny.root).status == 0
     runner = Runner(tiny.root, tmp_path, jq)
     runner.run("check")
