@@ -222,3 +222,9 @@ def test_the_settings_of_a_missing_file_are_not_called_unknown(import_body):
 def test_an_export_macro_goes_only_where_that_helps(import_body, header, kept, defined_away):
     done = import_body(tool("ClCompile", PreprocessorDefinitions="A_DLL=1"), files={"main.cpp": header})
     assert ("A_DLL" in done.cmake, "ignore_declspec(app)" in done.cmake) == (kept, defined_away)
+
+
+@pytest.mark.parametrize(("old", "rules"), [("new", []), ("old", ["untranslated-setting"])])
+def test_an_outdated_copy_in_the_source_tree_is_reported(import_body, old, rules):
+    done = import_body(tool("PreBuildEvent", Command="copy a.in a.h"), files={"a.in": "new", "a.h": old})
+    assert done.rules == rules

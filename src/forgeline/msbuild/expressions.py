@@ -58,7 +58,8 @@ def metadata_of(item: Item) -> MetadataLookup:
 
 def well_known_metadata(identity: str, path: Path | None, name: str) -> str | None:
     """The metadata that every item has, by its name and place."""
-    folder, file = re.split(r"(?=[^\\/]*$)", identity, maxsplit=1)
+    cut = max(identity.rfind("\\"), identity.rfind("/")) + 1
+    folder, file = identity[:cut], identity[cut:]
     stem, dot, extension = file.rpartition(".")
     known = {
         "identity": identity,

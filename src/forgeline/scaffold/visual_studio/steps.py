@@ -1,5 +1,6 @@
 """Build events and custom steps. protoc and plain copies are translated; the rest is reported."""
 
+import filecmp
 import os
 import re
 from collections.abc import Iterator
@@ -158,12 +159,20 @@ def _copy(command: Command, subject: Subject, is_early: bool, context: Context, 
     elif is_early:
         steps.generating += copies
         subject.translated("copied to the build folder, so that the source tree stays as it is")
+        if stale := [copy.destination.name for copy in copies if _differs(copy)]:
+            subject.needs_person(
+                f"delete {', '.join(stale)}: the old copy in the source tree may hide the new"
+            )
     else:
         installed = {_installed_as(copy.destination, context): File(copy.source) for copy in copies}
         steps.installed |= installed
         subject.translated(
             f"installed in {os.path.commonpath([Path(name).parent for name in installed]) or 'the prefix'}"
         )
+
+
+def _differs(copy: Copy) -> bool:
+    return paths.is_file(copy.destination) and not filecmp.cmp(copy.source, copy.destination, shallow=False)
 
 
 def _copies(source: str, destination: str, recursive: bool, context: Context) -> list[Copy]:
