@@ -2,7 +2,9 @@ import shutil
 
 import pytest
 
+from forgeline.engines import package_cache
 from support.channels import add_package
+from support.mirror import serving
 
 pytestmark = pytest.mark.real
 
@@ -36,6 +38,23 @@ def test_a_test_that_fails_on_this_machine_shows_why(tiny, forgeline, tmp_path):
     outcome = forgeline("test", tiny.output, "-c", tiny.upstream)
     assert outcome.status == 1
     assert "needed: No such file or directory" in outcome.out
+
+
+def test_a_lent_package_cache_has_the_packages_and_hashes_of_its_own(home, write):
+    cache = write(
+        {"cache/rattler/pkgs/a-1.0-0/file": "a", "cache/rattler/pkgs/a-1.0-0.lock": "hash", "other/.keep": ""}
+    )
+    package_cache.lend_to(cache / "other")
+    assert (cache / "other/a-1.0-0/file").read_text() == "a"
+    (cache / "other/a-1.0-0.lock").write_text("another")
+    assert (cache / "cache/rattler/pkgs/a-1.0-0.lock").read_text() == "hash"
+
+
+def test_testing_leaves_the_package_cache_whole(tiny, tmp_path):
+    tiny.edit("recipe/recipe.yaml", "  host: [lib]", "  run: [lib]")
+    with serving(tiny.upstream.parent) as mirror:
+        assert tiny.build("--only", "a", channel=f"{mirror.url}/upstream").status == 0
+    assert (tmp_path / "cache/rattler/pkgs/lib-1.0-0/share/lib.txt").read_text() == "lib 1.0"
 
 
 def test_a_package_without_tests_has_not_passed(home, tmp_path, forgeline):

@@ -112,7 +112,7 @@ class Job:
         return StepFailedError(rule.finding(message, file=files.shown(self.variant.recipe.file)))
 
     def _fetch(self) -> None:
-        """Download while another variant compiles, and once: rattler-build discards what its tests fetch."""
+        """Download while another variant compiles, and mend what is damaged in the package cache."""
         if self.variant.recipe.builder == "rattler-build":
             with Worker() as worker:
                 for environment in self.plan.solved[self.variant.id].environments:

@@ -6,6 +6,7 @@ Installed files are hard links into this cache, so damage to an environment is o
 import json
 import os
 import shutil
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -28,12 +29,31 @@ def folder() -> Path:
     return rattler_cache() / "pkgs"
 
 
+def lend_to(other: Path) -> None:
+    """Link every cached package into another, short-lived cache."""
+    for hash_file in folder().glob("*.lock"):
+        entry = hash_file.with_suffix("")
+        if entry.is_dir():
+            with suppress(OSError), (other / hash_file.name).open("xb") as copy:
+                copy.write(hash_file.read_bytes())  # by which rattler tells a namesake from the package
+                copy.flush()
+                (other / entry.name).symlink_to(entry)
+
+
+def held() -> AbstractContextManager[None]:
+    """rattler's own lock on the whole cache, which it takes for each installation."""
+    folder().mkdir(parents=True, exist_ok=True)
+    return exclusively(
+        folder() / ".cache.lock", waiting="Waiting for another process that is using the package cache"
+    )
+
+
 def keep_if_sound(record: Record, *, by_hash: bool = False) -> bool:
     """Whether the package is cached with the files and sizes that it lists. If not, it is dropped."""
     entry = folder() / str(record)
     if not entry.is_dir() or _is_sound(entry, by_hash):
         return entry.is_dir()
-    with exclusively(folder() / ".cache.lock"):  # rattler's own: it may be unpacking this very package
+    with held():  # rattler may be unpacking this very package
         if not _is_sound(entry, by_hash):
             shutil.rmtree(entry, ignore_errors=True)
     return entry.is_dir()

@@ -1,15 +1,19 @@
 """Building and testing with rattler-build."""
 
 import os
+import re
 import shlex
 import shutil
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from forgeline.engines import condarc, process, tools
+from forgeline.engines import condarc, package_cache, process, tools
 from forgeline.engines.builder import Site
 from forgeline.engines.rattler_build_render import PLAIN_LOG, recipe_arguments
 from forgeline.engines.rendered import VariantConfig
+
+_COLLECTING = re.compile(r"Collecting tests from '(.+)'")
 
 
 def version() -> str:
@@ -30,7 +34,16 @@ def build(recipe: Path, config: VariantConfig, site: Site, *, platform: str, bui
 
 def test(package: Path, site: Site) -> bool:
     channels = _channel_arguments((str(site.staging), *site.channels))
-    return _run("test", ["--package-file", package, "--output-dir", site.folder / "test", *channels], site)
+    arguments = ["--package-file", package, "--output-dir", site.folder / "test", *channels]
+
+    def on_line(line: str) -> None:
+        # rattler-build tests with an empty package cache, and so would download each environment anew.
+        # It names that cache here, before it solves; whatever is not there in time is merely downloaded.
+        if (found := _COLLECTING.search(line)) and site.folder in Path(found[1]).parents:
+            package_cache.lend_to(Path(found[1]).parent)
+        site.on_line(line)
+
+    return _run("test", arguments, replace(site, on_line=on_line))
 
 
 def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
