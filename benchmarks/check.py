@@ -1,6 +1,7 @@
 """Times `forgeline check` against the builders' own ways to solve a matrix, on this repository's core recipe.
 
 Usage: python benchmarks/check.py [warm] [bytes] [scale] [meta]
+`check` is given the eight variants of the core, which is the recipe that the builders solve.
 Run it at the repository's root. On their first run the builders download several GB.
 """
 
@@ -20,12 +21,8 @@ from pathlib import Path
 import requests
 
 from forgeline.engines import tools
-from forgeline.engines.cache import cache_dir, cache_root
+from forgeline.engines.cache import cache_dir
 from forgeline.engines.solver import Solver, current_platform
-
-CHECK = (sys.executable, "-m", "forgeline", "check")
-CORE = ("--select", "cpu-*", "--select", "cuda*")
-ANSWERS = ("renders", "solves-v1")
 
 
 def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
@@ -55,21 +52,27 @@ def with_solve(scratch: Path) -> str:
     with tools.rattler_build_invocation() as invocation:
         command = (tools.executable("rattler-build"), "build", *invocation.arguments, "--render-only")
         recipe = ("--with-solve", "--recipe", "recipe/recipe.yaml", "--output-dir", scratch)
-        return run(*command, *recipe, env=invocation.environment)
+        return run(*map(str, (*command, *recipe)), env=invocation.environment)
 
 
-def check(*options: str | Path, forget: Sequence[str] = ()) -> None:
-    for name in forget:
-        shutil.rmtree(cache_dir(name))
-    run(*CHECK, *options)
+def check(scratch: Path, *options: str | Path, afresh: bool = False) -> None:
+    """With a cache of its own, but for the tools. `afresh` forgets the renders and solutions in it."""
+    cache = scratch / "cache"
+    if not cache.exists():
+        cache.mkdir()
+        (cache / "tools").symlink_to(cache_dir("tools"))
+    for name in ("renders", "solves-v1") if afresh else ():
+        shutil.rmtree(cache / name, ignore_errors=True)
+    command = (sys.executable, "-m", "forgeline", "check", "--select", "cpu-*", "--select", "cuda*")
+    run(*command, *options, env={"FORGELINE_CACHE": str(cache)})
 
 
 def warm(scratch: Path) -> None:
     race(
         {
             "rattler-build --render-only --with-solve": lambda: with_solve(scratch),
-            "check, rendering and solving all afresh": lambda: check(*CORE, forget=ANSWERS),
-            "check, warm": lambda: check(*CORE),
+            "check, rendering and solving all afresh": lambda: check(scratch, afresh=True),
+            "check, warm": lambda: check(scratch),
         }
     )
 
@@ -83,13 +86,13 @@ def meta(scratch: Path) -> None:
         "-c",
         "conda-forge",
     )
-    options = (*CORE, "--builder", "conda-build")
+    options = ("--builder", "conda-build")
     folders = {"CONDA_BLD_PATH": str(scratch), "CONDA_PKGS_DIRS": str(cache_dir("conda-packages"))}
     race(
         {
             "conda render": lambda: run(*render, env=tools.environment("conda-build") | folders),
-            "check, rendering and solving all afresh": lambda: check(*options, forget=ANSWERS),
-            "check, warm": lambda: check(*options),
+            "check, rendering and solving all afresh": lambda: check(scratch, *options, afresh=True),
+            "check, warm": lambda: check(scratch, *options),
         },
         rounds=1,
     )
@@ -102,9 +105,10 @@ def scale(scratch: Path) -> None:
     )
     race(
         {
-            "check, 8 variants": lambda: check(*CORE, forget=ANSWERS),
-            "check, 80 variants": lambda: check(*CORE, "-m", tenfold, forget=ANSWERS),
-        }
+            "check, 8 variants": lambda: check(scratch, afresh=True),
+            "check, 80 variants": lambda: check(scratch, "-m", tenfold, afresh=True),
+        },
+        rounds=1,
     )
 
 
@@ -143,17 +147,9 @@ def cold_bytes(scratch: Path) -> None:
         Counter.channel = solver.search(["zlib"], ["conda-forge"], current_platform())[0].url.rsplit("/", 2)[
             0
         ]
-    (scratch / "cache").mkdir()
-    (scratch / "cache" / "tools").symlink_to(cache_root() / "tools")
     with ThreadingHTTPServer(("127.0.0.1", 0), Counter) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
-        run(
-            *CHECK,
-            *CORE,
-            "-c",
-            f"http://127.0.0.1:{server.server_port}",
-            env={"FORGELINE_CACHE": f"{scratch}/cache"},
-        )
+        check(scratch, "-c", f"http://127.0.0.1:{server.server_port}")
         server.shutdown()
     ours = sum(Counter.sizes)
     sizes = f"rattler-build {theirs / 1e6:.0f} MB, check {ours / 1e6:.1f} MB"

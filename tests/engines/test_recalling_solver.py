@@ -21,11 +21,15 @@ def test_only_recent_solutions_of_remote_channels_are_recalled(home, demo, tmp_p
         requests.append(Request(specs=("absent",), channels=(channels[0],)))
         first, found = solver.solve(requests), solver.search(["lib"], channels[:1], "linux-64")
 
+        pairs = [("lib 2.*", record) for record in found]
+        assert solver.matches(pairs) == [True, False]
+
         asked, call = [], solver.worker.call
         monkeypatch.setattr(solver.worker, "call", lambda job, batch: asked.append(batch) or call(job, batch))
         again = solver.solve(requests)
         assert (again, solver.search(["lib"], channels[:1], "linux-64")) == (first, found)
         assert again[0].get("app").url == first[0].get("app").url
+        assert solver.matches(pairs) == [True, False]
         assert asked == [requests[1:]]
 
         for entry in (tmp_path / "cache/solves-v1").iterdir():

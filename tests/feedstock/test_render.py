@@ -121,6 +121,11 @@ def test_conda_forges_own_pins(load):
     assert all(variant.id == f"cuda{variant.cuda}" for variant in with_cuda)
 
 
+def test_a_package_needs_a_name(load):
+    with pytest.raises(InputError, match="no name"):
+        load(feedstock(recipe(name="")))
+
+
 def test_selection(load):
     text = recipe("requirements:\n  host: ['${{ mpi }}']", name="add-on")
     matrix = load(

@@ -66,6 +66,11 @@ def test_selectors(read, selector, platforms):
         assert {p for p in tried if read(text, platform=p, CF_CUDA_ENABLED="True").keys} == platforms
 
 
+@pytest.mark.parametrize("written", ["  # [{}] why", "#[{}]", " [{}]", "\t# [{}]  "])
+def test_selectors_as_conda_build_takes_them(read, written):
+    assert values(read(f"a:\n  - 1{written.format('linux')}\n  - 2{written.format('win')}\n")) == {"a": ["1"]}
+
+
 def test_branches_and_the_environment(read):
     text = "a:\n  - if: win\n    then: 1\n    else: [2, 3]\n  - ${{ env.get('A', default='4') }}\n"
     assert values(read(text, "variants.yaml")) == {"a": ["2", "3", "4"]}
@@ -97,6 +102,10 @@ def test_a_file_may_be_empty(read, content):
     [
         ("a:\n\t- 1\n", 2, "tab"),
         ("a:\n  - 1\n - 2\n", 3, "not valid YAML"),
+        ("a:\n  -\t1\n", 2, "tab"),
+        ("a:\n  -\u00a01\n", 2, "no-break space"),
+        ("a:\n  - \u201c1\u201d\n", 2, "curly quotes"),
+        ("a:\n  -mkl\n  -openblas\n", 2, "lacks the space"),
         ("- a\n- b\n", 1, "must map keys"),
         ("a:\n  - 1\n  - b: c\n", 3, "a list or a mapping"),
         ("a:\n  - 1  # [linux and]\n", 2, "linux and"),

@@ -28,7 +28,7 @@ def keys_not_exported(matrix: Matrix, package: Package) -> Iterator[Finding]:
 
 def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str, bool]]:
     """The first reading of each key that the script has not set itself."""
-    settled = set(_SET_BY_COMPILERS) | set(re.findall(r"\b(?:for|read(?: -\w+)*) (\w+)", script.text))
+    settled = {*_SET_BY_COMPILERS, *re.findall(r"\bread(?: -\w+)* (\w+)", script.text)}
     for step in script.trace.steps:
         for found in (found for word in step.words for found in _READ.finditer(word.text)):
             if (name := found["name"]) in keys and name not in settled:

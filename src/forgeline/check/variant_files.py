@@ -72,16 +72,17 @@ def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[
 
 def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
     """Where .ci_support defines the variants, an edit of the recipe's variant file has no effect yet."""
-    ci_support = matrix.feedstock.ci_support
-    rendered = [
-        pins.layers[0] for pins in matrix.pins[recipe] if pins.layers and pins.layers[0].path in ci_support
-    ]
+    ci_support = set(matrix.feedstock.ci_support)
+    rendered = [file for pins in matrix.pins[recipe] for file in pins.layers if file.path in ci_support]
     own = {key.name: key for path in recipe.variant_files for key in matrix.own_files[path].keys}
     for name, key in own.items():
-        texts = (
-            text for file in rendered for other in file.keys if other.name == name for text in other.texts
+        keys = (other for file in rendered for other in file.keys if other.name == name)
+        theirs, ours = (
+            {text.lower() for other in keys for text in other.texts},
+            set(map(str.lower, key.texts)),
         )
-        if stale := [text for text in dict.fromkeys(texts) if text.lower() not in map(str.lower, key.texts)]:
+        # Migrations add values, and skips take some away. Only an edit does both.
+        if (stale := sorted(theirs - ours)) and ours - theirs:
             message = f".ci_support, which defines the variants, still has {name} {', '.join(stale)}"
             fix = "Run `forgeline ci rerender`. To try the change before that, use --pinning."
             yield Place(key.file, key.line).of(IGNORED_VARIANT_FILE.finding(message, fix=fix))

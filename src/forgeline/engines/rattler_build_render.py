@@ -73,10 +73,14 @@ def _error(stderr: str, recipe: Path) -> InputError:
         re.sub(r"^[\s\u00d7│·╰├─▶]+", "", line) for line in report.splitlines() if not drawing.match(line)
     ]
     causes = [line for line in lines if line and not line.startswith("Failed to ")] or lines
-    message = " ".join(line for i, line in enumerate(causes) if not any(line in c for c in causes[:i]))
+    distinct = dict.fromkeys(causes)
+    message = " ".join(line for line in distinct if not any(line in c and line != c for c in distinct))
     number = int(place[1]) if place else None
     if found := re.search(r"YAML: (\d+):\d+: (.*)", message):
         number, message = int(found[1]), f"is not valid YAML: {found[2]}"
+        advice = (
+            "The file has a no-break space: type a plain one." if "\u00a0" in files.read_text(recipe) else ""
+        )
     elif number and "undefined value" in message:
         written = "".join(files.read_text(recipe).split("\n")[number - 1 : number]).strip()
         message = f"a name is undefined in `{written}`"

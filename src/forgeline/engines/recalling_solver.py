@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from forgeline import files
 from forgeline.engines.cache import cache_root
@@ -37,6 +38,14 @@ class RecallingSolver(Solver):
             _write(path, records := tuple(super().search(specs, channels, platform)))
         return list(records)
 
+    def matches(self, pairs: Iterable[tuple[str, Record]]) -> list[bool]:
+        """Remembered only because the worker would have to start for it."""
+        if not (pairs := list(pairs)):
+            return []
+        if (answers := _load(path := self._path(pairs, ()))) is None:
+            _store(path, answers := super().matches(pairs))
+        return list(answers)
+
     def _path(self, question: object, channels: Sequence[str]) -> Path | None:
         condarc = self.worker.condarc
         addresses = [condarc.address(channel, "") for channel in condarc.expand(channels)]
@@ -47,15 +56,25 @@ class RecallingSolver(Solver):
 
 
 def _read(path: Path | None) -> tuple[Record, ...] | None:
-    with suppress(OSError, ValueError, TypeError, AttributeError):  # a damaged entry is solved again
-        if path and 0 <= time.time() - path.stat().st_mtime < FRESH_SECONDS:
-            entries = json.loads(path.read_bytes())
-            fields = ({key: tuple(v) if isinstance(v, list) else v for key, v in e.items()} for e in entries)
-            return tuple(Record(**entry) for entry in fields)
-    return None
+    if (entries := _load(path)) is None:
+        return None
+    fields = ({key: tuple(v) if isinstance(v, list) else v for key, v in e.items()} for e in entries)
+    return tuple(Record(**entry) for entry in fields)
 
 
 def _write(path: Path | None, records: Sequence[Record]) -> None:
-    if path and all(record.url == without_credentials(record.url) for record in records):
+    if all(record.url == without_credentials(record.url) for record in records):
+        _store(path, list(map(vars, records)))
+
+
+def _load(path: Path | None) -> Any:
+    with suppress(OSError, ValueError):  # a damaged entry is asked for again
+        if path and 0 <= time.time() - path.stat().st_mtime < FRESH_SECONDS:
+            return json.loads(path.read_bytes())
+    return None
+
+
+def _store(path: Path | None, answer: object) -> None:
+    if path:
         with suppress(OSError):
-            files.write_text(path, json.dumps(list(map(vars, records))))
+            files.write_text(path, json.dumps(answer))

@@ -9,9 +9,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from forgeline import __version__, files
+from forgeline import files
 from forgeline.engines.cache import cache_root
 
+_FORMAT = 1
 _LOOKS_ELSEWHERE = re.compile(
     r"\bload_\w+\(|\bgit\.\w+\(|\b(GIT|HG)_|time\.\w+[.(]|\{%-?\s*(include|import|from|extends)\b"
     r"|\benv(iron)?\.(get|exists)\(\s*(?!['\"]\w+['\"]\s*[,)])"
@@ -25,7 +26,7 @@ def remembered(render: Callable[[], Any], recipe: Path, *, request: object, tool
         return render()
     words = {*re.findall(r"\w+", text), "CONDA_PY", "CONDA_NPY"}
     inputs = (
-        [__version__, request, recipe, text, tool, tool.stat().st_mtime_ns],
+        [_FORMAT, request, recipe, text, tool, tool.stat().st_mtime_ns],
         [(path, files.sha256(path)) for path in sorted(_beside(recipe, text)) if path.is_file()],
         {name: os.environ[name] for name in sorted(words & set(os.environ))},
     )

@@ -82,6 +82,10 @@ class _Renderer:
             runs = sorted(distinct.values(), key=lambda run: naming.cuda_order(run.config))
         else:
             runs = [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
+        if not all(
+            output.name and output.version not in ("", "None") for run in runs for output in run.outputs
+        ):
+            raise InputError("a package has no name or no version", file=files.shown(recipe.file))
         configs = [run.config for run in runs]
         keys = naming.naming_keys(configs, (group for pins in configurations for group in pins.zip_groups))
         return [

@@ -16,7 +16,17 @@ from forgeline.engines.rendered import Scalar, normal_key
 from forgeline.errors import InputError
 from forgeline.feedstock.selectors import Selectors
 
-_SELECTOR = re.compile(r"\s#\s*\[(.+)\][^\[\]()]*$")
+_SELECTOR = re.compile(r"#\s*\[(.+)\][^\[\]()]*$")
+_BARE_SELECTOR = re.compile(r"^[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")
+_MISTYPED = (
+    (r"[ -]*\t", "is indented with a tab, which YAML forbids", "Indent with spaces."),
+    (r"[^#]*\u00a0", "has a no-break space, which YAML takes for a letter", "Type a plain space."),
+    (
+        r"[^#]*[\u2018\u2019\u201c\u201d]",
+        "has curly quotes, which YAML takes for letters",
+        "Type plain ones.",
+    ),
+)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _MAX_DEPTH = 8
 _CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only_deps", "extend_keys")
@@ -95,20 +105,29 @@ class _Reader:
         for key, node in root.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error("a key must be a plain name", _line(key))
+            if _is_plain(node) and node.value.startswith("-") and _line(node) > _line(key):
+                raise self._error("lacks the space after the `-` of a list item", _line(node))
             yield normal_key(key.value), _line(key), node
 
     def _selected(self, line: str, number: int) -> str:
         """The line, or a blank in its place if its selector rules it out."""
         if line.lstrip().startswith("#"):
             return ""
+        line = line.rstrip()
+        if found := _SELECTOR.search(line):
+            content, condition = line[: found.start()], found[1]
+        elif (found := _BARE_SELECTOR.match(line)) and self._path.name != "variants.yaml":
+            content, condition = line[: found.start("selector")], found[2]
+        else:
+            return line
         with self._at(number):
-            found = _SELECTOR.search(line)
-            return "" if found and not self._selectors.holds(found[1]) else line.rstrip()
+            return content.rstrip() if self._selectors.holds(condition) else ""
 
     def _compose(self, lines: list[str]) -> yaml.Node | None:
         for number, line in enumerate(lines, 1):
-            if re.match(r" *\t", line):
-                raise self._error("is indented with a tab, which YAML forbids", number, "Indent with spaces.")
+            for pattern, message, fix in _MISTYPED:
+                if re.match(pattern, line):
+                    raise self._error(message, number, fix)
         try:
             root: yaml.Node | None = yaml.compose("\n".join(lines), _LOADER)
         except yaml.MarkedYAMLError as error:
@@ -169,8 +188,12 @@ def _fields(node: yaml.Node) -> dict[str, yaml.Node]:
     return {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
 
 
+def _is_plain(node: yaml.Node) -> bool:
+    return isinstance(node, yaml.ScalarNode) and not node.style
+
+
 def _is_empty(node: yaml.Node) -> bool:
-    return isinstance(node, yaml.ScalarNode) and not node.value and not node.style
+    return _is_plain(node) and not node.value
 
 
 def _line(node: yaml.Node) -> int:

@@ -168,12 +168,16 @@ class _Walker:
             doubts = _under(doubts, negated(truth), subject)
 
     def _loop(self, doubts: Doubts) -> None:
-        start, head = self._at, [word.text for word in self._words()]
+        start, words = self._at, tuple(self._words())
+        head = [word.text for word in words]
         while self._next and not self._take("do"):
             self._at += 1
         body, items = self._at, []
         if head[1:2] == ["in"] and doubts is not None:
             items = " ".join(expand(word, self._trace.variables) for word in head[2:]).split()
+            self._trace.steps.append(
+                Step(file=self._file, words=words, arguments=(), assigns=(head[0],), doubts=doubts)
+            )
         condition = self._since(start)
         for item in items:
             self._at = body
