@@ -15,7 +15,7 @@ from pathlib import Path
 
 from forgeline.engines.cache import cache_dir
 
-ROUNDS = 5
+ROUNDS = 3
 
 
 def measure(command: list[str], prefix: Path) -> tuple[float, float]:

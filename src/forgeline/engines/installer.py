@@ -70,12 +70,16 @@ def install(
             return False
         damaged = receipt.damaged() if receipt else []
         _log.info("%s %s", "Repairing" if damaged else "Installing", label)
-        files.write_text(prefix / _RECEIPT, "")
+        for record in records:
+            if record.name in damaged:
+                package_cache.keep_if_sound(record, by_hash=True)
+        with package_cache.held():  # rattler would wait for it too, but without a word
+            files.write_text(prefix / _RECEIPT, "")
         if receipt is None:
             _clear(prefix)
         else:
             _remove(prefix, [path for name in damaged for path in receipt.files[name]])
-        installer.call("installing.install", list(records), list(channels), prefix, damaged)
+        installer.call("installing.install", list(records), list(channels), prefix)
         receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
         files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
     return True
@@ -96,7 +100,7 @@ def prefetch(records: Sequence[Record], *, worker: Worker | None = None) -> None
     prefix = cache_root() / "prefetch"
     with _turn(prefix, "packages into the cache"), nullcontext(worker) if worker else Worker() as installer:
         _clear(prefix)
-        installer.call("installing.install", absent, [], prefix, [], False)
+        installer.call("installing.install", absent, [], prefix, False)
         _clear(prefix)
 
 

@@ -1,6 +1,6 @@
 """Linking packages into a prefix, from the package cache that rattler-build shares."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import rattler
@@ -23,14 +23,13 @@ async def install(
     records: Sequence[Record],
     channels: Sequence[str],
     prefix: Path,
-    damaged: Collection[str],
     link_scripts: bool = True,
 ) -> None:
     located = await locate(session, records, channels)
     for record in located:
         if path := local_path(record):
             verified(record, path)  # rattler checks the hashes of downloads only
-    absent = [r for r in located if not package_cache.keep_if_sound(r, by_hash=r.name in damaged)]
+    absent = [record for record in located if not package_cache.keep_if_sound(record)]
     if downloads := [record for record in absent if not local_path(record)]:
         if session.condarc.offline:
             message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
