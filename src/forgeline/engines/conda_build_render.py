@@ -7,8 +7,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import jinja2
-
 from forgeline import files
 from forgeline.engines import process, tools
 from forgeline.engines.conda_build_outputs import read_outputs
@@ -83,6 +81,8 @@ def _line_of(message: str, text: str) -> int | None:
     if quoted := re.search(r"`(.+)`", message):
         found = re.search(rf"(?m)^[^#\n]*(?<!\w){re.escape(quoted[1])}(?!\w)", text)
         return text.count("\n", 0, found.start()) + 1 if found else None
+    import jinja2  # late, since only a faulty recipe needs it
+
     try:
         jinja2.Environment().parse(text)
     except jinja2.TemplateSyntaxError as error:

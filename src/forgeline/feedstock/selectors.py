@@ -1,14 +1,22 @@
 """The conditions in variant files: `# [linux]`, `if: linux`, and `${{ env.get("X") }}`."""
 
 from collections.abc import Mapping
+from functools import cache
 from types import SimpleNamespace
-
-import jinja2
-from jinja2.sandbox import SandboxedEnvironment
+from typing import TYPE_CHECKING
 
 from forgeline.errors import InputError
 
-_JINJA = SandboxedEnvironment(variable_start_string="${{")
+if TYPE_CHECKING:
+    import jinja2
+
+
+@cache
+def _jinja() -> "jinja2.Environment":
+    """Imported late: that takes a tenth of a warm `check`, and many variant files have no condition."""
+    from jinja2.sandbox import SandboxedEnvironment
+
+    return SandboxedEnvironment(variable_start_string="${{")
 
 
 class Selectors:
@@ -39,13 +47,13 @@ class Selectors:
     def holds(self, condition: str) -> bool:
         if condition not in self._known:
             try:
-                self._known[condition] = bool(_JINJA.compile_expression(condition)(**self._names))
-            except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
+                self._known[condition] = bool(_jinja().compile_expression(condition)(**self._names))
+            except Exception as error:  # the user's expression may raise anything
                 raise InputError(f"the condition `{condition}` cannot be evaluated: {error}") from error
         return self._known[condition]
 
     def expand(self, text: str) -> str:
         try:
-            return _JINJA.from_string(text).render(self._names) if "${{" in text else text
-        except (jinja2.TemplateError, TypeError, ArithmeticError) as error:
+            return _jinja().from_string(text).render(self._names) if "${{" in text else text
+        except Exception as error:  # the user's expression may raise anything
             raise InputError(f"`{text}` cannot be evaluated: {error}") from error
