@@ -61,7 +61,7 @@ def check(scratch: Path, *options: str | Path, afresh: bool = False) -> None:
     if not cache.exists():
         cache.mkdir()
         (cache / "tools").symlink_to(cache_dir("tools"))
-    for name in ("renders", "solves-v1") if afresh else ():
+    for name in ("renders", "solves") if afresh else ():
         shutil.rmtree(cache / name, ignore_errors=True)
     command = (sys.executable, "-m", "forgeline", "check", "--select", "cpu-*", "--select", "cuda*")
     run(*command, *options, env={"FORGELINE_CACHE": str(cache)})

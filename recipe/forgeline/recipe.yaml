@@ -34,7 +34,6 @@ requirements:
     - python >=${{ python_min }}
     - click >=8.2
     - conda-package-streaming >=0.12
-    - filelock >=3.16
     - jinja2 >=3.1
     - lxml >=5
     - pathspec >=0.12

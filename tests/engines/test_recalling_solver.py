@@ -32,7 +32,7 @@ def test_only_recent_solutions_of_remote_channels_are_recalled(home, demo, tmp_p
         assert solver.matches(pairs) == [True, False]
         assert asked == [requests[1:]]
 
-        for entry in (tmp_path / "cache/solves-v1").iterdir():
+        for entry in (tmp_path / "cache/solves").iterdir():
             assert "s3cret" not in entry.read_text()
             os.utime(entry, (0, entry.stat().st_mtime - FRESH_SECONDS))
         solver.solve(requests)

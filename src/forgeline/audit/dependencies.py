@@ -6,16 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline import files
-from forgeline.audit import solutions
 from forgeline.audit.libraries import loadable, outside_needs
 from forgeline.audit.providers import Dependencies, Provider, levels, real_names
 from forgeline.audit.wording import listing
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.engines import remote
+from forgeline.engines.recent_solves import RecentSolves
 from forgeline.engines.solver import (
     Record,
     Request,
-    Solution,
     Solver,
     Unsolvable,
     virtual_packages,
@@ -57,6 +56,7 @@ class _Channels:
     def __init__(self, solver: Solver, channels: Sequence[str], audited: Sequence[Package]) -> None:
         self._solver = solver
         self._condarc = solver.worker.condarc
+        self._recent = RecentSolves(self._condarc, seconds=3600)
         self._channels = tuple(dict.fromkeys(channels))
         self._providers = {_stand_in(p): Provider.of(p) for p in audited if p.metadata.name}
         self._stand_ins = tuple(self._providers)
@@ -100,7 +100,7 @@ class _Channels:
         """An earlier solve can show that all is well. That something is missing takes a fresh one."""
         if not request.specs:
             return Dependencies()
-        earlier = solutions.recall(request, self._condarc)
+        earlier = self._recent.recall(request, request.channels)
         if earlier and _settles(found := self._gather(request, earlier, wanted, fetch=False), wanted):
             return found
         [answer] = self._solver.solve([request])
@@ -108,14 +108,16 @@ class _Channels:
             [answer] = self._solver.solve([replace(request, stand_ins=())])
         if isinstance(answer, Unsolvable):
             return Dependencies(unread=f"they cannot be solved ({_gist(answer.explanation)})")
-        solutions.remember(request, self._condarc, answer)
-        return self._gather(request, answer, wanted, fetch=True)
+        self._recent.remember(request, request.channels, answer.records)
+        return self._gather(request, answer.records, wanted, fetch=True)
 
-    def _gather(self, request: Request, solution: Solution, wanted: set[str], *, fetch: bool) -> Dependencies:
+    def _gather(
+        self, request: Request, solved: Sequence[Record], wanted: set[str], *, fetch: bool
+    ) -> Dependencies:
         """Reads file lists level by level, and stops when each wanted library is found."""
         providers: list[Provider] = []
         unread: list[str] = []
-        for level in levels(request.specs, {record.name: record for record in solution.records}):
+        for level in levels(request.specs, {record.name: record for record in solved}):
             self._read([record for record in level if record not in self._providers], fetch=fetch)
             providers += [self._providers[record] for record in level if record in self._providers]
             unread += [record.name for record in level if record not in self._providers]

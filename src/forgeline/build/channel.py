@@ -4,13 +4,12 @@ import ctypes
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-
-import filelock
 
 from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.engines import indexer
+from forgeline.engines.turns import exclusively
 from forgeline.errors import InputError
 
 PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
@@ -68,9 +67,9 @@ class Channel:
             for package in packages:
                 link(package, staging / package.parent.name / package.name)
 
-    def _lock(self) -> filelock.BaseFileLock:
+    def _lock(self) -> AbstractContextManager[None]:
         (self.path / ".forgeline").mkdir(parents=True, exist_ok=True)
-        return filelock.FileLock(self.path / ".forgeline" / "lock")
+        return exclusively(self.path / ".forgeline" / "lock")
 
     @contextmanager
     def _writing(self) -> Iterator[Path]:

@@ -2,13 +2,13 @@
 
 import os
 from collections.abc import Collection
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-import filelock
-
 from forgeline.build import workshop
 from forgeline.engines.cache import cache_root
+from forgeline.engines.turns import exclusively
 from forgeline.errors import InputError
 
 PARTS = {
@@ -17,7 +17,8 @@ PARTS = {
     "ccache": "compiled objects",
     "downloads": "packages that were audited",
     "info": "packages' file lists and run_exports",
-    "renders": "what conda-build rendered",
+    "renders": "rendered recipes",
+    "solves": "recent solutions",
     "rattler": "packages and channel indexes",
     "conda-packages": "conda-build's packages",
     "tools": "the builders and other tools",
@@ -63,8 +64,5 @@ def _size(folder: Path, seen: set[int]) -> int:
 
 def _remove_idle(work: Path) -> None:
     for folder in work.glob("*/"):
-        try:
-            with workshop.lock_of(folder).acquire(timeout=0):
-                workshop.remove(folder)
-        except filelock.Timeout:
-            continue
+        with suppress(BlockingIOError), exclusively(workshop.lock_of(folder), wait=False):
+            workshop.remove(folder)

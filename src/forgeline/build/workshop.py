@@ -10,11 +10,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TextIO
 
-import filelock
-
 from forgeline.build.excerpt import plain
 from forgeline.engines.cache import cache_dir
 from forgeline.engines.credentials import redact
+from forgeline.engines.turns import exclusively
 
 _KEPT_LINES = 5000
 
@@ -59,22 +58,14 @@ def work_folder(key: str, label: str) -> Iterator[Path]:
     to a fixed length, so only then do the compiler cache and the binaries see the same paths.
     """
     folder = cache_dir("work").resolve() / hashlib.sha256(key.encode()).hexdigest()[:16]
-    lock = lock_of(folder)
-    try:
-        lock.acquire(timeout=0)
-    except filelock.Timeout:
-        _log.info("%s: waiting for another process that is working on it", label)
-        lock.acquire()
-    try:
+    with exclusively(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
         remove(folder)
         folder.mkdir()
         yield folder
-    finally:
-        lock.release()
 
 
-def lock_of(folder: Path) -> filelock.BaseFileLock:
-    return filelock.FileLock(folder.with_suffix(".lock"))
+def lock_of(folder: Path) -> Path:
+    return folder.with_suffix(".lock")
 
 
 def remove(folder: Path) -> None:

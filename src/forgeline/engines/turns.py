@@ -1,4 +1,7 @@
-"""Taking turns with other processes, by the same kind of lock as rattler's, which ends with its holder."""
+"""Taking turns with other threads and processes, by the same kind of lock as rattler's.
+
+It ends with its holder, however that ends.
+"""
 
 import fcntl
 import logging
@@ -8,19 +11,29 @@ from contextlib import contextmanager
 from pathlib import Path
 
 _log = logging.getLogger(__name__)
+_held_by_us: set[Path] = set()
 
 
 @contextmanager
-def exclusively(path: Path, *, waiting: str = "") -> Iterator[None]:
-    """Hold a folder, or a file that is made if need be. `waiting` is logged if somebody else has it."""
+def exclusively(path: Path, *, waiting: str = "", wait: bool = True) -> Iterator[None]:
+    """Hold a folder, or a file that is made if need be. `waiting` is logged if another process has it.
+
+    Without `wait`, a path that is held raises `BlockingIOError`.
+    """
     descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR | os.O_CREAT, 0o666)
     try:
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            if waiting:
+            if not wait:
+                raise
+            if waiting and path not in _held_by_us:
                 _log.info("%s", waiting)
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        yield
+        _held_by_us.add(path)
+        try:
+            yield
+        finally:
+            _held_by_us.discard(path)
     finally:
         os.close(descriptor)
