@@ -31,6 +31,14 @@ class RecallingSolver(Solver):
             self._recent.remember((specs, platform), channels, records)
         return list(records)
 
+    def matches(self, pairs: Iterable[tuple[str, Record]]) -> list[bool]:
+        """Remembered only because the worker would have to start for it."""
+        if not (pairs := list(pairs)):
+            return []
+        if (answers := self._recent.load(pairs, ())) is None:
+            self._recent.store(pairs, (), answers := super().matches(pairs))
+        return list(answers)
+
     @cached_property
     def _recent(self) -> RecentSolves:
         return RecentSolves(self.worker.condarc, seconds=FRESH_SECONDS)
