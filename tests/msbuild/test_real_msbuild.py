@@ -48,8 +48,7 @@ def test_msbuild_agrees(conda_prefix, write):
     theirs = json.loads(done.stdout)
     ours = Workspace(root / "p.vcxproj", Environment()).named_projects[0].configurations["Release|x64"]
 
-    # MSBuild on Linux turns backslashes into slashes.
-    assert theirs["Properties"] == {name: value.replace("\\", "/") for name, value in expected.items()}
+    assert theirs["Properties"] == expected
     assert {name: ours.properties[name].text for name in expected} == expected
     assert [(item["Identity"], item["Macros"]) for item in theirs["Items"]["ClCompile"]] == [
         (str(item.path.relative_to(root)), item.metadata["Macros"].text) for item in ours.sources

@@ -39,7 +39,7 @@ CONDITIONS = [
     ("$(Version) >= 9.5", True),
     ("'1.10.0' > '1.9.0'", True),
     ("$(Config.IndexOf('DLL')) == -1", True),
-    ("'$(Config.Replace('_', ''))' != 'ReleaseCpuOnly'", False),
+    ("'$(Config.Replace(`_`, ``))' != 'ReleaseCpuOnly'", False),
     ("exists('here') AND !Exists('$(Unset)')", True),
     ("HasTrailingSlash('$(Dir)')", True),
     ("'$(Unset)' != '' And $(Unset) > 3", False),

@@ -228,3 +228,14 @@ def test_an_export_macro_goes_only_where_that_helps(import_body, header, kept, d
 def test_an_outdated_copy_in_the_source_tree_is_reported(import_body, old, rules):
     done = import_body(tool("PreBuildEvent", Command="copy a.in a.h"), files={"a.in": "new", "a.h": old})
     assert done.rules == rules
+
+
+def test_a_library_installs_its_headers_and_those_beside_them_that_it_includes(import_body):
+    files = {
+        "main.cpp": '#include "a.h"\n#include "part.c"',
+        "a.h": '#include "b.h"',
+        "b.h": "",
+        "part.c": "",
+    }
+    done = import_body(items("ClInclude", "a.h"), files=files, kind="StaticLibrary")
+    assert 'install(FILES "${SOURCE_ROOT}/a.h" "${SOURCE_ROOT}/b.h" DESTINATION include/app)' in done.cmake

@@ -7,7 +7,7 @@ from pathlib import Path
 from forgeline.scaffold.visual_studio.context import Context
 from forgeline.scaffold.visual_studio.model import File
 from forgeline.scaffold.visual_studio.scanning import POSIX_HEADERS, Scan
-from forgeline.scaffold.visual_studio.steps import below_include
+from forgeline.scaffold.visual_studio.steps import HEADER_SUFFIXES, below_include
 
 _WIZARD_HEADERS = ("stdafx.h", "pch.h", "targetver.h", "framework.h", "resource.h")
 _THIRD_PARTY = re.compile(r"/(3rd|third)[_-]?party/|/(externals?|extern|vendor|deps)/", re.IGNORECASE)
@@ -20,12 +20,13 @@ def public_headers(context: Context, scan: Scan) -> dict[str, File]:
     with no such folder, all are installed, below the package's name so that they hide nobody else's.
     """
     listed = [file for item in context.configuration.built("ClInclude") if (file := context.file(item.path))]
-    known = listed or list(scan.headers)
+    reached = [file for file in scan.headers if file.path.suffix.lower() in HEADER_SUFFIXES]
+    known = listed or reached
     base = Path(os.path.commonpath([context.configuration.folder, *(file.path for file in known)]))
     own = [file for file in known if _is_own(file, base)]
     # A listed header needs those beside it that it includes, listed or not.
     folders = {file.path.parent for file in own}
-    own += [file for file in scan.headers if file.path.parent in folders and _is_own(file, base)]
+    own += [file for file in reached if file.path.parent in folders and _is_own(file, base)]
     public = {name: file for file in own if (name := below_include(file.path.relative_to(base.parent)))}
     if public or not own:
         return {f"include/{name}": file for name, file in public.items()}
