@@ -3,9 +3,10 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping
+from io import BufferedReader
 from pathlib import Path
 from tarfile import TarFile, TarInfo
-from typing import Any
+from typing import Any, cast
 
 import yaml
 from conda_package_streaming.package_streaming import stream_conda_component
@@ -61,5 +62,5 @@ def _digests(package: Path) -> Iterator[tuple[str, tuple[int, str]]]:
 
 def _digest(tar: TarFile, member: TarInfo) -> str:
     if member.isfile() and (stream := tar.extractfile(member)):
-        return hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        return hashlib.file_digest(cast("BufferedReader", stream), "sha256").hexdigest()
     return member.linkname

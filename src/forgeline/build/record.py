@@ -66,8 +66,7 @@ def read_record(package: Path) -> BuildRecord:
         if stored["version"] != VERSION:
             message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
             raise InputError(message, file=files.shown(path), fix="Update forgeline.")
-        values = {field.name: stored[field.name] for field in fields(BuildRecord)}
-        inputs = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
-        return BuildRecord(**values | {"inputs": inputs})
+        stored["inputs"] = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
+        return BuildRecord(**{field.name: stored[field.name] for field in fields(BuildRecord)})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise InputError(f"is not a build record: {error!r}", file=files.shown(path)) from error

@@ -123,8 +123,8 @@ def _read(path: Path) -> dict[str, Any]:
     settings = {key: document[key] for key in _KINDS if document.get(key) not in (None, "", "null", "~")}
     for key, value in settings.items():
         if not isinstance(value, _KINDS[key]):
-            expected = {str: "a single value", list: "a list", dict: "a mapping"}[_KINDS[key]]
-            raise InputError(f"{key} must be {expected}", file=path)
+            names: dict[type, str] = {str: "a single value", list: "a list", dict: "a mapping"}
+            raise InputError(f"{key} must be {names[_KINDS[key]]}", file=path)
     return settings
 
 

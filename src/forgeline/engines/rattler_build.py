@@ -34,7 +34,7 @@ def build(recipe: Path, config: VariantConfig, site: Site, *, platform: str, bui
 
 def test(package: Path, site: Site) -> bool:
     channels = _channel_arguments((str(site.staging), *site.channels))
-    arguments = ["--package-file", package, "--output-dir", site.folder / "test", *channels]
+    arguments: list[str | Path] = ["--package-file", package, "--output-dir", site.folder / "test", *channels]
 
     def on_line(line: str) -> None:
         # rattler-build tests with an empty package cache, and so would download each environment anew.
@@ -53,7 +53,7 @@ def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
     temporary folder has to lie in `beside_recipe`, which stands for the parent of the recipe's folder.
     """
     folder = site.folder / "rebuilt"
-    arguments = ["--package-file", package, "--output-dir", folder, "--test", "skip"]
+    arguments: list[str | Path] = ["--package-file", package, "--output-dir", folder, "--test", "skip"]
     succeeded = _run("rebuild", arguments, site, TMPDIR=str(beside_recipe))
     rebuilt = next(folder.glob("*-rebuilt-*"), None) if succeeded else None
     return rebuilt.replace(folder / package.name) if rebuilt else None

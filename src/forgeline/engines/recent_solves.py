@@ -26,7 +26,7 @@ class RecentSolves:
         """A record whose URL held a token comes back without one."""
         if (entries := self.load(question, channels)) is None:
             return None
-        fields = ({k: tuple(v) if isinstance(v, list) else v for k, v in e.items()} for e in entries)
+        fields: Any = ({k: tuple(v) if isinstance(v, list) else v for k, v in e.items()} for e in entries)
         return tuple(Record(**entry) for entry in fields)
 
     def remember(self, question: object, channels: Sequence[str], records: Sequence[Record]) -> None:

@@ -71,7 +71,8 @@ def lock_environments(
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
         results = _checked(definitions, solver) if check else _refreshed(definitions, solver, update=update)
-    findings = [finding for source in (*definitions, *results) for finding in source.findings]
+    findings = [finding for definition in definitions for finding in definition.findings]
+    findings += [finding for result in results for finding in result.findings]
     for path in target.orphans(definitions):
         findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.shown(path)))
     return LockResult(locks=tuple(results), findings=merged(findings))

@@ -18,8 +18,8 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
     built against.
     """
-    needed = filter(None, map(driver_cuda, siblings))
-    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=_numbers, default=None)
+    needed = max(filter(None, map(driver_cuda, siblings)), key=_numbers, default="")
+    return variant.cuda or implied_cuda(_specs(variant)) or needed or None
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
