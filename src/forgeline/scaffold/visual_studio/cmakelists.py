@@ -107,7 +107,7 @@ def _shared_files(targets: list[Target]) -> frozenset[File]:
 
 
 def _arch_lists(targets: list[Target]) -> dict[tuple[tuple[Arch, ...], str], str]:
-    keys = [(t.archs, "") for t in targets if any(source.language == "CUDA" for source in t.sources)]
+    keys = [(target.archs, "") for target in targets if target.has_device_code]
     keys += [(module.archs, module.format) for target in targets for module in target.modules]
     numbered = enumerate(dict.fromkeys(keys), 1)
     return {key: "ARCHITECTURES" if number == 1 else f"ARCHITECTURES_{number}" for number, key in numbered}

@@ -81,6 +81,12 @@ class Target:
     """Headers and data, by their path below the prefix."""
     folders: frozenset[Path]
     """The folders of the headers that it reads."""
+    links_device_code: bool = False
+    """It makes the device link for a static library's relocatable code."""
+
+    @property
+    def has_device_code(self) -> bool:
+        return self.links_device_code or any(source.language == "CUDA" for source in self.sources)
 
     @property
     def binary(self) -> str:

@@ -115,7 +115,19 @@ def _reconciled(targets: list[Target]) -> Iterable[Target]:
                 key: value for key, value in target.properties.items() if key != "CUDA_RESOLVE_DEVICE_SYMBOLS"
             }
             target = replace(target, properties=kept)
+        if relocatable := _relocatable_archives(target, targets):
+            archs = {arch for other in (target, *relocatable) for arch in other.archs}
+            target = replace(target, archs=tuple(sorted(archs)), links_device_code=True)
         if target.binary in binaries:  # On Windows they were in different folders.
             target = replace(target, output_name=f"{target.output_name}-{target.name}")
         binaries.add(target.binary)
         yield target
+
+
+def _relocatable_archives(target: Target, targets: list[Target]) -> list[Target]:
+    """The static libraries with relocatable device code that end up in a target, however indirectly."""
+    archives = {other.name: other for other in targets if other.kind == "static"}
+    reached = [target]
+    for user in reached:
+        reached += [archives.pop(name) for name in user.links if name in archives]
+    return [other for other in reached[1:] if "CUDA_SEPARABLE_COMPILATION" in other.properties]

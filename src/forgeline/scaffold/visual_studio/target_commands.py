@@ -87,7 +87,7 @@ class Writer:
         properties = {key: cmake.word(value) for key, value in target.properties.items()}
         if target.output_name != target.name:
             properties["OUTPUT_NAME"] = cmake.word(target.output_name)
-        if any(source.language == "CUDA" for source in target.sources):
+        if target.has_device_code:
             properties["CUDA_ARCHITECTURES"] = f'"${{{self.arch_lists[target.archs, ""]}}}"'
         pairs = (f"{key} {value}" for key, value in properties.items())
         yield from each("set_target_properties", f"{target.name} PROPERTIES", pairs)
