@@ -18,8 +18,10 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
     built against.
     """
-    needed = max(filter(None, map(driver_cuda, siblings)), key=_numbers, default="")
-    return variant.cuda or implied_cuda(_specs(variant)) or needed or None
+    if own := variant.cuda or implied_cuda(_specs(variant)):
+        return own
+    needed = [cuda for sibling in siblings if (cuda := driver_cuda(sibling))]
+    return max(needed, key=_numbers) if needed else None
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
