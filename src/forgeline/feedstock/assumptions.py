@@ -18,15 +18,13 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
     built against.
     """
-    if own := variant.cuda or implied_cuda(_specs(variant)):
-        return own
-    needed = [cuda for sibling in siblings if (cuda := driver_cuda(sibling))]
-    return max(needed, key=_numbers) if needed else None
+    needed = filter(None, map(driver_cuda, siblings))
+    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=_numbers, default=None)
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
     specs = [spec for spec in requirements if spec_name(spec) in _NAMES_A_DRIVER]
-    if bounds := [bound for spec in specs for bound in _LOWER_BOUND.findall(spec)]:
+    if bounds := [found[1] for spec in specs for found in _LOWER_BOUND.finditer(spec)]:
         return max(bounds, key=_numbers)
     return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
 
