@@ -6,7 +6,7 @@ import pytest
 from forgeline.cli import run
 from support.channels import demo, home, rattler_build  # noqa: F401
 from support.own_channel import own_channel, own_output  # noqa: F401
-from support.prefixes import conda_prefix  # noqa: F401
+from support.prefixes import conda_prefix, git_on_path  # noqa: F401
 from support.tiny import build_tools, tiny  # noqa: F401
 
 

@@ -1,6 +1,8 @@
 """Compilers and other programs for tests, from conda-forge, kept in the user's cache between runs."""
 
 import hashlib
+import os
+import shutil
 
 import pytest
 
@@ -41,3 +43,14 @@ def prefix_with(*specs):
 def conda_prefix():
     """`conda_prefix("cmake", "gxx=14")` is a prefix that holds these. Tests share it: do not write there."""
     return prefix_with
+
+
+@pytest.fixture(scope="session", autouse=True)
+def git_on_path(tmp_path_factory):
+    """Puts conda-forge's git on PATH, if the machine has none."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not shutil.which("git"):
+            folder = tmp_path_factory.mktemp("git")
+            (folder / "git").symlink_to(prefix_with("git") / "bin/git")
+            patch.setenv("PATH", str(folder), prepend=os.pathsep)
+        yield
