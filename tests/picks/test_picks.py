@@ -137,11 +137,16 @@ def test_leaving_out_a_built_in_machine_is_only_a_note(picks):
     assert (finding["severity"], finding["variants"]) == ("note", ["cpu-glibc2.17"])
 
 
-def test_each_way_in_which_the_machine_falls_short_is_named(picks):
-    outcome = picks([GPU, build("pkg", "cpu", 0, "__glibc >=2.28")], "pkg", "--machine=glibc=2.17")
-    assert outcome.json["machines"][0]["unsolvable"] == (
-        "needs __cuda, and the machine has none; or needs __glibc >=2.28, and the machine has 2.17"
-    )
+@pytest.mark.parametrize("machine", ["glibc=2.17", "cuda=11.8,glibc=2.17"])
+def test_the_driver_is_not_blamed_where_only_glibc_is_too_old(picks, machine):
+    builds = [build("pkg", "cuda128", 200, "__cuda >=12"), build("pkg", "cpu", 0, "__glibc >=2.28")]
+    [answer] = picks(builds, "pkg", f"--machine={machine}").json["machines"]
+    assert answer["unsolvable"] == "needs __glibc >=2.28, and the machine has 2.17"
+
+
+def test_the_driver_is_blamed_where_every_build_needs_one(picks):
+    [answer] = picks([GPU], "pkg", "--machine=glibc=2.17").json["machines"]
+    assert answer["unsolvable"] == "needs __cuda, and the machine has none"
 
 
 def test_what_no_machine_can_install_is_an_error(picks):

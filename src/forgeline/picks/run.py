@@ -4,14 +4,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
-from forgeline.engines.solver import DEFAULT_CHANNELS, Solution, Solver, Unsolvable
+from forgeline.engines.solver import DEFAULT_CHANNELS, Solution, Solver
 from forgeline.findings import Finding, Severity, merged
 from forgeline.picks.builds import Rank, is_gpu_build
 from forgeline.picks.contests import Contest, cpu_siblings
 from forgeline.picks.deep import deepen, read_packages
 from forgeline.picks.judging import judge
 from forgeline.picks.model import Pick, Picks, Runs
-from forgeline.picks.solving import Question, obstacle
+from forgeline.picks.solving import Question
 from forgeline.records import Record
 from forgeline.rules.ranking import NOT_INSTALLABLE
 
@@ -51,7 +51,9 @@ def picks(
         results = [
             _pick(question, machine, answer, builds)
             if isinstance(answer, Solution)
-            else _no_pick(machine, answer, cannot_install if solutions else "error")
+            else _no_pick(
+                machine, question.why_not(answer, machine), cannot_install if solutions else "error"
+            )
             for machine, answer in zip(machines, answers, strict=True)
         ]
         if deep:
@@ -89,8 +91,7 @@ def _pick(
     return pick, [finding for contest in contests for finding in judge(contest)]
 
 
-def _no_pick(machine: Machine, answer: Unsolvable, severity: Severity) -> tuple[Pick, list[Finding]]:
-    cause = obstacle(answer, machine)
+def _no_pick(machine: Machine, cause: str, severity: Severity) -> tuple[Pick, list[Finding]]:
     fix = "Check the specs, the channels and the machines." if severity == "error" else None
     finding = NOT_INSTALLABLE.finding(f"cannot be installed: {cause}", fix=fix, severity=severity)
     return Pick(machine=machine, unsolvable=cause), [finding]

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from forgeline.cuda import Machine
+from forgeline.cuda import Machine, Version
 from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, spec_name, virtual_packages
-from forgeline.picks.builds import Rank, one_of_each, rank_of
+from forgeline.picks.builds import Rank, glibc_of, one_of_each, rank_of
 from forgeline.records import Record
 
 _DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
 _NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)
+_NEW_ENOUGH_GLIBC = Version(2, 999)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,10 +33,19 @@ class Question:
             for machine, answer in zip(machines, answers, strict=True)
         ]
 
+    def why_not(self, answer: Unsolvable, machine: Machine) -> str:
+        """Why the machine gets nothing. Where a newer glibc is all it takes, the driver is not to blame."""
+        [trial] = self.solve([replace(machine, glibc=_NEW_ENOUGH_GLIBC)])
+        floors = map(glibc_of, trial.records) if isinstance(trial, Solution) else ()
+        needed = max(filter(None, floors), default=machine.glibc)
+        if needed > machine.glibc:
+            return f"needs __glibc >={needed}, and the machine has {machine.glibc}"
+        return _obstacle(answer, machine)
+
     def obstacle_to(self, build: Record, machine: Machine) -> str:
         """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
         [answer] = self.solver.solve([self._request(machine, build)])
-        return obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
+        return _obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
 
     def builds(self, name: str) -> dict[Record, Rank]:
         """The builds of a package that the specs allow, best first."""
@@ -82,7 +92,7 @@ class Question:
         return Request(specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual)
 
 
-def obstacle(answer: Unsolvable, machine: Machine) -> str:
+def _obstacle(answer: Unsolvable, machine: Machine) -> str:
     """The solver's tree of causes as one clause, which blames the machine where the machine is to blame."""
     if match := _NO_MATCH.search(answer.explanation):
         return f"nothing in the channels matches {match[1]}"
