@@ -141,6 +141,7 @@ def test_an_unsolvable_variant_keeps_its_lock_and_stops_no_other(project, forgel
     outcome = forgeline("env", "lock", "--format", "json")
     assert (outcome.status, outcome.rules) == (1, ["unsolvable"])
     assert "absent" in outcome.json["findings"][0]["message"]
+    assert outcome.json["findings"][0]["fix"].startswith("Add `-c conda-forge`")
     assert (pinned(project, "cuda12.8"), pinned(project, "cpu")["lib"]) == (before, "lib-2.0-0")
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from forgeline.engines.solver import Request, Unsolvable, spec_name
+from forgeline.engines.solver import DEFAULT_CHANNELS, Request, Unsolvable, spec_name
 
 _PREAMBLE = "Cannot solve the request because of: "
 _ABSENT = re.compile(r"No candidates were found for (.+?)\.?$", re.MULTILINE)
@@ -18,6 +18,8 @@ class Cause:
     text: str
     specs: tuple[str, ...] = ()
     """The requirements involved, the likeliest to be at fault first."""
+    absent: tuple[str, ...] = ()
+    """The requirements that nothing provides."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +39,8 @@ class _Need:
 def cause_of(answer: Unsolvable, request: Request) -> Cause:
     explanation = answer.explanation.removeprefix(_PREAMBLE)
     if absent := [_short(spec) for spec in _ABSENT.findall(explanation)]:
-        return Cause(text="\n".join(_missing(spec, request) for spec in absent), specs=tuple(absent))
+        text = "\n".join(_missing(spec, request) for spec in absent)
+        return Cause(text=text, specs=tuple(absent), absent=tuple(absent))
     needs = list(_needs(explanation))
     if not (failed := _first_dead_end(needs)):
         return Cause(text=explanation.partition("\n")[0], specs=tuple(re.findall(r"^'(.+)'", explanation)))
@@ -50,7 +53,19 @@ def cause_of(answer: Unsolvable, request: Request) -> Cause:
     else:
         text = f"{subject}, which conflicts with the other requirements"
     text = text if len(failed.chain) > 1 else text.replace(", which", "", 1)
-    return Cause(text=text, specs=(*failed.chain, *(rival.chain if rival else ())))
+    lacking = failed.chain[-1:] if failed.verdict == "no candidates" and not rival else ()
+    return Cause(text=text, specs=(*failed.chain, *(rival.chain if rival else ())), absent=lacking)
+
+
+def fix_for(cause: Cause, request: Request, usual: str) -> str:
+    """`-c ./local` replaces conda-forge, as in rattler-build, which is easily taken for adding to it."""
+    [default] = DEFAULT_CHANNELS
+    own = {record.name for record in request.stand_ins}
+    wanted = (name for name in map(spec_name, cause.absent) if not name.startswith("__") and name not in own)
+    if not any(wanted) or any(default in channel.split("/") for channel in request.channels):
+        return usual
+    hint = f"Add `-c {default}`, which is the default only while no channel is named."
+    return f"{hint} Otherwise, {usual[0].lower()}{usual[1:]}"
 
 
 def _needs(explanation: str) -> Iterator[_Need]:

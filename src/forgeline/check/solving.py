@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from forgeline.check.causes import cause_of
+from forgeline.check.causes import cause_of, fix_for
 from forgeline.check.packages import Package
 from forgeline.check.places import Place, RecipeText
 from forgeline.cuda import majors_of_package
@@ -30,7 +30,8 @@ def check_environments(solved: Sequence[SolvedVariant]) -> Iterator[Finding]:
 def _unsolvable(package: Package, environment: Environment, answer: Unsolvable) -> Finding:
     cause = cause_of(answer, environment.request)
     message = f"the {environment.kind} environment of {package.output.name} cannot be solved\n{cause.text}"
-    return _place(package, environment, cause.specs).of(UNSOLVABLE.finding(message), package.variant)
+    finding = UNSOLVABLE.finding(message, fix=fix_for(cause, environment.request, UNSOLVABLE.fix))
+    return _place(package, environment, cause.specs).of(finding, package.variant)
 
 
 def _place(package: Package, environment: Environment, involved: Sequence[str]) -> Place:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from forgeline import files, locks
-from forgeline.check.causes import cause_of
+from forgeline.check.causes import cause_of, fix_for
 from forgeline.engines.solver import Record, Solution, Solver, Unsolvable, spec_name
 from forgeline.envs import solving
 from forgeline.envs.definition import Definition, Place
@@ -23,6 +23,10 @@ LockPolicy = Literal["refresh", "locked", "frozen"]
 """What to do about a lock that does not fit: write it anew, refuse, or use it without looking."""
 
 _log = logging.getLogger(__name__)
+_USUAL_FIX = (
+    "Correct the requirements. For a package of this feedstock, build it and add "
+    "`-c ./output -c conda-forge`."
+)
 
 
 class StaleLockError(ForgelineError):
@@ -145,10 +149,12 @@ def _still_allowed(lock: Lock | None, definition: Definition, solver: Solver) ->
 def _written(before: Locked, definition: Definition, answer: Solution | Unsolvable, solver: Solver) -> Locked:
     source, ids = files.shown(definition.source), [before.id]
     if isinstance(answer, Unsolvable):
-        fix = "Correct the requirements. For a package of this feedstock, build it and add `-c ./output`."
-        cause = cause_of(answer, solving.request_for(definition)).text
-        message = f"the environment cannot be solved\n{cause}"
-        finding = UNSOLVABLE.finding(message, file=source, variants=ids, fix=fix)
+        request = solving.request_for(definition)
+        cause = cause_of(answer, request)
+        message = f"the environment cannot be solved\n{cause.text}"
+        finding = UNSOLVABLE.finding(
+            message, file=source, variants=ids, fix=fix_for(cause, request, _USUAL_FIX)
+        )
         return replace(before, status="unsolvable", findings=(finding,))
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:
         raise InputError(f"{unhashed[0]} cannot be locked: its channel lists no SHA-256", file=source)
