@@ -42,3 +42,12 @@ def test_bad_input_is_exit_2(forgeline):
     assert forgeline("nvcc", "--cuda", "twelve").status == 2
     assert forgeline("nvcc", "--cuda", "12.8", "--archs", "seventy").status == 2
     assert forgeline("nvcc", "--cuda", "12.8", "--", "-g -DA='b").status == 2
+
+
+def test_a_forgotten_separator_is_told_apart_from_a_misspelt_option(forgeline):
+    def message(*argv):
+        return forgeline("nvcc", "--format=json", "--cuda", "13.0", *argv).json["findings"][0]["message"]
+
+    assert "after `--`" in message("-arch=sm_70")
+    assert "--archs" in message("--archz", "75")
+    assert "No such option" in message("-x", "--", "-g")

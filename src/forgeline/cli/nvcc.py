@@ -18,7 +18,21 @@ _WORDS = {"native": "native", "jit": "JIT", "none": "no"}
 _LABELS = {"gencode": "nvcc", "cudaarchs": "CUDAARCHS", "torch": "TORCH_CUDA_ARCH_LIST", "msbuild": "MSBuild"}
 
 
-@click.command()
+class _Command(click.Command):
+    """Left to itself, click answers a forgotten `--` before -arch=sm_70 with "No such option '-a'"."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        is_separated = "--" in args  # The parser empties the list.
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            if error.possibilities or is_separated:
+                raise
+            message = "Give nvcc's flags after `--`, as in: nvcc --cuda 13.0 -- -arch=sm_75"
+            raise click.UsageError(message, ctx) from error
+
+
+@click.command(cls=_Command)
 @click.option("--cuda", metavar="X.Y", required=True, help="The toolkit's version.")
 @click.option(
     "--archs",
