@@ -119,3 +119,9 @@ def test_bad_usage(forgeline, monkeypatch, tmp_path, options, cause):
     done = forgeline("import", *options)
     assert (done.status, list(tmp_path.iterdir())) == (2, [])
     assert cause in done.err
+
+
+def test_a_folder_is_answered_with_the_projects_in_it(forgeline, write):
+    folder = write({"app/a.sln": "", "app/b.VCXPROJ": "", "app/b.cpp": ""}) / "app"
+    outcome = forgeline("import", folder, "--inspect", "--format=json")
+    assert (outcome.status, outcome.json["findings"][0]["fix"]) == (2, "Name a file in it: a.sln, b.VCXPROJ.")

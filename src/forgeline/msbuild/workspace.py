@@ -12,6 +12,8 @@ from forgeline.msbuild.solution import PROJECT_SUFFIXES, enclosing_solution, rea
 from forgeline.msbuild.vcproj import read_vcproj
 from forgeline.msbuild.vcxproj import read_vcxproj
 
+_SUFFIXES = (".sln", *PROJECT_SUFFIXES)
+
 # What Visual Studio sets before it reads a project. Its own folders have no path here, only a name.
 _VISUAL_STUDIO = {
     "OS": "Windows_NT",
@@ -29,7 +31,9 @@ class Workspace:
         self.path = Path(os.path.normpath(path.absolute()))
         if not paths.exists(self.path):
             raise InputError("does not exist", file=path)
-        if self.path.suffix.lower() not in (".sln", *PROJECT_SUFFIXES):
+        if self.path.is_dir():
+            raise InputError("is a folder", file=path, fix=_what_to_name(self.path))
+        if self.path.suffix.lower() not in _SUFFIXES:
             raise InputError("is not a .sln, .vcxproj or .vcproj file", file=path)
         self.is_solution = self.path.suffix.lower() == ".sln"
         self.solution = read_solution(self.path) if self.is_solution else enclosing_solution(self.path)
@@ -59,3 +63,8 @@ class Workspace:
             defaults = {**describing(path, "Project"), **self._environment.defaults}
             self._projects[path] = read(path, replace(self._environment, defaults=defaults))
         return self._projects[path]
+
+
+def _what_to_name(folder: Path) -> str:
+    names = sorted(file.name for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES)
+    return f"Name a file in it: {', '.join(names)}." if names else "Name a .sln, .vcxproj or .vcproj file."

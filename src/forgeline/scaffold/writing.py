@@ -25,8 +25,9 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
 
 
 def _require_room(path: Path) -> None:
+    fix = "Move it away, or write somewhere else."
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir():
-        raise InputError("is a file where a folder must go; nothing was written", file=shown(folder))
+        raise InputError("is a file where a folder must go; nothing was written", file=shown(folder), fix=fix)
     if path.is_dir():
-        raise InputError("is a folder where a file must go; nothing was written", file=shown(path))
+        raise InputError("is a folder where a file must go; nothing was written", file=shown(path), fix=fix)
