@@ -11,7 +11,10 @@ STALE_LOCK = Rule(
         "changes, or a merge leaves packages that do not fit together, developers compile against something "
         "other than what the package is built with."
     ),
-    fix="Run `forgeline env lock` and commit the result. Packages that still fit stay as they are.",
+    fix=(
+        "Run `forgeline env lock` on the same folder or file, with the same `--only`, `-c` and `--platform`, "
+        "and commit the result. Packages that still fit stay as they are."
+    ),
 )
 
 ORPHAN_LOCK = Rule(
