@@ -2,6 +2,8 @@ import shutil
 
 import pytest
 
+from forgeline.feedstock import load_matrix
+from forgeline.feedstock.sources import moving_sources
 from support.tiny import ADD_ON, member
 
 pytestmark = pytest.mark.real
@@ -85,3 +87,55 @@ def test_verify_passes_a_reproducible_package_and_names_what_differs_in_another(
     outcome = tiny.build("--only", "a", "--verify")
     assert (outcome.status, outcome.rules) == (1, ["not-reproducible"])
     assert outcome.json["findings"][0]["message"].splitlines()[1:] == ["info/paths.json", "share/now.txt"]
+
+
+def test_an_altered_package_leaves_the_channel_when_another_variant_is_built(tiny):
+    tiny.build("--only", "a")
+    package = tiny.package("tiny-*")
+    altered = package.read_bytes() + b"\0"
+    package.write_bytes(altered)
+    assert tiny.statuses("--only", "b") == {"b": "built"}
+    assert tiny.listed() == [tiny.package("tiny-1.0-b_*").name]
+    assert (tiny.output / ".broken" / package.parent.name / package.name).read_bytes() == altered
+
+
+@pytest.mark.parametrize("folder", [".", "..", "src"])
+def test_an_output_folder_that_holds_the_inputs_is_refused(tiny, folder):
+    tiny.output = tiny.root / folder
+    assert tiny.build().status == 2
+    assert not (tiny.output / ".condapackageignore").exists()
+
+
+def test_an_output_follows_the_output_that_it_is_built_against(tiny):
+    tiny.write(
+        "recipe/recipe.yaml",
+        """\
+recipe: {name: split, version: "1.0"}
+outputs:
+  - package: {name: tiny}
+    build:
+      number: ${{ 1 if flavour == "a" else 0 }}
+      string: ${{ flavour }}_0
+      script: cp $PREFIX/tiny.h $PREFIX/seen
+    requirements:
+      host: [headers]
+  - package: {name: headers}
+    source: {path: ../src}
+    build: {noarch: generic, script: cp tiny.h $PREFIX/}
+""",
+    )
+    tiny.build()
+    assert reasons(tiny) == {"a": [], "b": []}
+    tiny.write("src/tiny.h", "long tiny(void);\n")
+    tiny.build("--only", "a")
+    assert member(tiny.package("tiny-1.0-a_0"), "seen") == "long tiny(void);"
+    assert reasons(tiny) == {"a": [], "b": ["it is built against headers, which changed"]}
+
+
+@pytest.mark.parametrize(
+    ("revision", "moves"),
+    [("1.x", True), ("2.0-dev", True), ("v1.2.0", False), ("1.2rc1", False), ("0a1b2c3d", False)],
+)
+def test_a_branch_that_is_named_like_a_version_is_not_taken_as_pinned(tiny, revision, moves):
+    tiny.edit("recipe/recipe.yaml", "path: ../src", f"git: ../repository, rev: '{revision}'")
+    assert bool(moving_sources(load_matrix(tiny.root).variants[0])) == moves

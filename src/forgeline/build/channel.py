@@ -1,12 +1,15 @@
 """The local channel that built packages are published into."""
 
 import ctypes
+import json
+import logging
 import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
+from forgeline import files
 from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.engines import indexer
 from forgeline.engines.turns import exclusively
@@ -15,6 +18,8 @@ from forgeline.errors import InputError
 PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
+
+_log = logging.getLogger(__name__)
 
 
 class Channel:
@@ -53,6 +58,9 @@ class Channel:
                     link(record_path(package), record_path(place))
                 _flush(place)
             indexer.index(successor)
+            if altered := list(_altered(successor)):
+                self._set_aside(altered)
+                indexer.index(successor)
             for subdir in _subdirs(successor):
                 _exchange(subdir, self.path / subdir.name)
             (successor / indexer.MEMORY).replace(self.path / indexer.MEMORY)
@@ -66,6 +74,15 @@ class Channel:
                 link(self.path / indexer.MEMORY, staging / indexer.MEMORY)
             for package in packages:
                 link(package, staging / package.parent.name / package.name)
+
+    def _set_aside(self, packages: Sequence[Path]) -> None:
+        """Kept, as another tool may have made the file on purpose; hidden, or it would pass for a channel."""
+        for package in packages:
+            place = self.path / ".broken" / package.parent.name / package.name
+            _log.warning("%s is damaged or was altered: moved to %s", package.name, files.shown(place.parent))
+            link(package, place)
+            package.unlink()
+            record_path(package).unlink()
 
     def _lock(self) -> AbstractContextManager[None]:
         (self.path / ".forgeline").mkdir(parents=True, exist_ok=True)
@@ -107,6 +124,16 @@ def link(source: Path, destination: Path) -> None:
         shutil.copy2(source, destination)
 
 
+def _altered(channel: Path) -> Iterator[Path]:
+    """The packages of a freshly indexed channel that are not the ones their records vouch for."""
+    for subdir in _subdirs(channel):
+        repodata = json.loads((subdir / "repodata.json").read_bytes())
+        for name, entry in (repodata["packages"] | repodata["packages.conda"]).items():
+            with suppress(InputError):
+                if read_record(subdir / name).sha256 != entry["sha256"]:
+                    yield subdir / name
+
+
 def _subdirs(channel: Path) -> list[Path]:
     return sorted(path for path in channel.glob("*/") if indexer.SUBDIR.fullmatch(path.name))
 
@@ -123,5 +150,8 @@ def _exchange(new: Path, old: Path) -> None:
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
     if old.is_symlink() or not swap or swap(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(old), _RENAME_EXCHANGE):
         # Some file systems, NFS among them, cannot. There the index follows its packages by an instant.
+        dropped = [path for path in old.glob("*.*") if path.is_file() and not (new / path.name).exists()]
         for path in sorted(new.glob("*.*"), key=lambda path: path.name == "repodata.json"):
             path.replace(old / path.name)
+        for path in dropped:
+            path.unlink()

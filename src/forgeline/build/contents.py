@@ -37,6 +37,10 @@ def read_info(package: Path) -> dict[str, Any]:
     return info
 
 
+def built_at(package: Path) -> int:
+    return int(read_info(package)["index.json"].get("timestamp", 0))
+
+
 def interface_digest(package: Path) -> str:
     """A digest of what gets compiled into the package's dependents: its headers and static libraries."""
     listed = read_info(package).get("paths.json", {}).get("paths", [])

@@ -9,10 +9,11 @@ from pathlib import Path
 
 from forgeline import files
 from forgeline.build.channel import package_name
-from forgeline.build.contents import interface_digest
+from forgeline.build.contents import built_at, interface_digest
 from forgeline.build.plan import Plan
 from forgeline.build.record import BuildRecord, Inputs
 from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.sources import input_files, moving_sources
 from forgeline.records import Record
 
@@ -58,7 +59,30 @@ def assess(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> list[Stand
         standings.append(
             Standing(output=output, inputs=inputs, package=package, record=record, reasons=tuple(reasons))
         )
-    return standings
+    return _with_dependents(standings, plan.solved[variant.id])
+
+
+def _with_dependents(standings: Sequence[Standing], solved: SolvedVariant) -> list[Standing]:
+    """An output follows those of its own recipe that it is built against, though their sources differ."""
+    settled = {one.output.stem: one for one in standings}
+    uses = [
+        (environment.output.stem, used)
+        for environment in solved.environments
+        if environment.kind in ("build", "host") and environment.output.stem in settled
+        for record in environment.records
+        if not record.file_name and (used := f"{record.name}-{record.version}-{record.build}") in settled
+    ]
+    while late := [(user, used) for user, used in uses if _lags(settled[user], settled[used])]:
+        for user, used in late:
+            reason = f"it is built against {settled[used].output.name}, which changed"
+            settled[user] = replace(settled[user], reasons=(reason,))
+    return [settled[one.output.stem] for one in standings]
+
+
+def _lags(user: Standing, used: Standing) -> bool:
+    if user.reasons or not user.package:
+        return False
+    return bool(used.reasons) or not used.package or built_at(used.package) > built_at(user.package)
 
 
 def file_digests(variant: Variant, plan: Plan) -> dict[str, str]:

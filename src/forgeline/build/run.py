@@ -6,6 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
+from forgeline import files
 from forgeline.build.channel import Channel
 from forgeline.build.plan import Plan, make_plan
 from forgeline.build.result import BuildResult, VariantResult
@@ -13,7 +14,9 @@ from forgeline.build.settling import CompileTurns, Settler
 from forgeline.build.shards import Shard, waits_for
 from forgeline.engines import process
 from forgeline.engines.solver import current_platform
-from forgeline.feedstock import MatrixOptions, Selection, load_matrix
+from forgeline.errors import InputError
+from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
+from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merged
 
 _log = logging.getLogger(__name__)
@@ -40,6 +43,7 @@ def build(
     options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
     matrix = load_matrix(path, replace(options, build_platform=current_platform()))
     channel = Channel(Path(output_dir))
+    _refuse_inputs_within(channel, matrix)
     if not dry_run:
         channel.publish()  # a folder that cannot be written shows now, not after an hour's compiling
     plan = make_plan(matrix, selection or Selection(), part, channel)
@@ -54,6 +58,15 @@ def build(
     results = _settle_all(plan, settler, max(jobs, 1))
     findings = merged([*plan.findings, *(finding for result in results for finding in result.findings)])
     return BuildResult(channel=channel.path, results=results, findings=findings)
+
+
+def _refuse_inputs_within(channel: Channel, matrix: Matrix) -> None:
+    """Nothing in the channel counts as an input, so no edit there would ever be built."""
+    for variant in matrix.variants:
+        for path in (variant.recipe.file, *(source.path for source in local_sources(variant))):
+            if path.is_relative_to(channel.path):
+                fix = "Give the channel a folder of its own, such as --output-dir output."
+                raise InputError("lies in the output folder", file=files.shown(path), fix=fix)
 
 
 def _settle_all(plan: Plan, settler: Settler, jobs: int) -> tuple[VariantResult, ...]:

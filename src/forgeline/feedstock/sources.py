@@ -18,6 +18,11 @@ from forgeline.feedstock.matrix import Variant
 
 _Rules = Sequence[tuple[Path, GitIgnoreSpec]]
 
+# A commit, or a tag that names a release. `1.x` and `2.0-dev` are branches.
+_FIXED_REVISION = re.compile(
+    r"refs/tags/.+|[0-9a-f]{7,}|v?\d+([._-]\d+)*([.-]?(a|b|rc|alpha|beta|post)\.?\d*)?"
+)
+
 
 @dataclass(frozen=True, kw_only=True)
 class LocalSource:
@@ -82,11 +87,7 @@ def moving_sources(variant: Variant) -> list[str]:
     for source in _sources(variant):
         if repository := source.get("git") or source.get("git_url"):
             revision = str(source.get("rev") or source.get("git_rev") or "")
-            if not (
-                source.get("tag")
-                or source.get("git_tag")
-                or re.match(r"refs/tags/|v?\d|[0-9a-f]{7,}$", revision)
-            ):
+            if not (source.get("tag") or source.get("git_tag") or _FIXED_REVISION.fullmatch(revision)):
                 moving.append(str(repository))
         elif source.get("url") and not any(source.get(digest) for digest in ("sha256", "sha1", "md5")):
             moving.append(str(source["url"]))
