@@ -49,7 +49,9 @@ def test_a_meta_yaml_is_built_by_conda_build_and_its_shared_output_published_onc
     first, second = outcome.json["results"]
     assert (outcome.status, first["status"], second["status"]) == (1, "built", "failed")
     assert first["skipped_tests"] == ["SKIPPED for want of a GPU"]
-    assert "test-failed" in outcome.rules
+    [failure] = (finding for finding in outcome.json["findings"] if finding["rule"] == "test-failed")
+    assert "+ grep -v 'b untestable'" in failure["message"]
+    assert "Leaving build/test" not in failure["message"]
     assert len(split.listed()) == 2
     assert split.statuses("--dry-run") == {"a": "cached", "b": "pending"}
 

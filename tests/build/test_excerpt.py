@@ -1,4 +1,4 @@
-from forgeline.build.excerpt import excerpt, plain
+from forgeline.build.excerpt import excerpt, is_outage, plain
 
 SCRIPT_FAILED = [
     "2026-01-01T00:00:00.1Z ERROR Running build: Script failed with status 1",
@@ -28,3 +28,19 @@ def test_the_builders_own_failure_is_shown_in_its_words():
 
 def test_colours_frames_and_padding_are_dropped():
     assert plain(" │ │ \x1b[1m/w/host_env_placehold_placehold_pl/include\x1b[0m ") == "/w/host_env/include"
+
+
+def test_a_failed_test_shows_its_own_output_and_not_its_set_up():
+    assert excerpt(["Specs:", "Testing commands:", "hi", *SCRIPT_FAILED]) == "hi"
+    assert "printed nothing" in excerpt(["Specs:", "Testing commands:", *SCRIPT_FAILED])
+
+
+def test_a_long_traceback_shows_its_exception():
+    log = ["Traceback (most recent call last):", *["  File x"] * 30, "ImportError: libx.so", *SCRIPT_FAILED]
+    assert excerpt(log).splitlines()[-1] == "ImportError: libx.so"
+
+
+def test_only_the_builders_own_trouble_with_the_network_is_an_outage():
+    assert is_outage(["Error: HTTP status server", "  │ error (500)"])
+    assert not is_outage(["Error: HTTP status client error (404 Not Found)"])
+    assert not is_outage(["expected HTTP 500", *SCRIPT_FAILED])

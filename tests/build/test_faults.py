@@ -148,3 +148,14 @@ def test_a_full_disk_gives_a_clear_error_and_keeps_the_last_good_package(tiny, t
     tiny.output = tmp_path / "after"
     assert tiny.installed("tiny", "share/tiny.txt") == "a one"
     assert not list(tiny.output.glob(".forgeline/*/"))
+
+
+def test_a_source_server_that_is_down_is_not_blamed_on_the_recipe(tiny):
+    tiny.write("source.tar.bz2", "")
+    with serving(tiny.root) as mirror:
+        mirror.faults += ["500"] * 20
+        source = f"url: '{mirror.url}/source.tar.bz2', sha256: {'a' * 64}"
+        tiny.edit("recipe/recipe.yaml", "path: ../src", source)
+        outcome = tiny.build("--only", "a")
+    assert outcome.rules == ["unavailable"]
+    assert outcome.json["findings"][0]["fix"].endswith("--only a")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import takewhile
 
 _LINES = 14
 
@@ -15,6 +16,13 @@ _CAUSE = re.compile(
 )
 # The builder's own last words begin here.
 _VERDICT = re.compile(r"^Error:|^\S+Z ERROR .*Script failed|^WARNING: *Tests failed for")
+# What conda-build says between a failed test and its verdict.
+_FAREWELL = "Leaving build/test directories:"
+_SCRIPT_BEGINS = re.compile(r"Testing commands:|export SRC_DIR=")
+_OUTAGE = re.compile(
+    r"HTTP status server error|error sending request|HTTP (000|5\d\d)|\b5\d\d Server Error"
+    r"|Could not resolve host|No space left on device"
+)
 _SCRIPT_FAILED = re.compile(r"Script failed|CalledProcessError|returned non-zero exit status|TESTS FAILED")
 
 
@@ -25,13 +33,35 @@ def plain(line: str) -> str:
 
 def excerpt(log: Iterable[str]) -> str:
     """A failed script's first error, or else its last lines. For other failures, the builder's own words."""
-    lines = [line for line in log if re.search(r"\w", line) and not line.lstrip().startswith(("╭─", "╰──"))]
-    verdicts = [number for number, line in enumerate(lines) if _VERDICT.match(line)]
-    if verdicts and not any(map(_SCRIPT_FAILED.search, lines[verdicts[0] :])):
-        return _shown([_MARGIN.sub("", line) for line in lines[verdicts[0] :]])
-    script = lines[: verdicts[0]] if verdicts else lines
+    script, verdict = _split(log)
+    if verdict:
+        return _shown(verdict)
     first = next((number for number, line in enumerate(script) if _CAUSE.search(line)), None)
-    return _shown(script[-_LINES:] if first is None else script[first:])
+    if first is None:
+        return _shown(_own_output(script)[-_LINES:] or ["The script failed and printed nothing."])
+    if script[first].startswith("Traceback"):  # its cause is its last line, the first that is not indented
+        last = next((n for n in range(first + 1, len(script)) if not script[n].startswith(" ")), first)
+        first = max(first, last + 1 - _LINES)
+    return _shown(script[first:])
+
+
+def is_outage(log: Iterable[str]) -> bool:
+    """Whether the builder itself gave up on the network or the disk, so that the recipe may be fine."""
+    return bool(_OUTAGE.search(" ".join(_split(log)[1])))
+
+
+def _split(log: Iterable[str]) -> tuple[list[str], list[str]]:
+    """What came before the builder's last words, and those words unless they only blame a script."""
+    lines = [line for line in log if re.search(r"\w", line) and not line.lstrip().startswith(("╭─", "╰──"))]
+    end = next((number for number, line in enumerate(lines) if _VERDICT.match(line)), len(lines))
+    if any(map(_SCRIPT_FAILED.search, lines[end:])):
+        return list(takewhile(lambda line: line != _FAREWELL, lines[:end])), []
+    return lines[:end], [_MARGIN.sub("", line) for line in lines[end:]]
+
+
+def _own_output(script: list[str]) -> list[str]:
+    starts = [number + 1 for number, line in enumerate(script) if _SCRIPT_BEGINS.match(line)]
+    return script[max(starts, default=0) :]
 
 
 def _shown(lines: list[str]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from forgeline import __version__, files
 from forgeline.audit import audit
 from forgeline.build.channel import link, package_name, packages_in
-from forgeline.build.excerpt import excerpt
+from forgeline.build.excerpt import excerpt, is_outage
 from forgeline.build.freshness import Standing, file_digests
 from forgeline.build.plan import ENGINES, Plan, foreign_packages
 from forgeline.build.record import BuildRecord, write_record
@@ -18,6 +18,7 @@ from forgeline.build.workshop import Transcript
 from forgeline.engines import ccache, condarc, indexer, installer, remote
 from forgeline.engines.builder import Site
 from forgeline.engines.worker import Worker
+from forgeline.errors import UnavailableError
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.sources import local_sources
 from forgeline.feedstock.stand_in import readable_recipe
@@ -109,7 +110,10 @@ class Job:
         return found[0]
 
     def failure(self, rule: Rule, message: str) -> StepFailedError:
-        return StepFailedError(rule.finding(message, file=files.shown(self.variant.recipe.file)))
+        file = files.shown(self.variant.recipe.file)
+        if is_outage(self.transcript.lines):
+            return StepFailedError(Finding.from_error(UnavailableError(message, file=file)))
+        return StepFailedError(rule.finding(message, file=file))
 
     def _fetch(self) -> None:
         """Download while another variant compiles, and mend what is damaged in the package cache."""

@@ -165,7 +165,7 @@ class Settler:
         return self.plan.channel.path / "logs" / f"{variant.id}.log"
 
     def _with_advice(self, finding: Finding, job: Job) -> Finding:
-        if finding.rule not in (BUILD_FAILED.name, TEST_FAILED.name):
+        if finding.rule not in (BUILD_FAILED.name, TEST_FAILED.name, UnavailableError.rule):
             return finding
         where = [f"log: {files.shown(self._log_path(job.variant))}", f"work folder: {job.folder}"]
         retry = shlex.join([*self.retry, "--only", job.variant.id])
