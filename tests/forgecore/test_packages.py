@@ -105,8 +105,13 @@ def test_other_pins_build_with_no_recipe_edited(write):
 def test_conda_build_makes_the_same_files_and_dependencies(own_output, tmp_path, id_):
     def contents(result):
         info = read_info(result[id_].packages[0])
-        return sorted(path["_path"] for path in info["paths.json"]["paths"]), sorted(
-            info["index.json"]["depends"]
+        paths = [path["_path"] for path in info["paths.json"]["paths"]]
+        # There rattler-build keeps the test section's own files, which conda-build keeps under info/.
+        payload = [path for path in paths if not path.startswith("etc/conda/test-files/")]
+        return (
+            sorted(payload),
+            sorted(info["index.json"]["depends"]),
+            sorted(info["index.json"]["constrains"]),
         )
 
     by_conda_build = built(tmp_path, id_, options=MatrixOptions(builder="conda-build"))

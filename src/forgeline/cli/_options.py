@@ -38,7 +38,9 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
         metavar="FILE",
         help="A variant file to lay over the feedstock's own; the later wins.",
     )
-    @channel_option("A channel to search, before the pins' channel_sources.  [default: conda-forge]")
+    @channel_option(
+        "A channel to search in place of conda-forge, or before the pins' channel_sources; repeatable."
+    )
     @click.option(
         "--platform", metavar="SUBDIR", help="The platform to build for.  [default: this machine's]"
     )
