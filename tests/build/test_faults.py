@@ -142,7 +142,7 @@ def test_a_full_disk_gives_a_clear_error_and_keeps_the_last_good_package(tiny, t
     done = build_on_mount(tiny, script)
     assert [line for line in done.stdout.splitlines() if line.startswith("status")] == [
         "status 0",
-        "status 1",
+        "status 4",
     ]
     assert "No space left on device" in done.stdout
     tiny.output = tmp_path / "after"

@@ -13,9 +13,10 @@ import click
 
 from forgeline.engines.credentials import redact
 from forgeline.errors import ForgelineError, InputError, UnavailableError
-from forgeline.findings import Finding, has_errors
+from forgeline.findings import Finding
 from forgeline.report import FORMATS, Report, render
 from forgeline.report.model import printable
+from forgeline.rules.building import BLOCKED
 
 
 class _BugError(ForgelineError):
@@ -64,9 +65,17 @@ def reporting(function: Callable[..., Report]) -> Callable[..., int]:
     def command(format_name: str | None, **arguments: Any) -> int:
         report = function(**arguments)
         _emit(report, format_name)
-        return int(has_errors(report.findings))
+        return _exit_status(report.findings)
 
     return command
+
+
+def _exit_status(findings: Sequence[Finding]) -> int:
+    """An outage keeps its own status, unless something else went wrong too."""
+    rules = {finding.rule for finding in findings if finding.severity == "error"}
+    if rules - {BLOCKED.name} == {UnavailableError.rule}:
+        return UnavailableError.exit_status
+    return int(bool(rules))
 
 
 def guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
