@@ -4,12 +4,17 @@ import json
 import os
 import shutil
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
-from forgeline.build.contents import read_info
+from forgeline.build import build
+from forgeline.build.contents import differing_files, read_info
 from forgeline.engines import tools
-from forgeline.feedstock import MatrixOptions, load_matrix
+from forgeline.engines.cache import cache_root
+from forgeline.engines.package_cache import rattler_cache
+from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from support.own_channel import ROOT, built
 
 pytestmark = pytest.mark.real
@@ -83,10 +88,10 @@ def test_each_machine_installs_its_variant(install, solver, driver, specs, expec
 
 
 @pytest.mark.full
-@pytest.mark.parametrize(("driver", "build"), [("", "cpu_openblas_"), ("12.8", "cuda128_mkl_")])
-def test_all_add_ons_work_in_one_environment(install, driver, build):
-    prefix = install("micromamba", driver, f"forgecore=*={build}*", *ADD_ONS, "pillow", "pytest", "scipy")
-    assert core_build(prefix).startswith(build)
+@pytest.mark.parametrize(("driver", "variant"), [("", "cpu_openblas_"), ("12.8", "cuda128_mkl_")])
+def test_all_add_ons_work_in_one_environment(install, driver, variant):
+    prefix = install("micromamba", driver, f"forgecore=*={variant}*", *ADD_ONS, "pillow", "pytest", "scipy")
+    assert core_build(prefix).startswith(variant)
     tests = shutil.copytree(ROOT / "recipe/python/tests", prefix / "tests")
     assert " passed" in run_in(prefix, "pytest", "-q", tests)
 
@@ -121,6 +126,25 @@ def test_conda_build_makes_the_same_files_and_dependencies(own_output, tmp_path,
 @pytest.mark.full
 def test_the_packages_are_reproducible(own_output):
     assert [result.verified for result in built(own_output, *PAIR, verify=True).values()] == [True, True]
+
+
+@pytest.mark.full
+def test_another_checkout_with_another_cache_gives_the_same_binaries(own_output, monkeypatch):
+    [first] = built(own_output, PAIR[0])[PAIR[0]].packages
+    with tempfile.TemporaryDirectory() as name:  # a shorter path than pytest's
+        folder = Path(name)
+        for part in ("recipe", "src/forgecore"):
+            shutil.copytree(ROOT / part, folder / part)
+        (folder / "cache").mkdir()
+        (folder / "cache/tools").symlink_to(cache_root() / "tools")
+        (folder / "cache/rattler").symlink_to(rattler_cache())
+        monkeypatch.setenv("FORGELINE_CACHE", str(folder / "cache"))
+        monkeypatch.setenv("CCACHE_DIR", str(folder / "ccache"))
+        [second] = build(folder, None, Selection(only=PAIR[:1]), output_dir=folder / "output").results
+        assert (second.status, second.compiler_cache.hits) == ("built", 0)
+        assert [
+            name for name in differing_files(first, *second.packages) if not name.startswith("info/")
+        ] == []
 
 
 @pytest.mark.full

@@ -16,6 +16,7 @@ from forgeline.engines.credentials import redact
 from forgeline.engines.turns import exclusively
 
 _KEPT_LINES = 5000
+_PATH_LENGTH = 72
 
 _log = logging.getLogger(__name__)
 
@@ -54,10 +55,11 @@ def transcript(label: str, path: Path, *, append: bool = False) -> Iterator[Tran
 def work_folder(key: str, label: str) -> Iterator[Path]:
     """The place for the work that `key` names, held against other processes and cleared of earlier runs.
 
-    Its path is the same in every run and checkout, and as long as any other's. Builders pad the host prefix
-    to a fixed length, so only then do the compiler cache and the binaries see the same paths.
+    Its path is the same in every run and checkout, and equally long on every machine. The length shows in
+    the padding of the host prefix, which the compiler cache sees, and in the room kept for a run path.
     """
-    folder = cache_dir("work").resolve() / hashlib.sha256(key.encode()).hexdigest()[:16]
+    parent = cache_dir("work").resolve()
+    folder = parent / hashlib.sha256(key.encode()).hexdigest()[: max(_PATH_LENGTH - len(f"{parent}/"), 16)]
     with exclusively(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
         remove(folder)
         folder.mkdir()
