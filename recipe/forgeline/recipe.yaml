@@ -11,6 +11,8 @@ package:
 source:
   - path: ../../src/forgeline
     target_directory: src/forgeline
+    filter:
+      exclude: ["**/*.pyc"]
   - path: ../../pyproject.toml
   - path: ../../LICENSE
 

@@ -9,6 +9,8 @@ package:
 
 source:
   path: ../../src/forgecore-python
+  filter:
+    exclude: ["**/*.pyc"]
 
 build:
   number: 0
