@@ -33,6 +33,15 @@ def test_each_kind_of_change_is_seen_and_named(tiny):
     ]
 
 
+def test_a_link_is_not_the_file_that_it_leads_to(tiny):
+    tiny.write("NOTICE", "text")
+    (tiny.root / "src/NOTICE").symlink_to("../NOTICE")
+    tiny.build("--only", "a")
+    (tiny.root / "src/NOTICE").unlink()
+    tiny.write("src/NOTICE", "text")
+    assert reasons(tiny)["a"] == ["files changed: ../src/NOTICE"]
+
+
 def test_a_variable_that_the_recipe_reads_is_an_input(tiny, monkeypatch):
     tiny.edit(
         "recipe/recipe.yaml", "tests:", "about:\n  summary: ${{ env.get('WORD', default='x') }}\ntests:"

@@ -93,9 +93,13 @@ def file_digests(variant: Variant, plan: Plan) -> dict[str, str]:
 
 
 def _file_digest(path: Path) -> str:
-    if path.is_file():
-        return files.sha256(path) + ("+x" if path.stat().st_mode & 0o100 else "")
-    return f"link to {path.readlink()}" if path.is_symlink() else "absent"
+    """The builder copies a link as a link, but a script may read through it: both count."""
+    content = (
+        files.sha256(path) + ("+x" if path.stat().st_mode & 0o100 else "") if path.is_file() else "absent"
+    )
+    if not path.is_symlink():
+        return content
+    return f"{content}, link {hashlib.sha256(bytes(path.readlink())).hexdigest()}"
 
 
 def _dependencies(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> Iterator[tuple[str, str]]:
