@@ -70,6 +70,12 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def repository_root(path: Path) -> Path | None:
+    """The top of the git work tree that holds a path, if one does. It needs no git."""
+    path = path.resolve()
+    return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
+
+
 def shown(path: Path) -> str:
     """A path as the user would type it: relative where it lies below the working directory."""
     absolute = path.absolute()

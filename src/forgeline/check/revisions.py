@@ -5,6 +5,7 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from forgeline import files
 from forgeline.check.comparison import Difference, compare
 from forgeline.engines import git
 from forgeline.errors import ForgelineError, InputError
@@ -41,7 +42,7 @@ def _variants(side: str, options: MatrixOptions) -> tuple[Variant, ...]:
 
 
 def _commit(side: str, revision: str) -> tuple[Path, str]:
-    if top := git.top_folder(Path.cwd()):
+    if top := files.repository_root(Path.cwd()):
         with suppress(InputError):
             return top, git.commit_of(top, revision)
     fix = "Name a folder, a recipe file, a revision such as HEAD~1, or REVISION:PATH."

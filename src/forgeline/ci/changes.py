@@ -13,7 +13,7 @@ from forgeline.feedstock.sources import input_files, local_sources
 
 def touched(matrix: Matrix, revision: str) -> set[str]:
     """The ids of the variants whose own files or pins differ from where HEAD left `revision`."""
-    top = git.top_folder(matrix.feedstock.root)
+    top = files.repository_root(matrix.feedstock.root)
     if top is None:
         fix = "Leave out --changed-since."
         raise InputError("is not in a git repository", fix=fix, file=files.shown(matrix.feedstock.root))

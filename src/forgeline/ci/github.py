@@ -9,9 +9,8 @@ from pathlib import Path
 
 import yaml
 
-from forgeline import __version__
+from forgeline import __version__, files
 from forgeline.ci.planning import jobs
-from forgeline.engines import git
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.scaffold import write_files
@@ -35,7 +34,7 @@ def write_workflow(
     text = workflow(
         stages=stages, directory=_place_in_repository(root), gpu_runner=gpu_runner, install=install
     )
-    path = output or (git.top_folder(root) or root) / WORKFLOW_PATH
+    path = output or (files.repository_root(root) or root) / WORKFLOW_PATH
     return write_files(path.parent, {path.name: text}, force=force)[0]
 
 
@@ -66,7 +65,7 @@ def workflow(
 
 
 def _place_in_repository(folder: Path) -> str:
-    return folder.resolve().relative_to(git.top_folder(folder) or folder.resolve()).as_posix()
+    return folder.resolve().relative_to(files.repository_root(folder) or folder.resolve()).as_posix()
 
 
 def _own_requirement() -> str:

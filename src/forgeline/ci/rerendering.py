@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forgeline import files
 from forgeline.ci.release_source import Archive, with_archive, with_subfolder
-from forgeline.engines import git, smithy
+from forgeline.engines import smithy
 from forgeline.errors import InputError
 from forgeline.feedstock import Builder, Matrix, MatrixOptions, Recipe, Selection, load_matrix
 from forgeline.feedstock.sources import local_sources
@@ -89,7 +89,7 @@ def _use_archive(archive: Archive, matrix: Matrix, recipe: Recipe, copy: Path) -
     text = copy / recipe.file.name
     files.write_text(text, with_archive(files.read_text(text), archive))
     folder, script = folders.pop(), copy / "build.sh"
-    root = git.top_folder(matrix.feedstock.root) or matrix.feedstock.root
+    root = files.repository_root(matrix.feedstock.root) or matrix.feedstock.root
     if root in folder.parents and script.is_file():
         files.write_text(script, with_subfolder(files.read_text(script), folder.relative_to(root).as_posix()))
 

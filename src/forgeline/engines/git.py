@@ -12,12 +12,6 @@ from forgeline.engines import process
 from forgeline.errors import InputError, UnavailableError
 
 
-def top_folder(folder: Path) -> Path | None:
-    """The top of the work tree that holds a folder, if one does."""
-    folder = folder.resolve()
-    return next((path for path in (folder, *folder.parents) if (path / ".git").exists()), None)
-
-
 def commit_of(top: Path, revision: str) -> str:
     arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
     return _git(top, *arguments, failure=f"has no revision {revision}").strip()
