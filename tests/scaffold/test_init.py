@@ -4,13 +4,16 @@ from pathlib import Path
 
 import pytest
 
-PROJECTS = Path(__file__).with_name("projects")
+PROJECTS = {
+    "saxpy": Path(__file__).parents[2] / "examples" / "saxpy",
+    "squeeze": Path(__file__).with_name("projects") / "squeeze",
+}
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
     def enter(name):
-        monkeypatch.chdir(shutil.copytree(PROJECTS / name, tmp_path / name))
+        monkeypatch.chdir(shutil.copytree(PROJECTS[name], tmp_path / name))
         return Path.cwd()
 
     return enter
