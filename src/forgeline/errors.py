@@ -44,7 +44,13 @@ class UnavailableError(ForgelineError):
     exit_status = 4
     rule = "unavailable"
 
-    @classmethod
-    def from_os_error(cls, error: OSError) -> "UnavailableError":
-        fix = "Check the path, its permissions and the free disk space, then run the command again."
-        return cls(error.strerror or str(error), file=error.filename, fix=fix)
+
+def from_os_error(error: OSError) -> ForgelineError:
+    """A file where a folder should be, or the reverse, is the user's slip. All else is an outage."""
+    if isinstance(error, NotADirectoryError | FileExistsError):
+        fix = "Name another path, or move that file."
+        return InputError("a file is in the way of this folder", file=error.filename, fix=fix)
+    if isinstance(error, IsADirectoryError):
+        return InputError("is a folder", file=error.filename2 or error.filename, fix="Name a file.")
+    fix = "Check the path, its permissions and the free disk space, then run the command again."
+    return UnavailableError(error.strerror or str(error), file=error.filename, fix=fix)

@@ -6,6 +6,7 @@ from urllib.parse import quote_plus
 import pytest
 
 from forgeline.engines import condarc, installer, process, tools
+from forgeline.engines.credentials import redact
 from forgeline.engines.solver import Request, Solver
 from forgeline.errors import InputError, UnavailableError
 from support.mirror import serving
@@ -77,7 +78,7 @@ def test_rattler_build_follows_the_configuration(way, rattler_build, demo, home,
             done = process.run(command, cwd=folder, env=invocation.environment)
     assert done.status == 0, done.stderr
     assert mirror.package_bytes
-    assert SECRET not in condarc.redact(done.stdout + done.stderr)
+    assert SECRET not in redact(done.stdout + done.stderr)
 
 
 def test_the_next_mirror_takes_over(demo, home, tmp_path):
@@ -175,4 +176,4 @@ def test_a_no_break_space_is_pointed_out(home):
     ],
 )
 def test_redact(text, shown):
-    assert condarc.redact(text) == shown
+    assert redact(text) == shown

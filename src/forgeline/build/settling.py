@@ -15,7 +15,7 @@ from forgeline.build.plan import Plan
 from forgeline.build.result import VariantResult
 from forgeline.build.verification import verify
 from forgeline.engines import ccache
-from forgeline.errors import ForgelineError, UnavailableError
+from forgeline.errors import ForgelineError, UnavailableError, from_os_error
 from forgeline.feedstock import Variant
 from forgeline.findings import Finding, has_errors
 from forgeline.rules.building import BLOCKED, BUILD_FAILED, TEST_FAILED, TEST_SKIPPED
@@ -78,7 +78,7 @@ class Settler:
         try:
             return self._work(variant, siblings, new)
         except (ForgelineError, OSError) as error:
-            cause = error if isinstance(error, ForgelineError) else UnavailableError.from_os_error(error)
+            cause = error if isinstance(error, ForgelineError) else from_os_error(error)
             return VariantResult(id=variant.id, status="failed", findings=(Finding.from_error(cause),))
 
     def _work(self, variant: Variant, siblings: Sequence[Path], new: set[Path]) -> VariantResult:

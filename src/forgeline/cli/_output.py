@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from forgeline.engines.credentials import redact
-from forgeline.errors import ForgelineError, InputError, UnavailableError
+from forgeline.errors import ForgelineError, InputError, UnavailableError, from_os_error
 from forgeline.findings import Finding
 from forgeline.report import FORMATS, Report, render
 from forgeline.report.model import printable
@@ -107,7 +107,7 @@ def _as_error(raised: BaseException) -> ForgelineError:
         case KeyboardInterrupt() | click.Abort():
             return _InterruptedError("interrupted")
         case OSError():
-            return UnavailableError.from_os_error(raised)
+            return from_os_error(raised)
     fix = "This is a bug in forgeline. Please report it, with the traceback that --verbose shows."
     return _BugError(f"{type(raised).__name__}: {raised}", fix=fix)
 

@@ -11,6 +11,7 @@ from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.findings import Finding, merged
 from forgeline.report import Case, Cell, Report, Table
+from forgeline.wording import counted
 
 if TYPE_CHECKING:
     from forgeline.audit import Audited
@@ -50,14 +51,14 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     results = audit(paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline)
     findings = merged(chosen.apply(finding for result in results for finding in result.findings))
     in_detail = len(results) == 1 and (results[0].gpus or not results[0].package.metadata.name)
-    counted = _count(len(results), "package")
+    packages = counted(len(results), "package")
     return Report(
-        title=f"Audit of {results[0].package.label if len(results) == 1 else counted}",
+        title=f"Audit of {results[0].package.label if len(results) == 1 else packages}",
         data={"packages": [_as_json(result) for result in results]},
         sections=list(_one(results[0], gpus) if in_detail else _several(results, gpus, findings)),
         findings=findings,
         cases=[Case(name=result.package.path) for result in results],
-        summary=f"{counted} audited: {_tally(findings).text}.",
+        summary=f"{packages} audited: {_tally(findings).text}.",
     )
 
 
@@ -150,11 +151,7 @@ def _code(binaries: Sequence["Binary"]) -> tuple[str, str]:
 
 def _tally(findings: Sequence[Finding]) -> Cell:
     counts = Counter(finding.severity for finding in findings)
-    text = ", ".join(_count(number, severity) for severity, number in counts.items())
+    text = ", ".join(counted(number, severity) for severity, number in counts.items())
     if "error" in counts or "warning" in counts:
         return Cell(text, "bad" if "error" in counts else "warn")
     return Cell(text, "dim") if counts else Cell("clean", "good")
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

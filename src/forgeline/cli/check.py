@@ -10,8 +10,8 @@ import click
 
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting
-from forgeline.cli._wording import counted
 from forgeline.report import Case, Report
+from forgeline.wording import counted
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection

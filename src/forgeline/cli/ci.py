@@ -11,9 +11,9 @@ import click
 
 from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
 from forgeline.cli._output import reporting, verbose_option
-from forgeline.cli._wording import counted
 from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
+from forgeline.wording import counted
 
 if TYPE_CHECKING:
     from forgeline.feedstock import Builder, MatrixOptions, Selection
@@ -54,7 +54,9 @@ def matrix(directory: Path, selection: Selection, options: MatrixOptions, change
     "--gpu-runner", metavar="LABEL,...", help="Also test the CUDA builds, on a runner with these labels."
 )
 @click.option(
-    "--install", metavar="REQUIREMENT", help="What pip installs to get forgeline.  [default: this one]"
+    "--install",
+    metavar="REQUIREMENT",
+    help="What pip installs to get forgeline: a version, a git address or a wheel.  [default: this one]",
 )
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 @reporting
@@ -62,10 +64,15 @@ def workflow(
     directory: Path, output: Path | None, gpu_runner: str | None, install: str | None, force: bool
 ) -> Report:
     """Write a GitHub Actions workflow that checks, builds and merges."""
-    from forgeline.ci import write_workflow
+    from forgeline.ci import default_install_findings, write_workflow
 
     path = write_workflow(directory, output, gpu_runner=gpu_runner, install=install, force=force)
-    return Report(title="forgeline ci workflow", data={"file": shown(path)}, summary=f"Wrote {shown(path)}")
+    return Report(
+        title="forgeline ci workflow",
+        data={"file": shown(path)},
+        findings=[] if install else list(default_install_findings(path, directory)),
+        summary=f"Wrote {shown(path)}",
+    )
 
 
 @command.command()

@@ -3,8 +3,8 @@
 import click
 
 from forgeline.cli._output import reporting
-from forgeline.cli._wording import size
 from forgeline.report import Cell, Report, Table
+from forgeline.wording import size
 
 
 @click.command("clean")

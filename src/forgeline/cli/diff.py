@@ -9,8 +9,8 @@ import click
 
 from forgeline.cli._options import matrix_options, selection_options
 from forgeline.cli._output import reporting
-from forgeline.cli._wording import counted
 from forgeline.report import Cell, Report, Table
+from forgeline.wording import counted
 
 if TYPE_CHECKING:
     from forgeline.check import Difference

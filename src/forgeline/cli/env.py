@@ -14,9 +14,9 @@ import click
 from forgeline import files
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting, verbose_option
-from forgeline.cli._wording import counted
 from forgeline.errors import InputError
 from forgeline.report import Cell, Paragraph, Report, Table
+from forgeline.wording import counted
 
 if TYPE_CHECKING:
     from forgeline.envs import ExportFormat, Locked, Shell, Target

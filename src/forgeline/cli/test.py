@@ -5,12 +5,13 @@ from pathlib import Path
 
 import click
 
+from forgeline.cli._cells import tests_cell
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
-from forgeline.cli._wording import duration, tests_cell
 from forgeline.files import shown
 from forgeline.findings import merged
 from forgeline.report import Case, Report, Table
+from forgeline.wording import duration
 
 _TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none": "without tests"}
 

@@ -32,14 +32,10 @@ def test(package: Path, site: Site) -> bool:
 
 
 def _settings(site: Site) -> dict[str, object]:
-    channels = (
-        Path(name).expanduser().resolve().as_uri() if "://" not in name and condarc.is_local(name) else name
-        for name in site.channels
-    )
     return {
         "croot": site.folder / "bld",
         "output_folder": site.staging,
-        "channel_urls": list(channels),
+        "channel_urls": list(map(condarc.folder_as_url, site.channels)),
         "override_channels": True,
         "set_build_id": False,  # the same folders in every run, for the compiler cache
         "anaconda_upload": False,

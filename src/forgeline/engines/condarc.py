@@ -11,13 +11,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-import yaml
-
-from forgeline import files
-from forgeline.engines.credentials import redact, without_credentials
+from forgeline.engines.credentials import without_credentials
 from forgeline.errors import InputError
-
-__all__ = ["Condarc", "is_local", "load", "redact", "yaml_error"]
+from forgeline.yaml_files import read_mapping
 
 _KINDS: dict[str, type] = {
     "channel_alias": str, "ssl_verify": str, "offline": str, "channels": list, "default_channels": list,
@@ -48,10 +44,8 @@ class Condarc:
 
     def address(self, channel: str, default_alias: str) -> str:
         """The URL of a channel given by name, URL or path, with no slash at its end."""
-        if "://" in channel:
+        if "://" in (channel := folder_as_url(channel)):
             return channel.rstrip("/")
-        if is_local(channel):
-            return Path(channel).expanduser().resolve().as_uri()
         for name in sorted(self.addresses, key=len, reverse=True):
             if f"{channel}/".startswith(f"{name}/"):
                 return self.addresses[name][0] + channel.removeprefix(name).rstrip("/")
@@ -75,6 +69,12 @@ def is_local(channel: str) -> bool:
     if "://" in channel:
         return channel.startswith("file://")
     return channel.startswith(("/", ".", "~")) or os.path.isfile(f"{channel}/noarch/repodata.json")  # noqa: PTH113
+
+
+def folder_as_url(channel: str) -> str:
+    """Names and URLs stay as they are."""
+    is_folder = "://" not in channel and is_local(channel)
+    return Path(channel).expanduser().resolve().as_uri() if is_folder else channel
 
 
 def load() -> Condarc:
@@ -114,30 +114,14 @@ def _conda_root() -> Path | None:
 
 
 def _read(path: Path) -> dict[str, Any]:
-    try:
-        document = yaml.load(files.read_text(path), Loader=yaml.BaseLoader) or {}
-    except (yaml.YAMLError, RecursionError) as error:
-        raise yaml_error(error, path) from None
-    if not isinstance(document, dict):
-        raise InputError("must be a mapping of settings", file=path)
+    document = read_mapping(path)
     settings = {key: document[key] for key in _KINDS if document.get(key) not in (None, "", "null", "~")}
     for key, value in settings.items():
         if not isinstance(value, _KINDS[key]):
             names: dict[type, str] = {str: "a single value", list: "a list", dict: "a mapping"}
-            raise InputError(f"{key} must be {names[_KINDS[key]]}", file=path)
+            fix = "Correct it, or remove the key."
+            raise InputError(f"{key} must be {names[_KINDS[key]]}", file=path, fix=fix)
     return settings
-
-
-def yaml_error(error: Exception, path: Path) -> InputError:
-    """The cause and its line. The error's own text quotes that line, which may hold a token."""
-    mark = getattr(error, "problem_mark", None)
-    problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
-    fix = "Indent with spaces, not tabs." if r"'\t'" in problem else ""
-    if "\xa0" in (getattr(mark, "buffer", None) or ""):
-        fix = "The file holds no-break spaces, as text from a web page does. Replace them with plain ones."
-    return InputError(
-        f"is not valid YAML: {problem}", file=files.shown(path), line=mark and mark.line + 1, fix=fix
-    )
 
 
 def _condarc(settings: Mapping[str, Any]) -> Condarc:

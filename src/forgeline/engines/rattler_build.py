@@ -60,15 +60,7 @@ def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
 
 
 def _channel_arguments(channels: Sequence[str]) -> list[str]:
-    expanded = condarc.load().expand(channels)
-    return [
-        f"--channel={Path(name).expanduser().resolve().as_uri() if _is_folder(name) else name}"
-        for name in expanded
-    ]
-
-
-def _is_folder(channel: str) -> bool:
-    return "://" not in channel and condarc.is_local(channel)
+    return [f"--channel={condarc.folder_as_url(name)}" for name in condarc.load().expand(channels)]
 
 
 def _run(subcommand: str, arguments: Sequence[str | Path], site: Site, **variables: str) -> bool:

@@ -74,6 +74,10 @@ class Solver:
         """The records that match any of the specs: by channel and subdir, and within these the best first."""
         return list(self.worker.call("solving.search", list(specs), list(channels), platform))
 
+    def names(self, channels: Sequence[str], platform: str) -> list[str]:
+        """The names of the packages in these channels."""
+        return list(self.worker.call("solving.names", list(channels), platform))
+
     def locate(self, records: Iterable[Record], channels: Sequence[str] = ()) -> list[Record]:
         """A lock's records with their URLs: from `channels` where one has that name, else by .condarc."""
         return list(self.worker.call("session.locate", list(records), list(channels)))

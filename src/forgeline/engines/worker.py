@@ -17,6 +17,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from forgeline.engines import condarc, network
+from forgeline.engines.credentials import redact
 from forgeline.errors import UnavailableError
 
 _log = logging.getLogger(__name__)
@@ -79,7 +80,7 @@ class Worker:
         if (status := child.wait()) == -signal.SIGINT:
             return KeyboardInterrupt()
         self._complaints.seek(0)
-        last_words = condarc.redact(self._complaints.read().decode(errors="replace"))[-1000:].strip()
+        last_words = redact(self._complaints.read().decode(errors="replace"))[-1000:].strip()
         return UnavailableError(f"py-rattler ended with status {status}. {last_words}".strip())
 
     def _stop(self) -> None:

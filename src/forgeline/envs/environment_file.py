@@ -7,7 +7,7 @@ from pathlib import Path
 import yaml
 
 from forgeline import files
-from forgeline.engines.condarc import redact, yaml_error
+from forgeline.engines.credentials import redact
 from forgeline.engines.solver import DEFAULT_CHANNELS, virtual_packages
 from forgeline.envs.definition import GLIBC, Definition, Place
 from forgeline.errors import InputError
@@ -15,6 +15,7 @@ from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.assumptions import implied_cuda
 from forgeline.findings import Finding
 from forgeline.rules.environments import PIP_NOT_LOCKED
+from forgeline.yaml_files import yaml_error
 
 _READ = ("channels", "dependencies", "variables")
 

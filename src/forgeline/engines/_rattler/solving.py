@@ -53,6 +53,12 @@ async def search(
     return [batch.record(record) for records in found for record in sorted(records, reverse=True)]
 
 
+async def names(session: Session, channels: Sequence[str], platform: str) -> list[str]:
+    with _reading_channels(session):
+        found = await session.gateway.names(_Batch(session, channels).sources(channels), _platforms(platform))
+    return [name.normalized for name in found]
+
+
 class _Batch:
     """Translates one call's channels and records to rattler's and back."""
 
