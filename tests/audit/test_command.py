@@ -1,7 +1,9 @@
 """`forgeline audit` on each kind of input, and in each format."""
 
+import errno
 import json
 import os
+from pathlib import Path
 from unittest.mock import Mock
 from xml.etree import ElementTree
 
@@ -12,7 +14,6 @@ from forgeline.engines import indexer, installer
 from forgeline.engines.solver import Request, Solver
 from forgeline.errors import UnavailableError
 from support.archives import container
-from support.channels import home  # noqa: F401
 from support.mirror import serving
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -135,12 +136,42 @@ def test_a_solve_is_reused_only_where_it_finds_everything(forgeline, cc, pack, c
         ("notes.txt", "neither a conda package nor a binary"),
         ("docs", "holds no conda package"),
         ("pipe.conda", "holds no conda package"),
+        ("numpy", "must be downloaded or installed first"),
+        ("docs", "name their files"),
+        ("output/noarch/k-1.0-1.conda", "Did you mean output/noarch/k-1.0-0.conda?"),
+        (".", "Did you mean the channel output?"),
     ],
 )
 def test_bad_input(forgeline, write, path, said):
-    os.mkfifo(write({"notes.txt": "x", "docs/a": "x"}) / "pipe.conda")
+    names = ("notes.txt", "docs/a", "output/noarch/repodata.json", "output/noarch/k-1.0-0.conda")
+    os.mkfifo(write(dict.fromkeys(names, "x")) / "pipe.conda")
     outcome = forgeline("audit", path)
     assert (outcome.status, said in outcome.err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("path", "locked"),
+    [("k.conda", "k.conda"), ("lib/k.fatbin", "k.fatbin"), (".", "k.fatbin"), (".", "index.json")],
+)
+def test_a_file_that_may_not_be_read_is_bad_input(forgeline, write, monkeypatch, path, locked):
+    write(TURING | {"k.conda": "", "info/index.json": '{"name": "k"}', "info/files": "lib/k.fatbin\n"})
+    unlocked = Path.open
+
+    def refuse(file, *arguments, **options):  # no file mode would stop root
+        if file.name == locked:
+            raise PermissionError(errno.EACCES, "Permission denied")
+        return unlocked(file, *arguments, **options)
+
+    monkeypatch.setattr(Path, "open", refuse)
+    outcome = forgeline("audit", path)
+    assert outcome.status == 2
+    assert f"{locked}\n  fix: Check the path and its permissions." in outcome.err
+
+
+def test_a_target_that_is_newer_than_the_toolkit_is_offered_ptx(forgeline, pack):
+    package = pack({"lib/k.fatbin": container("sm_50", "sm_60")}, constrains=["cuda-version 12.4.*"])
+    outcome = forgeline("audit", package, "--target-gpu", "V100,B200,RTX 5090", "--format", "json")
+    assert outcome.json["findings"][0]["fix"].startswith("Add sm_70 and compute_90 to")
 
 
 def test_text_from_a_package_stays_text(forgeline, pack):

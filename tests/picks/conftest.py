@@ -1,5 +1,6 @@
 import pytest
 
+from support.binaries import cc as cc
 from support.published import publish
 
 

@@ -2,7 +2,6 @@
 
 import pytest
 
-from forgeline.engines import process
 from support.published import build
 
 pytestmark = pytest.mark.real
@@ -11,28 +10,9 @@ CUDA = ("__cuda", "cuda-version 12.8.*")
 
 
 @pytest.fixture(scope="module")
-def libraries(conda_prefix, tmp_path_factory):
-    prefix, folder = conda_prefix("cuda-nvcc=12.8", "gxx=14"), tmp_path_factory.mktemp("libraries")
-    (folder / "k.cu").write_text("__global__ void k(float *x) { *x += 1; }\n")
-    (folder / "app.cpp").write_text("int app() { return 0; }\n")
-
-    def link(tool, name, *words):
-        argv = [prefix / "bin" / tool, "-shared", "-o", name, *words]
-        done = process.run(argv, cwd=folder, env={"PATH": f"{prefix}/bin:/usr/bin:/bin"})
-        assert done.status == 0, done.stderr
-        return (folder / name).read_bytes()
-
-    def with_code(name, arch, code):
-        return link(
-            "nvcc", name, "-Xcompiler=-fPIC", "-cudart=none", f"-gencode=arch={arch},code={code}", "k.cu"
-        )
-
-    return {
-        "sm_50 sm_70": with_code("a.so", "compute_50", "[sm_50,sm_70]"),
-        "sm_70": with_code("b.so", "compute_70", "sm_70"),
-        "compute_70": with_code("libcublas.so.10.0", "compute_70", "compute_70"),
-        "links cuBLAS": link("g++", "c.so", "app.cpp", "-Wl,--no-as-needed", "-L.", "-l:libcublas.so.10.0"),
-    }
+def libraries(cc):
+    built = {code: cc.gpu_library(*code.split()) for code in ("sm_50 sm_70", "sm_70", "compute_70")}
+    return built | {"links cuBLAS": cc.library(needs=["libcublas.so.10.0"])}
 
 
 def machines(*texts):

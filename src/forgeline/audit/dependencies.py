@@ -12,14 +12,9 @@ from forgeline.audit.wording import listing
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.engines import remote
 from forgeline.engines.recent_solves import RecentSolves
-from forgeline.engines.solver import (
-    Record,
-    Request,
-    Solver,
-    Unsolvable,
-    virtual_packages,
-)
+from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
 from forgeline.errors import InputError, UnavailableError
+from forgeline.records import Record
 
 # A machine on which anything can be installed: the question here is only what the packages hold.
 _ANY_GLIBC, _ANY_DRIVER = "2.99", "99"
@@ -39,9 +34,8 @@ class _Environments:
     def __init__(self, packages: Iterable[Package]) -> None:
         self._providers: dict[Path, dict[str, Provider]] = {}
         for package in packages:
-            self._providers.setdefault(Path(package.path).parent, {})[package.metadata.name] = Provider.of(
-                package
-            )
+            beside = self._providers.setdefault(Path(package.path).parent, {})
+            beside[package.metadata.name] = Provider.of(package)
 
     def dependencies(self, package: Package) -> Dependencies:
         beside = self._providers[Path(package.path).parent]

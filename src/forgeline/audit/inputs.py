@@ -1,5 +1,6 @@
 """From the paths that a user gives to packages."""
 
+import difflib
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -27,15 +28,27 @@ def enclosing_channels(paths: Iterable[Path]) -> list[str]:
 
 def _expand(path: Path) -> list[Path]:
     if not path.exists():
-        raise InputError("does not exist", fix="Give a file or folder on this machine.", file=shown(path))
+        raise InputError("does not exist", fix=_instead_of_absent(path), file=shown(path))
     if path.is_file() or _is_environment(path) or (path / "info/index.json").is_file():
         return [path]
     patterns = (f"{folder}[!.]*{suffix}" for folder in ("", "[!.]*/") for suffix in SUFFIXES)
     files = sorted(file for pattern in patterns for file in path.glob(pattern) if file.is_file())
     if packages := [file for file in files if file.parent == path or file.parent.name not in _NOT_SUBDIRS]:
         return packages
-    fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
-    raise InputError("holds no conda package", fix=fix, file=shown(path))
+    raise InputError("holds no conda package", fix=_instead_of_folder(path), file=shown(path))
+
+
+def _instead_of_absent(path: Path) -> str:
+    beside = [other.name for other in path.parent.glob("*")]
+    if near := difflib.get_close_matches(path.name, beside, n=1, cutoff=0.8):
+        return f"Did you mean {shown(path.with_name(near[0]))}?"
+    return "Give a file or folder on this machine. A published package must be downloaded or installed first."
+
+
+def _instead_of_folder(folder: Path) -> str:
+    if index := min(folder.glob("*/noarch/repodata.json"), default=None):
+        return f"Did you mean the channel {shown(index.parent.parent)}?"
+    return "Give a package, a channel or an environment. To audit libraries or programs, name their files."
 
 
 def _is_environment(path: Path) -> bool:

@@ -19,10 +19,8 @@ _CUDA_IN_BUILD = re.compile(
 
 def _has_word(build: str, word: str) -> bool:
     """Words run into digits and into the hash: `py312cpuh1a2b3c4_0`. `nomkl` is not `mkl`."""
-    return (
-        re.search(rf"(?<![a-z])(?<!no_){word}(?:only)?(?:h[0-9a-f]{{7}}|(?![a-z]))", build.lower())
-        is not None
-    )
+    pattern = rf"(?<![a-z])(?<!no_){word}(?:only)?(?:h[0-9a-f]{{7}}|(?![a-z]))"
+    return re.search(pattern, build.lower()) is not None
 
 
 def says_cuda(build: str) -> bool:
@@ -46,7 +44,7 @@ def built_without_cuda(metadata: Metadata) -> bool:
     return metadata.variant.get("cuda_compiler_version") == "None" and not says_cuda(metadata.build)
 
 
-def built_with(metadata: Metadata) -> Version | None:
+def _built_with(metadata: Metadata) -> Version | None:
     """The CUDA version in its variant."""
     with suppress(InputError):
         return Version.parse(metadata.variant.get("cuda_compiler_version", ""))
@@ -55,10 +53,9 @@ def built_with(metadata: Metadata) -> Version | None:
 
 def toolkit_of(package: Package) -> Toolkit | None:
     """The toolkit that made it: by its variant, its pins, its PTX, or else the CUDA libraries it links."""
-    if version := built_with(package.metadata) or floor_of(package.metadata, *TOOLKIT_PINS):
+    if version := _built_with(package.metadata) or floor_of(package.metadata, *TOOLKIT_PINS):
         return find_toolkit(version)
     if isas := [image.ptx_isa for binary in package.binaries for image in binary.images if image.ptx_isa]:
         return toolkit_of_ptx(max(isas))
-    linked = (majors_of_soname(name) for binary in package.binaries for name in binary.linkage.needed)
-    majors = {major for found in linked if len(found) == 1 for major in found}
+    majors = {major for found in map(majors_of_soname, package.needed) if len(found) == 1 for major in found}
     return find_toolkit(Version(max(majors), 0)) if majors else None

@@ -54,7 +54,11 @@ def audit(
     audited = []
     for package, dependencies, fits in zip(packages, found, grids, strict=True):
         covered = [gpu for gpu in target_gpus if part_of_matrix or (package.metadata.name, gpu) in served]
-        findings = (*gpu_checks.gaps(package, fits, target_gpus, covered), *_judge(package, dependencies))
+        findings = (
+            *gpu_checks.missed_targets(package, fits, target_gpus, covered),
+            *gpu_checks.other_gaps(package, fits, target_gpus),
+            *_judge(package, dependencies),
+        )
         placed = merged(replace(finding, file=package.path) for finding in findings)
         audited.append(Audited(package=package, gpus=fits, findings=placed))
     return tuple(audited)

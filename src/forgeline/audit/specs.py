@@ -6,18 +6,19 @@ from collections.abc import Collection
 from forgeline.binary import Metadata
 from forgeline.cuda import Version
 from forgeline.engines.solver import spec_name
+from forgeline.records import Record
 
 _BOUND = re.compile(r"(>=|<=|==|!=|~=|[<>=])?(\d{1,4})(?:\.(\d{1,4}))?((?:\.\d+)*)", re.ASCII)
 
 
-def specs_on(metadata: Metadata, names: Collection[str]) -> list[str]:
+def specs_on(about: Metadata | Record, names: Collection[str]) -> list[str]:
     """Its dependencies and constraints on any of these packages."""
-    return [spec for spec in (*metadata.depends, *metadata.constrains) if spec_name(spec) in names]
+    return [spec for spec in (*about.depends, *about.constrains) if spec_name(spec) in names]
 
 
-def floor_of(metadata: Metadata, *names: str) -> Version | None:
+def floor_of(about: Metadata | Record, *names: str) -> Version | None:
     """The lowest version that all its specs on these packages admit, if they set a bound."""
-    return max(filter(None, map(_floor, specs_on(metadata, names))), default=None)
+    return max(filter(None, map(_floor, specs_on(about, names))), default=None)
 
 
 def admits_major(spec: str, major: int) -> bool:

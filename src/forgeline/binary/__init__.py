@@ -3,14 +3,13 @@
 from forgeline.binary.archive import SUFFIXES, read_archive
 from forgeline.binary.folder import read_environment, read_single, read_unpacked
 from forgeline.binary.metadata import read_paths
-from forgeline.binary.model import Binary, File, Image, Linkage, MalformedError, Metadata, Package
+from forgeline.binary.model import Binary, File, Image, MalformedError, Metadata, Package
 
 __all__ = [
     "SUFFIXES",
     "Binary",
     "File",
     "Image",
-    "Linkage",
     "MalformedError",
     "Metadata",
     "Package",

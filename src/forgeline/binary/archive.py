@@ -25,8 +25,7 @@ import zstandard
 
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
 from forgeline.binary.model import Binary, File, MalformedError, Package
-from forgeline.binary.reader import is_binary, is_script, read_binary, read_script
-from forgeline.errors import InputError
+from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
 from forgeline.files import shown
 
 SUFFIXES = (".conda", ".tar.bz2")
@@ -48,11 +47,7 @@ _DAMAGE = (
 
 def read_archive(path: Path) -> Package:
     """Read a package file. A malformed one gives a `Package` with `damage`."""
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=shown(path)) from error
-    with stream, tempfile.TemporaryFile() as spool:
+    with open_input(path) as stream, tempfile.TemporaryFile() as spool:
         contents = _Contents(spool)
         try:
             for tar in _tars(stream, is_zip=path.name.endswith(".conda")):

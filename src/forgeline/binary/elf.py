@@ -25,7 +25,9 @@ _LEFT_OVER_FROM_DEVICE_LINKING = "__nv_relfatbin"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Elf:
+class Layout:
+    """What kind of binary a file is, and where in it to look."""
+
     kind: Kind
     linkage: Linkage = field(default_factory=Linkage)
     gpu_sections: tuple[Span, ...] = ()
@@ -34,7 +36,7 @@ class Elf:
     """Where strings and embedded files may be."""
 
 
-def read_elf(source: Source) -> Elf:
+def read_elf(source: Source) -> Layout:
     try:
         return _Reader(source).read()
     except (ELFError, ConstructError, OverflowError, ValueError, OSError) as error:
@@ -50,20 +52,20 @@ class _Reader:
         self._segments: list[Any] = []
         self._text_bytes = 0
 
-    def read(self) -> Elf:
+    def read(self) -> Layout:
         header = self._header
         if header.e_machine == "EM_CUDA":
-            return Elf(kind="gpu-image", data=(self._source.whole,))
+            return Layout(kind="gpu-image", data=(self._source.whole,))
         if header.e_type not in ("ET_DYN", "ET_EXEC"):
-            return Elf(kind="object", data=(self._source.whole,))
+            return Layout(kind="object", data=(self._source.whole,))
         self._segments = self._table(self._structs.Elf_Phdr, header.e_phoff, header.e_phnum, "program")
         sections = self._data_sections()
         if sections is None:
-            return Elf(kind="object")
+            return Layout(kind="object")
         loaded = [self._extent(segment) for segment in self._segments_of("PT_LOAD")]
         linkage = self._linkage()
         is_program = header.e_type == "ET_EXEC" or (self._segments_of("PT_INTERP") and not linkage.soname)
-        return Elf(
+        return Layout(
             kind="program" if is_program else "library",
             linkage=linkage,
             gpu_sections=_joined([span for name, span in sections if name == ".nv_fatbin"]),

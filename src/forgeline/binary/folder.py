@@ -8,7 +8,7 @@ from pathlib import Path
 
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
 from forgeline.binary.model import Binary, File, MalformedError, Metadata, Package
-from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, read_binary, read_script
+from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
 from forgeline.files import shown
 
@@ -35,12 +35,9 @@ def read_unpacked(folder: Path) -> Package:
 
 def read_single(path: Path) -> Package:
     """One binary outside any package."""
-    try:
-        with path.open("rb") as stream:
-            if is_binary(path.name, stream.read(HEAD_BYTES)):
-                return Package(path=shown(path), binaries=(read_binary(path.name, stream),))
-    except OSError as error:
-        raise InputError(f"cannot be read: {error.strerror}", file=shown(path)) from error
+    with open_input(path) as stream:
+        if is_binary(path.name, stream.read(HEAD_BYTES)):
+            return Package(path=shown(path), binaries=(read_binary(path.name, stream),))
     fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
     raise InputError("is neither a conda package nor a binary", fix=fix, file=shown(path))
 
@@ -48,7 +45,8 @@ def read_single(path: Path) -> Package:
 def _small_file(path: Path) -> bytes:
     if not path.is_file() or path.stat().st_size > MAX_INFO_BYTES:
         raise MalformedError(f"{path.name} is not a file of at most {MAX_INFO_BYTES // 2**20} MiB")
-    return path.read_bytes()
+    with open_input(path) as stream:
+        return stream.read()
 
 
 def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
@@ -60,7 +58,7 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
         files[name] = File(link=str(path.readlink()) if stat.S_ISLNK(mode) else None)
         if not stat.S_ISREG(mode):
             continue
-        with path.open("rb") as stream:
+        with open_input(path) as stream:
             head = stream.read(HEAD_BYTES)
             if is_binary(name, head):
                 binaries.append(read_binary(name, stream))

@@ -21,9 +21,8 @@ _SUFFIX_FLAGS = {0x100000: "a", 0x200000: "f"}
 _ARCHITECTURES = range(10, 1000)
 _MAX_DISTINCT_IMAGES = 1000
 
-_CUBIN = struct.Struct(
-    "<8xB23xQQI2xHHHH"
-)  # ABI version, table offsets, flags, each table's entry size and count
+# ABI version, the offsets of the segment and section tables, flags, and each table's entry size and count
+_CUBIN = struct.Struct("<8xB23xQQI2xHHHH")
 
 _CONTAINER_START = re.compile(re.escape(CONTAINER_MAGIC))
 _NOT_PADDING = re.compile(rb"[^\0]")

@@ -79,14 +79,8 @@ def _metadata(
         allowed_missing=_allow_list(recipe, _MISSING_KEYS),
         allowed_run_paths=_allow_list(recipe, _RUN_PATH_KEYS),
     )
-    for text in (
-        name,
-        metadata.version,
-        metadata.build,
-        metadata.subdir,
-        *metadata.depends,
-        *metadata.constrains,
-    ):
+    identity = (name, metadata.version, metadata.build, metadata.subdir)
+    for text in (*identity, *metadata.depends, *metadata.constrains):
         if not text.replace("\t", " ").isprintable():
             raise MalformedError(f"{text!a} in its metadata is not printable text")
     return metadata

@@ -3,12 +3,15 @@
 import re
 from collections.abc import Iterable
 from itertools import islice
+from pathlib import Path
 from typing import IO
 
 from forgeline.binary import elf, gpu
-from forgeline.binary.elf import Elf
+from forgeline.binary.elf import Layout
 from forgeline.binary.model import Binary, Image, MalformedError
 from forgeline.binary.source import Source, Span
+from forgeline.errors import InputError
+from forgeline.files import shown
 
 HEAD_BYTES = 8
 """How much of a file `is_binary` and `is_script` need to see."""
@@ -20,6 +23,14 @@ _ARCHIVE_HEADER_BYTES = 60
 _LIBRARY_NAME = re.compile(rb"lib[\w+.-]{1,80}?\.so\b(?:\.\d{1,9}){0,4}")
 _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file name together at run time
 _MAX_NAMES = 10_000
+
+
+def open_input(path: Path) -> IO[bytes]:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        fix = "Check the path and its permissions."
+        raise InputError(f"cannot be read: {error.strerror}", fix=fix, file=shown(path)) from error
 
 
 def is_binary(path: str, head: bytes) -> bool:
@@ -56,17 +67,17 @@ def read_script(stream: IO[bytes]) -> frozenset[str]:
     return _names(source, [source.whole])
 
 
-def _layout(source: Source) -> Elf:
+def _layout(source: Source) -> Layout:
     head = source.peek(0, HEAD_BYTES)
     if head.startswith(elf.MAGIC):
         return elf.read_elf(source)
     if head.startswith(gpu.CONTAINER_MAGIC):
-        return Elf(kind="gpu-image", gpu_sections=(source.whole,))
+        return Layout(kind="gpu-image", gpu_sections=(source.whole,))
     if head == _ARCHIVE_MAGIC:
         # Relocatable code counts in an archive, so no section needs telling from another.
         _check_archive(source)
-        return Elf(kind="archive", data=(source.whole,))
-    return Elf(kind="gpu-image", data=(source.whole,))
+        return Layout(kind="archive", data=(source.whole,))
+    return Layout(kind="gpu-image", data=(source.whole,))
 
 
 def _check_archive(source: Source) -> None:

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from forgeline.audit.labels import TOOLKIT_PINS, blas_of, says_cpu, says_cuda
 from forgeline.audit.specs import build_of, floor_of
-from forgeline.binary import Metadata
-from forgeline.cuda import Toolkit, Version, find_toolkit, is_toolkit_package
+from forgeline.cuda import Toolkit, find_toolkit, is_toolkit_package
 from forgeline.engines.solver import spec_name
 from forgeline.records import Record
 
@@ -32,12 +31,8 @@ def is_gpu_build(record: Record) -> bool:
 
 
 def toolkit_of(record: Record) -> Toolkit | None:
-    version = floor_of(Metadata(depends=record.depends, constrains=record.constrains), *TOOLKIT_PINS)
+    version = floor_of(record, *TOOLKIT_PINS)
     return find_toolkit(version) if version else None
-
-
-def glibc_of(record: Record) -> Version | None:
-    return floor_of(Metadata(depends=record.depends, constrains=record.constrains), "__glibc")
 
 
 def one_of_each(builds: Iterable[Record], winner: Record) -> list[Record]:

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from forgeline.audit import Fit, fit
+from forgeline.audit.libraries import stem
 from forgeline.audit.wording import listing
 from forgeline.binary import Binary, Package, read_archive
 from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
@@ -65,29 +66,20 @@ def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[
     """Without what the packages asked for never load: static archives, and the toolkit's spare libraries."""
     toolkit = {record for record in packages if is_toolkit_package(record.name) and record.name not in asked}
     spare = [binary for record in toolkit for binary in packages[record].binaries]
-    wanted = {
-        _stem(name) for r, package in packages.items() if r not in toolkit for name in _libraries(package)
-    }
-    while more := {_stem(n) for b in spare if _stem(b.name) in wanted for n in b.linkage.needed} - wanted:
+    users = (package for record, package in packages.items() if record not in toolkit)
+    wanted = {stem(name) for package in users for name in package.names | package.needed}
+    while more := {stem(n) for b in spare if stem(b.name) in wanted for n in b.linkage.needed} - wanted:
         wanted |= more
 
     def is_used(record: Record, binary: Binary) -> bool:
         if record in toolkit:
-            return binary.kind == "library" and _stem(binary.name) in wanted
+            return binary.kind == "library" and stem(binary.name) in wanted
         return record.name in asked or binary.kind not in ("archive", "object")
 
     return {
         record: replace(package, binaries=tuple(b for b in package.binaries if is_used(record, b)))
         for record, package in packages.items()
     }
-
-
-def _libraries(package: Package) -> frozenset[str]:
-    return package.names.union(*(binary.linkage.needed for binary in package.binaries))
-
-
-def _stem(library: str) -> str:
-    return library.partition(".so")[0]
 
 
 def _judge(

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from forgeline.audit.specs import floor_of
 from forgeline.cuda import Machine, Version
 from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, spec_name, virtual_packages
-from forgeline.picks.builds import Rank, glibc_of, one_of_each, rank_of
+from forgeline.picks.builds import Rank, one_of_each, rank_of
 from forgeline.records import Record
 
 _DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
@@ -36,7 +37,8 @@ class Question:
     def why_not(self, answer: Unsolvable, machine: Machine) -> str:
         """Why the machine gets nothing. Where a newer glibc is all it takes, the driver is not to blame."""
         [trial] = self.solve([replace(machine, glibc=_NEW_ENOUGH_GLIBC)])
-        floors = map(glibc_of, trial.records) if isinstance(trial, Solution) else ()
+        records = trial.records if isinstance(trial, Solution) else ()
+        floors = (floor_of(record, "__glibc") for record in records)
         needed = max(filter(None, floors), default=machine.glibc)
         if needed > machine.glibc:
             return f"needs __glibc >={needed}, and the machine has {machine.glibc}"

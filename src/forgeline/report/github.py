@@ -13,11 +13,8 @@ _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 def render(report: Report) -> str:
     # The runner obeys any line that looks like a command, so commands are off while users' text goes by.
     token = secrets.token_hex(16)
-    return f"::stop-commands::{token}\n{text.render(report)}::{token}::\n{annotations(report)}"
-
-
-def annotations(report: Report) -> str:
-    return "".join(_annotation(finding, report.variants_label) for finding in report.findings)
+    annotations = "".join(_annotation(finding, report.variants_label) for finding in report.findings)
+    return f"::stop-commands::{token}\n{text.render(report)}::{token}::\n{annotations}"
 
 
 def step_summary(report: Report) -> str:

@@ -1,4 +1,4 @@
-"""The checks. Each takes a package and its dependencies, and yields findings."""
+"""The checks. Each in `ALL` takes a package and its dependencies, and yields findings."""
 
 from forgeline.audit.checks import blas, cuda, glibc, gpus, integrity, linking, openmp, run_paths
 

@@ -65,12 +65,11 @@ def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
     pins = specs_on(package.metadata, (*labels.TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
     for name, users in libraries.outside_needs(package).items():
         if against := _ruled_out_by(name, pins):
+            certain = any(libraries.surely_runs(package, user) for user in users)
             yield CUDA_MAJOR_MISMATCH.finding(
                 f"{name} belongs to CUDA {_majors(name)}, but the package requires {against}\n"
                 f"Needed by {paths_of(users)}.",
-                severity="error"
-                if any(libraries.surely_runs(package, user) for user in users)
-                else "warning",
+                severity="error" if certain else "warning",
             )
     # A program may try several names in turn, and only one of them has to exist.
     versioned = sorted(name for name in package.names if majors_of_soname(name))

@@ -9,7 +9,7 @@ from forgeline.audit.specs import floor_of
 from forgeline.audit.wording import code_of, listing, paths_of
 from forgeline.binary import Package
 from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version
-from forgeline.findings import Finding, Severity
+from forgeline.findings import Finding
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
 from forgeline.rules.packages import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
 
@@ -17,28 +17,35 @@ _GPUS_NAMED = 16
 _BINARIES_SHOWN = 3
 
 
-def gaps(
+def missed_targets(
     package: Package, fits: Mapping[Gpu, Fit], targets: Collection[Gpu], covered: Collection[Gpu]
 ) -> Iterator[Finding]:
     """`covered` are the targets that another build serves, which excuses this one if its toolkit cannot."""
     toolkit = toolkit_of(package)
-    unserved = [gpu for gpu, found in fits.items() if found.verdict == "none"]
-    named = [gpu for gpu in unserved if gpu in targets]
-    beyond = [gpu for gpu in named if toolkit and not toolkit.supports(Arch.of(gpu.capability))]
-    dropped = [gpu for gpu in beyond if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
-    if fixable := [gpu for gpu in named if gpu not in dropped]:
-        yield _gap(package, fits, fixable, "named as a target", "error")
+    missed = [gpu for gpu, found in fits.items() if found.verdict == "none" and gpu in targets]
+    dropped = [gpu for gpu in missed if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
+    if fixable := [gpu for gpu in missed if gpu not in dropped]:
+        message = _gap(package, fits, fixable, "named as a target")
+        yield GPU_GAP.finding(message, severity="error", fix=_what_to_add(fixable, toolkit))
     if lost := [gpu for gpu in dropped if gpu not in covered]:
-        fix = "Build a variant with an older toolkit for it."
-        yield _gap(package, fits, lost, f"named as a target, but dropped by {toolkit}", "error", fix)
+        message = _gap(package, fits, lost, f"named as a target, but dropped by {toolkit}")
+        yield GPU_GAP.finding(message, severity="error", fix="Build a variant with an older toolkit for it.")
     if left := [gpu for gpu in dropped if gpu in covered]:
-        yield _gap(package, fits, left, f"dropped by {toolkit}, and so left to another build", "note", "")
-    if fits and toolkit and not toolkit.known:
+        message = _gap(package, fits, left, f"dropped by {toolkit}, and so left to another build")
+        yield GPU_GAP.finding(message, severity="note", fix="")
+
+
+def other_gaps(package: Package, fits: Mapping[Gpu, Fit], targets: Collection[Gpu]) -> Iterator[Finding]:
+    """The GPUs that nobody named, but that its toolkit supports."""
+    if not fits or not (toolkit := toolkit_of(package)):
+        return
+    if not toolkit.known:
         yield UNKNOWN_TOOLKIT.finding(f"{toolkit} is not known, so neither are the GPUs that it supports")
-    elif toolkit and (
-        rest := [gpu for gpu in _meant_for(package, toolkit) if gpu in unserved and gpu not in named]
-    ):
-        yield _gap(package, fits, rest, f"supported by {toolkit}", "warning")
+        return
+    others = (gpu for gpu in _meant_for(package, toolkit) if gpu not in targets)
+    if missed := [gpu for gpu in others if fits[gpu].verdict == "none"]:
+        message = _gap(package, fits, missed, f"supported by {toolkit}")
+        yield GPU_GAP.finding(message, fix=_what_to_add(missed, toolkit))
 
 
 def forward_ptx(package: Package, _: Dependencies) -> Iterator[Finding]:
@@ -86,20 +93,16 @@ def _first_driver(gpu: Gpu) -> Version:
     return next(toolkit.version for toolkit in TOOLKITS if gpu in toolkit.gpus)
 
 
-def _gap(
-    package: Package,
-    fits: Mapping[Gpu, Fit],
-    gpus: Sequence[Gpu],
-    why: str,
-    severity: Severity,
-    fix: str | None = None,
-) -> Finding:
+def _gap(package: Package, fits: Mapping[Gpu, Fit], gpus: Sequence[Gpu], why: str) -> str:
     paths = {path for gpu in gpus for path in fits[gpu].limited_by}
     lines = [f"{code_of(binary)}." for binary in package.binaries if binary.path in paths]
     if len(lines) > _BINARIES_SHOWN + 1:
         lines[_BINARIES_SHOWN:] = [f"{len(lines) - _BINARIES_SHOWN} more binaries lack code for it too."]
-    # Machine code for the oldest GPU of a generation serves the rest of it.
+    return "\n".join([f"cannot run on {listing(gpus, _GPUS_NAMED)}, {why}", *lines])
+
+
+def _what_to_add(gpus: Sequence[Gpu], toolkit: Toolkit | None) -> str:
+    """Code for a generation's oldest GPU serves the rest of it. A GPU newer than the toolkit takes PTX."""
     oldest = {gpu.capability.major: Arch.of(gpu.capability) for gpu in reversed(gpus)}
-    add = f"Add {listing(sorted(oldest.values()), _GPUS_NAMED)} to the architectures that it is compiled for."
-    message = "\n".join([f"cannot run on {listing(gpus, _GPUS_NAMED)}, {why}", *lines])
-    return GPU_GAP.finding(message, severity=severity, fix=add if fix is None else fix)
+    archs = sorted(toolkit.replacement(arch) if toolkit else arch for arch in oldest.values())
+    return f"Add {listing(archs, _GPUS_NAMED)} to the architectures that it is compiled for."

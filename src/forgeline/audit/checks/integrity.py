@@ -16,9 +16,8 @@ def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Findin
     # An environment changes for good reasons too: packages overwrite each other, and images drop caches.
     severity: Severity = "warning" if package.installed else "error"
     fix = "Install the package again." if package.installed else None
-    if absent := [
-        p for p in listed if p not in package.files and not (package.installed and p.endswith(".pyc"))
-    ]:
+    expected = (path for path in listed if not (package.installed and path.endswith(".pyc")))
+    if absent := [path for path in expected if path not in package.files]:
         message = f"files that the package lists are missing: {listing(absent)}"
         yield CORRUPT_PACKAGE.finding(message, severity=severity, fix=fix)
     if changed := [path for path, file in package.files.items() if _differs(file, listed.get(path, file))]:

@@ -35,11 +35,8 @@ def unreachable_libraries(package: Package, dependencies: Dependencies) -> Itera
     for binary, searched in _searches(package):
         for name in libraries.needs([binary]):
             folders = _folders_with(name, own, dependencies)
-            if (
-                folders
-                and not searched & set(folders)
-                and (binary.kind == "program" or name not in preloaded)
-            ):
+            is_loaded = binary.kind == "library" and name in preloaded
+            if folders and searched.isdisjoint(folders) and not is_loaded:
                 certain = name in own and _starts_unaided(package, binary)
                 misses.setdefault((folders[0], certain), {}).setdefault(name, []).append(binary)
     for (folder, certain), users in misses.items():
