@@ -26,6 +26,9 @@ def test_a_good_line_is_left_as_typed(line):
     [
         *BAD,
         ("10.0", "-std=c++17", "bad-option-value", "-std=c++14"),
+        ("13.2", "-std=c++23", "bad-option-value", "-std=c++20"),
+        ("13.3", "-std=c++2b", "bad-option-value", "-std=c++23"),
+        ("13.2", "--enable-tile -v2", "unsupported-option", "-v2"),
         ("10.2", "--threads 4", "unsupported-option", ""),
         (
             "13.0",

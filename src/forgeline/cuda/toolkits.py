@@ -8,6 +8,7 @@ from forgeline.cuda.gpus import GPUS, Gpu
 from forgeline.cuda.versions import Version
 
 # Compiler limits are those of the last update of each release; the driver is that of its first.
+# A limit of None is not known, and so is not checked.
 _RELEASES = (
     # CUDA  GCC clang C++ glibc   PTX    driver    architectures gained and lost
     ("9.0",   6,  3,  14, "2.12", "6.0", "384.81", "+30 +32 +35 +37 +50 +52 +53 +60 +61 +62 +70"),
@@ -37,6 +38,8 @@ _RELEASES = (
     ("13.0", 15, 20,  20, "2.28", "9.0", "580.65",
      "-50 -52 -53 -60 -61 -62 -70 -72 -101 -101a -101f +88 +110 +110a +110f"),
     ("13.1", 15, 21,  20, "2.28", "9.1", "590.44", ""),
+    ("13.2", 15, 21,  20, "2.28", "9.2", "595.45", ""),
+    ("13.3", 15, None, 23, "2.28", "9.3", "610.43", ""),
 )  # fmt: skip
 
 _RENAMED = {101: 110, 110: 101}  # Jetson Thor, before and since CUDA 13

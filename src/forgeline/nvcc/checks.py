@@ -6,7 +6,7 @@ from forgeline.cuda import Toolkit
 from forgeline.nvcc.corrections import Correction, replaced
 from forgeline.nvcc.flags import Flag
 from forgeline.nvcc.host import from_msvc, is_gcc_flag
-from forgeline.nvcc.options import Option
+from forgeline.nvcc.options import OPTIONS, Option
 from forgeline.rules import nvcc as rules
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|.*\bcl\.exe$")
@@ -16,7 +16,14 @@ _SYNONYMS = {
     "optimize": {"d": "0", "g": "1", "s": "2", "z": "2", "x": "3", "fast": "3", "": "1"},
     "machine": {"32": "64"},
     "Werror": {"": "all-warnings"},
-    "std": {"c++98": "c++03", "c++0x": "c++11", "c++1y": "c++14", "c++1z": "c++17", "c++2a": "c++20"},
+    "std": {
+        "c++98": "c++03",
+        "c++0x": "c++11",
+        "c++1y": "c++14",
+        "c++1z": "c++17",
+        "c++2a": "c++20",
+        "c++2b": "c++23",
+    },
 }
 _TRUTHS = dict.fromkeys(("", "1", "on", "yes"), "true") | dict.fromkeys(("0", "off", "no"), "false")
 
@@ -25,9 +32,7 @@ def check_spelling(flag: Flag, toolkit: Toolkit, *, forwards: bool) -> Correctio
     """`forwards` says that nvcc was told to hand what it does not know to the host's tools."""
     word = flag.words[0]
     if flag.option is None and not word.startswith("-") and from_msvc(word) is not None:
-        return check_portability(
-            Flag(words=flag.words, option=Flag.of("compiler-options").option, value=word)
-        )
+        return _without_msvc(Flag(words=flag.words, option=OPTIONS["compiler-options"], value=word))
     if (flag.option and not flag.misspelt) or not word.startswith("-") or flag.is_computed:
         return None
     if forwards and not flag.misspelt:
@@ -77,7 +82,8 @@ def check_value(flag: Flag, toolkit: Toolkit) -> Correction | None:
         return None  # perhaps a value that is newer than the table
     allowed = ", ".join(choice for choice, span in option.choices.items() if toolkit.version in span)
     message = f"{toolkit} refuses {flag}" if value else f"{flag} lacks its value"
-    message += f": it takes {allowed}" if allowed else ": it takes a number" * (option.takes == "number")
+    if allowed or option.takes == "number":
+        message += f": it takes {allowed or 'a number'}"
     return replaced(rules.BAD_OPTION_VALUE, message, [] if better is None else [Flag.of(option.name, better)])
 
 
@@ -127,9 +133,8 @@ def _without_msvc(flag: Flag) -> Correction | None:
 
 
 def _items(value: str) -> list[str]:
-    return re.findall(
-        r'(?:"[^"]*"|[^\s,])+', value.strip('"') if value.count('"') == 2 and value[0] == '"' else value
-    )
+    is_quoted = value.startswith('"') and value.count('"') == 2
+    return re.findall(r'(?:"[^"]*"|[^\s,])+', value.strip('"') if is_quoted else value)
 
 
 def _listing(flag: Flag, items: list[str]) -> list[Flag]:

@@ -56,7 +56,7 @@ def _among(values: str, **more: Span) -> dict[str, Span]:
 _BOOLEAN = _among("true false")
 _STANDARDS = {
     f"c++{level:02}": Span(str(next(kit.version for kit in TOOLKITS if (kit.max_cxx or 0) >= level)))
-    for level in (17, 20)
+    for level in (17, 20, 23)
 }
 _WARNINGS = _among(
     "all-warnings cross-execution-space-call default-stream-launch deprecated-declarations "
@@ -70,6 +70,7 @@ _TABLE = (
     *_options("nothing", "cuda cubin fatbin ptx preprocess/E no-device-link/nodlink"),
     *_options("nothing", "optix-ir", since="11.7"),
     *_options("nothing", "ltoir", since="12.8"),
+    *_options("nothing", "enable-tile tile-only simt-only tilebc tilecubin tilefatbin", since="13.3"),
     *_options("nothing", "host-relocatable-link/r augment-host-linker-script/aug-hls"),
     *_options("nothing", "relocatable-link/", since="13.0"),
     *_options("choice", "host-linker-script/hls", choices=_among("use-lcs gen-lcs")),
@@ -114,6 +115,9 @@ _TABLE = (
     *_options("choice", "device-stack-protector", choices=_BOOLEAN, since="12.5"),
     *_options("text", "compress-mode", since="12.5"),
     *_options("text", "frandom-seed", since="12.9"),
+    *_options("nothing", "skip-ptx-semantics-check", since="13.2"),
+    *_options("nothing", "prune safety-compatibility/safety-compat", since="13.3"),
+    *_options("text", "apply-controls", since="13.3"),
     # Debugging and diagnostics
     *_options("nothing", "debug/g device-debug/G generate-line-info/lineinfo profile/pg"),
     *_options("nothing", "source-in-ptx/src-in-ptx resource-usage/res-usage disable-warnings/w"),
@@ -144,6 +148,7 @@ _TABLE = (
     *_options("list", "compiler-options/Xcompiler linker-options/Xlinker archive-options/Xarchive"),
     *_options("list", "ptxas-options/Xptxas nvlink-options/Xnvlink fatbin-options/Xfatbin"),
     *_options("list", "cudafe-options/Xcudafe cicc-options/Xcicc nvasm-options/Xnvasm run-args"),
+    *_options("list", "tileiras-options/Xtileiras nvprune-options/Xnvprune", since="13.3"),
     *_options("nothing", "forward-unknown-to-host-compiler forward-unknown-to-host-linker", since="10.2"),
     *_options("nothing", "forward-unknown-opts allow-unsupported-compiler", since="11.0"),
     # The driver program itself
@@ -151,6 +156,7 @@ _TABLE = (
     *_options("nothing", "dont-use-profile/noprof use-local-env help/h version/V"),
     *_options("nothing", "list-gpu-code/code-ls list-gpu-arch/arch-ls", since="11.1"),
     *_options("nothing", "force-cl-env-setup", since="12.8"),
+    *_options("nothing", "verbose2/v2", since="13.2"),
     *_options("text", "time"),
     # Deprecated or gone
     *_options(
