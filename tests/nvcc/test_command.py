@@ -1,3 +1,6 @@
+import pytest
+
+
 def test_the_corrected_line_comes_last(forgeline):
     outcome = forgeline("nvcc", "--cuda", "13.0", "--", "-arch=sm_52", "-O3", "-deviceemu")
     assert outcome.status == 1
@@ -5,9 +8,27 @@ def test_the_corrected_line_comes_last(forgeline):
     assert outcome.out.splitlines()[-1] == "-arch=sm_75 -O3"
 
 
-def test_flags_may_come_as_one_quoted_word(forgeline):
-    outcome = forgeline("nvcc", "--cuda", "12.8", "--format=json", "--", "-arch=sm_52 -DA='b c'")
-    assert (outcome.status, outcome.json["flags"]) == (0, ["-arch=sm_52", "-DA=b c"])
+def test_it_says_so_when_no_flag_is_left(forgeline):
+    outcome = forgeline("nvcc", "--cuda", "13.0", "--", "-deviceemu")
+    assert outcome.out.splitlines()[-1] == "No flag is left for CUDA 13.0."
+
+
+@pytest.mark.parametrize(
+    ("word", "flags"),
+    [
+        ("-arch=sm_52 -DA='b c'", ["-arch=sm_52", "-DA=b c"]),
+        ("-arch sm_52", ["-arch", "sm_52"]),
+        ("-gencode arch=compute_80,code=sm_80", ["-gencode", "arch=compute_80,code=sm_80"]),
+        ("-O3 a.cu", ["-O3", "a.cu"]),
+        ("-O3\n-g", ["-O3", "-g"]),
+        ("-DA=b c", ["-DA=b c"]),
+        ('-DA="b"', ['-DA="b"']),
+        ("", []),
+    ],
+)
+def test_flags_may_come_as_one_quoted_word(forgeline, word, flags):
+    outcome = forgeline("nvcc", "--cuda", "12.8", "--format=json", "--", word)
+    assert (outcome.status, outcome.json["flags"]) == (0, flags)
 
 
 def test_a_list_is_converted_to_every_form(forgeline):
@@ -38,10 +59,19 @@ def test_with_nothing_to_check_it_gives_the_toolkit_s_list(forgeline):
     assert outcome.json["archs"]["torch"] == "7.5;8.0;8.6;8.9;9.0;10.0;12.0+PTX"
 
 
-def test_bad_input_is_exit_2(forgeline):
-    assert forgeline("nvcc", "--cuda", "twelve").status == 2
-    assert forgeline("nvcc", "--cuda", "12.8", "--archs", "seventy").status == 2
-    assert forgeline("nvcc", "--cuda", "12.8", "--", "-g -DA='b").status == 2
+@pytest.mark.parametrize(
+    ("argv", "fix"),
+    [
+        (["twelve"], "MAJOR.MINOR"),
+        (["12.8", "--archs", "seventy"], "75-real"),
+        (["12.8", "--archs", "native"], "--target-gpu"),
+        (["12.8", "--", "-g -DA='b"], "Close each quote"),
+    ],
+)
+def test_bad_input_is_exit_2(forgeline, argv, fix):
+    outcome = forgeline("nvcc", "--cuda", *argv)
+    assert outcome.status == 2
+    assert fix in outcome.err
 
 
 def test_a_forgotten_separator_is_told_apart_from_a_misspelt_option(forgeline):

@@ -1,5 +1,6 @@
 """`forgeline nvcc`"""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,11 +8,12 @@ from typing import TYPE_CHECKING
 import click
 
 from forgeline.cli._output import reporting
+from forgeline.errors import InputError
 from forgeline.report.model import Cell, Paragraph, Report, Table, Tone
 
 if TYPE_CHECKING:
     from forgeline.cuda import Gpu
-    from forgeline.nvcc import Review
+    from forgeline.nvcc import Flag, Review
 
 _TONES: dict[str, Tone] = {"native": "good", "jit": "warn", "none": "bad"}
 _WORDS = {"native": "native", "jit": "JIT", "none": "no"}
@@ -60,13 +62,15 @@ def command(cuda: str, archs: str, target_gpu: tuple[str, ...], flags: tuple[str
     toolkit = find_toolkit(cuda)
     gpus = find_gpus(target_gpu)
     wanted = parse_archs(archs, toolkit) if archs or gpus or flags else toolkit.default_archs
-    is_one_line = len(flags) == 1 and " -" in flags[0]
-    result = nvcc.review(nvcc.parse(flags[0] if is_one_line else flags), toolkit, archs=wanted, gpus=gpus)
+    if archs.strip() == "native":
+        fix = "Name the GPUs that it must run on, as in --target-gpu A100,H100."
+        raise InputError("--archs native depends on the machine that builds", fix=fix)
+    result = nvcc.review(_parsed(flags), toolkit, archs=wanted, gpus=gpus)
 
     forms = _forms(result)
     shown = gpus or [gpu for gpu in GPUS if gpu.is_mainstream]
     verdicts = {gpu: verdict(result.archs, gpu.capability) for gpu in shown} if result.archs else {}
-    line = [Paragraph(title=f"For {toolkit}", text=result.line)] if flags else []
+    line = [Paragraph(title=f"For {toolkit}", text=result.line)] if flags and result.flags else []
     return Report(
         title=f"nvcc flags for {toolkit}",
         data={
@@ -79,7 +83,22 @@ def command(cuda: str, archs: str, target_gpu: tuple[str, ...], flags: tuple[str
         sections=[*(_arch_sections(forms, verdicts) if result.archs else []), *line],
         findings=settings.load(Path.cwd()).apply(result.findings),
         findings_first=True,
+        summary=f"No flag is left for {toolkit}." if flags and not result.flags else "",
     )
+
+
+def _parsed(words: tuple[str, ...]) -> "tuple[Flag, ...]":
+    """A lone word may be a whole line, as from `-- "$NVCC_FLAGS"`, or one flag such as `-DNAME=a b`."""
+    from forgeline import nvcc
+
+    flags = nvcc.parse(words)
+    if len(words) != 1 or words[0].split() == [words[0]]:
+        return flags
+    [flag], [word] = flags, words
+    has_spaced_value = (
+        flag.option and flag.option.takes == "list" and not flag.misspelt and not re.search(r"\s-", word)
+    )
+    return flags if has_spaced_value else nvcc.parse(word)
 
 
 def _forms(result: "Review") -> dict[str, str]:

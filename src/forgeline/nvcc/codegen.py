@@ -11,8 +11,6 @@ from forgeline.nvcc.corrections import Correction, joined, replaced
 from forgeline.nvcc.flags import Flag
 from forgeline.rules import nvcc as rules
 
-NAMES = ("gpu-architecture", "gpu-code", "generate-code")
-
 _KEYWORDS = {"all": Version(11, 5), "all-major": Version(11, 5), "native": Version(11, 6)}
 _TARGET = re.compile(r"\b(sm|compute|lto)_([1-9]\d{1,2}[af]?)\b", re.ASCII)
 _GENCODE_FIELD = r'(?:arch=\w+|code=(?:\w+|\[[\w,]+\]|"[\w,]+"))'
@@ -86,7 +84,7 @@ def _repeats(flag: Flag, earlier: Sequence[Flag]) -> bool:
 
 
 def _check(flag: Flag, flags: Sequence[Flag], toolkit: Toolkit) -> Correction | Flag:
-    if flag.name not in NAMES or flag.is_computed:
+    if not flag.is_codegen or flag.is_computed:
         return flag
     if flag.name == "gpu-code" and (arch := _last(flags, "gpu-architecture")) and arch.is_computed:
         return flag

@@ -25,10 +25,7 @@ def _conflict(flag: Flag, last: dict[str, Flag]) -> Correction | None:
         case "extensible-whole-program" if _is_relocatable(last):
             message = f"nvcc refuses {flag} for relocatable device code"
             return replaced(CONFLICTING_OPTIONS, message, severity="error")
-        case "dlink-time-opt" if last.keys() & {"generate-code", "gpu-code"} and last.keys() & {
-            "compile",
-            "device-c",
-        }:
+        case "dlink-time-opt" if _compiles_named_code(last):
             message = f"nvcc refuses {flag} beside -gencode or -code when it compiles"
             fix = "Ask for code=lto_NN instead, with -rdc=true."
             return replaced(CONFLICTING_OPTIONS, message, fix=fix, severity="error")
@@ -38,3 +35,7 @@ def _conflict(flag: Flag, last: dict[str, Flag]) -> Correction | None:
 def _is_relocatable(last: dict[str, Flag]) -> bool:
     rdc = last.get("relocatable-device-code")
     return "device-c" in last or (rdc is not None and rdc.value == "true")
+
+
+def _compiles_named_code(last: dict[str, Flag]) -> bool:
+    return ("compile" in last or "device-c" in last) and ("generate-code" in last or "gpu-code" in last)

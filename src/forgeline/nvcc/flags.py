@@ -46,13 +46,19 @@ class Flag:
         """Whether it holds a variable of a shell or build tool, and so cannot be judged."""
         return any("$" in word for word in self.words)
 
+    @property
+    def is_codegen(self) -> bool:
+        """Whether it is -arch, -code or -gencode."""
+        return self.name in ("gpu-architecture", "gpu-code", "generate-code")
+
 
 def parse(line: str | Iterable[str]) -> tuple[Flag, ...]:
     """Read words, or a line quoted as for a POSIX shell. Whatever nvcc would refuse is left to `review`."""
     try:
         words = deque(shlex.split(line) if isinstance(line, str) else line)
     except ValueError as error:
-        raise InputError(f"cannot split the nvcc flags into words: {str(error).lower()}") from error
+        fix = "Close each quote, as for a POSIX shell."
+        raise InputError(f"cannot split the nvcc flags into words: {str(error).lower()}", fix=fix) from error
     flags = []
     while words:
         flags.append(_next_flag(words))

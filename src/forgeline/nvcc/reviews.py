@@ -41,10 +41,7 @@ def review(
         findings += [_unserved(gpu, toolkit) for gpu in gpus if not shortest_archs([gpu], toolkit)]
         wanted = {*fit_archs(archs, toolkit), *shortest_archs(gpus, toolkit)}
         in_order = sorted(wanted, key=lambda arch: (arch.kind == "ptx", arch))
-        flags = [
-            *(flag for flag in flags if flag.name not in codegen.NAMES),
-            *codegen.gencode_flags(in_order),
-        ]
+        flags = [*(flag for flag in flags if not flag.is_codegen), *codegen.gencode_flags(in_order)]
     forwards = any(flag.name in _FORWARDING for flag in flags)
     for check in (
         _each(partial(checks.check_spelling, toolkit=toolkit, forwards=forwards)),

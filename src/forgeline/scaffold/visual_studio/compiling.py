@@ -16,7 +16,6 @@ from forgeline.scaffold.visual_studio.ledger import Subject
 from forgeline.scaffold.visual_studio.model import Language
 from forgeline.scaffold.visual_studio.options import Options
 
-_CODEGEN = ("gpu-architecture", "gpu-code", "generate-code")
 _MODULE_FORMATS = ("ptx", "cubin", "fatbin", "optix-ir")
 _CMAKE_DECIDES = frozenset(
     """compile x machine m64 no-align-double compiler-bindir output-directory keep keep-dir save-temps verbose
@@ -144,9 +143,9 @@ def _read_nvcc_line(words: list[str], whole: Subject, options: Options, *, as_pa
 
     flags = nvcc.parse(words)
     for flag in flags:
-        if flag.name not in _CODEGEN:
+        if not flag.is_codegen:
             _take_flag(flag, subject_of([flag]), options)
-    if codegen := [flag for flag in flags if flag.name in _CODEGEN]:
+    if codegen := [flag for flag in flags if flag.is_codegen]:
         archs = nvcc.archs_of(codegen, options.context.toolkits[0])
         _take_archs(archs, subject_of(codegen), options)
         if not archs:
