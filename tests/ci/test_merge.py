@@ -89,6 +89,19 @@ def test_a_package_cut_short_is_refused(job, merge):
     assert merge(package.parent.parent).rules == ["damaged-package"]
 
 
+def test_a_package_altered_in_the_channel_is_refused_until_it_is_deleted(job, merge, tmp_path):
+    assert merge(job("one", *MATRIX)).status == 0
+    published = index(tmp_path / "channel")
+    package = tmp_path / "channel/linux-64/demo-1.0-a.conda"
+    add_package(tmp_path / "other", "demo", build="a").replace(package)
+    [finding] = merge(tmp_path / "one").json["findings"]
+    assert (finding["rule"], finding["file"]) == ("damaged-package", str(package))
+    assert "Delete it from the channel" in finding["fix"]
+    package.unlink()
+    assert merge(tmp_path / "one").status == 0
+    assert index(tmp_path / "channel") == published
+
+
 def test_folders_with_no_results_are_bad_input(merge, tmp_path):
     assert merge(tmp_path / "absent").status == 2
     assert merge(tmp_path).status == 2

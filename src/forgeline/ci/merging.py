@@ -34,7 +34,7 @@ class _Package:
 
     @property
     def name(self) -> str:
-        return f"{self.path.parent.name}/{self.path.name}"
+        return _name_in_channel(self.path)
 
     def equals(self, other: "_Package") -> bool:
         """Two builds from the same inputs differ in their time stamps alone."""
@@ -54,8 +54,13 @@ def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -
         wanted = set().union(*expected.values())
         found = [package for package in found if package.record and package.record.output in wanted]
     names = {package.name for package in found}
-    held = [_Package.read(p) for p in packages_in(channel) if f"{p.parent.name}/{p.name}" in names]
-    findings = (*_damaged(found), *_clashes([*held, *found]), *_missing(expected, found))
+    held = [_Package.read(path) for path in packages_in(channel) if _name_in_channel(path) in names]
+    findings = (
+        *_damaged(found),
+        *_damaged(held, fix="Delete it from the channel, and merge again."),
+        *_clashes([*held, *found]),
+        *_missing(expected, found),
+    )
     if findings:
         return Merged(packages=(), variants=tuple(expected), findings=findings)
     chosen = {package.name: package.path for package in reversed(found)}
@@ -64,6 +69,10 @@ def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -
     return Merged(
         packages=tuple(channel / name for name in sorted(chosen)), variants=tuple(expected), findings=()
     )
+
+
+def _name_in_channel(package: Path) -> str:
+    return f"{package.parent.name}/{package.name}"
 
 
 def _package_files(result: Path) -> list[Path]:
@@ -87,7 +96,7 @@ def _expected(
             matrix.setdefault(id_, set()).update(outputs)
     if not only:
         return matrix
-    named = {name: [id_ for id_ in matrix if f"{id_}/".startswith(f"{name}/")] for name in only}
+    named = {name: [id_ for id_ in matrix if id_ == name or id_.startswith(f"{name}/")] for name in only}
     if unknown := [name for name, ids in named.items() if not ids]:
         raise NothingSelectedError(
             f"there is no variant {unknown[0]}", fix=f"The variants are: {', '.join(matrix)}."
@@ -95,11 +104,12 @@ def _expected(
     return {id_: matrix[id_] for ids in named.values() for id_ in ids}
 
 
-def _damaged(found: Sequence[_Package]) -> Iterator[Finding]:
-    for package in found:
+def _damaged(packages: Sequence[_Package], *, fix: str | None = None) -> Iterator[Finding]:
+    for package in packages:
         if package.record and package.record.sha256 != package.sha256:
             yield DAMAGED_PACKAGE.finding(
                 "its SHA-256 is not the one in its build record",
+                fix=fix,
                 file=files.shown(package.path),
                 variants=[package.record.variant],
             )
