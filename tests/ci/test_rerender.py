@@ -11,6 +11,7 @@ from forgeline.ci.release_source import with_archive, with_subfolder
 from forgeline.engines import smithy
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
+from support.folders import contents
 
 ROOT = Path(__file__).parents[2]
 ARCHIVE = Archive(url="https://example.org/a-1.0.tar.gz", sha256="1" * 64)
@@ -50,7 +51,12 @@ def test_the_checksum_is_worked_out_if_not_given(write):
 
 @pytest.mark.parametrize(
     ("url", "sha256"),
-    [("a.tar.gz", "1" * 64), ("https://me:secret@example.org/a", "1" * 64), (ARCHIVE.url, "12")],
+    [
+        ("a.tar.gz", "1" * 64),
+        ("https://me:secret@example.org/a", "1" * 64),
+        (ARCHIVE.url, "12"),
+        ("file:///absent/a.tar.gz", None),
+    ],
 )
 def test_a_bad_address_or_checksum_is_refused(url, sha256):
     with pytest.raises(InputError) as raised:
@@ -65,30 +71,35 @@ def test_the_users_own_tree_is_never_the_output(tiny, forgeline, output):
     assert (outcome.status, "holds the recipe" in outcome.err) == (2, True)
 
 
-def contents(root):
-    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+@pytest.mark.parametrize(("text", "cause"), [("a: [\n", "not valid YAML"), ("- a\n", "must hold keys")])
+def test_broken_settings_are_named(write, text, cause):
+    root = write({"recipe/meta.yaml": "", "conda-forge.yml": text})
+    with pytest.raises(InputError, match=cause) as raised:
+        smithy.lint(root / "recipe/meta.yaml", [], root)
+    assert raised.value.file.endswith("conda-forge.yml")
+
+
+@pytest.mark.parametrize(
+    ("recipe", "whole"),
+    [("zlib", set()), ("r-base", {"r_base"}), ("root_cxx_standard", {"root_base", "root_cxx_standard"})],
+)
+def test_a_costly_pin_keeps_its_values_only_if_it_or_its_partner_is_named(recipe, whole):
+    pins = {key: ["1", "2"] for key in ("python", "nodejs", "r_base", "root_base", "root_cxx_standard")}
+    text = yaml.safe_dump(pins | {"zip_keys": [["root_base", "root_cxx_standard"]]})
+    narrowed = yaml.safe_load(smithy.narrowed(text, recipe))
+    assert {key for key in pins if narrowed[key] == pins[key]} == {"python", *whole}
 
 
 @pytest.mark.real
-def test_conda_smithy_gives_exactly_our_eight_variants_and_no_lint(forgeline, tmp_path):
+@pytest.mark.parametrize("builder", ["rattler-build", pytest.param("conda-build", marks=pytest.mark.full)])
+def test_conda_smithy_gives_exactly_our_eight_variants_and_no_lint(forgeline, tmp_path, builder):
     tree, output = tmp_path / "tree", tmp_path / "feedstock"
     shutil.copytree(ROOT / "recipe", tree / "recipe", symlinks=True)
     for name in ("conda_build_config.yaml", "conda-forge.yml", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, tree)
     before = contents(tree)
-    outcome = forgeline(
-        "ci",
-        "rerender",
-        tree,
-        "-o",
-        output,
-        "--url",
-        ARCHIVE.url,
-        "--sha256",
-        ARCHIVE.sha256,
-        "--format",
-        "json",
-    )
+    options = ["--builder", builder, "--url", ARCHIVE.url, "--sha256", ARCHIVE.sha256, "--format", "json"]
+    outcome = forgeline("ci", "rerender", tree, "-o", output, *options)
     assert (outcome.status, set(outcome.rules)) == (0, {"recipe-left-out"})
     assert contents(tree) == before
     ours = [
@@ -100,8 +111,12 @@ def test_conda_smithy_gives_exactly_our_eight_variants_and_no_lint(forgeline, tm
     assert (
         len(list(output.glob(".ci_support/*.yaml"))) == len(list(output.glob(".ci_support/linux_64_*"))) == 8
     )
-    assert load_matrix(output).variants[0].outputs[0].recipe["source"] == [ENTRY]
-    assert (output / "conda-forge.yml").read_text() == (ROOT / "conda-forge.yml").read_text()
+    source = load_matrix(output).variants[0].outputs[0].recipe["source"]
+    settings = (output / "conda-forge.yml").read_text()
+    if builder == "rattler-build":
+        assert (source, settings) == ([ENTRY], (ROOT / "conda-forge.yml").read_text())
+    else:
+        assert (source, yaml.safe_load(settings)["conda_build_tool"]) == (ENTRY, builder)
 
 
 @pytest.mark.real

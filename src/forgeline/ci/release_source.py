@@ -66,7 +66,9 @@ def with_subfolder(script: str, subfolder: str) -> str:
 
 
 def _replaced(lines: list[str], entries: tuple[str, str]) -> Iterator[str]:
-    source = dropped = None  # the columns of the `source:` that the line is under, and of a key to leave out
+    """Line by line, since a recipe with Jinja and selectors cannot be loaded and dumped again."""
+    source = None  # the column of the `source:` that the line is under
+    dropped = None  # the column of a key that is being left out, with all that is under it
     for line in lines:
         match = _KEY.fullmatch(line)
         column = len(match["lead"]) if match else len(line) - len(line.lstrip(" -"))
@@ -88,8 +90,12 @@ def _replaced(lines: list[str], entries: tuple[str, str]) -> Iterator[str]:
 
 
 def _checksum(url: str) -> str:
+    fix = "Check the address, or give its checksum with --sha256."
     if url.startswith("file:"):
-        return files.sha256(Path(url2pathname(urlsplit(url).path)))
+        path = Path(url2pathname(urlsplit(url).path))
+        if not path.is_file():
+            raise InputError("--url names no file", fix=fix, file=path)
+        return files.sha256(path)
     settings, digest = condarc.load(), hashlib.sha256()
     verify = settings.verify_tls and (settings.ca_bundle or True)
     try:
@@ -100,7 +106,6 @@ def _checksum(url: str) -> str:
             for chunk in answer.iter_content(2**20):
                 digest.update(chunk)
     except requests.RequestException as error:
-        fix = "Check the address, or give its checksum with --sha256."
         cause = f"status {error.response.status_code}" if error.response is not None else type(error).__name__
         raise UnavailableError(f"cannot download {url}: {cause}", fix=fix) from error
     return digest.hexdigest()

@@ -15,10 +15,13 @@ import yaml
 from forgeline import files
 from forgeline.engines import process, tools
 from forgeline.errors import InputError
+from forgeline.yaml_files import yaml_error
 
 SETTINGS = "conda-forge.yml"
 
 _BUILD_TOOLS = {"recipe.yaml": "rattler-build", "meta.yaml": "conda-build"}
+# Global pins with several values that few recipes use, and that conda-smithy has no use for itself.
+_COSTLY_PINS = ("libarrow", "nodejs", "r_base", "root_base")
 # Its command line prints lints and hints as prose, with no way to tell where one ends.
 _LINT = (
     "import json, sys; from conda_smithy.lint_recipe import main; "
@@ -68,9 +71,34 @@ def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path,
 
 def rerender(copy: Path, recipe_file: Path) -> None:
     """Render the CI files of a folder that `copy_feedstock` made from `recipe_file`."""
-    arguments = ["--feedstock_directory", str(copy), "--no-check-uptodate", "-e", str(tools.global_pins())]
-    with _azure_id_given(copy / SETTINGS):
-        _run("conda-smithy", ["rerender", *arguments], copy, recipe_file)
+    with _global_pins_for(copy) as pins, _azure_id_given(copy / SETTINGS):
+        arguments = ["rerender", "--feedstock_directory", str(copy), "--no-check-uptodate", "-e", str(pins)]
+        _run("conda-smithy", arguments, copy, recipe_file)
+
+
+def narrowed(pins: str, recipe_text: str) -> str:
+    """The global pins, with one value for each costly pin that the recipe never names.
+
+    conda-build multiplies out every axis before it asks which are used. These make that 48 times the work.
+    """
+    words = recipe_text.lower().replace("-", "_")
+    zipped = yaml.load(pins, yaml.BaseLoader).get("zip_keys", [])
+    groups = (next((group for group in zipped if key in group), [key]) for key in _COSTLY_PINS)
+    unused = (key for group in groups if not any(key in words for key in group) for key in group)
+    # Where a key is written twice, the later holds.
+    return pins + "".join(f'\n{key}:\n  - "0"\n' for key in unused)
+
+
+@contextmanager
+def _global_pins_for(copy: Path) -> Iterator[Path]:
+    if (copy / ".ci_support" / "migrations").is_dir():
+        yield tools.global_pins()  # a migration may move any pin, and is looked up beside this file
+        return
+    texts = (files.decode(path.read_bytes()) for path in (copy / "recipe").glob("*") if path.is_file())
+    with tempfile.TemporaryDirectory(prefix="forgeline-pins-") as scratch:
+        path = Path(scratch, "conda_build_config.yaml")
+        files.write_text(path, narrowed(files.read_text(tools.global_pins()), "\n".join(texts)))
+        yield path
 
 
 def _is_foreign(path: Path, copy: Path) -> bool:
@@ -95,9 +123,10 @@ def _read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = yaml.safe_load(files.read_text(path)) or {}
     except yaml.YAMLError as error:
-        raise InputError(f"is not YAML: {error}", file=files.shown(path)) from error
+        raise yaml_error(error, path) from None
     if not isinstance(settings, dict):
-        raise InputError("must hold keys and their values", file=files.shown(path))
+        fix = "Write one `key: value` a line, such as `conda_build_tool: rattler-build`."
+        raise InputError("must hold keys and their values", fix=fix, file=files.shown(path))
     return settings
 
 
@@ -123,6 +152,6 @@ def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -
     _log.debug("%s", done.stderr)
     if done.status:
         cause = "\n".join(done.stderr.strip().splitlines()[-3:]).replace(f"{copy}/", "")
-        fix = "--verbose shows all of its output."
+        fix = f"Correct the recipe or {SETTINGS}. --verbose shows all of conda-smithy's output."
         raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.shown(recipe_file))
     return done.stdout
