@@ -200,10 +200,29 @@ def test_options_keep_their_defaults_but_for_tests(learned):
     assert libraries(learned(text, definitions={"IMAGES": "ON"}).project, "always") == {"opencv"}
 
 
+@pytest.mark.parametrize(
+    ("text", "given", "switch", "file"),
+    [
+        ("add_library(a a.c)", {}, "ON", "lib/liba.so"),
+        ('option(BUILD_SHARED_LIBS "" OFF)\nadd_library(a a.c)', {}, "ON", "lib/liba.so"),
+        ("add_library(a a.c)\nadd_library(helper STATIC b.c)", {}, "ON", "lib/liba.so"),
+        ("add_library(a a.c)", {"BUILD_SHARED_LIBS": "OFF"}, "OFF", "lib/liba.a"),
+        ("add_library(a STATIC a.c)", {}, None, "lib/liba.a"),
+        ("add_library(a a.c)\nadd_library(helper b.c)", {}, None, "lib/liba.a"),
+    ],
+)
+def test_libraries_are_shared_where_the_project_allows_and_installs_them(learned, text, given, switch, file):
+    project = learned(f"{text}\ninstall(TARGETS a)", definitions=given).project
+    assert settings(project, "always").get("BUILD_SHARED_LIBS") == switch
+    assert file in {file for part in project.parts for file in part.files}
+
+
 def test_a_bare_project_is_told_what_it_lacks(write):
     found = learn(write({"CMakeLists.txt": 'project("Café Tools++")'}))
     assert found.project.name == "cafe-toolspp"
     assert reported(found) == [("no-install-rules", 1), ("incomplete-metadata", 1)]
+    keys = "version, about.summary, about.homepage, about.license"
+    assert found.findings[1].fix == f"In recipe/recipe.yaml, set {keys}."
 
 
 def test_a_version_kept_in_a_file_is_read(write):

@@ -61,7 +61,7 @@ INCOMPLETE_METADATA = Rule(
 FILE_KEPT = Rule(
     name="file-kept",
     severity="note",
-    summary="A file that init would write was there already, and the recipe works without it.",
+    summary="init left a file as it was: one that the recipe works without, or an earlier recipe.",
     why="Projects often have an environment.yml of their own.",
     fix="Pass --force to overwrite it.",
 )

@@ -7,8 +7,10 @@ from forgeline.findings import Finding
 from forgeline.rules import init as rules
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
 from forgeline.scaffold.blas import PARTICULAR, blas_names
+from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.configurations import Configuration, Prober
+from forgeline.scaffold.feedstock import RecipeFormat
 from forgeline.scaffold.project import CPU, Project
 
 
@@ -30,20 +32,13 @@ def on_options(prober: Prober, base: Configuration) -> Iterator[Finding]:
             )
 
 
-def on_project(project: Project, survey: Survey) -> Iterator[Finding]:
+def on_project(project: Project, survey: Survey, recipe_format: RecipeFormat) -> Iterator[Finding]:
     call = survey.named("project")[0]
     if not survey.named("install"):
         yield call.finding(
             rules.NO_INSTALL_RULES, "the project installs nothing, so its package would be empty"
         )
-    stated = {
-        f"version (the recipe says {project.version})": call.after("VERSION") == project.version,
-        "description": project.summary,
-        "home page": project.homepage,
-        "licence": project.license,
-    }
-    if missing := [name for name, value in stated.items() if not value]:
-        yield call.finding(rules.INCOMPLETE_METADATA, f"found no {', '.join(missing)}")
+    yield from _missing_metadata(project, call, recipe_format)
     if project.cuda and not survey.uses_cuda:
         yield rules.AXIS_NOT_FOUND.finding("the project does not seem to use CUDA")
     for version in project.cuda:
@@ -53,15 +48,27 @@ def on_project(project: Project, survey: Survey) -> Iterator[Finding]:
             )
 
 
+def _missing_metadata(project: Project, call: Call, recipe_format: RecipeFormat) -> Iterator[Finding]:
+    has_version = call.after("VERSION") == project.version
+    entries = (  # what it is, its key in the recipe, and whether it was found
+        (f"version (the recipe says {project.version})", "version", has_version),
+        ("description", "about.summary", project.summary),
+        ("home page", "about.home" if recipe_format == "meta.yaml" else "about.homepage", project.homepage),
+        ("licence", "about.license", project.license),
+    )
+    if missing := {name: key for name, key, found in entries if not found}:
+        fix = f"In recipe/{recipe_format}, set {', '.join(missing.values())}."
+        yield call.finding(rules.INCOMPLETE_METADATA, f"found no {', '.join(missing)}", fix=fix)
+
+
 def _names(survey: Survey) -> set[str]:
     return {use.library.name if use.library else use.name.partition("::")[0] for use in survey.uses}
 
 
 def _unmapped(survey: Survey) -> Iterator[Finding]:
     """Each library once: `Foo::core` is not reported beside `find_package(Foo)`."""
-    seen = {use.name.lower() for use in survey.uses if use.library and use.call.name == "find_package"} - {
-        "cuda"
-    }
+    seen = {use.name.lower() for use in survey.uses if use.library and use.call.name == "find_package"}
+    seen.discard("cuda")  # each of the CUDA:: targets has a package of its own
     for use in survey.uses:
         family = use.name.partition("::")[0].lower()
         if use.library is None and family not in seen:

@@ -51,7 +51,7 @@ class Axes:
 
 
 def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
-    """CUDA versions as users type them, checked and sorted, with `CPU` first."""
+    """CUDA versions as users type them, checked and sorted, with `CPU` first. `CPU` alone is no axis."""
     wanted = set(values)
     cpu = {value for value in wanted if value.lower() in ("none", "cpu")}
     versions = sorted({Version.parse(value) for value in wanted - cpu})
@@ -59,7 +59,8 @@ def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
         raise InputError(
             f"conda-forge has no nvcc for CUDA {versions[0]}", fix=f"Choose CUDA {_OLDEST_NVCC} or newer."
         )
-    return (CPU,) * bool(cpu and versions) + tuple(map(str, versions))
+    toolkits = tuple(map(str, versions))
+    return (CPU, *toolkits) if cpu and toolkits else toolkits
 
 
 def blas_axis(values: Iterable[str]) -> tuple[str, ...]:

@@ -60,9 +60,14 @@ def blas_names(survey: Survey) -> set[str]:
         if use.library and use.library.name in DEFAULT_BLAS:
             names.add(use.library.name)
         elif use.library and use.library.axis == "blas" and use.call.name == "find_package":
-            vendor = use.call.settings.get("BLA_VENDOR", "")
-            names.add("mkl" if vendor.startswith("Intel") else "openblas" if vendor == "OpenBLAS" else _ANY)
+            names.add(_name_of(use.call.settings.get("BLA_VENDOR", "")))
     return names
+
+
+def _name_of(vendor: str) -> str:
+    if vendor.startswith("Intel"):
+        return "mkl"
+    return "openblas" if vendor == "OpenBLAS" else _ANY
 
 
 def _by_option(prober: Prober, base: Configuration) -> tuple[Part, ...]:

@@ -32,7 +32,7 @@ def feedstock_files(project: Project, recipe_format: RecipeFormat = "recipe.yaml
 
 def _values(project: Project, axes: Axes, recipe_format: RecipeFormat) -> dict[str, object]:
     is_v1 = recipe_format == "recipe.yaml"
-    version = "$" * is_v1 + "{{ cuda_compiler_version }}"
+    version = "${{ cuda_compiler_version }}" if is_v1 else "{{ cuda_compiler_version }}"
     toolkit = Library(name="cuda-version", axis="cuda", host=(f"cuda-version {version}.*",))
     parts = parts_of((Part(libraries=(toolkit,)), *project.parts), axes)
     used = [library for part in parts for library in part.libraries]

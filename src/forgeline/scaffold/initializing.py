@@ -1,9 +1,11 @@
 """Gives an existing CMake project a feedstock."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
+from typing import get_args
 
 from forgeline.errors import InputError
 from forgeline.files import shown
@@ -36,16 +38,36 @@ def init(
 
     Without `force`, an existing file in `recipe/` stops it before it writes anything, and any other is kept.
     """
-    if not (root / "CMakeLists.txt").is_file():
-        fix = (
-            "Name the folder of the top CMakeLists.txt. For a Visual Studio project, use `forgeline import`."
-        )
-        raise InputError("has no CMakeLists.txt", fix=fix, file=shown(root))
-    learned = learn(root.resolve(), cuda=cuda, blas=blas, definitions=definitions)
+    _require_project(root)
+    learned = learn(
+        root.resolve(), cuda=cuda, blas=blas, definitions=definitions, recipe_format=recipe_format
+    )
     files = feedstock_files(learned.project, recipe_format) | dict(extra_files or {})
     kept = [
         name for name in files if not (force or name.startswith("recipe/")) and os.path.lexists(root / name)
     ]
     written = write_files(root, {name: text for name, text in files.items() if name not in kept}, force=force)
     notes = (FILE_KEPT.finding("exists, and was left as it is", file=shown(root / name)) for name in kept)
-    return Initialized(project=learned.project, files=written, findings=(*learned.findings, *notes))
+    return Initialized(
+        project=learned.project,
+        files=written,
+        findings=(*learned.findings, *notes, *_other_recipes(root, files)),
+    )
+
+
+def _require_project(root: Path) -> None:
+    if (root / "CMakeLists.txt").is_file():
+        return
+    folder = root.resolve()
+    fix = "Name the folder of the top CMakeLists.txt. For a Visual Studio project, use `forgeline import`."
+    if above := next((parent for parent in folder.parents if (parent / "CMakeLists.txt").is_file()), None):
+        fix = f"Name the folder of the top CMakeLists.txt. There is one in {above}."
+    raise InputError("has no CMakeLists.txt" if folder.is_dir() else "is not a folder", fix=fix, file=folder)
+
+
+def _other_recipes(root: Path, written: Collection[str]) -> Iterator[Finding]:
+    """Those that an earlier run wrote for the other builder, or for a matrix with CPU and CUDA builds."""
+    for folder, name in product(("recipe", "recipe/cpuonly"), get_args(RecipeFormat)):
+        if f"{folder}/{name}" not in written and (path := root / folder / name).exists():
+            fix = "Delete it, unless you keep it up to date yourself: `forgeline build` may take it."
+            yield FILE_KEPT.finding("is not part of the new feedstock", fix=fix, file=shown(path))

@@ -14,9 +14,11 @@ from forgeline.scaffold.blas import PARTICULAR, blas_choice, turn_blas_on
 from forgeline.scaffold.cmake.installs import installed_files
 from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.configurations import Configuration, Definitions, Prober
+from forgeline.scaffold.feedstock import RecipeFormat
 from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.metadata import described
 from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Language, Part, Project, When
+from forgeline.scaffold.shared_libraries import prefer_shared
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,12 +28,18 @@ class Learned:
 
 
 def learn(
-    root: Path, *, cuda: Sequence[str] = (), blas: Sequence[str] = (), definitions: Definitions | None = None
+    root: Path,
+    *,
+    cuda: Sequence[str] = (),
+    blas: Sequence[str] = (),
+    definitions: Definitions | None = None,
+    recipe_format: RecipeFormat = "recipe.yaml",
 ) -> Learned:
     """Describe the project in `root`. Where `cuda` or `blas` is empty, the project decides that axis."""
     prober = Prober(root, definitions or {})
     if blas:
         turn_blas_on(prober)
+    prefer_shared(prober)
     versions, builds = _builds(prober, cuda, root)
     fullest = list(builds.values())[-1]
     choice = blas_choice(prober, builds, blas)
@@ -48,7 +56,7 @@ def learn(
         *fixed_lists(prober.survey({**fullest.definitions, VARIABLE: "all"}), versions),
         *(finding for build in builds.values() for finding in advice.on_build(build.survey)),
         *advice.on_options(prober, fullest),
-        *advice.on_project(project, fullest.survey),
+        *advice.on_project(project, fullest.survey, recipe_format),
     ]
     return Learned(project=project, findings=merged(findings))
 
@@ -60,8 +68,10 @@ def _builds(
     cpu, gpu = prober.devices()
     axis = cuda_axis(asked or (DEFAULT_CUDA if gpu else ()))
     versions = tuple(version for version in axis if version != CPU)
+    if cpu and gpu and versions:
+        return versions, {"cpu": cpu, "cuda": gpu}
     if cpu and versions:
-        return versions, {"cpu": cpu, "cuda": gpu} if gpu else {"cuda": cpu}
+        return versions, {"cuda": cpu}  # CUDA was asked for, though none was seen in the project
     if cpu:
         return (), {"cpu": cpu}
     if gpu and versions and CPU not in axis:

@@ -17,7 +17,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
         raise InputError(
             f"would overwrite {', '.join(existing)}; nothing was written",
             fix="Pass --force to overwrite.",
-            file=shown(root),
+            file=root.resolve(),
         )
     for path, text in texts.items():
         write_text(path, text)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from forgeline.files import shown
@@ -23,8 +24,7 @@ class Call:
 
     def after(self, keyword: str) -> str | None:
         """The argument that follows a keyword."""
-        pairs = zip(self.arguments, self.arguments[1:], strict=False)
-        return next((value for word, value in pairs if word == keyword), None)
+        return next((value for word, value in pairwise(self.arguments) if word == keyword), None)
 
     def finding(self, rule: Rule, message: str, *, fix: str | None = None) -> Finding:
         return rule.finding(message, fix=fix, file=shown(self.file), line=self.line)

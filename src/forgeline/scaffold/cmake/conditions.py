@@ -12,6 +12,7 @@ Truth = bool | None
 
 _FALSE = re.compile(r"|0|OFF|NO|FALSE|N|IGNORE|(.*-)?NOTFOUND", re.IGNORECASE)
 _TRUE = re.compile(r"ON|YES|TRUE|Y|0*[1-9]\d*", re.IGNORECASE)
+_NUMBERS = re.compile(r"[\d.]+")
 _ORDERS = {
     "EQUAL": operator.eq,
     "LESS": operator.lt,
@@ -43,7 +44,13 @@ def evaluate(arguments: Sequence[Argument], scope: Scope) -> Truth:
 
 def every(truths: Iterable[Truth]) -> Truth:
     found = set(truths)
-    return False if False in found else None if None in found else True
+    if False in found:
+        return False
+    return None if None in found else True
+
+
+def _some(truths: Iterable[Truth]) -> Truth:
+    return negated(every(map(negated, truths)))
 
 
 def negated(truth: Truth) -> Truth:
@@ -61,7 +68,7 @@ def _chain(words: Sequence[Argument], scope: Scope) -> Truth:
     truth: Truth = True
     for joint, term in terms:
         both = (truth, _term(term, scope))
-        truth = every(both) if joint == "AND" else negated(every(map(negated, both)))
+        truth = every(both) if joint == "AND" else _some(both)
     return truth
 
 
@@ -106,9 +113,8 @@ def _compared(left: str, relation: str, right: str) -> Truth:
         return left in right.split(";")
     if relation == "MATCHES" and re.fullmatch(r"[\w |^$]+", right):  # simple ones, which Python reads alike
         return re.search(right, left) is not None
-    if (order := _ORDERS.get(relation.removeprefix("VERSION_"))) and re.fullmatch(
-        r"[\d.]+ [\d.]+", f"{left} {right}"
-    ):
+    order = _ORDERS.get(relation.removeprefix("VERSION_"))
+    if order and _NUMBERS.fullmatch(left) and _NUMBERS.fullmatch(right):
         return bool(order(_numbers(left), _numbers(right)))
     return None
 

@@ -10,7 +10,7 @@ from forgeline.files import read_text
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import evaluate, every
 from forgeline.scaffold.cmake.syntax import Argument
-from forgeline.scaffold.cmake.variables import UNKNOWN, Scope, is_known
+from forgeline.scaffold.cmake.variables import SOME_FILES, UNKNOWN, Scope, is_known
 from forgeline.scaffold.libraries import by_cmake_package
 
 # Commands that put a result into a variable that they name.
@@ -45,10 +45,14 @@ def apply(call: Call, scope: Scope, *, has_cuda: bool) -> None:
             scope.update({f"{name}_FOUND": found, f"{name.upper()}_FOUND": found})
         case "file", "READ" | "STRINGS", path, name:
             scope[name] = _contents(call.folder / path)
+        case "file", "GLOB" | "GLOB_RECURSE", name, *_:
+            scope[name] = SOME_FILES
         case "string", "STRIP", text, name:
             scope[name] = text.strip()
-        case "string", "TOUPPER" | "TOLOWER" as how, text, name:
-            scope[name] = text.upper() if how == "TOUPPER" else text.lower()
+        case "string", "TOUPPER", text, name:
+            scope[name] = text.upper()
+        case "string", "TOLOWER", text, name:
+            scope[name] = text.lower()
         case command, *words if _COMPUTING.fullmatch(command):
             scope.update({word: UNKNOWN for word in words if word.isidentifier() and word not in cache})
 
@@ -81,7 +85,9 @@ def _found(name: str, *, required: bool, has_cuda: bool) -> str:
         return "FALSE"
     if required:
         return "TRUE"
-    return "FALSE" if library is None else UNKNOWN if library.name in ("mkl", "openblas") else "TRUE"
+    if library is None:
+        return "FALSE"
+    return UNKNOWN if library.name in ("mkl", "openblas") else "TRUE"
 
 
 def _contents(path: Path) -> str:

@@ -2,7 +2,7 @@
 
 import posixpath
 from collections.abc import Iterator, Sequence
-from itertools import islice, takewhile
+from itertools import islice, pairwise, takewhile
 from pathlib import Path
 
 from forgeline.scaffold.cmake.calls import Call
@@ -66,14 +66,15 @@ def _target_file(target: str, rule: Call, calls: Sequence[Call]) -> str | None:
 def _kind(definition: Call) -> str:
     if definition.name == "add_executable":
         return "EXECUTABLE"
+    if UNKNOWN in definition.arguments[1:3]:  # the kind may come from a variable
+        return UNKNOWN
     first = "".join(definition.arguments[1:2])
-    if not is_known("".join(definition.arguments[1:3])):  # the kind may come from a variable
-        return first if first in _KINDS and UNKNOWN not in definition.arguments[2:3] else UNKNOWN
     if first in (*_KINDS, "INTERFACE", "OBJECT"):
         return first
-    return {True: "SHARED", False: "STATIC", None: UNKNOWN}[
-        is_on(definition.settings.get("BUILD_SHARED_LIBS", ""))
-    ]
+    is_shared = is_on(definition.settings.get("BUILD_SHARED_LIBS", ""))
+    if is_shared is None or not (is_known(first) or "/" in first):
+        return UNKNOWN
+    return "SHARED" if is_shared else "STATIC"
 
 
 def _output_name(target: str, calls: Sequence[Call]) -> str:
@@ -94,7 +95,7 @@ def _destination(rule: Call, wanted: str) -> str | None:
     """A DESTINATION counts for the group before it, or for all where there is none."""
     folders: dict[str | None, str] = {}
     group = None
-    for word, following in zip(rule.arguments, rule.arguments[1:], strict=False):
+    for word, following in pairwise(rule.arguments):
         if word in _GROUPS:
             group = word
         elif word == "DESTINATION":

@@ -90,7 +90,10 @@ class _Interpreter:
         self.steps += 1
         if self.steps > MAX_CALLS or frame.depth > MAX_DEPTH:
             message = f"the project passes the limit of {MAX_CALLS} calls, or of {MAX_DEPTH} levels"
-            raise InputError(message, file=shown(command.file), line=command.line)
+            fix = (
+                "Run init on a small CMakeLists.txt that names the same libraries, and copy its recipe/ here."
+            )
+            raise InputError(message, fix=fix, file=shown(command.file), line=command.line)
         words = [argument.text for argument in expanded(command.arguments, frame.scope)]
         match command.name, *words:
             case "if", *_:

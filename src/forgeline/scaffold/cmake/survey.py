@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import is_on
@@ -45,14 +46,9 @@ class Survey:
             match call.name, *call.arguments:
                 case "option", name, *rest:
                     defaults[name] = bool(is_on("".join(rest[1:2])))
-                case ("cmake_dependent_option", name, _, default, *_) | (
-                    "set",
-                    name,
-                    default,
-                    "CACHE",
-                    "BOOL",
-                    _,
-                ):
+                case "cmake_dependent_option", name, _, default, *_:
+                    defaults[name] = bool(is_on(default))
+                case "set", name, default, "CACHE", "BOOL", _:
                     defaults[name] = bool(is_on(default))
                 case "include", "CTest":
                     defaults["BUILD_TESTING"] = True
@@ -85,8 +81,7 @@ class Survey:
 
 
 def _languages_of_project(call: Call) -> set[str]:
-    pairs = zip(call.arguments, call.arguments[1:], strict=False)
-    named = {word for before, word in pairs if before not in _PROJECT_KEYWORDS}
+    named = {word for before, word in pairwise(call.arguments) if before not in _PROJECT_KEYWORDS}
     return named - {*_PROJECT_KEYWORDS, "LANGUAGES"} or {"C", "CXX"}
 
 
@@ -109,14 +104,10 @@ def _uses(call: Call, own: set[str]) -> Iterator[Use]:
                 library = by_link_name(name.removeprefix("${").removesuffix("}"))
                 if library or (is_known(name) and not name.startswith("PkgConfig::")):
                     yield Use(name=name, library=library, call=call)
-    shared_runtime = call.after("CUDA_RUNTIME_LIBRARY") or call.settings.get("CMAKE_CUDA_RUNTIME_LIBRARY", "")
-    if shared_runtime.lower() == "shared" and call.name in (
-        "add_library",
-        "add_executable",
-        "set_target_properties",
-        "set_property",
-    ):
-        yield Use(name="cudart", library=libraries()["cudart"], call=call)
+        case "add_library" | "add_executable" | "set_target_properties" | "set_property":
+            default = call.settings.get("CMAKE_CUDA_RUNTIME_LIBRARY", "")
+            if (call.after("CUDA_RUNTIME_LIBRARY") or default).lower() == "shared":
+                yield Use(name="cudart", library=libraries()["cudart"], call=call)
 
 
 def _linked(item: str) -> list[str]:

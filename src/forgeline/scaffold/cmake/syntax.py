@@ -52,7 +52,7 @@ def read_commands(path: Path) -> list[Command]:
             _innermost(blocks, command.name[3:], command)
             blocks.pop()
         else:
-            ([blocks[-1], *blocks[-1].branches][-1].body if blocks else top).append(command)
+            (_open_body(blocks[-1]) if blocks else top).append(command)
             if command.name in _OPENERS:
                 blocks.append(command)
             if len(blocks) > MAX_NESTING:
@@ -60,6 +60,10 @@ def read_commands(path: Path) -> list[Command]:
     if blocks:
         raise _error(f"{blocks[-1].name}() has no end{blocks[-1].name}()", path, blocks[-1].line)
     return top
+
+
+def _open_body(block: Command) -> list[Command]:
+    return block.branches[-1].body if block.branches else block.body
 
 
 def _innermost(blocks: list[Command], opener: str, command: Command) -> Command:

@@ -10,6 +10,8 @@ Scope = ChainMap[str, str | None]
 """Innermost first, with the cache last. `None` hides a variable of an outer scope."""
 
 UNKNOWN = "${?}"
+SOME_FILES = f"{UNKNOWN}/*"
+"""Not known either, but paths: so no keyword."""
 MAX_VALUE_LENGTH = 100_000
 
 _PIECE = re.compile(r"\\(?P<escaped>.)|(?P<open>\$(?:ENV|CACHE)?\{)|(?P<close>\})|[^\\$}]+|.", re.DOTALL)
