@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+from forgeline import __version__
 from forgeline.ci import WORKFLOW_PATH, workflow
 from forgeline.errors import InputError
 from support.tiny import ADD_ON
@@ -37,8 +38,61 @@ def test_actionlint_passes_ours_and_one_with_every_option(conda_prefix, tmp_path
     [{"directory": "${{ secrets.X }}"}, {"gpu_runner": "a\nb"}, {"install": "git+https://a:b@host/c"}],
 )
 def test_what_would_not_stay_text_or_secret_is_refused(options):
-    with pytest.raises(InputError):
+    with pytest.raises(InputError) as raised:
         workflow(**options)
+    assert raised.value.fix
+
+
+@pytest.fixture
+def installed_from(write, monkeypatch):
+    """Make forgeline look installed, with this direct_url.json or with none."""
+
+    def call(origin):
+        written = {"site/forgeline-0.dist-info/METADATA": "Name: forgeline\n"}
+        if origin:
+            written["site/forgeline-0.dist-info/direct_url.json"] = json.dumps(origin)
+        monkeypatch.syspath_prepend(write(written) / "site")
+
+    return call
+
+
+WHEEL = {"url": "file:///dist/forgeline.whl", "archive_info": {}}
+COMMIT = {"vcs": "git", "commit_id": "abc"}
+
+
+@pytest.mark.parametrize(
+    ("origin", "requirement", "warned"),
+    [
+        (None, f"forgeline=={__version__}", False),
+        (
+            {"url": "https://example.org/f", "vcs_info": COMMIT},
+            "forgeline @ git+https://example.org/f@abc",
+            False,
+        ),
+        ({"url": "file:///clone", "vcs_info": COMMIT}, f"forgeline=={__version__}", True),
+        ({"url": "file:///clone", "dir_info": {}}, f"forgeline=={__version__}", True),
+        (WHEEL, f"forgeline=={__version__}", True),
+    ],
+)
+def test_init_warns_if_ci_may_not_find_this_forgeline(
+    installed_from, write, forgeline, origin, requirement, warned
+):
+    installed_from(origin)
+    root = write({"CMakeLists.txt": "project(a)"})
+    outcome = forgeline("init", root, "--format", "json")
+    assert (outcome.status, "unpublished-forgeline" in outcome.rules) == (0, warned)
+    assert yaml.safe_load((root / WORKFLOW_PATH).read_text())["env"]["FORGELINE_REQUIREMENT"] == requirement
+
+
+@pytest.mark.real
+def test_the_warning_goes_once_its_advice_is_taken(installed_from, tiny, forgeline):
+    installed_from(WHEEL)
+    [finding] = forgeline("ci", "workflow", tiny.root, "--format", "json").json["findings"]
+    assert f"forgeline ci workflow {tiny.root} --force --install" in finding["fix"]
+    assert (
+        forgeline("ci", "workflow", tiny.root, "--force", "--install", "f.whl", "--format", "json").rules
+        == []
+    )
 
 
 @pytest.mark.real

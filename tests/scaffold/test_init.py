@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from support.folders import contents
+
 PROJECTS = {
     "saxpy": Path(__file__).parents[2] / "examples" / "saxpy",
     "squeeze": Path(__file__).with_name("projects") / "squeeze",
@@ -17,10 +19,6 @@ def project(tmp_path, monkeypatch):
         return Path.cwd()
 
     return enter
-
-
-def contents(root):
-    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
 
 
 def test_init_writes_a_whole_feedstock(project, forgeline):
@@ -53,6 +51,21 @@ def test_nothing_is_overwritten_without_force(project, forgeline):
     assert "cmake" in (root / "recipe/build.sh").read_text()
 
 
+def test_recipes_that_an_earlier_run_left_are_named(project, forgeline):
+    project("saxpy")
+    forgeline("init")
+    again = forgeline("init", "--force", "--builder", "conda-build", "--cuda", "none", "--format", "json")
+    left = [finding["file"] for finding in again.json["findings"] if finding["rule"] == "file-kept"]
+    assert left == ["recipe/recipe.yaml", "recipe/cpuonly/recipe.yaml"]
+
+
+def test_a_workflow_that_github_would_not_see_is_reported(project, forgeline, tmp_path):
+    project("squeeze")
+    assert "workflow-misplaced" not in forgeline("init", "--format", "json").rules
+    (tmp_path / ".git").mkdir()
+    assert "workflow-misplaced" in forgeline("init", "--force", "--format", "json").rules
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_is_read(write, forgeline, encoding):
     root = write({"CMakeLists.txt": 'project(a\r\n  DESCRIPTION "Café")\r\n'.encode(encoding)})
@@ -64,6 +77,8 @@ def test_a_file_saved_on_windows_is_read(write, forgeline, encoding):
     ("arguments", "cause"),
     [
         (["src"], "has no CMakeLists.txt"),
+        (["src"], "There is one in /"),
+        (["scr"], "is not a folder"),
         (["--blas", "atlas"], "not a known BLAS"),
         (["-D", "X"], "NAME=VALUE"),
     ],

@@ -1,6 +1,12 @@
 """The matrix on a CI service: its jobs, their workflow, joining their results, and conda-smithy."""
 
-from forgeline.ci.github import WORKFLOW_PATH, workflow, write_workflow
+from forgeline.ci.github import (
+    WORKFLOW_PATH,
+    default_install_findings,
+    placement_findings,
+    workflow,
+    write_workflow,
+)
 from forgeline.ci.merging import Merged, merge
 from forgeline.ci.planning import Job, jobs
 from forgeline.ci.release_source import Archive
@@ -12,8 +18,10 @@ __all__ = [
     "Job",
     "Merged",
     "Rerendered",
+    "default_install_findings",
     "jobs",
     "merge",
+    "placement_findings",
     "rerender",
     "workflow",
     "write_workflow",

@@ -15,8 +15,8 @@ def touched(matrix: Matrix, revision: str) -> set[str]:
     """The ids of the variants whose own files or pins differ from where HEAD left `revision`."""
     top = files.repository_root(matrix.feedstock.root)
     if top is None:
-        fix = "Leave out --changed-since."
-        raise InputError("is not in a git repository", fix=fix, file=files.shown(matrix.feedstock.root))
+        fix = "Run it in a clone of the repository, or leave out --changed-since."
+        raise InputError("is not in a git repository", fix=fix, file=matrix.feedstock.root)
     commit = git.fork_point(top, revision)
     changed = git.changed_files(top, commit)
     ids = {variant.id for variant in matrix.variants if _reads_any(variant, matrix, changed)}
@@ -28,16 +28,19 @@ def touched(matrix: Matrix, revision: str) -> set[str]:
 
 def _reads_any(variant: Variant, matrix: Matrix, changed: set[Path]) -> bool:
     inputs = {place for path in input_files(variant, matrix.feedstock) for place in (path, path.resolve())}
+    if not inputs.isdisjoint(changed):
+        return True
     # A deleted file is in no listing, and git names a submodule in place of the files that changed in it.
     unlisted = [path for path in changed if not path.is_file() and path.name not in VARIANT_FILES]
     folders = [variant.recipe.folder, *(source.path for source in local_sources(variant))]
     others = [
         recipe.folder for recipe in matrix.feedstock.recipes if recipe.folder.parent == variant.recipe.folder
     ]
-    return not inputs.isdisjoint(changed) or any(
-        any(path.is_relative_to(folder) or folder.is_relative_to(path) for folder in folders)
-        and not any(path.is_relative_to(other) for other in others)
+    return any(
+        path.is_relative_to(folder) or folder.is_relative_to(path)
         for path in unlisted
+        if not any(path.is_relative_to(other) for other in others)
+        for folder in folders
     )
 
 

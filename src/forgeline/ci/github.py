@@ -1,18 +1,19 @@
 """The GitHub Actions workflow that builds a feedstock's matrix."""
 
-import json
 import re
 import shlex
-from contextlib import suppress
-from importlib import metadata
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
-from forgeline import __version__, files
+from forgeline import files
+from forgeline.ci.own_requirement import own_requirement
 from forgeline.ci.planning import jobs
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
+from forgeline.findings import Finding
+from forgeline.rules.ci import UNPUBLISHED_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold import write_files
 from forgeline.scaffold.templating import rendered
 
@@ -46,10 +47,9 @@ def workflow(
     `directory` is the feedstock's place in the repository, `gpu_runner` a runner's labels joined by commas,
     and `install` what pip is given to install forgeline.
     """
-    install = install or _own_requirement()
+    install = install or own_requirement().text
     for text in (directory, gpu_runner or "", install):
-        if "${{" in text or not text.isprintable():
-            raise InputError(f"{text!r} cannot be written into a workflow as plain text")
+        _require_plain(text)
     if re.search(r"://[^/]*:[^/]*@", install):
         raise InputError(
             "--install holds a password, which would be committed", fix="Use an address without it."
@@ -64,17 +64,41 @@ def workflow(
     return rendered("workflow.yml", values, package=__package__)
 
 
+def default_install_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
+    """For a workflow that was written without `install`."""
+    if not (requirement := own_requirement()).is_published:
+        yield UNPUBLISHED_FORGELINE.finding(
+            f"it installs {requirement.text}, but this forgeline did not come from a package index",
+            fix=(
+                f"Run `{_command_for(feedstock)} --force --install X`, where X is "
+                "git+https://HOST/PATH@COMMIT or the path of a wheel in your repository."
+            ),
+            file=files.shown(path),
+        )
+
+
+def placement_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
+    """For a workflow that was written into the feedstock's own folder."""
+    if _place_in_repository(feedstock) != ".":
+        yield WORKFLOW_MISPLACED.finding(
+            f"GitHub reads only the workflows in {files.repository_root(feedstock)}/.github",
+            fix=f"Delete it, and run `{_command_for(feedstock)}`, which writes one there.",
+            file=files.shown(path),
+        )
+
+
+def _command_for(feedstock: Path) -> str:
+    return "forgeline ci workflow" + ("" if feedstock == Path() else f" {shlex.quote(str(feedstock))}")
+
+
 def _place_in_repository(folder: Path) -> str:
     return folder.resolve().relative_to(files.repository_root(folder) or folder.resolve()).as_posix()
 
 
-def _own_requirement() -> str:
-    """This very forgeline: by its commit if it was installed from a git address, or else by its version."""
-    with suppress(metadata.PackageNotFoundError, KeyError):
-        origin = json.loads(metadata.distribution("forgeline").read_text("direct_url.json") or "{}")
-        if origin["url"].startswith("https://"):
-            return f"forgeline @ git+{origin['url']}@{origin['vcs_info']['commit_id']}"
-    return f"forgeline=={__version__}"
+def _require_plain(text: str) -> None:
+    if "${{" in text or not text.isprintable():
+        fix = "Leave out `${{` and line breaks. To use an expression, edit the workflow afterwards."
+        raise InputError(f"{text!r} cannot be written into a workflow as plain text", fix=fix)
 
 
 def _flow(items: list[str]) -> str:

@@ -39,7 +39,7 @@ def rerender(
 ) -> Rerendered:
     """Write the feedstock of the top recipe at `path` into `output`. Nothing at `path` is changed."""
     options = MatrixOptions(builder=builder, platform="linux-64")
-    matrix = load_matrix(path, options)
+    matrix = load_matrix(path, options=options)
     recipe, *others = matrix.feedstock.recipes
     _require_room(output, recipe, force)
     with tempfile.TemporaryDirectory(prefix="forgeline-rerender-") as scratch:
@@ -50,7 +50,7 @@ def rerender(
             _use_archive(archive, matrix, recipe, copy / "recipe")
         _log.info("Running conda-smithy")
         smithy.rerender(copy, recipe.file)
-        rendered = load_matrix(copy, options)
+        rendered = load_matrix(copy, options=options)
         findings = (
             *_differences(matrix, rendered, recipe),
             *_folders_left(rendered, recipe),

@@ -38,7 +38,7 @@ def matrix(directory: Path, selection: Selection, options: MatrixOptions, change
     from forgeline.ci import jobs
     from forgeline.feedstock import load_matrix
 
-    planned = jobs(load_matrix(directory, options), selection, changed_since=changed_since)
+    planned = jobs(load_matrix(directory, options=options), selection, changed_since=changed_since)
     click.echo(json.dumps({"include": [asdict(job) for job in planned]}))
 
 

@@ -13,6 +13,7 @@ from forgeline.cli._options import directory_argument
 from forgeline.cli._output import reporting
 from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option
 from forgeline.files import shown
+from forgeline.findings import merged
 from forgeline.report import Paragraph, Report, Table
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ def command(
     directory: Path, cuda: list[str], blas: list[str], definitions: dict[str, str], builder: str, force: bool
 ) -> Report:
     """Write a feedstock for an existing CMake project."""
-    from forgeline.ci import WORKFLOW_PATH, workflow
+    from forgeline.ci import WORKFLOW_PATH, default_install_findings, placement_findings, workflow
     from forgeline.scaffold import init
 
     done = init(
@@ -60,6 +61,9 @@ def command(
         force=force,
     )
     project, written = done.project, [shown(path) for path in done.files]
+    findings = list(done.findings)
+    if (path := directory / WORKFLOW_PATH) in done.files:
+        findings += [*placement_findings(path, directory), *default_install_findings(path, directory)]
     where = "" if directory == Path() else f" {shlex.quote(str(directory))}"
     return Report(
         title="forgeline init",
@@ -70,7 +74,7 @@ def command(
             "libraries": _packages(project),
         },
         sections=[_learned(project), Paragraph(title="Wrote", text="\n".join(written))],
-        findings=done.findings,
+        findings=merged(findings),
         summary=f"Next: forgeline check{where}, then forgeline build{where}",
     )
 
@@ -93,12 +97,8 @@ def _learned(project: Project) -> Table:
         ("BLAS", ", ".join(reversed(axes.blas))),
         ("MPI", ", ".join(axes.mpi)),
         *((f"Library {name}", ", ".join(packages)) for name, packages in _packages(project).items()),
-        *(
-            (
-                f"Settings, {part.when}",
-                " ".join(f"{name}={value}" for name, value in part.definitions.items()),
-            )
-            for part in project.parts
-        ),
     ]
+    for part in project.parts:
+        settings = " ".join(f"{name}={value}" for name, value in part.definitions.items())
+        rows.append((f"Settings, {part.when}", settings))
     return Table(columns=(project.name, project.version), rows=[row for row in rows if row[1]])

@@ -1,6 +1,22 @@
-"""Joining the results of CI jobs, and handing a recipe to conda-forge."""
+"""The workflow, joining the results of CI jobs, and handing a recipe to conda-forge."""
 
 from forgeline.findings import Rule
+
+UNPUBLISHED_FORGELINE = Rule(
+    name="unpublished-forgeline",
+    severity="warning",
+    summary="The workflow installs forgeline from a package index, but this one did not come from there.",
+    why="If the index lacks that release, every run fails at once. If it has one, that may be other code.",
+    fix="Run `forgeline ci workflow --force --install X`, where X is a git address or a committed wheel.",
+)
+
+WORKFLOW_MISPLACED = Rule(
+    name="workflow-misplaced",
+    severity="warning",
+    summary="init wrote the workflow into a project that is not at the top of its git repository.",
+    why="GitHub reads only the .github folder at the top, so the workflow would never run.",
+    fix="Delete it, and run `forgeline ci workflow DIR`, which writes one at the top.",
+)
 
 MISSING_VARIANT = Rule(
     name="missing-variant",
