@@ -1,6 +1,5 @@
 """`forgeline explain`."""
 
-import difflib
 import textwrap
 from dataclasses import asdict
 
@@ -8,8 +7,29 @@ import click
 
 from forgeline.cli._output import reporting
 from forgeline.errors import InputError
+from forgeline.findings import Rule
 from forgeline.report import Paragraph, Report, Table
 from forgeline.rules import catalogue
+from forgeline.wording import did_you_mean
+
+# A failure to run is printed as a finding is. It is in no catalogue, since it cannot be ignored.
+_FAILURES = tuple(
+    Rule(
+        name=name,
+        severity="error",
+        summary=summary,
+        why=f"The job could not be done, and the exit status is {status}. forgeline.toml cannot ignore this.",
+        fix=fix,
+    )
+    for name, status, summary, fix in (
+        ("failed", 1, "A step of the job failed.", "Read the log that the message names."),
+        ("bad-input", 2, "An argument is wrong, or a file cannot be read.", "Mend what the message names."),
+        ("nothing-selected", 3, "No variant is left to work on.", "See the ids with `forgeline matrix`."),
+        ("unavailable", 4, "A tool, the network or the disk failed.", "Try again; the input may be fine."),
+        ("internal-error", 70, "forgeline has a bug.", "Report it, with the traceback that --verbose shows."),
+        ("interrupted", 130, "The command was interrupted.", "Run it again."),
+    )
+)
 
 
 @click.command("explain")
@@ -28,8 +48,10 @@ def command(name: str | None) -> Report:
             data={"rules": [asdict(rule) for rule in rules.values()]},
             sections=[Table(columns=("Rule", "Severity", "Meaning"), rows=rows)],
         )
-    if (rule := rules.get(name.strip().lower().replace("_", "-"))) is None:
-        near = "".join(f"Did you mean {other}? " for other in difflib.get_close_matches(name, rules, n=1))
+    known = rules | {failure.name: failure for failure in _FAILURES}
+    wanted = name.strip().lower().replace("_", "-")
+    if (rule := known.get(wanted)) is None:
+        near = did_you_mean(wanted, known)
         raise InputError(f"there is no rule {name}", fix=f"{near}`forgeline explain` lists the rules.")
     parts = {f"{rule.name} ({rule.severity})": rule.summary, "Why": rule.why, "Fix": rule.fix}
     return Report(
