@@ -16,11 +16,11 @@ def test_a_program_can_build_audit_and_pick(tiny):
     )
     [package] = built.results[0].packages
 
-    [audited] = forgeline.audit_packages([str(package)], target_gpus=["V100"], offline=True)
-    assert (audited.package.path, audited.findings) == (str(package), ())
+    audited = forgeline.audit_packages([str(package)], target_gpus=["V100"], offline=True)
+    assert ([one.path for one in audited.packages], audited.findings) == ([str(package)], ())
 
     [pick] = forgeline.pick_builds(["tiny"], channels=[str(tiny.output)], machines=["cpu"]).machines
-    assert ([record.file_name for record in pick.records], pick.runs) == ([package.name], "cpu")
+    assert (pick.packages, pick.runs) == ({"tiny": package.name}, "cpu")
 
     with pytest.raises(forgeline.NothingSelectedError, match="no variant c"):
         forgeline.build_matrix(tiny.root, options, forgeline.Selection(only=("c",)), output_dir=tiny.output)

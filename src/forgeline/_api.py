@@ -1,9 +1,9 @@
 """The public API. Where a job's own function takes our internal types, this one takes text and paths."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-from forgeline.audit import Audited, audit
+from forgeline.audit import AuditResult, PackageResult, audit
 from forgeline.build import build as build_matrix
 from forgeline.build import run_package_tests
 from forgeline.check import check_feedstock
@@ -11,8 +11,10 @@ from forgeline.check import diff as diff_matrices
 from forgeline.cuda import find_gpus
 from forgeline.engines.solver import DEFAULT_CHANNELS
 from forgeline.envs import Target, activated, create_environment, lock_environments
+from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
-from forgeline.picks import Picks, picks, select_machines
+from forgeline.findings import merged
+from forgeline.picks import MachineResult, PicksResult, picks, select_machines
 
 __all__ = [
     "MatrixOptions",
@@ -32,34 +34,58 @@ __all__ = [
 
 
 def audit_packages(
-    paths: Iterable[Path | str],
+    paths: Path | str | Iterable[Path | str],
     *,
-    channels: Sequence[str] = DEFAULT_CHANNELS,
-    target_gpus: Iterable[str] = (),
+    channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
+    target_gpus: str | Iterable[str] = (),
     offline: bool = False,
-) -> tuple[Audited, ...]:
-    """Audit packages, channels, environments or binaries. Targets are written as `7.0` or `V100`."""
-    return audit(map(Path, paths), channels=channels, target_gpus=find_gpus(target_gpus), offline=offline)
+) -> AuditResult:
+    """Audit packages, channels, environments or binaries. No forgeline.toml is read.
+
+    `channels` hold their run dependencies. Each of `target_gpus`, written as `7.0` or `V100`, must be served.
+    """
+    if not (given := [Path(path) for path in _listed(paths)]):
+        raise InputError("there is nothing to audit", fix="Give at least one path.")
+    gpus = find_gpus(_listed(target_gpus))
+    audited = audit(given, channels=_channels(channels), target_gpus=gpus, offline=offline)
+    return AuditResult(
+        packages=tuple(map(PackageResult.of, audited)),
+        findings=merged(finding for one in audited for finding in one.findings),
+    )
 
 
 def pick_builds(
-    specs: Iterable[str],
+    specs: str | Iterable[str],
     *,
-    channels: Sequence[str] = DEFAULT_CHANNELS,
-    machines: Iterable[str] = (),
+    channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
+    machines: str | Iterable[str] = (),
     platform: str = "linux-64",
     cuda_arch: bool = False,
     deep: bool = False,
     offline: bool = False,
-) -> Picks:
-    """Solve the specs on just these channels for each machine, written as for `picks --machine`."""
-    chosen = select_machines(machines)
-    return picks(
-        specs,
-        channels=channels,
-        machines=chosen,
+) -> PicksResult:
+    """Solve the specs on just these channels for each machine. No forgeline.toml is read.
+
+    `machines` are written as for `picks --machine`, and are by default the built-in ones. `cuda_arch` tells
+    the solver of each GPU. `deep` downloads the GPU packages, to say whether they run.
+    """
+    found = picks(
+        _listed(specs),
+        channels=_channels(channels),
+        machines=select_machines(_listed(machines)),
         platform=platform,
         cuda_arch=cuda_arch,
         deep=deep,
         offline=offline,
     )
+    return PicksResult(machines=tuple(map(MachineResult.of, found.machines)), findings=found.findings)
+
+
+def _listed(given: Path | str | Iterable[Path | str]) -> list[str]:
+    return [str(given)] if isinstance(given, Path | str) else list(map(str, given))
+
+
+def _channels(given: Path | str | Iterable[Path | str]) -> list[str]:
+    """A `Path` is always a folder, even where its text would pass for the name of a channel."""
+    channels = [given] if isinstance(given, Path | str) else given
+    return [str(channel.absolute()) if isinstance(channel, Path) else channel for channel in channels]

@@ -3,6 +3,7 @@
 import errno
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 from unittest.mock import Mock
 from xml.etree import ElementTree
@@ -10,9 +11,10 @@ from xml.etree import ElementTree
 import lxml.html
 import pytest
 
+from forgeline import audit_packages
 from forgeline.engines import indexer, installer
 from forgeline.engines.solver import Request, Solver
-from forgeline.errors import UnavailableError
+from forgeline.errors import InputError, UnavailableError
 from support.archives import container
 from support.mirror import serving
 
@@ -138,7 +140,7 @@ def test_a_solve_is_reused_only_where_it_finds_everything(forgeline, cc, pack, c
         ("pipe.conda", "holds no conda package"),
         ("numpy", "must be downloaded or installed first"),
         ("docs", "name their files"),
-        ("output/noarch/k-1.0-1.conda", "Did you mean output/noarch/k-1.0-0.conda?"),
+        ("output/noarch/k-1.0-1.conda", "Did you mean k-1.0-0.conda?"),
         (".", "Did you mean the channel output?"),
     ],
 )
@@ -190,3 +192,17 @@ def test_text_from_a_package_stays_text(forgeline, pack):
     assert all(
         line.startswith("::warning ") for line in shown["github"].partition(f"::{token}::\n")[2].splitlines()
     )
+
+
+def test_the_python_api_takes_lone_values_and_gives_the_fields_of_the_json(forgeline, pack):
+    package = pack(TURING)
+    printed = forgeline("audit", package, "--target-gpu=V100", "--format=json").json
+    for paths in (package, str(package), iter([package])):
+        result = audit_packages(paths, channels="conda-forge", target_gpus="V100")
+        assert result.packages[0].gpus["7.0"] == "none"
+        assert {"schema": 1, **json.loads(json.dumps(asdict(result)))} == printed
+
+
+def test_the_python_api_does_not_pass_an_audit_of_nothing(tmp_path):
+    with pytest.raises(InputError, match="nothing to audit"):
+        audit_packages(tmp_path.glob("*.conda"))

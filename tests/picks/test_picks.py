@@ -158,6 +158,53 @@ def test_what_no_machine_can_install_is_an_error(picks):
     )
 
 
+@pytest.mark.parametrize(
+    ("spec", "fix"),
+    [
+        ("other", "Check the name, and give with -c a channel that has it for linux-64."),
+        ("cuda-verison=12", "Did you mean cuda-version? Check the name"),
+        ("pkg=9", "Loosen the spec: the channels have pkg 1.1 and 1.0, in builds such as cpu."),
+        ("pkg=*=cuda*", "Loosen the specs, add the dependencies' channels with -c, or give a --machine"),
+    ],
+)
+def test_the_next_step_when_no_machine_gets_anything(picks, spec, fix):
+    [finding] = picks([CPU | {"version": "1.1"}, GPU], spec, "--machine=cpu").json["findings"]
+    assert finding["fix"].startswith(fix)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "fix"),
+    [
+        (["pkg", "1.0"], '"pkg=1.0"'),
+        (["pkg", ">=1,<2"], '"pkg>=1,<2"'),
+        (["."], "with -c the channel"),
+        (["channel/linux-64/pkg-1.0-cpu.conda"], "with -c the channel"),
+        (["pkg", "--machine=h100"], "h100-cuda13.0"),
+    ],
+)
+def test_the_usual_mistakes_are_bad_usage(picks, tmp_path, monkeypatch, arguments, fix):
+    monkeypatch.chdir(tmp_path)
+    outcome = picks([CPU], *arguments)
+    assert outcome.status == 2
+    assert fix in outcome.json["findings"][0]["fix"]
+
+
+def test_a_package_may_begin_with_a_digit_or_be_named_like_a_folder(picks, write, monkeypatch):
+    monkeypatch.chdir(write({"pkg/setup.py": ""}))
+    assert picks([CPU, build("7zip", "0")], "pkg", "7zip", "--machine=cpu").rules == []
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        (["--machine=h100-cuda13.0"], "Add --deep"),
+        (["--machine=cuda=13.0", "--deep"], "Give each machine a gpu"),
+    ],
+)
+def test_the_text_says_how_to_learn_whether_a_gpu_build_runs(picks, arguments, advice):
+    assert picks([GPU], "pkg", *arguments, format="text").out.splitlines()[-1].startswith(advice)
+
+
 def test_the_text_names_winner_and_runner_up(picks):
     lines = [
         " ".join(line.split())

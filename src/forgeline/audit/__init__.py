@@ -2,6 +2,7 @@
 
 from forgeline.audit.grid import Fit, fit
 from forgeline.audit.labels import blas_of, toolkit_of
+from forgeline.audit.results import AuditResult, PackageResult
 from forgeline.audit.run import Audited, audit
 
-__all__ = ["Audited", "Fit", "audit", "blas_of", "fit", "toolkit_of"]
+__all__ = ["AuditResult", "Audited", "Fit", "PackageResult", "audit", "blas_of", "fit", "toolkit_of"]

@@ -1,6 +1,5 @@
 """From the paths that a user gives to packages."""
 
-import difflib
 import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 from forgeline.binary import SUFFIXES, Package, read_archive, read_environment, read_single, read_unpacked
 from forgeline.errors import InputError
 from forgeline.files import shown
+from forgeline.wording import did_you_mean
 
 _log = logging.getLogger(__name__)
 
@@ -39,10 +39,8 @@ def _expand(path: Path) -> list[Path]:
 
 
 def _instead_of_absent(path: Path) -> str:
-    beside = [other.name for other in path.parent.glob("*")]
-    if near := difflib.get_close_matches(path.name, beside, n=1, cutoff=0.8):
-        return f"Did you mean {shown(path.with_name(near[0]))}?"
-    return "Give a file or folder on this machine. A published package must be downloaded or installed first."
+    near = did_you_mean(path.name, (other.name for other in path.parent.glob("*")), cutoff=0.8)
+    return f"{near}Give a path on this machine; a published package must be downloaded or installed first."
 
 
 def _instead_of_folder(folder: Path) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from io import BufferedReader
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -25,7 +26,7 @@ _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file nam
 _MAX_NAMES = 10_000
 
 
-def open_input(path: Path) -> IO[bytes]:
+def open_input(path: Path) -> BufferedReader:
     try:
         return path.open("rb")
     except OSError as error:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,7 +43,7 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     Nothing in it is executed, and no CUDA toolkit is needed.
     """
     from forgeline import settings
-    from forgeline.audit import audit
+    from forgeline.audit import PackageResult, audit
     from forgeline.cuda import find_gpus
     from forgeline.engines.solver import DEFAULT_CHANNELS
 
@@ -54,38 +55,12 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     packages = counted(len(results), "package")
     return Report(
         title=f"Audit of {results[0].package.label if len(results) == 1 else packages}",
-        data={"packages": [_as_json(result) for result in results]},
+        data={"packages": [asdict(PackageResult.of(result)) for result in results]},
         sections=list(_one(results[0], gpus) if in_detail else _several(results, gpus, findings)),
         findings=findings,
         cases=[Case(name=result.package.path) for result in results],
         summary=f"{packages} audited: {_tally(findings).text}.",
     )
-
-
-def _as_json(result: "Audited") -> dict[str, object]:
-    metadata = result.package.metadata
-    return {
-        "path": result.package.path,
-        "name": metadata.name,
-        "version": metadata.version,
-        "build": metadata.build,
-        "binaries": [_binary_as_json(binary) for binary in result.package.binaries],
-        "gpus": {str(gpu.capability): fit.verdict for gpu, fit in result.gpus.items()},
-        "limited_by": {
-            str(gpu.capability): fit.limited_by for gpu, fit in result.gpus.items() if fit.limited_by
-        },
-    }
-
-
-def _binary_as_json(binary: "Binary") -> dict[str, object]:
-    return {
-        "path": binary.path,
-        "needed": binary.linkage.needed,
-        "run_path": binary.linkage.run_path,
-        "symbol_versions": binary.linkage.symbol_versions,
-        "sass": list(map(str, binary.sass)),
-        "ptx": list(map(str, binary.ptx)),
-    }
 
 
 def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:

@@ -1,6 +1,7 @@
 """`forgeline picks`: which build each kind of machine gets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,9 +10,10 @@ import click
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Cell, Report, Table
+from forgeline.wording import size
 
 if TYPE_CHECKING:
-    from forgeline.picks import Choice, Pick
+    from forgeline.picks import Pick
 
 _RUNS = {
     "cpu": Cell("CPU"),
@@ -50,11 +52,14 @@ def command(
     deep: bool,
     offline: bool,
 ) -> Report:
-    """Show which build each kind of machine gets, and why the runner-up lost."""
+    """Show which build each kind of machine gets, and why.
+
+    A SPEC is a package's name or a match spec, as for conda install: mylib, or "mylib>=1.2".
+    """
     from forgeline import settings
     from forgeline.engines.credentials import redact
     from forgeline.engines.solver import DEFAULT_CHANNELS
-    from forgeline.picks import picks, select_machines
+    from forgeline.picks import MachineResult, picks, select_machines
 
     if override_channels and not channels:
         raise click.UsageError("--override-channels needs at least one -c CHANNEL.")
@@ -68,40 +73,26 @@ def command(
         deep=deep,
         offline=offline,
     )
-    is_open = not deep and any(pick.runs == "unknown" for pick in result.machines)
     return Report(
         title=f"Picks for {redact(' '.join(specs))}",
-        data={"machines": [_as_json(pick) for pick in result.machines]},
+        data={"machines": [asdict(MachineResult.of(pick)) for pick in result.machines]},
         sections=[_winners(result.machines), *_runners_up(result.machines)],
         findings=chosen.apply(result.findings),
         variants_label="machines",
         cases=[Case(name=pick.machine.name) for pick in result.machines],
-        summary="Add --deep to see whether the GPU builds run on these GPUs." if is_open else "",
+        summary=_next_step(result.machines, deep=deep),
     )
 
 
-def _as_json(pick: "Pick") -> dict[str, object]:
-    machine = pick.machine
-    return {
-        "name": machine.name,
-        "cuda": str(machine.cuda) if machine.cuda else None,
-        "gpu": str(machine.gpu.capability) if machine.gpu else None,
-        "glibc": str(machine.glibc),
-        "packages": {record.name: record.file_name for record in pick.records},
-        "download_bytes": pick.download_bytes,
-        "runs": pick.runs,
-        "limited_by": pick.limited_by,
-        "runners_up": {
-            choice.record.name: {"file": choice.runner_up.file_name, "lost_because": choice.lost_because}
-            for choice in pick.choices
-            if choice.runner_up
-        },
-        "unsolvable": pick.unsolvable or None,
-    }
+def _next_step(picks: Sequence["Pick"], *, deep: bool) -> str:
+    undecided = [pick.machine for pick in picks if pick.runs == "unknown"]
+    if any(machine.gpu for machine in undecided):
+        return "" if deep else "Add --deep to see whether the GPU builds run on these GPUs."
+    return "Give each machine a gpu, and --deep says whether its build runs there." if undecided else ""
 
 
 def _winners(picks: Sequence["Pick"]) -> Table:
-    names = list(dict.fromkeys(choice.record.name for pick in picks for choice in pick.choices))
+    names = list(dict.fromkeys(name for pick in picks for name in pick.choices))
     columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
     rows = [_row(pick, names) for pick in picks]
     if any(pick.limited_by for pick in picks):
@@ -115,11 +106,10 @@ def _winners(picks: Sequence["Pick"]) -> Table:
 def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
     machines: dict[tuple[str, str], list[str]] = {}
     for pick in picks:
-        for choice in pick.choices:
+        for choice in pick.choices.values():
             if choice.runner_up:
-                machines.setdefault((str(choice.runner_up), choice.lost_because), []).append(
-                    pick.machine.name
-                )
+                loser = str(choice.runner_up), choice.lost_because
+                machines.setdefault(loser, []).append(pick.machine.name)
     if machines:
         rows = [(*loser, ", ".join(names)) for loser, names in machines.items()]
         yield Table(columns=("Runner-up", "Why it lost", "On"), rows=rows)
@@ -127,20 +117,16 @@ def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
 
 def _row(pick: "Pick", names: Sequence[str]) -> list[str | Cell]:
     machine = pick.machine
-    choices = (_choice(pick, name) for name in names)
+    choices = map(pick.choices.get, names)
     return [
         machine.name,
         str(machine.cuda or "none"),
         str(machine.gpu or ""),
         str(machine.glibc),
         *(f"{choice.record.version} {choice.record.build}" if choice else "" for choice in choices),
-        _size(pick.download_bytes) if pick.records else "",
+        size(pick.download_bytes) if pick.records else "",
         _runs(pick),
     ]
-
-
-def _choice(pick: "Pick", name: str) -> "Choice | None":
-    return next((choice for choice in pick.choices if choice.record.name == name), None)
 
 
 def _runs(pick: "Pick") -> Cell:
@@ -149,7 +135,3 @@ def _runs(pick: "Pick") -> Cell:
     if pick.runs == "none" and not pick.machine.cuda:
         return Cell("GPU build, no driver", "warn")
     return _RUNS[pick.runs]
-
-
-def _size(size: int) -> str:
-    return f"{size / 1e6:,.0f} MB" if size >= 10**6 else f"{size / 1e3:.0f} kB"

@@ -1,7 +1,8 @@
 """Which build each kind of machine gets, why, and whether it runs there."""
 
 from forgeline.picks.machines import select_machines
-from forgeline.picks.model import Choice, Pick, Picks, Runs
+from forgeline.picks.model import Pick, Picks
+from forgeline.picks.results import MachineResult, PicksResult
 from forgeline.picks.run import picks
 
-__all__ = ["Choice", "Pick", "Picks", "Runs", "picks", "select_machines"]
+__all__ = ["MachineResult", "Pick", "Picks", "PicksResult", "picks", "select_machines"]

@@ -18,6 +18,7 @@ from forgeline.picks.model import Pick
 from forgeline.records import Record
 from forgeline.rules.packages import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.ranking import CANNOT_RUN, TOOLKIT_JIT
+from forgeline.wording import counted, size
 
 _log = logging.getLogger(__name__)
 _READERS = 4
@@ -27,7 +28,9 @@ def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker)
     """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
     picked = dict.fromkeys(record for pick in picks if pick.machine.gpu for record in pick.records)
     records = [r for r in picked if r.name in asked or is_gpu_build(r) or remote.local_path(r)]
-    _log.info("Reading %d packages (%.0f MB)", len(records), sum(record.size for record in records) / 1e6)
+    if not records:
+        return {}
+    _log.info("Reading %s (%s)", counted(len(records), "package"), size(sum(r.size for r in records)))
     pool = ThreadPoolExecutor(_READERS)
     try:
         reading = [pool.submit(read_archive, remote.download(record, worker=worker)) for record in records]
@@ -38,28 +41,22 @@ def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker)
 
 def deepen(
     pick: Pick, packages: Mapping[Record, Package], asked: Collection[str], severity: Severity
-) -> tuple[Pick, list[Finding]]:
+) -> Pick:
     """The pick with its verdict. `severity` is that of a build that cannot run."""
     machine, gpu = pick.machine, pick.machine.gpu
-    if gpu is None or not pick.records:
-        return pick, []
+    if gpu is None:
+        return pick
     used = _in_use({record: packages[record] for record in pick.records if record in packages}, asked)
-    if damaged := {record: package.damage for record, package in used.items() if package.damage}:
-        findings = [
-            CORRUPT_PACKAGE.finding(f"{r.file_name} cannot be read: {why}") for r, why in damaged.items()
-        ]
-        return replace(pick, runs="unknown"), findings
-    fits = {
-        r: found
-        for r, package in used.items()
-        if (found := fit(package, gpu.capability, driver=machine.cuda))
-    }
-    findings = [f for r in fits for f in _judge(r, used[r], fits[r], machine, gpu, severity)]
+    if damaged := [f"{r.file_name} cannot be read: {used[r].damage}" for r in used if used[r].damage]:
+        unreadable = map(CORRUPT_PACKAGE.finding, damaged)
+        return replace(pick, runs="unknown", findings=(*pick.findings, *unreadable))
+    fits = {r: found for r in used if (found := fit(used[r], gpu.capability, driver=machine.cuda))}
+    if not fits:
+        return pick
     runs = worst(found.verdict for found in fits.values())
-    limits = (
-        f"{r.name}: {path}" for r, found in fits.items() if found.verdict == runs for path in found.limited_by
-    )
-    return (replace(pick, runs=runs, limited_by=tuple(limits)) if fits else pick), findings
+    limits = (f"{r.name}: {path}" for r in fits if fits[r].verdict == runs for path in fits[r].limited_by)
+    findings = (finding for r in fits for finding in _judge(r, used[r], fits[r], machine, gpu, severity))
+    return replace(pick, runs=runs, limited_by=tuple(limits), findings=(*pick.findings, *findings))
 
 
 def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[Record, Package]:

@@ -1,12 +1,12 @@
 """The machines to solve for, as `--machine` names them."""
 
-import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from forgeline.cuda import MACHINES, Machine
 from forgeline.errors import InputError
+from forgeline.wording import did_you_mean
 
-_FORM = "Write cpu, or any of cuda=12.4,gpu=9.0,glibc=2.28."
+_FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28."
 
 
 def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> tuple[Machine, ...]:
@@ -15,10 +15,10 @@ def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> t
     return tuple(named.get(text) or _described(text, named) for text in dict.fromkeys(texts))
 
 
-def _described(text: str, names: Iterable[str]) -> Machine:
+def _described(text: str, names: Collection[str]) -> Machine:
     if "=" not in text:
-        hint = "".join(f"Did you mean {near}? " for near in difflib.get_close_matches(text, list(names), n=1))
-        raise InputError(f"no machine is named {text!r}", fix=hint + _FORM)
+        fix = f"{did_you_mean(text, names)}{_FORM} Or name one of: {', '.join(names)}."
+        raise InputError(f"no machine is named {text!r}", fix=fix)
     fields: dict[str, str] = {}
     for part in text.removeprefix("cpu,").split(","):
         key, _, value = map(str.strip, part.partition("="))

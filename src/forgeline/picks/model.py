@@ -1,10 +1,11 @@
 """What `picks` finds out."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from forgeline.cuda import Machine
-from forgeline.findings import Finding
+from forgeline.findings import Finding, merged
 from forgeline.records import Record
 
 Runs = Literal["cpu", "native", "jit", "none", "unknown"]
@@ -27,11 +28,12 @@ class Pick:
     records: tuple[Record, ...] = ()
     """The whole environment. Empty if there is none, and `unsolvable` then says why."""
     unsolvable: str = ""
-    choices: tuple[Choice, ...] = ()
+    choices: Mapping[str, Choice] = field(default_factory=dict)
     """For the packages asked for, then for their dependencies that have both CPU and GPU builds."""
     runs: Runs = "none"
     limited_by: tuple[str, ...] = ()
     """The binaries that cannot run or must be compiled first, each as `PACKAGE: PATH`."""
+    findings: tuple[Finding, ...] = ()
 
     @property
     def download_bytes(self) -> int:
@@ -41,5 +43,12 @@ class Pick:
 @dataclass(frozen=True, kw_only=True)
 class Picks:
     machines: tuple[Pick, ...]
-    findings: tuple[Finding, ...]
-    """Their `variants` are the names of the machines concerned."""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Those of all machines. Their `variants` are the names of the machines concerned."""
+        return merged(
+            replace(finding, variants=(pick.machine.name,))
+            for pick in self.machines
+            for finding in pick.findings
+        )

@@ -1,15 +1,15 @@
 """`picks` from end to end: solve for each machine, compare with what lost, and look inside."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import replace
 
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
 from forgeline.engines.solver import DEFAULT_CHANNELS, Solution, Solver
-from forgeline.findings import Finding, Severity, merged
+from forgeline.findings import Severity
 from forgeline.picks.builds import Rank, is_gpu_build
 from forgeline.picks.contests import Contest, cpu_siblings
 from forgeline.picks.deep import deepen, read_packages
 from forgeline.picks.judging import judge
+from forgeline.picks.mistakes import check_specs, what_to_try
 from forgeline.picks.model import Pick, Picks, Runs
 from forgeline.picks.solving import Question
 from forgeline.records import Record
@@ -33,38 +33,35 @@ def picks(
     Without `machines` the built-in ones are used; nobody promised to serve those, so findings are milder.
     `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the GPU packages and reads their code.
     """
-    cannot_run: Severity = "error" if machines else "warning"
-    cannot_install: Severity = "warning" if machines else "note"
-    machines = machines or MACHINES
+    specs = tuple(specs)
+    check_specs(specs)
     with Solver(offline=offline) as solver:
         question = Question(
-            solver=solver,
-            specs=tuple(specs),
-            channels=tuple(channels),
-            platform=platform,
-            cuda_arch=cuda_arch,
+            solver=solver, specs=specs, channels=tuple(channels), platform=platform, cuda_arch=cuda_arch
         )
-        builds = {name: question.builds(name) for name in question.names}
-        answers = question.solve(machines)
-        solutions = [answer for answer in answers if isinstance(answer, Solution)]
-        builds |= _contested_dependencies(question, solutions)
-        results = [
-            _pick(question, machine, answer, builds)
-            if isinstance(answer, Solution)
-            else _no_pick(
-                machine, question.why_not(answer, machine), cannot_install if solutions else "error"
-            )
-            for machine, answer in zip(machines, answers, strict=True)
-        ]
+        results = _solve(question, machines or MACHINES, "warning" if machines else "note")
         if deep:
-            packages = read_packages([pick for pick, _ in results], question.names, solver.worker)
-            for index, (pick, findings) in enumerate(results):
-                deepened, more = deepen(pick, packages, question.names, cannot_run)
-                results[index] = deepened, findings + more
-    placed = (
-        replace(found, variants=(pick.machine.name,)) for pick, findings in results for found in findings
-    )
-    return Picks(machines=tuple(pick for pick, _ in results), findings=merged(placed))
+            packages = read_packages(results, question.names, solver.worker)
+            cannot_run: Severity = "error" if machines else "warning"
+            results = [deepen(pick, packages, question.names, cannot_run) for pick in results]
+    return Picks(machines=tuple(results))
+
+
+def _solve(question: Question, machines: Sequence[Machine], severity: Severity) -> list[Pick]:
+    """`severity` is that of a machine that gets nothing while others get something."""
+    builds = {name: question.builds(name) for name in question.names}
+    answers = question.solve(machines)
+    solutions = [answer for answer in answers if isinstance(answer, Solution)]
+    builds |= _contested_dependencies(question, solutions)
+    fix = None
+    if not solutions:
+        severity, fix = "error", what_to_try(question)
+    return [
+        _pick(question, machine, answer, builds)
+        if isinstance(answer, Solution)
+        else _no_pick(machine, question.why_not(answer, machine), severity, fix)
+        for machine, answer in zip(machines, answers, strict=True)
+    ]
 
 
 def _contested_dependencies(question: Question, solutions: Iterable[Solution]) -> _Builds:
@@ -75,9 +72,7 @@ def _contested_dependencies(question: Question, solutions: Iterable[Solution]) -
     return {name: ranks for name, ranks in builds.items() if cpu_siblings(picked[name], ranks)}
 
 
-def _pick(
-    question: Question, machine: Machine, solution: Solution, builds: _Builds
-) -> tuple[Pick, list[Finding]]:
+def _pick(question: Question, machine: Machine, solution: Solution, builds: _Builds) -> Pick:
     contests = [
         Contest(question=question, machine=machine, winner=winner, ranks=ranks)
         for name, ranks in builds.items()
@@ -86,12 +81,15 @@ def _pick(
     runs: Runs = "cpu"
     if any(map(is_gpu_build, solution.records)):
         runs = "unknown" if machine.cuda else "none"
-    choices = tuple(contest.choice() for contest in contests)
-    pick = Pick(machine=machine, records=solution.records, choices=choices, runs=runs)
-    return pick, [finding for contest in contests for finding in judge(contest)]
+    return Pick(
+        machine=machine,
+        records=solution.records,
+        choices={contest.winner.name: contest.choice() for contest in contests},
+        runs=runs,
+        findings=tuple(finding for contest in contests for finding in judge(contest)),
+    )
 
 
-def _no_pick(machine: Machine, cause: str, severity: Severity) -> tuple[Pick, list[Finding]]:
-    fix = "Check the specs, the channels and the machines." if severity == "error" else None
+def _no_pick(machine: Machine, cause: str, severity: Severity, fix: str | None) -> Pick:
     finding = NOT_INSTALLABLE.finding(f"cannot be installed: {cause}", fix=fix, severity=severity)
-    return Pick(machine=machine, unsolvable=cause), [finding]
+    return Pick(machine=machine, unsolvable=cause, findings=(finding,))

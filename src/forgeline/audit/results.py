@@ -1,0 +1,65 @@
+"""The audit as others get it: the fields of its JSON, which are those of the Python API too."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from forgeline.audit.run import Audited
+from forgeline.binary import Binary
+from forgeline.cuda import Verdict
+from forgeline.findings import Finding
+
+
+@dataclass(frozen=True, kw_only=True)
+class BinaryResult:
+    path: str
+    needed: tuple[str, ...]
+    run_path: tuple[str, ...]
+    symbol_versions: Mapping[str, tuple[str, ...]]
+    sass: tuple[str, ...]
+    ptx: tuple[str, ...]
+
+    @classmethod
+    def of(cls, binary: Binary) -> Self:
+        return cls(
+            path=binary.path,
+            needed=binary.linkage.needed,
+            run_path=binary.linkage.run_path,
+            symbol_versions=binary.linkage.symbol_versions,
+            sass=tuple(map(str, binary.sass)),
+            ptx=tuple(map(str, binary.ptx)),
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackageResult:
+    path: str
+    name: str
+    version: str
+    build: str
+    binaries: tuple[BinaryResult, ...]
+    gpus: Mapping[str, Verdict]
+    """By compute capability, such as `7.0`. Empty for a package without GPU code."""
+    limited_by: Mapping[str, tuple[str, ...]]
+    """The binaries behind each verdict that is not `native`."""
+
+    @classmethod
+    def of(cls, audited: Audited) -> Self:
+        package = audited.package
+        fits = {str(gpu.capability): fit for gpu, fit in audited.gpus.items()}
+        return cls(
+            path=package.path,
+            name=package.metadata.name,
+            version=package.metadata.version,
+            build=package.metadata.build,
+            binaries=tuple(map(BinaryResult.of, package.binaries)),
+            gpus={gpu: fit.verdict for gpu, fit in fits.items()},
+            limited_by={gpu: fit.limited_by for gpu, fit in fits.items() if fit.limited_by},
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditResult:
+    packages: tuple[PackageResult, ...]
+    findings: tuple[Finding, ...]
+    """Gravest first. The `file` of each is the `path` of its package."""
