@@ -6,13 +6,14 @@ switches. So nothing is assumed: the rule's own templates give the command line.
 
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
+from forgeline.msbuild import paths
 from forgeline.msbuild.document import Document, Element, descendants, read_document, tag
 from forgeline.msbuild.functions import check_length
-from forgeline.msbuild.model import Place
+from forgeline.msbuild.model import Place, Remark, Value
 
 _REFERENCE = re.compile(r"\[(\$?)(\w+)\]")
 _MAX_DEPTH = 8
@@ -57,8 +58,34 @@ class BuildRule:
     def applies_to(self, file_name: str) -> bool:
         return any(fnmatch.fnmatchcase(file_name.lower(), pattern) for pattern in self.patterns)
 
-    def render(self, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-        """The command line for values by lower-case name, and what each property put into it."""
+    def command(self, values: Mapping[str, Value]) -> tuple[Value, list[Remark]]:
+        """The command line for values by lower-case name, and what became of each value.
+
+        The command's history is what each property put in, so that a switch has a place.
+        """
+        self._check_choices(values)
+        with self.place.blamed():
+            line, parts = self._render({name: value.escaped for name, value in values.items()})
+        history, remarks = None, list[Remark]()
+        for name in dict.fromkeys([*values, *self.properties]):
+            part = parts.get(name, "").strip()
+            if name in values:
+                remarks += _remarks(values[name], part)
+            if part:
+                source = values.get(name) or self.properties[name]
+                history = Value(name=source.name, escaped=part, place=source.place, previous=history)
+        return Value(name="Command", escaped=line, place=self.place, previous=history), remarks
+
+    def _check_choices(self, values: Mapping[str, Value]) -> None:
+        for name, value in values.items():
+            if (known := self.properties.get(name)) and known.choices and value.text not in known.choices:
+                raise (value.place or self.place).error(
+                    f"{self.place.file.name} has no choice {value.text} for {known.name}",
+                    fix="Use the rules file that the project was made with.",
+                )
+
+    def _render(self, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        """The command line, and what each property put into it."""
         parts: dict[str, str] = {}
         filled: dict[tuple[str, str], str] = {}
 
@@ -88,9 +115,36 @@ class BuildRule:
         return fill(self.command_line, 0), parts
 
 
-def read_rules(path: Path) -> list[BuildRule]:
-    document = read_document(path, "VisualStudioToolFile")
-    return [_rule(document, element) for element in descendants(document.root, "CustomBuildRule")]
+def _remarks(value: Value, part: str) -> Iterator[Remark]:
+    detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
+    for level in value.history():
+        if level.place:
+            yield Remark(
+                kind="applied" if part else "inactive", name=value.name, detail=detail, place=level.place
+            )
+
+
+def rules_of(project: Document) -> list[BuildRule]:
+    """The rules of all the files that a .vcproj names."""
+    found = (_find_file(project, element) for element in descendants(project.root, "ToolFile"))
+    documents = (read_document(path, "VisualStudioToolFile") for path in found)
+    return [
+        _rule(document, element)
+        for document in documents
+        for element in descendants(document.root, "CustomBuildRule")
+    ]
+
+
+def _find_file(project: Document, element: Element) -> Path:
+    """Where the project says, or else beside it: the toolkit's own copy is on the Windows machine."""
+    written = element.get("RelativePath", "")
+    for name in (written, PureWindowsPath(written).name):
+        if (path := paths.locate(name, project.path.parent)) and paths.is_file(path):
+            return path
+    raise project.place(element).error(
+        f"the rules file {written} is missing, and only it says what the project's numbers mean",
+        fix="Copy it beside the project.",
+    )
 
 
 def _rule(document: Document, element: Element) -> BuildRule:

@@ -32,7 +32,7 @@ class Document:
         return Place(self.path, next((line for line in nearby if mark.search(self.lines[line - 1])), last))
 
 
-def read_document(path: Path, *root_tags: str) -> Document:
+def read_document(path: Path, root_tag: str) -> Document:
     text = read_text(path)
     if doctype := _DOCTYPE.match(text):
         raise Place(path, doctype.group().count("\n") + 1).error(
@@ -45,10 +45,12 @@ def read_document(path: Path, *root_tags: str) -> Document:
     try:
         root = etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
-        raise Place(path, error.lineno or 1).error(f"is not well-formed XML: {error.msg}") from error
+        fix = "Correct the XML there, or restore the file."
+        raise Place(path, error.lineno or 1).error(f"is not well-formed XML: {error.msg}", fix=fix) from error
     document = Document(path=path, root=root, lines=text.split("\n"))
-    if tag(root) not in root_tags:
-        raise document.place(root).error(f"starts with <{tag(root)}> where <{root_tags[0]}> belongs")
+    if tag(root) != root_tag:
+        fix = "Check that this is the file that was meant, and that its extension fits its format."
+        raise document.place(root).error(f"starts with <{tag(root)}> where <{root_tag}> belongs", fix=fix)
     return document
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from forgeline.msbuild import functions
+from forgeline.msbuild import functions, paths
 from forgeline.msbuild.functions import Result, UnsupportedError
 from forgeline.msbuild.model import Item
 from forgeline.msbuild.text import escape, unescape
@@ -58,13 +58,12 @@ def metadata_of(item: Item) -> MetadataLookup:
 
 def well_known_metadata(identity: str, path: Path | None, name: str) -> str | None:
     """The metadata that every item has, by its name and place."""
-    cut = max(identity.rfind("\\"), identity.rfind("/")) + 1
-    folder, file = identity[:cut], identity[cut:]
-    stem, dot, extension = file.rpartition(".")
+    file, extension = paths.file_name(identity), paths.extension(identity)
+    folder = identity.removesuffix(file)
     known = {
         "identity": identity,
-        "filename": stem if dot else file,
-        "extension": dot + extension if dot else "",
+        "filename": file.removesuffix(extension),
+        "extension": extension,
         "relativedir": folder,
         "fullpath": str(path or identity),
         "rootdir": "/" if path else "",

@@ -121,15 +121,6 @@ def _with_slash(path: str) -> str:
     return path if not path or path.endswith(("\\", "/")) else path + "\\"
 
 
-def _file_name(path: str) -> str:
-    return re.split(r"[\\/]", path)[-1]
-
-
-def _extension(path: str) -> str:
-    _, dot, extension = _file_name(path).rpartition(".")
-    return dot + extension if dot else ""
-
-
 def _on_disk(project: Path, here: Path) -> dict[str, Callable[..., Result]]:
     def full(*parts: str) -> str:
         text = _combine(*parts)
@@ -196,10 +187,12 @@ _STATIC: dict[str, Callable[..., Result]] = {
     "msbuild::versionlessthan": _versions(operator.lt),
     "msbuild::versionlessthanorequals": _versions(operator.le),
     "path::combine": _combine,
-    "path::getdirectoryname": lambda path: path.removesuffix(_file_name(path))[:-1],
-    "path::getextension": _extension,
-    "path::getfilename": _file_name,
-    "path::getfilenamewithoutextension": lambda path: _file_name(path).removesuffix(_extension(path)),
+    "path::getdirectoryname": lambda path: path.removesuffix(paths.file_name(path))[:-1],
+    "path::getextension": paths.extension,
+    "path::getfilename": paths.file_name,
+    "path::getfilenamewithoutextension": lambda path: paths.file_name(path).removesuffix(
+        paths.extension(path)
+    ),
     "path::ispathrooted": lambda path: _combine("relative", path) == path,
     "string::concat": lambda *parts: "".join(parts),
     "string::copy": str,

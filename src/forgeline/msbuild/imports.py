@@ -1,9 +1,9 @@
 """MSBuild's first pass: set the properties and follow the imports, in the order in which they stand."""
 
-import re
 from collections.abc import Callable
 from pathlib import Path
 
+from forgeline.files import shown
 from forgeline.msbuild import paths
 from forgeline.msbuild.document import Document, descendants, tag
 from forgeline.msbuild.evaluator import Evaluator
@@ -69,7 +69,7 @@ class Importer:
     def _import(self, node: Node) -> None:
         folder = node.document.path.parent
         for written in map(unescape, split_list(self._evaluator.expand(node, node.get("Project")))):
-            name = re.split(r"[\\/]", written)[-1]
+            name = paths.file_name(written)
             path = paths.locate(written, folder)
             if ours := stand_in_for(name):
                 self._evaluator.remark("stood-in", node, name)
@@ -89,14 +89,15 @@ class Importer:
                 fix = (
                     "Restore the file, or set the properties in its name with -p, as in -p SolutionDir=DIR/."
                 )
-                raise node.place.error(f"imports {path}, which does not exist", fix=fix)
+                raise node.place.error(f"imports {shown(path)}, which does not exist", fix=fix)
 
     def _import_file(self, node: Node, path: Path) -> None:
         real = [file.resolve() for file in self._importing]
+        fix = "Remove this <Import>, or give it a Condition that ends the chain."
         if path.resolve() in real:
             cycle = [*self._importing[real.index(path.resolve()) :], path]
-            raise node.place.error(f"import cycle: {' imports '.join(file.name for file in cycle)}")
+            raise node.place.error(f"import cycle: {' imports '.join(file.name for file in cycle)}", fix=fix)
         if len(self._importing) > MAX_IMPORT_DEPTH:
-            raise node.place.error(f"imports are nested more than {MAX_IMPORT_DEPTH} deep")
+            raise node.place.error(f"imports are nested more than {MAX_IMPORT_DEPTH} deep", fix=fix)
         if path not in self._imported:
             self.read_file(path)

@@ -1,13 +1,17 @@
 """An evaluated Visual Studio project. Both file formats are read into MSBuild's vocabulary."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from forgeline.errors import InputError
+from forgeline.files import shown
 from forgeline.msbuild.text import split_list, unescape
+
+EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
 
 RemarkKind = Literal[
     "applied",  # It had its effect on other values, as an import has.
@@ -25,8 +29,16 @@ class Place:
     file: Path
     line: int
 
-    def error(self, message: str, *, fix: str = "") -> InputError:
-        return InputError(message, fix=fix, file=self.file, line=self.line)
+    def error(self, message: str, *, fix: str) -> InputError:
+        return InputError(message, fix=fix, file=shown(self.file), line=self.line)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give this place to the ValueError of an expression that cannot be evaluated."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(str(error), fix=EXPRESSION_FIX) from error
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.msbuild.document import Document, Element, tag
-from forgeline.msbuild.model import Place
+from forgeline.msbuild.model import EXPRESSION_FIX, Place
 
 STAND_INS = Path(__file__).parent / "stand_ins"
 _STAND_IN_FOR = {
@@ -57,7 +57,8 @@ class Node:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
+        """Like `Place.blamed`, but it looks the line up only if there is an error."""
         try:
             yield
         except ValueError as error:
-            raise self.place.error(f"<{self.tag}>: {error}") from error
+            raise self.place.error(f"<{self.tag}>: {error}", fix=EXPRESSION_FIX) from error

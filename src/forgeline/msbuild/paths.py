@@ -30,6 +30,16 @@ def is_file(path: Path | None) -> bool:
     return path is not None and os.path.isfile(path)  # noqa: PTH113
 
 
+def file_name(text: str) -> str:
+    """What follows the last slash of either kind. Unlike a `PureWindowsPath`'s name, it may be empty."""
+    return re.split(r"[\\/]", text)[-1]
+
+
+def extension(text: str) -> str:
+    _, dot, suffix = file_name(text).rpartition(".")
+    return dot + suffix if dot else ""
+
+
 def has_wildcard(text: str) -> bool:
     return "*" in text or "?" in text
 

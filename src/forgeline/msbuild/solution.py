@@ -43,7 +43,8 @@ def read_solution(path: Path) -> Solution:
     lines = [line.strip() for line in read_text(path).split("\n")]
     if not any(line.startswith("Microsoft Visual Studio Solution File") for line in lines[:5]):
         raise Place(path, 1).error(
-            "is not a solution: it lacks the line 'Microsoft Visual Studio Solution File'"
+            "is not a solution: it lacks the line 'Microsoft Visual Studio Solution File'",
+            fix="Restore the file, or import one of its .vcxproj files.",
         )
     projects: dict[str, tuple[str, Path, Place]] = {}
     needs: dict[str, list[str]] = {}
@@ -54,7 +55,8 @@ def read_solution(path: Path) -> Solution:
         key, _, value = (part.strip() for part in line.partition("="))
         if line.startswith("Project("):
             if not (project := _PROJECT.match(line)):
-                raise Place(path, number).error("this Project line lacks its name, file or GUID")
+                fix = 'Write it as Project("{TYPE}") = "NAME", "FILE", "{GUID}".'
+                raise Place(path, number).error("this Project line lacks its name, file or GUID", fix=fix)
             guid = project[4].upper()
             if project[1].upper() != _FOLDER_TYPE:
                 file = paths.locate(project[3], path.parent) or path.parent / project[3]

@@ -1,14 +1,13 @@
 """The .vcproj of Visual Studio 2005 and 2008, with its property sheets and rules, in MSBuild's terms."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path, PureWindowsPath
 
+from forgeline.files import shown
 from forgeline.msbuild import paths, vcproj_names
-from forgeline.msbuild.build_rules import BuildRule, read_rules
+from forgeline.msbuild.build_rules import BuildRule, rules_of
 from forgeline.msbuild.document import Document, Element, attributes, descendants, read_document, tag
-from forgeline.msbuild.functions import check_length
 from forgeline.msbuild.model import (
     Configuration,
     Environment,
@@ -22,38 +21,24 @@ from forgeline.msbuild.model import (
 )
 from forgeline.msbuild.properties import Properties, describing
 from forgeline.msbuild.text import escape, unescape
+from forgeline.msbuild.vcproj_macros import Macros
 
-_MACRO = re.compile(r"\$\((\w+)\)")
 _INHERITANCE = re.compile(r"\$\((no)?inherit\)", re.IGNORECASE)
-_MAX_DEPTH = 20
+_MAX_SHEET_DEPTH = 20
 
 
 def read_vcproj(path: Path, environment: Environment) -> Project:
     document = read_document(path, "VisualStudioProject")
-    rules = [rule for element in descendants(document.root, "ToolFile") for rule in _rules(document, element)]
+    rules = rules_of(document)
     configurations = {
         element.get("Name", ""): _Reader(document, element, rules, environment).configuration()
         for element in descendants(document.root, "Configuration")
     }
     if not configurations:
-        raise document.place(document.root).error("declares no <Configuration>")
+        raise document.place(document.root).error(
+            "declares no <Configuration>", fix="Add one, or restore the file."
+        )
     return Project(path=path, name=document.root.get("Name") or path.stem, configurations=configurations)
-
-
-def _rules(document: Document, element: Element) -> list[BuildRule]:
-    written = element.get("RelativePath", "")
-    return read_rules(_find_rules(document, element, written))
-
-
-def _find_rules(document: Document, element: Element, written: str) -> Path:
-    """Where the project says, or else beside it: the toolkit's own copy is on the Windows machine."""
-    for name in (written, PureWindowsPath(written).name):
-        if (path := paths.locate(name, document.path.parent)) and paths.is_file(path):
-            return path
-    raise document.place(element).error(
-        f"the rules file {written} is missing, and only it says what the project's numbers mean",
-        fix="Copy it beside the project.",
-    )
 
 
 class _Reader:
@@ -73,6 +58,7 @@ class _Reader:
             "PlatformName": escape(platform),
         }
         self._properties = Properties(environment, fixed)
+        self._macros = Macros(self._properties, document.place(element))
         self._tools: dict[str, dict[str, Value]] = {}
         self._remarks: dict[Remark, None] = {}
 
@@ -87,9 +73,9 @@ class _Reader:
             name=self._name,
             folder=self._folder,
             place=self._document.place(self._element),
-            properties=self._expanded(self._properties.values, {}),
+            properties=self._macros.settings(self._properties.values),
             tools={
-                name.lower(): self._expanded(values, {})
+                name.lower(): self._macros.settings(values)
                 for name, values in self._tools.items()
                 if name not in self._rules
             },
@@ -107,7 +93,7 @@ class _Reader:
         extension = vcproj_names.TARGET_EXTENSIONS.get(kind, ".exe")
         output = Settings(linker)["OutputFile"]
         written = output.escaped or f"$(OutDir)\\$(ProjectName){extension}"
-        text = unescape(self._expand(written, {}, output.place or self._document.place(self._element)))
+        text = unescape(self._macros.expand(written, output.place))
         for name, value in describing(paths.locate(text, self._folder) or Path(text), "Target").items():
             self._default(name, value)
 
@@ -127,14 +113,18 @@ class _Reader:
             self._read_tool(document, tool, self._tools.setdefault(self._tool_name(tool), {}))
 
     def _inherit(self, place: Place, written: str, importing: tuple[Path, ...]) -> None:
-        text = unescape(self._expand(written, {}, place))
+        text = unescape(self._macros.expand(written, place))
         path = paths.locate(text, place.file.parent)
         if path is None:
             self._remark("not-imported", text, place)
-        elif path in importing or len(importing) > _MAX_DEPTH:
-            raise place.error(f"import cycle: {' inherits '.join(file.name for file in (*importing, path))}")
+        elif path in importing or len(importing) > _MAX_SHEET_DEPTH:
+            chain = " inherits ".join(file.name for file in (*importing, path))
+            raise place.error(
+                f"import cycle: {chain}", fix="Take one of them out of InheritedPropertySheets."
+            )
         elif not paths.is_file(path):
-            raise place.error(f"inherits {path}, which does not exist")
+            fix = "Restore the file, or set the macros in its name with -p, as in -p SolutionDir=DIR/."
+            raise place.error(f"inherits {shown(path)}, which does not exist", fix=fix)
         else:
             self._remark("applied", path.name, place)
             sheet = read_document(path, "VisualStudioPropertySheet")
@@ -173,9 +163,8 @@ class _Reader:
 
     def _item(self, file: Element) -> Item:
         place = self._document.place(file, "RelativePath")
-        identity = unescape(self._expand(file.get("RelativePath", ""), {}, place))
+        identity = unescape(self._macros.expand(file.get("RelativePath", ""), place))
         path = paths.locate(identity, self._folder)
-        macros = {name.lower(): text for name, text in describing(path or Path(identity), "Input").items()}
         levels = [
             child for child in file if tag(child) == "FileConfiguration" and child.get("Name") == self._name
         ]
@@ -185,81 +174,24 @@ class _Reader:
         for tool in tools:
             self._read_tool(self._document, tool, values)
         if kind in self._rules:
-            kind, values = "CustomBuild", {"command": self._command(self._rules[kind], values)}
+            command, remarks = self._rules[kind].command(values)
+            self._remarks |= dict.fromkeys(remarks)
+            kind, values = "CustomBuild", {"command": command}
         elif kind == "CustomBuildStep":
             kind = "CustomBuild" if "command" in values else self._default_tool(identity, use_rules=False)
         for level in levels:
             self._assign(self._document, level, sorted(set(attributes(level)) - {"Name"}), values)
-        return Item(
-            type=kind, identity=identity, path=path, metadata=self._expanded(values, macros), place=place
-        )
+        of_file = {name.lower(): text for name, text in describing(path or Path(identity), "Input").items()}
+        metadata = replace(self._macros, of_file=of_file).settings(values)
+        return Item(type=kind, identity=identity, path=path, metadata=metadata, place=place)
 
     def _default_tool(self, identity: str, *, use_rules: bool = True) -> str:
         file = PureWindowsPath(identity)
         by_rule = (name for name, rule in self._rules.items() if use_rules and rule.applies_to(file.name))
         return next(by_rule, vcproj_names.ITEM_TYPES.get(file.suffix.lower(), "None"))
 
-    def _command(self, rule: BuildRule, values: dict[str, Value]) -> Value:
-        """A rule's command line. Its history is what each property put in, so that a switch has a place."""
-        for name, value in values.items():
-            if (known := rule.properties.get(name)) and known.choices and value.text not in known.choices:
-                raise (value.place or rule.place).error(
-                    f"{rule.place.file.name} has no choice {value.text} for {known.name}",
-                    fix="Use the rules file that the project was made with.",
-                )
-        try:
-            line, parts = rule.render({name: value.escaped for name, value in values.items()})
-        except ValueError as error:
-            raise rule.place.error(str(error)) from error
-        history = None
-        for name in dict.fromkeys([*values, *rule.properties]):
-            part = parts.get(name, "").strip()
-            if name in values:
-                self._remark_on_rule_property(values[name], part)
-            if part:
-                source = values.get(name) or rule.properties[name]
-                history = Value(name=source.name, escaped=part, place=source.place, previous=history)
-        return Value(name="Command", escaped=line, place=rule.place, previous=history)
-
-    def _remark_on_rule_property(self, value: Value, part: str) -> None:
-        detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
-        for level in value.history():
-            if level.place:
-                self._remark("applied" if part else "inactive", value.name, level.place, detail)
-
-    def _expanded(self, values: Mapping[str, Value], macros: Mapping[str, str]) -> Settings:
-        def expanded(value: Value) -> Value:
-            done = None
-            for step in reversed(list(value.history())):
-                place = step.place or self._document.place(self._element)
-                unset = tuple(
-                    name for name in _MACRO.findall(step.escaped) if self._macro(name, macros) is None
-                )
-                done = replace(
-                    step, escaped=self._expand(step.escaped, macros, place), unset=unset, previous=done
-                )
-            return done or value
-
-        return Settings({name: expanded(value) for name, value in values.items()})
-
-    def _macro(self, name: str, macros: Mapping[str, str]) -> str | None:
-        return macros.get(name.lower()) or self._properties.read(name)
-
-    def _expand(self, text: str, macros: Mapping[str, str], place: Place) -> str:
-        try:
-            for _ in range(_MAX_DEPTH):
-                pieces = _MACRO.split(text)
-                if len(pieces) == 1:
-                    return self._properties.spend(text)
-                pieces[1::2] = [self._macro(name, macros) or "" for name in pieces[1::2]]
-                check_length(sum(map(len, pieces)))
-                text = "".join(pieces)
-        except ValueError as error:
-            raise place.error(str(error)) from error
-        raise place.error("macros refer to each other in a circle")
-
-    def _remark(self, kind: RemarkKind, name: str, place: Place, detail: str = "") -> None:
-        self._remarks[Remark(kind=kind, name=name, detail=detail, place=place)] = None
+    def _remark(self, kind: RemarkKind, name: str, place: Place) -> None:
+        self._remarks[Remark(kind=kind, name=name, place=place)] = None
 
 
 def _inherited(text: str, previous: Value | None, separator: str) -> str:

@@ -56,9 +56,11 @@ LISTS = {
     "UndefinePreprocessorDefinitions": ";,",
 }
 
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
+
 ITEM_TYPES = {
     **dict.fromkeys((".c", ".cc", ".cpp", ".cxx"), "ClCompile"),
-    **dict.fromkeys((".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh"), "ClInclude"),
+    **dict.fromkeys(HEADER_SUFFIXES, "ClInclude"),
     ".rc": "ResourceCompile",
 }
 

@@ -28,7 +28,8 @@ def read_vcxproj(path: Path, environment: Environment) -> Project:
     trial = _evaluate(path, trial_name, Place(path, 1), environment, read)
     declared = {item.identity: item.place for item in trial.items if item.is_a("ProjectConfiguration")}
     if not declared:
-        raise Place(path, 1).error("declares no ProjectConfiguration, so it is not a C++ project")
+        fix = 'Name a C++ project, or add an item such as <ProjectConfiguration Include="Release|x64" />.'
+        raise Place(path, 1).error("declares no ProjectConfiguration, so it is not a C++ project", fix=fix)
     configurations = {
         name: _evaluate(path, name, place, environment, read) for name, place in declared.items()
     }

@@ -1,14 +1,16 @@
 """A solution or a single project, and the projects that it can reach."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
 from forgeline.errors import InputError
+from forgeline.files import shown
 from forgeline.msbuild import paths
 from forgeline.msbuild.model import Environment, Project
 from forgeline.msbuild.properties import describing
-from forgeline.msbuild.solution import PROJECT_SUFFIXES, enclosing_solution, read_solution
+from forgeline.msbuild.solution import PROJECT_SUFFIXES, Member, enclosing_solution, read_solution
 from forgeline.msbuild.vcproj import read_vcproj
 from forgeline.msbuild.vcxproj import read_vcxproj
 
@@ -29,12 +31,7 @@ class Workspace:
 
     def __init__(self, path: Path, environment: Environment) -> None:
         self.path = Path(os.path.normpath(path.absolute()))
-        if not paths.exists(self.path):
-            raise InputError("does not exist", file=path)
-        if self.path.is_dir():
-            raise InputError("is a folder", file=path, fix=_what_to_name(self.path))
-        if self.path.suffix.lower() not in _SUFFIXES:
-            raise InputError("is not a .sln, .vcxproj or .vcproj file", file=path)
+        _require_importable(self.path)
         self.is_solution = self.path.suffix.lower() == ".sln"
         self.solution = read_solution(self.path) if self.is_solution else enclosing_solution(self.path)
         defaults = {
@@ -45,17 +42,23 @@ class Workspace:
         self._projects: dict[Path, Project] = {}
 
     @property
+    def members(self) -> Mapping[Path, Member]:
+        """The projects of the solution that was named, or of the one that lists the named project."""
+        return self.solution.members if self.solution else {}
+
+    @property
     def named_projects(self) -> list[Project]:
         """The project that was named, or the solution's C++ projects."""
-        if not (self.solution and self.is_solution):
+        if not self.is_solution:
             return [self.project(self.path)]
-        members = self.solution.members.values()
-        projects = [
-            self.project(member.path) for member in members if member.is_cpp and paths.is_file(member.path)
-        ]
-        if not projects:
-            raise InputError("lists no .vcxproj or .vcproj file that exists", file=self.path)
-        return projects
+        listed = [member.path for member in self.members.values() if member.is_cpp]
+        if projects := [self.project(path) for path in listed if paths.is_file(path)]:
+            return projects
+        if listed:
+            fix = f"Put the solution back beside its projects: it looks for {shown(listed[0])}."
+        else:
+            fix = "Name a solution that has C++ projects."
+        raise InputError("lists no .vcxproj or .vcproj file that exists", file=shown(self.path), fix=fix)
 
     def project(self, path: Path) -> Project:
         if path not in self._projects:
@@ -65,6 +68,18 @@ class Workspace:
         return self._projects[path]
 
 
-def _what_to_name(folder: Path) -> str:
-    names = sorted(file.name for file in folder.iterdir() if file.suffix.lower() in _SUFFIXES)
-    return f"Name a file in it: {', '.join(names)}." if names else "Name a .sln, .vcxproj or .vcproj file."
+def _require_importable(path: Path) -> None:
+    if not paths.exists(path):
+        raise InputError("does not exist", file=shown(path), fix=_what_to_name(path.parent, "beside it"))
+    if path.is_dir():
+        raise InputError("is a folder", file=shown(path), fix=_what_to_name(path, "in it"))
+    if path.suffix.lower() not in _SUFFIXES:
+        fix = _what_to_name(path.parent, "beside it")
+        raise InputError("is not a .sln, .vcxproj or .vcproj file", file=shown(path), fix=fix)
+
+
+def _what_to_name(folder: Path, where: str) -> str:
+    files = folder.glob("*") if paths.exists(folder) else ()
+    if names := sorted(file.name for file in files if file.suffix.lower() in _SUFFIXES):
+        return f"Name a file {where}: {', '.join(names)}."
+    return "Give the path of a .sln, .vcxproj or .vcproj file."
