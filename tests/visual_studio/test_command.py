@@ -105,6 +105,8 @@ def test_the_report_keeps_values_text(import_body):
         ([__file__, "--inspect"], "is not a .sln"),
         ([RIPPLE, "--inspect", "-p", "novalue"], "NAME=VALUE"),
         ([RIPPLE, "--inspect", "--with", "nosuch"], "not a known library"),
+        ([RIPPLE, "--inspect", "--with", "zlb"], "Did you mean zlib?"),
+        ([RIPPLE, "--inspect", "-p", "Platform=Win32"], "leave Platform out"),
         ([RIPPLE, "--inspect", "--with", "zlib", "--without", "ZLIB_PATH"], "both"),
         ([RIPPLE, "-o", "out", "--configuration", "Fast"], "Choose from Debug, Release, Release_CpuOnly"),
         ([RIPPLE, "-o", "out", "--name", "My App"], "not a conda package name"),
@@ -125,3 +127,54 @@ def test_a_folder_is_answered_with_the_projects_in_it(forgeline, write):
     folder = write({"app/a.sln": "", "app/b.VCXPROJ": "", "app/b.cpp": ""}) / "app"
     outcome = forgeline("import", folder, "--inspect", "--format=json")
     assert (outcome.status, outcome.json["findings"][0]["fix"]) == (2, "Name a file in it: a.sln, b.VCXPROJ.")
+
+
+SOLUTION = 'Microsoft Visual Studio Solution File\nProject("{A}") = "a", "%s", "{B}"\n'
+IMPORT = '<Import Project="b.props" />'
+SHEETS = (
+    '<VisualStudioProject><Configuration Name="R|x64" InheritedPropertySheets="%s" /></VisualStudioProject>'
+)
+
+
+@pytest.mark.parametrize(
+    ("name", "files", "place", "fix"),
+    [
+        ("aa.sln", {"a.sln": ""}, "aa.sln", "Name a file beside it: a.sln."),
+        ("gone/a.sln", {}, "gone/a.sln", "Give the path of a .sln"),
+        ("a.slnx", {"a.slnx": "", "a.vcxproj": ""}, "a.slnx", "Name a file beside it: a.vcxproj."),
+        ("a.sln", {"a.sln": ""}, "a.sln:1", "import one of its .vcxproj files"),
+        ("a.sln", {"a.sln": SOLUTION[:50]}, "a.sln:2", "Write it as Project("),
+        ("a.sln", {"a.sln": SOLUTION % "sub\\a.vcxproj"}, "a.sln", "it looks for sub/a.vcxproj"),
+        ("a.sln", {"a.sln": SOLUTION % "a.csproj"}, "a.sln", "that has C++ projects"),
+        ("a.vcxproj", {"a.vcxproj": vcxproj()[:-5]}, "a.vcxproj:2", "Correct the XML"),
+        ("a.vcxproj", {"a.vcxproj": "<VisualStudioProject />"}, "a.vcxproj:1", "its extension"),
+        ("a.vcxproj", {"a.vcxproj": "<Project />"}, "a.vcxproj:1", "Name a C++ project"),
+        ("a.vcxproj", {"a.vcxproj": vcxproj(properties(A="$(1 2)"))}, "a.vcxproj:2", "-p NAME=VALUE"),
+        (
+            "a.vcxproj",
+            {"a.vcxproj": vcxproj(IMPORT), "b.props": f"<Project>{IMPORT}</Project>"},
+            "b.props:1",
+            "Remove this <Import>",
+        ),
+        ("a.vcxproj", {"a.vcxproj": vcxproj(items("ClCompile", "a.c"))}, "a.vcxproj", "a.c at a.vcxproj:2"),
+        ("a.vcxproj", {"a.vcxproj": vcxproj()}, "a.vcxproj", "--inspect lists them"),
+        ("a.vcxproj", {"a.vcxproj": vcxproj(configurations=["UWP|x64"])}, "a.vcxproj", "Add a desktop"),
+        ("a.vcproj", {"a.vcproj": "<VisualStudioProject />"}, "a.vcproj:1", "Add one"),
+        ("a.vcproj", {"a.vcproj": SHEETS % "s.vsprops"}, "a.vcproj:1", "Restore the file"),
+        ("a.vcproj", {"a.vcproj": SHEETS % "a.vcproj"}, "a.vcproj:1", "out of InheritedPropertySheets"),
+    ],
+)
+def test_bad_input_names_its_place_and_what_to_do(forgeline, write, monkeypatch, name, files, place, fix):
+    monkeypatch.chdir(write(files))
+    done = forgeline("import", name, "-o", "out")
+    assert done.status == 2
+    assert f"at: {place}\n" in done.err
+    assert fix in done.err
+
+
+@pytest.mark.parametrize(
+    ("marker", "is_taken"), [(".git/HEAD", True), ("app/.git/HEAD", False), ("README", False)]
+)
+def test_a_licence_above_the_sources_counts_only_in_their_repository(import_body, write, marker, is_taken):
+    write({"LICENSE": "MIT License", marker: ""})
+    assert ("license: MIT" in import_body("").recipe) == is_taken

@@ -111,6 +111,7 @@ def test_dropped_architectures_are_replaced_per_toolkit(import_body):
         ({"AdditionalOptions": "-gencode arch=compute_90,code=sm_90"}, "set(ARCHITECTURES 90-real)"),
         ({"FastCompile": "mid"}, "$<$<OR:$<STREQUAL:${CUDA_RELEASE},13.0>>:-Ofc=mid>"),
         ({"NvccCompilation": "fatbin", "CompileOut": "data\\%(Filename)64.fatbin"}, "RENAME k64.fatbin"),
+        ({"NvccCompilation": "ptx", "CompileOut": "%(Filename).OBJ"}, "RENAME k.ptx"),
         ({"UseHostDefines": "false"}, "$<$<COMPILE_LANGUAGE:CXX>:HOST>"),
         ({}, "target_compile_definitions(app PRIVATE HOST)"),
     ],
@@ -239,3 +240,21 @@ def test_a_library_installs_its_headers_and_those_beside_them_that_it_includes(i
     }
     done = import_body(items("ClInclude", "a.h"), files=files, kind="StaticLibrary")
     assert 'install(FILES "${SOURCE_ROOT}/a.h" "${SOURCE_ROOT}/b.h" DESTINATION include/app)' in done.cmake
+
+
+DLL_MAIN = "BOOL APIENTRY DllMain(int why) { switch (why) { default: break; } return TRUE; }"
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        (DLL_MAIN, "dropped"),
+        (DLL_MAIN + ";  // int old() {}", "dropped"),
+        (DLL_MAIN + "int answer() { return 42; }", "needs-person"),
+        ("int answer() { return 42; }", "translated"),
+    ],
+)
+def test_code_beside_dll_main_is_not_lost_in_silence(import_body, text, outcome):
+    done = import_body(items("ClCompile", "dllmain.cpp"), files={"dllmain.cpp": text})
+    assert done.outcomes("dllmain.cpp") == {outcome}
+    assert ("dllmain.cpp" in done.cmake) == (outcome == "translated")

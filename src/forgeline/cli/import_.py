@@ -26,7 +26,7 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
         if not (match := re.fullmatch(r":?([A-Za-z_][\w-]*)=(.*)", value, re.DOTALL)):
             raise click.BadParameter(f"{value!r} is not NAME=VALUE")
         if match[1].lower() == "platform" and match[2].lower() != "x64":
-            raise click.BadParameter("the x64 configurations are imported wherever there are any")
+            raise click.BadParameter("leave Platform out: x64 is imported, or Win32 if there is no x64")
         properties[match[1]] = match[2]
     return properties
 
@@ -70,7 +70,10 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
 def command(
     project: Path, output_dir: Path | None, inspect: bool, builder: str, force: bool, **chosen: Any
 ) -> Report:
-    """Write CMake and a feedstock from a Visual Studio project: a .sln, .vcxproj or .vcproj."""
+    """Write CMake and a feedstock from a Visual Studio project.
+
+    PROJECT is a .sln, a .vcxproj or a .vcproj file.
+    """
     from forgeline.scaffold.visual_studio import Choices, import_project, inspect_project
 
     if inspect:
@@ -106,6 +109,7 @@ def _inspected(projects: list[ProjectSummary]) -> Report:
 
 def _imported(imported: Imported, output_dir: Path) -> Report:
     from forgeline.scaffold.axes import Axes
+    from forgeline.scaffold.visual_studio import REPORT
 
     feedstock, axes = imported.feedstock, Axes.of(imported.feedstock)
     libraries = sorted({library.name for part in feedstock.parts for library in part.libraries})
@@ -146,5 +150,5 @@ def _imported(imported: Imported, output_dir: Path) -> Report:
         ],
         findings=imported.findings,
         findings_first=True,
-        summary=f"Next: read {written[1]}, then forgeline build {shlex.quote(str(output_dir))}",
+        summary=f"Next: read {output_dir / REPORT}, then forgeline build {shlex.quote(str(output_dir))}",
     )

@@ -1,6 +1,12 @@
 """From a Visual Studio project to a CMakeLists.txt, a feedstock, and a report of every setting."""
 
-from forgeline.scaffold.visual_studio.importing import Choices, Imported, import_project, inspect_project
+from forgeline.scaffold.visual_studio.importing import (
+    REPORT,
+    Choices,
+    Imported,
+    import_project,
+    inspect_project,
+)
 from forgeline.scaffold.visual_studio.inspection import ProjectSummary
 
-__all__ = ["Choices", "Imported", "ProjectSummary", "import_project", "inspect_project"]
+__all__ = ["REPORT", "Choices", "Imported", "ProjectSummary", "import_project", "inspect_project"]

@@ -80,15 +80,13 @@ def referenced_project(item: Item) -> Path | None:
 
 
 def _solution_configuration(workspace: Workspace, name: str) -> str:
-    builds = workspace.solution.members[workspace.path].builds if workspace.solution else {}
-    return (
-        name if builds.get(name) == name else next((key for key, own in builds.items() if own == name), name)
-    )
+    builds = workspace.members[workspace.path].builds if workspace.members else {}
+    builders = [key for key, own in builds.items() if own == name]
+    return name if name in builders or not builders else builders[0]
 
 
 def _own_configuration(workspace: Workspace, path: Path, in_solution: str) -> str | None:
-    solution = workspace.solution
-    members = solution.members if solution else {}
+    members = workspace.members
     is_mapped = path in members and any(in_solution in member.builds for member in members.values())
     return members[path].builds.get(in_solution) if is_mapped else in_solution
 
@@ -103,7 +101,7 @@ def _build(workspace: Workspace, path: Path, name: str | None) -> Build | None:
 
 def _referred_to(workspace: Workspace, build: Build) -> Iterator[Path]:
     yield from filter(None, map(referenced_project, build.configuration.built("ProjectReference")))
-    members = workspace.solution.members if workspace.solution else {}
+    members = workspace.members
     for path in members[build.project.path].dependencies if build.project.path in members else ():
         if members[path].is_cpp and paths.is_file(path):
             yield path
@@ -113,11 +111,10 @@ def _linked_siblings(workspace: Workspace, build: Build, in_solution: str) -> It
     """A project may link a sibling by its file's name alone, so only evaluating the siblings tells."""
     stems = {library_stem(entry) for entry in build.configuration.linker["AdditionalDependencies"].entries}
     wanted = {stem for stem in stems if not outside.is_system_library(stem) and not stem.startswith("cud")}
-    members = workspace.solution.members.values() if workspace.solution and not workspace.is_solution else ()
-    for member in members if wanted else ():
+    if workspace.is_solution or not wanted:
+        return
+    for member in (member for member in workspace.members.values() if member.is_cpp):
         with suppress(InputError):  # Nobody asked for this project; its library will be reported as unknown.
-            sibling = (
-                _build(workspace, member.path, member.builds.get(in_solution)) if member.is_cpp else None
-            )
+            sibling = _build(workspace, member.path, member.builds.get(in_solution))
             if sibling and sibling.library_stems & wanted:
                 yield member.path

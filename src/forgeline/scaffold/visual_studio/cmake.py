@@ -33,6 +33,11 @@ def each(name: str, head: str, values: Iterable[str]) -> list[Command]:
     return [Command(name, head, (value,), is_whole=False) for value in values]
 
 
+def can_list(path: str) -> bool:
+    """Whether a path survives as an entry of a CMake list, which no quoting protects."""
+    return not re.search(r'[;"\\]|\$[<({]', path) and path.count("[") == path.count("]")
+
+
 def escaped(text: str) -> str:
     """Text for the inside of a quoted argument."""
     return re.sub(r'[\\"$;]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r")
@@ -83,12 +88,12 @@ def under(test: str, lines: list[str], indent: str = "") -> list[str]:
 
 def condition(slots: set[Slot], among: set[Slot]) -> str:
     """The test for `if()` that tells some slots from the others. Empty if there are no others."""
-    tests = {
-        cuda: _build_type_test(
-            *({slot.build_type for slot in group if slot.cuda == cuda} for group in (slots, among))
-        )
-        for cuda in sorted({slot.cuda for slot in slots})
-    }
+
+    def types(group: set[Slot], cuda: bool) -> set[BuildType]:
+        return {slot.build_type for slot in group if slot.cuda == cuda}
+
+    backends = sorted({slot.cuda for slot in slots})
+    tests = {cuda: _build_type_test(types(slots, cuda), types(among, cuda)) for cuda in backends}
     if len(set(tests.values())) == 1 and set(tests) == {slot.cuda for slot in among}:
         return next(iter(tests.values()))
     terms = [
@@ -111,7 +116,6 @@ def _build_type_test(types: set[BuildType], among: set[BuildType]) -> str:
 def _joined(commands: list[Command]) -> Iterator[Command]:
     groups: dict[Command, list[str]] = {}
     for command in commands:
-        groups.setdefault(command if command.is_whole else replace(command, values=()), []).extend(
-            command.values
-        )
+        key = command if command.is_whole else replace(command, values=())
+        groups.setdefault(key, []).extend(command.values)
     return (replace(command, values=tuple(values)) for command, values in groups.items())

@@ -12,7 +12,7 @@ from forgeline.scaffold.templating import rendered
 from forgeline.scaffold.visual_studio import cmake
 from forgeline.scaffold.visual_studio.cmake import Command
 from forgeline.scaffold.visual_studio.layout import Layout
-from forgeline.scaffold.visual_studio.model import File, Plan, Protoc, Slot, Target
+from forgeline.scaffold.visual_studio.model import File, Plan, Slot, Target
 from forgeline.scaffold.visual_studio.repairs import FORWARDING_DEPTH
 from forgeline.scaffold.visual_studio.target_commands import Writer
 
@@ -57,7 +57,7 @@ def cmakelists(
         "steps": cmake.merged(
             {slot: [c for step in plan.steps for c in writer.step(step)] for slot, plan in plans.items()}
         ),
-        "runs_protoc": any(map(_runs_protoc, plans.values())),
+        "runs_protoc": any(plan.runs_protoc for plan in plans.values()),
         "targets": sections,
     }
     return rendered("CMakeLists.txt", values, package=__package__)
@@ -77,13 +77,10 @@ def _label(slot: Slot, backends: set[bool]) -> str:
     return slot.build_type + (f", WITH_CUDA={'ON' if slot.cuda else 'OFF'}" if len(backends) == 2 else "")
 
 
-def _runs_protoc(plan: Plan) -> bool:
-    return any(isinstance(step, Protoc) for step in plan.steps)
-
-
 def _packages(plan: Plan) -> list[Command]:
     finds = [library.find for library in plan.libraries if library.find not in ("", "CUDAToolkit")]
-    finds += [libraries()["protobuf"].find] * _runs_protoc(plan)
+    if plan.runs_protoc:
+        finds.append(libraries()["protobuf"].find)
     return [Command("find_package", f"{find} REQUIRED") for find in finds]
 
 
@@ -93,8 +90,7 @@ def _section(name: str, plans: Mapping[Slot, Plan], writer: Writer) -> list[str]
     indent = "  " * bool(test)
     declarations = {slot: writer.declarations(target) for slot, target in own.items()}
     body = {
-        slot: list(writer.target(target, after_steps=_runs_protoc(plans[slot])))
-        for slot, target in own.items()
+        slot: list(writer.target(target, after_steps=plans[slot].runs_protoc)) for slot, target in own.items()
     }
     title = cmake.comment(os.path.relpath(next(iter(own.values())).project, writer.layout.root))
     return [title, *cmake.under(test, [*cmake.merged(declarations, indent), *cmake.merged(body, indent)])]

@@ -129,10 +129,12 @@ def _take_archs(archs: tuple[Arch, ...], subject: Subject, options: Options) -> 
 
 
 def _take_output(text: str, subject: Subject, options: Options) -> None:
-    options.output = PureWindowsPath(text).name
-    if options.output.lower().endswith((".obj", ".o")):
+    name = PureWindowsPath(text).name
+    if name.lower().endswith((".obj", ".o")):
+        options.output = ""
         subject.dropped("CMake names the object files")
     else:
+        options.output = name
         subject.translated("the name of the installed file")
 
 

@@ -4,10 +4,10 @@ import os
 import re
 from pathlib import Path
 
+from forgeline.msbuild.vcproj_names import HEADER_SUFFIXES
 from forgeline.scaffold.visual_studio.context import Context
 from forgeline.scaffold.visual_studio.model import File
 from forgeline.scaffold.visual_studio.scanning import POSIX_HEADERS, Scan
-from forgeline.scaffold.visual_studio.steps import HEADER_SUFFIXES, below_include
 
 _WIZARD_HEADERS = ("stdafx.h", "pch.h", "targetver.h", "framework.h", "resource.h")
 _THIRD_PARTY = re.compile(r"/(3rd|third)[_-]?party/|/(externals?|extern|vendor|deps)/", re.IGNORECASE)
@@ -32,6 +32,12 @@ def public_headers(context: Context, scan: Scan) -> dict[str, File]:
         return {f"include/{name}": file for name, file in public.items()}
     common = os.path.commonpath(folders)
     return {f"include/{context.package}/{file.path.relative_to(common)}": file for file in own}
+
+
+def below_include(header: Path) -> str | None:
+    """A header's name below the nearest folder called include, if there is one within three levels."""
+    folders = (parent for parent in header.parents[:4] if parent.name.lower() in ("include", "inc", "api"))
+    return next((str(header.relative_to(folder)) for folder in folders), None)
 
 
 def _is_own(file: File, base: Path) -> bool:

@@ -9,6 +9,7 @@ from forgeline.errors import InputError
 from forgeline.files import shown
 from forgeline.findings import Finding, merged
 from forgeline.msbuild import Environment, Workspace
+from forgeline.rules.importing import MISSING_SOURCE
 from forgeline.scaffold.axes import blas_axis, cuda_axis
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, DEFAULT_CUDA, Project, package_name
@@ -23,6 +24,8 @@ from forgeline.scaffold.visual_studio.model import Plan, Slot
 from forgeline.scaffold.visual_studio.planning import Planner, target_names
 from forgeline.scaffold.visual_studio.report import markdown
 from forgeline.scaffold.writing import write_files
+
+REPORT = "import-report.md"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +48,14 @@ class Choices:
         refused = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
         names = {library.name for library in outside.named(refused)}
         if both := names & {library.name for library in outside.named(self.with_libraries)}:
-            raise InputError(f"{min(both)} is asked for both --with and --without")
-        no_cuda = bool(self.cuda) and not cuda_axis(self.cuda)
-        no_blas = set(DEFAULT_BLAS) <= set(map(str.lower, self.without_libraries))
-        return frozenset([*names, *["cuda"] * no_cuda, *["blas"] * no_blas])
+            raise InputError(
+                f"{min(both)} is asked for both --with and --without", fix="Drop one of the two."
+            )
+        if self.cuda and not cuda_axis(self.cuda):
+            names.add("cuda")
+        if set(DEFAULT_BLAS) <= set(map(str.lower, self.without_libraries)):
+            names.add("blas")
+        return frozenset(names)
 
     @property
     def blas_vendors(self) -> tuple[str, ...]:
@@ -98,10 +105,13 @@ def import_project(
     )
     builds = [build for candidate in chosen.values() for build in candidate.builds]
     name = choices.name or package_name(path.stem if workspace.is_solution else builds[0].project.name)
+    project = Project(
+        name=name, version=choices.version or packaging.version(builds, name) or Project.version
+    )
     planner = Planner(
         workspace=workspace,
         ledger=ledger,
-        package=Project(name=name).name,
+        package=name,
         toolkits=tuple(map(find_toolkit, releases)),
         added=outside.named(choices.with_libraries),
         excluded=choices.excluded,
@@ -109,14 +119,14 @@ def import_project(
     )
     plans = _plans(planner, chosen)
     account_for_the_rest(workspace, builds, ledger)
+    entries = ledger.entries
 
-    layout, backends = Layout.of(plans.values(), workspace.path), {slot.cuda for slot in plans}
-    feedstock = Project(
-        name=name,
-        version=choices.version or packaging.version(builds, name) or Project.version,
+    layout = Layout.of(plans.values(), workspace.path)
+    feedstock = replace(
+        project,
         sources=packaging.sources(layout, folder),
         languages=host_languages(plans),
-        cuda=(*[CPU] * (False in backends), *releases) if True in backends else (),
+        cuda=packaging.cuda_axis(plans, releases),
         blas=choices.blas_vendors or packaging.blas_axis(plans),
         parts=tuple(packaging.parts(plans, layout, folder)),
     )
@@ -131,16 +141,16 @@ def import_project(
             oldest=planner.toolkits[0],
             blas=feedstock.blas[0],
         ),
-        "import-report.md": markdown(ledger.entries, origin=path, root=layout.root),
+        REPORT: markdown(entries, origin=path, root=layout.root),
         **feedstock_files(feedstock, recipe_format),
         **license_copy,
     }
     projects = {build.project.path: build.project for build in builds}
     return Imported(
         feedstock=feedstock,
-        projects=[summarise(project) for project in projects.values()],
+        projects=list(map(summarise, projects.values())),
         files=write_files(output, files, force=force),
-        settings=ledger.entries,
+        settings=entries,
     )
 
 
@@ -162,7 +172,17 @@ def _plans(planner: Planner, chosen: Mapping[Slot, Candidate]) -> dict[Slot, Pla
         if candidate.name not in made:
             made[candidate.name] = planner.plan(slot, candidate)
     if not any(plan.targets for plan in made.values()):
-        first = next((entry.finding for entry in planner.ledger.entries if entry.finding), None)
-        fix = f"See {first.place}: {first.message}" if first else ""
-        raise InputError("has no source file that could be compiled", fix=fix, file=planner.workspace.path)
+        raise _no_sources(planner)
     return {slot: made[candidate.name] for slot, candidate in chosen.items()}
+
+
+def _no_sources(planner: Planner) -> InputError:
+    missing = next((entry for entry in planner.ledger.entries if entry.rule is MISSING_SOURCE), None)
+    if missing:
+        where = f"{shown(missing.place.file)}:{missing.place.line}"
+        fix = f"Put the sources where the projects look for them, such as {missing.value} at {where}."
+    else:
+        fix = "Name a program or a library that has C, C++ or CUDA files; --inspect lists them."
+    return InputError(
+        "has no source file that could be compiled", fix=fix, file=shown(planner.workspace.path)
+    )

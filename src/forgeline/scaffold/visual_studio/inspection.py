@@ -42,12 +42,8 @@ def summarise(project: Project) -> ProjectSummary:
 
 
 def _summary(configuration: Configuration) -> Summary:
-    host, cuda, folder = (
-        configuration.tool("ClCompile"),
-        configuration.tool("CudaCompile"),
-        configuration.folder,
-    )
-    sources = compiled(configuration)
+    host, cuda = configuration.tool("ClCompile"), configuration.tool("CudaCompile")
+    folder, sources = configuration.folder, compiled(configuration)
     flags = [flag for item in sources for flag in nvcc.parse(nvcc_arguments(item, folder) or [])]
 
     def passed(name: str) -> list[str]:

@@ -31,12 +31,12 @@ def account_for_the_rest(workspace: Workspace, builds: list[Build], ledger: Ledg
         for remark in configuration.remarks:
             _remark(remark, ledger.at(remark.place, remark.name))
     # What has no effect in one configuration is worth a line only if it has none in any.
-    for subject, reason in [
-        found for configuration in configurations for found in _idle(configuration, ledger)
-    ]:
+    idle = [found for configuration in configurations for found in _idle(configuration, ledger)]
+    for subject, reason in idle:
         if subject.place and not ledger.covers(subject.place, subject.setting):
             subject.dropped(reason)
-    _members(workspace, {build.project.path for build in builds}, ledger)
+    if workspace.is_solution:
+        _members(workspace, {build.project.path for build in builds}, ledger)
 
 
 def _properties(properties: Settings, used: frozenset[str], ledger: Ledger) -> None:
@@ -153,7 +153,7 @@ def _idle_values(values: Settings, unread_because: str, ledger: Ledger) -> Itera
 
 
 def _members(workspace: Workspace, built: set[Path], ledger: Ledger) -> None:
-    for member in workspace.solution.members.values() if workspace.solution and workspace.is_solution else ():
+    for member in workspace.members.values():
         subject = ledger.at(member.place, "Project", member.name)
         if member.path in built:
             subject.translated("imported")

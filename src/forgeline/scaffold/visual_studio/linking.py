@@ -102,7 +102,7 @@ class Links:
             else:
                 subject.needs_person("it is missing, or not a C++ project", UNKNOWN_LIBRARY)
         # Before MSBuild, a dependency in the solution also linked.
-        member = workspace.solution.members.get(self.build.project.path) if workspace.solution else None
+        member = workspace.members.get(self.build.project.path)
         if member and member.path.suffix.lower() == ".vcproj":
             for path in filter(self.siblings.__contains__, member.dependencies):
                 self._link(path, self.context.ledger.at(member.place, "ProjectDependencies", path.name))

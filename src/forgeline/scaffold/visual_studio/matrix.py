@@ -3,8 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from enum import IntEnum
 
 from forgeline.errors import InputError
+from forgeline.files import shown
 from forgeline.msbuild import Configuration, Workspace
 from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.visual_studio import outside
@@ -17,15 +19,27 @@ _CPU_NAME = re.compile(r"cpu|no[ _-]?(gpu|cuda)", re.IGNORECASE)
 _TYPE_WORDS = re.compile(r"release|debug|no[ _-]?opt|cpu[ _-]?(only)?|no[ _-]?(gpu|cuda)|gpu|cuda|[ _-]|\|.*")
 
 
+class _Evidence(IntEnum):
+    """The signs that a configuration is a CUDA build, weakest first."""
+
+    NONE = 0
+    IMPORTS_PROPS = 1
+    NAMES_LIBRARY = 2
+    RUNS_NVCC = 3
+
+
 def choose(
     workspace: Workspace, ledger: Ledger, *, preferred: Sequence[str], cuda: bool
 ) -> dict[Slot, Candidate]:
     """The configuration for each slot. `preferred` settles rivalries; `cuda` allows CUDA builds."""
     candidates = _usable(workspace, ledger, preferred)
-    strongest = max((_cuda_evidence(found) for found in candidates), default=0)
+    evidence = {found.name: _cuda_evidence(found) for found in candidates}
+    # CPU configurations often import CUDA's props too, so that counts only where none shows more.
+    is_clear = any(level >= _Evidence.NAMES_LIBRARY for level in evidence.values())
+    enough = _Evidence.NAMES_LIBRARY if is_clear else _Evidence.IMPORTS_PROPS
     chosen: dict[Slot, Candidate] = {}
     for found in sorted(candidates, key=lambda found: _rank(found, preferred)):
-        slot = Slot(cuda=_cuda_evidence(found) >= max(min(strongest, 2), 1), build_type=_build_type(found))
+        slot = Slot(cuda=evidence[found.name] >= enough, build_type=_build_type(found))
         if slot.cuda and not cuda:
             _subject(found, ledger).dropped("CUDA builds were not asked for")
         elif slot in chosen:
@@ -36,9 +50,18 @@ def choose(
         else:
             chosen[slot] = found
     if not chosen:
-        fix = "" if cuda else "The project has no configuration without CUDA."
-        raise InputError("has no configuration that builds anything for Linux", fix=fix, file=workspace.path)
+        raise _nothing_to_build(workspace, ledger, has_cuda_builds=bool(candidates))
     return _completed(chosen, ledger)
+
+
+def _nothing_to_build(workspace: Workspace, ledger: Ledger, *, has_cuda_builds: bool) -> InputError:
+    if has_cuda_builds:
+        message, fix = "has no configuration without CUDA", "Leave out --cuda none and --without cuda."
+    else:
+        reasons = "; ".join(dict.fromkeys(f"{entry.value}: {entry.detail}" for entry in ledger.entries))
+        message = f"has no configuration that builds anything for Linux ({reasons})"
+        fix = "Add a desktop configuration that builds a C++ project, or import a single project."
+    return InputError(message, fix=fix, file=shown(workspace.path))
 
 
 def _completed(chosen: dict[Slot, Candidate], ledger: Ledger) -> dict[Slot, Candidate]:
@@ -62,7 +85,7 @@ def _usable(workspace: Workspace, ledger: Ledger, preferred: Sequence[str]) -> l
     for name in preferred:
         if name.partition("|")[0].lower() not in map(str.lower, names):
             fix = f"Choose from {', '.join(sorted(names))}."
-            raise InputError(f"has no configuration {name}", fix=fix, file=workspace.path)
+            raise InputError(f"has no configuration {name}", fix=fix, file=shown(workspace.path))
     platforms = [name.partition("|")[2].lower() for name in declared]
     platform = next((name for name in ("x64", "win32", "x86") if name in platforms), platforms[0])
     usable = []
@@ -97,23 +120,24 @@ def _reason_to_skip(build: Build) -> str | None:
     return None
 
 
-def _cuda_evidence(found: Candidate) -> int:
-    """3 if it runs nvcc, 2 if it names a CUDA library, 1 if it only imports CUDA's props, else 0."""
-    levels = [_cuda_evidence_of(build.configuration) for build in found.builds]
-    return max(levels) if 3 in levels or not _CPU_NAME.search(found.name) else 0
+def _cuda_evidence(found: Candidate) -> _Evidence:
+    """A name such as Release_CpuOnly outweighs all signs but the strongest."""
+    level = max(_cuda_evidence_of(build.configuration) for build in found.builds)
+    return _Evidence.NONE if level < _Evidence.RUNS_NVCC and _CPU_NAME.search(found.name) else level
 
 
-def _cuda_evidence_of(configuration: Configuration) -> int:
+def _cuda_evidence_of(configuration: Configuration) -> _Evidence:
     if any(not item.is_a("ClCompile") for item in compiled(configuration)):
-        return 3
-    level = 0
+        return _Evidence.RUNS_NVCC
+    level = _Evidence.NONE
     for value, recognise in (
         (configuration.linker["AdditionalDependencies"], outside.by_file),
         (configuration.tool("ClCompile")["AdditionalIncludeDirectories"], _by_outside_folder),
     ):
         for entry in value.entries:
             if (library := recognise(entry)) and library.axis == "cuda":
-                level = max(level, 2 if value.origin(entry).place else 1)
+                is_written = value.origin(entry).place is not None
+                level = max(level, _Evidence.NAMES_LIBRARY if is_written else _Evidence.IMPORTS_PROPS)
     return level
 
 

@@ -1,7 +1,7 @@
 """What the projects become: CMake targets and build steps, once for each kind of build."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
@@ -124,9 +124,13 @@ class Plan:
     configuration: str
     steps: tuple[Protoc | Copy, ...]
     targets: tuple[Target, ...]
-    blas_headers: frozenset[str] = field(default_factory=frozenset)
+    blas_headers: frozenset[str] = frozenset()
     """The BLAS vendors whose own headers the sources cannot do without."""
 
     @property
     def libraries(self) -> list[Library]:
         return list(dict.fromkeys(library for target in self.targets for library in target.libraries))
+
+    @property
+    def runs_protoc(self) -> bool:
+        return any(isinstance(step, Protoc) for step in self.steps)

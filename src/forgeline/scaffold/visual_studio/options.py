@@ -53,6 +53,7 @@ class Options:
     """The CUDA runtime, if a setting asks for one: None, Shared or Static."""
     module_format: str = ""
     output: str = ""
+    """The name that a setting gives the compiled file, unless that is an object file."""
 
     def add(self, option: Option, subject: Subject) -> None:
         self.found.setdefault(option, subject)
@@ -62,8 +63,8 @@ class Options:
         text = text.replace('\\"', '"')
         text = text[1:-1] if re.fullmatch(r'"\w.*"', text) else text
         text = re.sub(r"^(\w+)#", r"\1=", text)
-        name = re.split(r"[=(]", text)[0]
-        feature = _FEATURE_MACRO.fullmatch(name)
+        name = macro_name(text)
+        feature, blas = _FEATURE_MACRO.fullmatch(name), _BLAS_MACRO.fullmatch(text)
         toolkit = _TOOLKIT_TEST.search(subject.source.condition) if subject.source else None
         if not name.isidentifier() or not text.isprintable():
             subject.needs_person("this is not a macro definition")
@@ -74,9 +75,7 @@ class Options:
         elif _EXPORT.search(text):
             self.add(Option("define", _EXPORT.sub("", text).strip()), subject)
             subject.repaired("defined without __declspec, which GCC lacks")
-        elif (blas := _BLAS_MACRO.fullmatch(text)) and any(
-            lib.axis == "blas" for lib in self.context.libraries
-        ):
+        elif blas and any(library.axis == "blas" for library in self.context.libraries):
             self.add(Option("define", f"{blas[1]}MKL{blas[3] or ''}", "$<NOT:${WITH_OPENBLAS}>"), subject)
             self.add(Option("define", f"{blas[1]}OPENBLAS{blas[3] or ''}", "${WITH_OPENBLAS}"), subject)
         elif toolkit:
@@ -92,7 +91,7 @@ class Options:
         path = context.locate(text)
         library = path and outside.by_folder(_beyond(path, context.configuration.folder))
         if path is None:
-            use_outside_folder(text, subject, context)
+            _use_outside_folder(text, subject, context)
         elif any(file.startswith(f"{path}/".lower()) for file in context.generated):
             self.add(Option("include", File(path, generated=not paths.exists(path))), subject)
             subject.translated("an include folder, with its generated files in the build folder")
@@ -182,7 +181,11 @@ class Options:
             self.context.use(libraries()["openmp"], subject)
 
 
-def use_outside_folder(text: str, subject: Subject, context: Context) -> None:
+def macro_name(definition: str) -> str:
+    return re.split(r"[=(]", definition)[0]
+
+
+def _use_outside_folder(text: str, subject: Subject, context: Context) -> None:
     """A folder of the Windows machine stands for the library that is installed there."""
     unset = subject.source.unset if subject.source and text.startswith(("\\", "/")) else ()
     excluded = (outside.by_location_property(name) for name in unset)
@@ -197,9 +200,8 @@ def use_outside_folder(text: str, subject: Subject, context: Context) -> None:
 
 def _beyond(path: Path, folder: Path) -> str:
     """The part of a path that it does not share with the project's folder."""
-    return str(
-        path.relative_to(next(base for base in (folder, *folder.parents) if path.is_relative_to(base)))
-    )
+    shared = next(base for base in (folder, *folder.parents) if path.is_relative_to(base))
+    return str(path.relative_to(shared))
 
 
 def _holds_windows_binaries(folder: Path) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from forgeline.errors import InputError
 from forgeline.scaffold.libraries import Library, by_property, by_windows_lib, libraries
+from forgeline.wording import did_you_mean
 
 _LOCATION = re.compile(
     r"(.+?)_?(?:PATH|DIR|ROOT|HOME|INC|INCLUDE|LIB|LIB32|LIB64)(?:_V?\d\w*)?", re.IGNORECASE
@@ -45,15 +46,18 @@ def named(names: Iterable[str]) -> tuple[Library, ...]:
     """The libraries that a user names after --with or --without."""
     found = {name: _by_name(name) or by_location_property(name) for name in names}
     if unknown := [name for name, library in found.items() if library is None]:
-        known = ", ".join(name for name in libraries() if _by_name(name) == libraries()[name])
-        raise InputError(f"{unknown[0]!r} is not a known library", fix=f"Choose from {known}.")
+        known = [name for name, library in libraries().items() if _by_name(name) == library]
+        fix = f"{did_you_mean(unknown[0].lower(), known)}Choose from {', '.join(sorted(known))}."
+        raise InputError(f"{unknown[0]!r} is not a known library", fix=fix)
     return tuple(library for library in found.values() if library)
 
 
 def by_location_property(name: str) -> Library | None:
     """The library whose folder a property gives: OPENCV_PATH_V31 or ZlibDir, but not OPENCV_VERSION."""
     location = _LOCATION.fullmatch(name)
-    return (by_property(name) or _by_name(location[1])) if location else _by_name(name, only=("cudnn",))
+    if location:
+        return by_property(name) or _by_name(location[1])
+    return _by_name(name) if name.lower() == "cudnn" else None  # Its folder is often plain $(CUDNN).
 
 
 def by_folder(text: str) -> Library | None:
@@ -88,10 +92,9 @@ def is_system_library(stem: str) -> bool:
     return stem.lower() in _SYSTEM_LIBRARIES
 
 
-def _by_name(name: str, only: tuple[str, ...] = ()) -> Library | None:
+def _by_name(name: str) -> Library | None:
     library = libraries().get(_ALIASES.get(name.lower(), name.lower()))
-    is_usable = library and (library.targets or library.properties) and (not only or library.name in only)
-    return library if is_usable else None
+    return library if library and (library.targets or library.properties) else None
 
 
 def _with_boost_part(library: Library, name: str) -> Library:

@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from itertools import takewhile
 from pathlib import Path
 
+from forgeline.files import repository_root
 from forgeline.scaffold.libraries import Library, libraries
 from forgeline.scaffold.metadata import license_in, spdx
-from forgeline.scaffold.project import DEFAULT_BLAS, Part, Project, Source, is_version
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Part, Project, Source, is_version
 from forgeline.scaffold.visual_studio.builds import Build
 from forgeline.scaffold.visual_studio.layout import Layout
-from forgeline.scaffold.visual_studio.model import Plan, Protoc, Slot
+from forgeline.scaffold.visual_studio.model import Plan, Slot
 from forgeline.scaffold.visual_studio.scanning import source_text
 
 _SOURCE_FOLDER = "imported"
@@ -52,6 +52,12 @@ def parts(plans: Mapping[Slot, Plan], layout: Layout, output: Path) -> Iterator[
         )
 
 
+def cuda_axis(plans: Mapping[Slot, Plan], releases: list[str]) -> tuple[str, ...]:
+    if not any(slot.cuda for slot in plans):
+        return ()
+    return tuple(releases) if all(slot.cuda for slot in plans) else (CPU, *releases)
+
+
 def blas_axis(plans: Mapping[Slot, Plan]) -> tuple[str, ...]:
     """Both vendors, unless the sources include one's own headers whatever the macros."""
     needed = frozenset().union(*(plan.blas_headers for plan in plans.values()))
@@ -65,27 +71,23 @@ def version(builds: list[Build], package: str) -> str | None:
 
 
 def _libraries(plan: Plan) -> list[Library]:
-    runs_protoc = any(isinstance(step, Protoc) for step in plan.steps)
-    return plan.libraries + [libraries()["protobuf"]] * runs_protoc
+    return [*plan.libraries, libraries()["protobuf"]] if plan.runs_protoc else plan.libraries
 
 
 def _files(plan: Plan) -> list[str]:
     binaries = [target.binary for target in plan.targets if target.sources]
     modules = [module.installed_as for target in plan.targets for module in target.modules]
-    return list(
-        dict.fromkeys([*binaries, *modules, *sorted(name for t in plan.targets for name in t.installed)])
-    )
+    installed = sorted(name for target in plan.targets for name in target.installed)
+    return list(dict.fromkeys([*binaries, *modules, *installed]))
 
 
 def with_license(project: Project, layout: Layout) -> tuple[Project, dict[str, str]]:
     """The project under the licence of its tree, and a copy of that file for the recipe."""
-    inside = takewhile(lambda folder: not (folder / ".git").exists(), (layout.root, *layout.root.parents))
     # Above the sources, a licence is theirs only if it is in the same repository.
-    folders = [layout.root, *(folder.parent for folder in inside)]
-    searched = folders if (folders[-1] / ".git").exists() else folders[:1]
-    found = next(filter(None, map(license_in, searched)), None)
+    top = repository_root(layout.root) or layout.root
+    above = (folder for folder in layout.root.parents if folder.is_relative_to(top))
+    found = next(filter(None, map(license_in, (layout.root, *above))), None)
     if found is None:
         return project, {}
-    return replace(project, license=spdx(found), license_file=_LICENSE_COPY), {
-        f"recipe/{_LICENSE_COPY}": source_text(found)
-    }
+    licensed = replace(project, license=spdx(found), license_file=_LICENSE_COPY)
+    return licensed, {f"recipe/{_LICENSE_COPY}": source_text(found)}

@@ -48,9 +48,8 @@ def directives(source: str) -> Iterator[Directive]:
     line, position = 1, 0
     for index, (name, rest, start) in enumerate(found):
         line, position = line + text.count("\n", position, start), start
-        if name == "ifndef" and [following[:2] for following in found[index + 1 : index + 2]] == [
-            ("define", rest)
-        ]:
+        following = found[index + 1][:2] if index + 1 < len(found) else None
+        if name == "ifndef" and following == ("define", rest):
             branches.append(_Branch(True, False, ""))  # an include guard
         elif name in ("if", "ifdef", "ifndef"):
             negated = name == "ifndef"

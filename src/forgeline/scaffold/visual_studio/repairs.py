@@ -70,9 +70,8 @@ def forwarded_headers(misspelt: Iterable[tuple[Sighting, File]], ledger: Ledger)
     forwarded: dict[str, File] = {}
     for sighting, header in misspelt:
         name, subject = sighting.text, ledger.at(sighting.place, "#include", sighting.text)
-        is_safe = PurePosixPath(name).parts.count("..") <= FORWARDING_DEPTH and not re.search(
-            r"[;\[\]@$]", name
-        )
+        climbs = PurePosixPath(name).parts.count("..")
+        is_safe = climbs <= FORWARDING_DEPTH and not re.search(r"[;\[\]@$]", name)
         if is_safe and forwarded.setdefault(name, header) == header:
             subject.repaired(
                 f"Linux would not find {header.path.name} by this name, so a header of this name includes it"

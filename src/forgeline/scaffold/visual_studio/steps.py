@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
 from forgeline.msbuild import Task, Value, paths
+from forgeline.msbuild.vcproj_names import HEADER_SUFFIXES
 from forgeline.scaffold.libraries import libraries
 from forgeline.scaffold.visual_studio.commands import Command, commands, nvcc_arguments
 from forgeline.scaffold.visual_studio.context import Context
+from forgeline.scaffold.visual_studio.headers import below_include
 from forgeline.scaffold.visual_studio.ledger import Subject
 from forgeline.scaffold.visual_studio.model import Copy, File, Protoc
-
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".inl", ".cuh")
 
 _HARMLESS = ("echo", "echo.", "rem", "mkdir", "md", "setlocal", "endlocal", "exit")
 _WINDOWS_BINARY = re.compile(r".*\.(dll|exe|lib|pdb|exp|ilk|manifest)\*?", re.IGNORECASE)
@@ -105,11 +105,8 @@ def _protoc(arguments: list[str], subject: Subject, context: Context) -> list[Pr
         else:
             given[""].append(word)
     folders = tuple(filter(None, map(context.locate, given["-I"] or ["."])))
-    out = (
-        context.locate(given["--cpp_out"][-1].rpartition("=")[2].rpartition(":")[2])
-        if given["--cpp_out"]
-        else None
-    )
+    outs = [text.rpartition("=")[2].rpartition(":")[2] for text in given["--cpp_out"]]  # less OPTION=VALUE:
+    out = context.locate(outs[-1]) if outs else None
     protos = [_protos(word, folders, context) for word in given[""]]
     if not (out and protos and all(protos)) or "protobuf" in context.excluded:
         subject.needs_person("protoc needs protobuf, --cpp_out, and .proto files that lie on its import path")
@@ -142,11 +139,8 @@ def _files(pattern: str, folder: Path) -> list[Path]:
 
 def _copy(command: Command, subject: Subject, is_early: bool, context: Context, steps: Steps) -> None:
     switches = {word.lower() for word in command.arguments if _SWITCH.fullmatch(word)}
-    source, destination, *rest = [
-        *(word for word in command.arguments if word.lower() not in switches),
-        "",
-        "",
-    ]
+    operands = [word for word in command.arguments if word.lower() not in switches]
+    source, destination, *rest = *operands, "", ""
     own_output = context.configuration.properties["TargetName"].text.lower()
     if _WINDOWS_BINARY.fullmatch(source) or (source.startswith("<") and not is_early):
         subject.dropped("Windows only: conda installs binaries and their libraries where the loader looks")
@@ -195,11 +189,3 @@ def _installed_as(destination: Path, context: Context) -> str:
     out = context.locate(context.configuration.properties["TargetDir"].text)
     name = destination.relative_to(out) if out and destination.is_relative_to(out) else destination.name
     return f"share/{context.package}/{name}"
-
-
-def below_include(header: Path) -> str | None:
-    """A header's name below the nearest folder called include, if there is one within three levels."""
-    folder = next(
-        (parent for parent in header.parents[:4] if parent.name.lower() in ("include", "inc", "api")), None
-    )
-    return str(header.relative_to(folder)) if folder else None

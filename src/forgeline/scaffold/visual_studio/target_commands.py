@@ -22,6 +22,7 @@ from forgeline.scaffold.visual_studio.model import (
 )
 
 _LANGUAGES = {".c": "C", ".cu": "CUDA", ".cc": "CXX", ".cpp": "CXX", ".cxx": "CXX"}
+_PROPERTIES = {"define": "COMPILE_DEFINITIONS", "include": "INCLUDE_DIRECTORIES", "flag": "COMPILE_OPTIONS"}
 _COMMANDS = {
     "COMPILE_DEFINITIONS": "target_compile_definitions",
     "INCLUDE_DIRECTORIES": "target_include_directories",
@@ -160,13 +161,8 @@ class Writer:
         value = option.value
         text = self.layout.path(value) if isinstance(value, File) else cmake.escaped(value)
         header = _macro_header(option)
-        if not header and option.kind in ("define", "include", "flag"):
-            key = {
-                "define": "COMPILE_DEFINITIONS",
-                "include": "INCLUDE_DIRECTORIES",
-                "flag": "COMPILE_OPTIONS",
-            }
-            yield key[option.kind], text, languages
+        if not header and option.kind in _PROPERTIES:
+            yield _PROPERTIES[option.kind], text, languages
             return
         path = header or text
         # nvcc hands what follows -Xcompiler to a shell as it is.

@@ -5,21 +5,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forgeline.msbuild import Item, Value
+from forgeline.msbuild import Item, Value, paths
 from forgeline.rules.importing import MISSING_SOURCE
 from forgeline.scaffold.libraries import libraries
-from forgeline.scaffold.visual_studio import repairs
+from forgeline.scaffold.visual_studio import boilerplate, cmake, repairs
 from forgeline.scaffold.visual_studio.commands import compiled
 from forgeline.scaffold.visual_studio.compiling import options_of
 from forgeline.scaffold.visual_studio.context import Context
 from forgeline.scaffold.visual_studio.headers import public_headers
 from forgeline.scaffold.visual_studio.linking import Links
 from forgeline.scaffold.visual_studio.model import File, Kind, Module, Option, Source, Target
-from forgeline.scaffold.visual_studio.options import Options
-from forgeline.scaffold.visual_studio.preprocessor import without_comments
-from forgeline.scaffold.visual_studio.scanning import Scan, Scanner, source_text
+from forgeline.scaffold.visual_studio.options import Options, macro_name
+from forgeline.scaffold.visual_studio.scanning import Scan, Scanner
 
 KINDS: dict[str, Kind] = {"application": "executable", "dynamiclibrary": "shared", "staticlibrary": "static"}
+
+_ODD_CHARACTER = re.compile(r"[^\w.+ -]")
 
 
 @dataclass(frozen=True)
@@ -42,14 +43,14 @@ def source_files(context: Context) -> list[tuple[Item, File]]:
         subject, file = context.ledger.at(item.place, item.type, item.identity), context.file(item.path)
         if file is None:
             subject.needs_person("the file does not exist, so it is left out", MISSING_SOURCE)
-        elif re.search(r"[;\"\\]|\$[<({]", str(file.path)) or str(file.path).count("[") != str(
-            file.path
-        ).count("]"):
+        elif not cmake.can_list(str(file.path)):
             subject.needs_person("CMake cannot take a file of this name, so it is left out: rename it")
-        elif _is_windows_boilerplate(file.path):
+        elif boilerplate.is_all_of(file.path):
             subject.dropped("Windows only: it holds just DllMain, or makes the precompiled header")
+        elif boilerplate.has_dll_main(file.path):
+            subject.needs_person("it is left out for its DllMain: move its other code to another file")
         else:
-            is_recased = file.path.name != re.split(r"[\\/]", item.identity)[-1]
+            is_recased = file.path.name != paths.file_name(item.identity)
             subject.translated(f"compiled, as {file.path.name}" if is_recased else "compiled")
             found.setdefault((file, item.metadata["CompileOut"].text), item)
     return [(item, file) for (file, _), item in found.items()]
@@ -115,7 +116,7 @@ def _compilations(files: list[tuple[Item, File]], context: Context) -> list[_Com
 
 
 def _macro(option: Option) -> str | None:
-    return re.split(r"[=(]", str(option.value))[0] if option.kind == "define" else None
+    return macro_name(str(option.value)) if option.kind == "define" else None
 
 
 def _record_macros(compilations: list[_Compilation], harmful: set[str]) -> None:
@@ -129,31 +130,20 @@ def _record_macros(compilations: list[_Compilation], harmful: set[str]) -> None:
             subject.translated("a compile definition")
 
 
-def _is_windows_boilerplate(path: Path) -> bool:
-    if path.stem.lower() not in ("dllmain", "stdafx", "pch") or not path.is_file():
-        return False
-    code = re.sub(r"(?m)^\s*#.*", "", without_comments(source_text(path)))
-    return not code.strip() or (path.stem.lower() == "dllmain" and "DllMain" in code)
-
-
 def _output_name(stem: str, kind: Kind) -> str:
     """CMake gives a library its `lib` itself."""
-    name = re.sub(r"[^\w.+ -]", "_", stem).lstrip(".- ") or "output"
+    name = _ODD_CHARACTER.sub("_", stem).lstrip(".- ") or "output"
     return name if kind == "executable" else name.removeprefix("lib") or name
 
 
 def _module(compilation: _Compilation, source: Source) -> Module:
     options = compilation.options
-    name = options.output if options.output and not options.output.endswith(".obj") else ""
-    name = re.sub(
-        r"[^\w.+ -]", "_", name or f"{source.file.path.stem}.{options.module_format.replace('-', '')}"
-    )
-    installed_as = f"share/{options.context.package}/{name}"
+    name = options.output or f"{source.file.path.stem}.{options.module_format.replace('-', '')}"
     return Module(
         source=source,
         format=options.module_format,
         archs=tuple(sorted(options.archs)),
-        installed_as=installed_as,
+        installed_as=f"share/{options.context.package}/{_ODD_CHARACTER.sub('_', name)}",
     )
 
 
@@ -168,9 +158,8 @@ def _properties(kind: Kind, options: list[Options], links: Links) -> dict[str, s
         properties["CUDA_SEPARABLE_COMPILATION"] = "ON"
         if kind == "static" and device_link.is_true("PerformDeviceLink"):
             properties["CUDA_RESOLVE_DEVICE_SYMBOLS"] = "ON"
-        if device_link.is_true("PerformDeviceLinkTimeOptimization") or any(
-            each.link_time for each in options
-        ):
+        asks_for_lto = any(each.link_time for each in options)
+        if asks_for_lto or device_link.is_true("PerformDeviceLinkTimeOptimization"):
             properties["INTERPROCEDURAL_OPTIMIZATION"] = "ON"
     for name in ("PerformDeviceLink", "PerformDeviceLinkTimeOptimization", "GPUDebugInfo", "Optimization"):
         ledger.of(device_link[name]).translated("CMake links device code where it is relocatable")
