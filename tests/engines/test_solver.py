@@ -7,6 +7,7 @@ from forgeline.engines import indexer
 from forgeline.engines.solver import Record, Request, Solver, Unsolvable, spec_name, virtual_packages
 from forgeline.errors import InputError, UnavailableError
 from support.channels import add_package
+from support.mirror import serving
 
 
 @pytest.fixture(scope="module")
@@ -109,3 +110,15 @@ def test_only_the_worker_imports_rattler():
         "sys.exit('rattler' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program]).returncode == 0
+
+
+def test_a_channel_that_the_server_lacks_is_bad_input_and_no_outage(solve, tmp_path):
+    with serving(tmp_path) as mirror, pytest.raises(InputError, match=r"no channel at .*/outptu/") as raised:
+        solve("lib", channels=(f"{mirror.url}/outptu",))
+    assert "./NAME" in raised.value.fix
+
+
+def test_a_folder_that_is_not_built_yet_says_to_build_it(solve, tmp_path):
+    with pytest.raises(InputError, match="is no folder") as raised:
+        solve("lib", channels=(str(tmp_path / "output"),))
+    assert "forgeline build" in raised.value.fix

@@ -60,7 +60,8 @@ def _ask(request: Mapping[str, object], recipe: Path) -> Any:
         folder = Path(name)
         done = process.run(driver_command(request, folder), cwd=folder, env=tools.environment("conda-build"))
         if not (path := folder / "request.answer").exists():
-            raise UnavailableError(f"conda-build did not start: {done.stderr.strip()[-500:]}")
+            fix = "Check FORGELINE_CONDA_BUILD if you set it. `forgeline clean tools` has it installed anew."
+            raise UnavailableError(f"conda-build did not start: {done.stderr.strip()[-500:]}", fix=fix)
         answer = json.loads(path.read_bytes())
     if "error" in answer:
         raise _error(answer["error"], recipe)

@@ -64,4 +64,5 @@ def _rattler_auth_file() -> dict[str, Any]:
     try:
         return dict(json.loads(files.read_text(path))) if path.is_file() else {}
     except (ValueError, TypeError):
-        raise InputError("is not a JSON object of credentials by host", file=path) from None
+        fix = "Write it with `rattler-build auth login`, or unset RATTLER_AUTH_FILE."
+        raise InputError("is not a JSON object of credentials by host", file=path, fix=fix) from None

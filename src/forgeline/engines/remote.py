@@ -14,6 +14,7 @@ from forgeline.engines.cache import cache_dir, cache_root
 from forgeline.engines.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.records import Record
+from forgeline.wording import size
 
 _log = logging.getLogger(__name__)
 
@@ -53,8 +54,9 @@ def download(record: Record, *, offline: bool = False, worker: Worker | None = N
         if offline or fetcher.condarc.offline:
             raise UnavailableError(f"{record.file_name} is not cached", fix="Run this once with the network.")
         if record.size > shutil.disk_usage(path.parent).free:
-            raise UnavailableError(f"has no room for {record.file_name}", file=path.parent)
-        _log.info("Downloading %s (%.1f MB)", record.file_name, record.size / 1e6)
+            fix = "Free some space, as with `forgeline clean`, or point FORGELINE_CACHE at a larger disk."
+            raise UnavailableError(f"has no room for {record.file_name}", file=path.parent, fix=fix)
+        _log.info("Downloading %s (%s)", record.file_name, size(record.size))
         fetcher.call("archives.download", record, partial)
         verified(record, partial)
     return path

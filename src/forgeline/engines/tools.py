@@ -41,7 +41,8 @@ def executable(name: str, program: str | None = None) -> Path:
     if program in (None, name):
         return own
     if not (sibling := own.resolve().with_name(str(program))).exists():
-        raise UnavailableError(f"{_variable(name)} names {own}, which has no {program} beside it")
+        fix = f"Name the {name} of a whole conda environment, or unset {_variable(name)}."
+        raise UnavailableError(f"{_variable(name)} names {own}, which has no {program} beside it", fix=fix)
     return sibling
 
 

@@ -11,6 +11,7 @@ from forgeline.engines._rattler.session import Session, cause, locate, to_rattle
 from forgeline.engines.remote import local_path, verified
 from forgeline.errors import UnavailableError
 from forgeline.records import Record
+from forgeline.wording import counted, size
 
 _FIX = (
     "Check the network and the free disk space, then run the command again. A channel that is not at the "
@@ -34,9 +35,8 @@ async def install(
         if session.condarc.offline:
             message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
             raise UnavailableError(message, fix="Run the command once with the network.")
-        session.progress(
-            f"Downloading {len(downloads)} packages ({sum(r.size for r in downloads) / 1e6:.0f} MB)"
-        )
+        total = size(sum(record.size for record in downloads))
+        session.progress(f"Downloading {counted(len(downloads), 'package')} ({total})")
     try:
         await rattler.install(
             list(map(to_rattler, located)),

@@ -35,7 +35,8 @@ class Session:
             ours = Config.from_toml(network.config(self.condarc, mirrors))
             return Client.from_config(Config.load_from_default_locations("forgeline").merge(ours), _RETRIES)
         except ConfigError as error:
-            raise InputError(f"the conda configuration is not usable: {cause(error)}") from None
+            fix = "Check the addresses in .condarc, and rattler's own config.toml if you have one."
+            raise InputError(f"the conda configuration is not usable: {cause(error)}", fix=fix) from None
 
     @cached_property
     def gateway(self) -> Gateway:

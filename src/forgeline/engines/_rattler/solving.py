@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,6 +21,7 @@ from rattler import (
     exceptions,
 )
 
+from forgeline import files
 from forgeline.engines._rattler.session import (
     NETWORK_FIX,
     Session,
@@ -34,6 +36,9 @@ from forgeline.engines.credentials import redact, without_credentials
 from forgeline.engines.solver import Request, Solution, Unsolvable
 from forgeline.errors import InputError, UnavailableError
 from forgeline.records import Record
+
+_CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
+_NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
 
 
 async def solve(session: Session, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
@@ -127,11 +132,13 @@ def _channel(session: Session, name: str) -> Channel:
     try:
         channel = Channel(address)
     except exceptions.InvalidChannelError as error:
-        raise InputError(f"{redact(name)} is not a channel: {cause(error)}") from None
+        raise InputError(f"{redact(name)} is not a channel: {cause(error)}", fix=_CHANNEL_FIX) from None
     if address.startswith("file://"):
         folder = Path(unquote(urlsplit(address).path))
         if not any((folder / "noarch").glob("repodata*")):
-            raise InputError("is not a channel: it has no noarch/repodata.json", file=folder)
+            lack = "has no noarch/repodata.json" if folder.is_dir() else "is no folder"
+            fix = "Run `forgeline build` first, or name the folder that it built into."
+            raise InputError(f"is not a channel: it {lack}", file=files.shown(folder), fix=fix)
         session.gateway.clear_repodata_cache(channel)  # a build may have published into it meanwhile
     return channel
 
@@ -151,7 +158,10 @@ def _reading_channels(session: Session) -> Iterator[None]:
     try:
         yield
     except exceptions.ParsePlatformError as error:
-        raise InputError(cause(error)) from None
+        raise InputError(cause(error), fix="Name a conda platform, such as linux-64.") from None
     except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+        if absent := _NO_SUCH_CHANNEL.search(cause(error)):
+            fix = "Check its name and, if it is private, your credentials. Write a folder as ./NAME."
+            raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
         fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
         raise UnavailableError(f"cannot read a channel's index: {cause(error)}", fix=fix) from None

@@ -16,7 +16,8 @@ def parsed(text: str) -> MatchSpec:
     try:
         return MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
-        raise InputError(f"{redact(text)!r} is not a valid match spec: {cause(error)}") from None
+        fix = "Write NAME [VERSION [BUILD]], as in `zlib`, `zlib >=1.3` or `mylib * cuda*`."
+        raise InputError(f"{redact(text)!r} is not a valid match spec: {cause(error)}", fix=fix) from None
 
 
 async def matches(session: Session, pairs: Sequence[tuple[str, Record]]) -> list[bool]:
