@@ -3,23 +3,16 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from forgeline import files
 from forgeline.engines import process, tools
+from forgeline.engines.rattler_build_outputs import read_output
 from forgeline.engines.render_cache import remembered
 from forgeline.engines.rendered import (
-    BuildScript,
     Output,
-    Pin,
-    Requirements,
-    TestRequirements,
     VariantConfig,
-    as_text,
-    normal_key,
-    pinned,
 )
 from forgeline.errors import InputError
 
@@ -46,7 +39,7 @@ def render(recipe: Path, config: VariantConfig, *, platform: str, build_platform
         request=(config, platform, build_platform),
         tool=tools.executable("rattler-build"),
     )
-    return [_output(entry, set(config)) for entry in entries]
+    return [read_output(entry, set(config)) for entry in entries]
 
 
 def _ask(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
@@ -90,112 +83,4 @@ def _error(stderr: str, recipe: Path) -> InputError:
         fix=" ".join(advice.split()),
         file=files.shown(recipe),
         line=number,
-    )
-
-
-def _output(entry: Mapping[str, Any], keys: set[str]) -> Output:
-    recipe, configuration = entry["recipe"], entry["build_configuration"]
-    build, name = recipe["build"], recipe["package"]["name"]
-    used = {normal_key(key): as_text(value) for key, value in configuration["variant"].items()}
-    config = {key: value for key, value in used.items() if key in keys}
-    siblings = configuration["subpackages"]
-    lowered = abs(build.get("variant", {}).get("down_prioritize_variant") or 0)
-    return Output(
-        name=name,
-        version=str(recipe["package"]["version"]),
-        build=build["string"],
-        build_number=build.get("number") or 0,
-        subdir=configuration["target_platform"],
-        noarch=build.get("noarch") or "",
-        track_features=tuple(f"{name}-p-{step}" for step in range(lowered)),
-        config=config,
-        requirements=_requirements(recipe, config, siblings),
-        tests=tuple(
-            _test(test, siblings) for test in recipe.get("tests", ()) if "package_contents" not in test
-        ),
-        scripts=tuple(
-            _script(part.get("build", {}).get("script"), configuration["build_platform"]["platform"])
-            for part in (*recipe.get("staging_caches", ()), recipe)
-        ),
-        recipe=recipe,
-    )
-
-
-def _script(script: Any, platform: str) -> BuildScript:
-    fields = script if isinstance(script, dict) else {"content": script}
-    content, suffix = fields.get("content") or "", ".bat" if platform.startswith("win") else ".sh"
-    text = content if isinstance(content, str) else "\n".join(content)
-    file = fields.get("file") or (
-        text if re.fullmatch(r"\S+\.(sh|bat|py|nu)", text) else "" if text else "build"
-    )
-    file += suffix if file and not Path(file).suffix else ""
-    language = fields.get("interpreter") or Path(file).suffix or suffix
-    return BuildScript(
-        text="" if file else text,
-        file=file,
-        is_bash=language in ("bash", ".sh"),
-        env={name: as_text(value) for name, value in fields.get("env", {}).items()},
-    )
-
-
-def _requirements(
-    recipe: Mapping[str, Any], config: Mapping[str, str], siblings: Mapping[str, Any]
-) -> Requirements:
-    own = recipe.get("requirements", {})
-    # What a staging output builds with is needed as well, and its run_exports are inherited.
-    sections = [own, *(cache.get("requirements", {}) for cache in recipe.get("staging_caches", ()))]
-
-    def to_build_with(environment: str) -> tuple[str, ...]:
-        specs = (spec for section in sections for spec in _specs(section.get(environment, ()), siblings))
-        return tuple(dict.fromkeys(pinned(spec, config) for spec in specs))
-
-    def ignored(kind: str) -> tuple[str, ...]:
-        return tuple(name for part in sections for name in part.get("ignore_run_exports", {}).get(kind, ()))
-
-    run = own.get("run", ())
-    return Requirements(
-        build=to_build_with("build"),
-        host=to_build_with("host"),
-        run=_specs(run, siblings),
-        constraints=_specs(own.get("run_constraints", ()), siblings),
-        compatible=tuple(_pin(item["pin_compatible"]) for item in run if _is(item, "pin_compatible")),
-        run_exports={
-            kind.replace("constraints", "constrains"): _specs(items, siblings)
-            for kind, items in own.get("run_exports", {}).items()
-        },
-        ignore_run_exports=ignored("by_name"),
-        ignore_run_exports_from=ignored("from_package"),
-    )
-
-
-def _test(test: Mapping[str, Any], siblings: Mapping[str, Any]) -> TestRequirements:
-    listed = test.get("requirements", {})
-    return TestRequirements(
-        run=_specs(listed.get("run", ()), siblings), build=_specs(listed.get("build", ()), siblings)
-    )
-
-
-def _specs(items: Iterable[Any], siblings: Mapping[str, Any]) -> tuple[str, ...]:
-    specs = []
-    for item in items:
-        if isinstance(item, str):
-            specs.append(item)
-        elif _is(item, "pin_subpackage"):
-            pin = _pin(item["pin_subpackage"])
-            sibling = siblings.get(pin.name)
-            specs.append(pin.spec(str(sibling["version"]), sibling["build_string"]) if sibling else pin.name)
-    return tuple(specs)
-
-
-def _is(item: object, kind: str) -> bool:
-    return isinstance(item, dict) and kind in item
-
-
-def _pin(fields: Mapping[str, Any]) -> Pin:
-    return Pin(
-        name=fields["name"],
-        lower=fields.get("lower_bound"),
-        upper=fields.get("upper_bound"),
-        exact=fields.get("exact", False),
-        build=fields.get("build"),
     )
