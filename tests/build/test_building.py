@@ -170,3 +170,40 @@ def test_recipes_that_need_each_other_are_named(tiny):
     outcome = tiny.build()
     assert outcome.status == 2
     assert "recipe/add/recipe.yaml -> " in outcome.json["findings"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause", "step"),
+    [
+        (
+            "- grep ${{ flavour }}",
+            "- test -e absent.so\n      - cat",
+            "at: test -e absent.so",
+            "install that file",
+        ),
+        ("- bash hook.sh", "- grep -q absent tiny.h\n    - echo", "at: grep -q absent tiny.h", "Mend that"),
+        ("- bash hook.sh", "- no-such-tool", "no-such-tool: command not found", "provides the program"),
+        ("tests:", "about: {license_file: COPYING}\ntests:", "No license files", "license_file"),
+    ],
+)
+def test_the_usual_mistakes_are_named_with_what_to_do(tiny, old, new, cause, step):
+    tiny.edit("recipe/recipe.yaml", old, new)
+    [finding] = tiny.build("--only", "a").json["findings"]
+    assert cause in finding["message"]
+    assert step in finding["fix"]
+
+
+def test_a_command_that_may_fail_is_not_blamed(tiny):
+    script = "- set +e; false; set -e\n    - false || true\n    - bash hook.sh"
+    tiny.edit("recipe/recipe.yaml", "- bash hook.sh", script)
+    tiny.write("src/hook.sh", "bash -ec false || true\n")
+    assert tiny.statuses("--only", "a") == {"a": "built"}
+    assert "stopped at" not in (tiny.output / "logs/a.log").read_text()
+
+
+def test_a_new_channel_is_kept_out_of_git_unless_the_user_wants_it_there(tiny):
+    tiny.build("--only", "a")
+    assert (tiny.output / ".gitignore").read_text() == "*\n"
+    (tiny.output / ".gitignore").unlink()
+    tiny.build("--only", "a")
+    assert not (tiny.output / ".gitignore").exists()

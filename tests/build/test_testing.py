@@ -68,3 +68,13 @@ def test_what_is_no_package_is_refused(home, write, forgeline, name):
     outcome = forgeline("test", folder / name)
     assert outcome.status == 2
     assert name in outcome.err
+    assert "fix: " in outcome.err
+
+
+def test_a_download_that_fails_is_an_outage_and_no_failed_test(tiny, forgeline, tmp_path):
+    tiny.edit("recipe/recipe.yaml", "  host: [lib]", "  run: [lib]")
+    tiny.build("--only", "a")
+    with serving(tiny.upstream.parent) as mirror:
+        mirror.faults = ["500"] * 100
+        outcome = forgeline("test", tiny.output, "-c", f"{mirror.url}/upstream", "--format", "json")
+    assert (outcome.status, outcome.rules) == (4, ["unavailable"])

@@ -85,7 +85,10 @@ class Channel:
             record_path(package).unlink()
 
     def _lock(self) -> AbstractContextManager[None]:
-        (self.path / ".forgeline").mkdir(parents=True, exist_ok=True)
+        with suppress(FileExistsError):
+            self.path.mkdir(parents=True)
+            (self.path / ".gitignore").write_text("*\n")  # only at first, so it can be deleted for good
+        (self.path / ".forgeline").mkdir(exist_ok=True)
         return exclusively(self.path / ".forgeline" / "lock")
 
     @contextmanager

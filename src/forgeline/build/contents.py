@@ -31,10 +31,15 @@ def read_info(package: Path) -> dict[str, Any]:
             if folder == "info" and member.isfile() and (stream := tar.extractfile(member)):
                 info[name] = _PARSERS[name](stream.read(_MAX_PARSED_BYTES)) if name in _PARSERS else None
     except Exception as error:  # each layer of the archive has error types of its own
-        raise InputError(f"is not a readable conda package: {error}", file=files.shown(package)) from error
+        raise _unreadable(package, str(error)) from error
     if not isinstance(info.get("index.json"), dict):
-        raise InputError("is not a conda package: it has no info/index.json", file=files.shown(package))
+        raise _unreadable(package, "it has no info/index.json")
     return info
+
+
+def _unreadable(package: Path, cause: str) -> InputError:
+    fix = "Copy, download or build it again."
+    return InputError(f"is not a readable conda package: {cause}", file=files.shown(package), fix=fix)
 
 
 def built_at(package: Path) -> int:

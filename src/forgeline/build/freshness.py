@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline import files
-from forgeline.build.channel import package_name
+from forgeline.build.channel import Channel, package_name
 from forgeline.build.contents import built_at, interface_digest
 from forgeline.build.plan import Plan
 from forgeline.build.record import BuildRecord, Inputs
@@ -16,8 +16,7 @@ from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.sources import input_files, moving_sources
 from forgeline.records import Record
-
-_NAMED = 3
+from forgeline.wording import some_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,8 +33,7 @@ class Standing:
 
 def assess(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> list[Standing]:
     """`siblings` are the published packages of the variants that this one needs."""
-    by_age = sorted(plan.channel.records(), key=lambda entry: entry[0].stat().st_mtime)
-    published = {(package.parent.name, record.output): (package, record) for package, record in by_age}
+    published = _published(plan.channel)
     standings = []
     for output in variant.outputs:
         alone = replace(variant, outputs=(output,))
@@ -62,6 +60,22 @@ def assess(variant: Variant, plan: Plan, siblings: Sequence[Path]) -> list[Stand
     return _with_dependents(standings, plan.solved[variant.id])
 
 
+def republished(standings: Sequence[Standing], channel: Channel) -> list[Standing]:
+    """The same outputs, once those that did not stand have been built and published."""
+    published = _published(channel)
+    entries = (published[one.output.subdir, one.output.stem] for one in standings)
+    return [
+        replace(one, package=package, record=record, reasons=())
+        for one, (package, record) in zip(standings, entries, strict=True)
+    ]
+
+
+def _published(channel: Channel) -> dict[tuple[str, str], tuple[Path, BuildRecord]]:
+    """The newest package of each output, by its subdir and its name in the matrix."""
+    by_age = sorted(channel.records(), key=lambda entry: entry[0].stat().st_mtime)
+    return {(package.parent.name, record.output): (package, record) for package, record in by_age}
+
+
 def _with_dependents(standings: Sequence[Standing], solved: SolvedVariant) -> list[Standing]:
     """An output follows those of its own recipe that it is built against, though their sources differ."""
     settled = {one.output.stem: one for one in standings}
@@ -70,7 +84,7 @@ def _with_dependents(standings: Sequence[Standing], solved: SolvedVariant) -> li
         for environment in solved.environments
         if environment.kind in ("build", "host") and environment.output.stem in settled
         for record in environment.records
-        if not record.file_name and (used := f"{record.name}-{record.version}-{record.build}") in settled
+        if not record.file_name and (used := str(record)) in settled
     ]
     while late := [(user, used) for user, used in uses if _lags(settled[user], settled[used])]:
         for user, used in late:
@@ -137,8 +151,7 @@ def _changes(old: Inputs, new: Inputs) -> Iterator[str]:
     }
     for what, names in changed.items():
         if names:
-            more = f" and {len(names) - _NAMED} more" if len(names) > _NAMED else ""
-            yield f"{what} changed: {', '.join(names[:_NAMED])}{more}"
+            yield f"{what} changed: {some_of(names)}"
     if old.recipe != new.recipe and not any(changed.values()):
         yield "the recipe renders differently"
 

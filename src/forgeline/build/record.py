@@ -69,4 +69,5 @@ def read_record(package: Path) -> BuildRecord:
         stored["inputs"] = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
         return BuildRecord(**{field.name: stored[field.name] for field in fields(BuildRecord)})
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise InputError(f"is not a build record: {error!r}", file=files.shown(path)) from error
+        fix = "Build the package again, and keep this file beside it."
+        raise InputError(f"is not a build record: {error!r}", file=files.shown(path), fix=fix) from error

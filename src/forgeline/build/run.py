@@ -1,5 +1,6 @@
 """Building a matrix: which variant goes when."""
 
+import itertools
 import logging
 import time
 from concurrent.futures import Future, ThreadPoolExecutor, wait
@@ -41,7 +42,7 @@ def build(
     `shard` is I/N.
     """
     options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
-    matrix = load_matrix(path, replace(options, build_platform=current_platform()))
+    matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
     channel = Channel(Path(output_dir))
     _refuse_inputs_within(channel, matrix)
     if not dry_run:
@@ -71,6 +72,7 @@ def _refuse_inputs_within(channel: Channel, matrix: Matrix) -> None:
 
 def _settle_all(plan: Plan, settler: Settler, jobs: int) -> tuple[VariantResult, ...]:
     futures: dict[str, Future[VariantResult]] = {}
+    ended = itertools.count(1)
 
     def in_turn(position: int) -> VariantResult:
         variant = plan.variants[position]
@@ -79,7 +81,7 @@ def _settle_all(plan: Plan, settler: Settler, jobs: int) -> tuple[VariantResult,
         started = time.monotonic()
         result = settler.settle(variant, earlier)
         if not (settler.dry_run or settler.turns.are_over):
-            _log.info("[%d/%d] %s: %s", position + 1, len(plan.variants), variant.id, result.status)
+            _log.info("[%d/%d] %s: %s", next(ended), len(plan.variants), variant.id, result.status)
         return replace(result, seconds=time.monotonic() - started)
 
     with ThreadPoolExecutor(jobs) as pool:

@@ -9,7 +9,8 @@ from pathlib import Path
 
 from forgeline import files
 from forgeline.build import workshop
-from forgeline.build.freshness import Standing, assess
+from forgeline.build.advice import advice
+from forgeline.build.freshness import Standing, assess, republished
 from forgeline.build.job import Job, StepFailedError, audited
 from forgeline.build.plan import Plan
 from forgeline.build.result import VariantResult
@@ -111,7 +112,7 @@ class Settler:
         try:
             if reasons:
                 findings = job.run(standings)
-                standings = assess(variant, self.plan, job.siblings)
+                standings = republished(standings, self.plan.channel)
                 result = replace(
                     self._published(variant, standings),
                     status="built",
@@ -165,12 +166,14 @@ class Settler:
         return self.plan.channel.path / "logs" / f"{variant.id}.log"
 
     def _with_advice(self, finding: Finding, job: Job) -> Finding:
-        if finding.rule not in (BUILD_FAILED.name, TEST_FAILED.name, UnavailableError.rule):
+        is_outage = finding.rule == UnavailableError.rule
+        if not (is_outage or finding.rule in (BUILD_FAILED.name, TEST_FAILED.name)):
             return finding
         where = [f"log: {files.shown(self._log_path(job.variant))}", f"work folder: {job.folder}"]
         retry = shlex.join([*self.retry, "--only", job.variant.id])
+        step = "Check the network and the disk" if is_outage else advice(finding.message)
         return replace(
-            finding, message="\n".join([finding.message, *where]), fix=f"Mend that, then run: {retry}"
+            finding, message="\n".join([finding.message, *where]), fix=f"{step}, then run: {retry}"
         )
 
 

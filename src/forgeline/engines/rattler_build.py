@@ -2,13 +2,11 @@
 
 import os
 import re
-import shlex
-import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline.engines import condarc, package_cache, process, tools
+from forgeline.engines import bash_shim, condarc, package_cache, process, tools
 from forgeline.engines.builder import Site
 from forgeline.engines.rattler_build_render import PLAIN_LOG, recipe_arguments
 from forgeline.engines.rendered import VariantConfig
@@ -66,28 +64,7 @@ def _channel_arguments(channels: Sequence[str]) -> list[str]:
 def _run(subcommand: str, arguments: Sequence[str | Path], site: Site, **variables: str) -> bool:
     with tools.rattler_build_invocation() as invocation:
         environment = invocation.environment | site.variables | variables
-        if site.script_variables and subcommand != "test":
-            environment["PATH"] = os.pathsep.join([str(_write_shell(site)), environment["PATH"]])
+        shell = bash_shim.write(site.folder / "shell", {} if subcommand == "test" else site.script_variables)
+        environment["PATH"] = os.pathsep.join([str(shell.parent), environment["PATH"]])
         argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
         return process.stream(argv, site.on_line, cwd=site.folder, env=environment) == 0
-
-
-def _write_shell(site: Site) -> Path:
-    """A folder with a `bash` that adds the script variables, unless the recipe has set them.
-
-    rattler-build passes a script little but PATH, and runs it with the `bash` that it finds there. This gets
-    our few variables through without giving up the isolation from all the others.
-    """
-    folder = site.folder / "shell"
-    folder.mkdir(exist_ok=True)
-    lines = [
-        "#!/bin/sh",
-        *(
-            f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(value)}'
-            for name, value in site.script_variables.items()
-        ),
-        f'exec {shlex.quote(shutil.which("bash") or "/bin/bash")} "$@"',
-    ]
-    (folder / "bash").write_text("\n".join(lines) + "\n", encoding="utf-8")
-    (folder / "bash").chmod(0o755)
-    return folder

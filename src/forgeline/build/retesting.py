@@ -1,0 +1,148 @@
+"""`forgeline test`: running packages' tests again, on a machine that need not have built them."""
+
+import logging
+import re
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from forgeline import files
+from forgeline.build import workshop
+from forgeline.build.advice import advice
+from forgeline.build.channel import PACKAGE_SUFFIXES, link, packages_in
+from forgeline.build.contents import read_info
+from forgeline.build.excerpt import is_outage
+from forgeline.build.testing import RunStatus, TestRun, run_staged
+from forgeline.engines import indexer
+from forgeline.engines.builder import Site
+from forgeline.engines.cache import cache_dir
+from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform, spec_name
+from forgeline.errors import InputError, NothingSelectedError, UnavailableError
+from forgeline.findings import Finding, has_errors
+from forgeline.rules.building import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED
+
+_ABOUT_GPU = re.compile(r"gpu|cuda", re.IGNORECASE)
+_WHAT_TO_NAME = "Name a package, or the folder that `forgeline build` built into."
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestResult:
+    package: Path
+    status: RunStatus
+    """Also `failed` where a GPU was required and a GPU test was skipped."""
+    skipped_tests: tuple[str, ...]
+    log: Path
+    seconds: float
+    findings: tuple[Finding, ...]
+
+
+def run_package_tests(
+    paths: Iterable[Path | str], *, channels: Sequence[str] = (), require_gpu: bool = False
+) -> tuple[TestResult, ...]:
+    """Run the test sections of packages, or of all the packages in a channel, each in a fresh environment.
+
+    Dependencies come from the given packages, then from the channel that each lies in, then from `channels`.
+    """
+    packages = {package: read_info(package)["index.json"] for path in paths for package in _found(Path(path))}
+    with Solver() as solver:
+        has_driver = any(spec_name(name) == "__cuda" for name in solver.detected_virtual_packages())
+    tester = _Tester(packages, tuple(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
+    return tuple(map(tester.test, packages))
+
+
+def _found(path: Path) -> list[Path]:
+    if path.is_dir():
+        lying_loose = sorted(file for file in path.iterdir() if file.name.endswith(PACKAGE_SUFFIXES))
+        if not (packages := packages_in(path) or lying_loose):
+            raise NothingSelectedError("holds no package", file=path, fix=_WHAT_TO_NAME)
+        return [package.absolute() for package in packages]
+    if not path.is_file():
+        raise InputError("does not exist", file=path, fix=_WHAT_TO_NAME)
+    if not path.name.endswith(PACKAGE_SUFFIXES):
+        raise InputError("is not a .conda or .tar.bz2 package", file=path, fix=_WHAT_TO_NAME)
+    return [path.absolute()]
+
+
+@dataclass(frozen=True)
+class _Tester:
+    packages: Mapping[Path, Mapping[str, Any]]
+    """Each with its index.json."""
+    channels: tuple[str, ...]
+    has_driver: bool
+    require_gpu: bool
+
+    def test(self, package: Path) -> TestResult:
+        _log.info("Testing %s", package.name)
+        started, log = time.monotonic(), cache_dir("logs") / f"test-{package.name}.log"
+        cuda = _cuda_needed(self.packages[package].get("depends", ()))
+        with (
+            workshop.work_folder(f"test {package.name}", package.name) as folder,
+            workshop.transcript(package.name, log) as transcript,
+        ):
+            # With no driver, a GPU build is installed all the same, for the tests that need none.
+            override = None if self.has_driver else cuda
+            site = Site(folder=folder, channels=self.channels, cuda=override, on_line=transcript.add)
+            run = run_staged(self._stage(package, site.staging), site, transcript)
+            workshop.remove(folder)
+        findings: tuple[Finding, ...]
+        if run.status == "failed":
+            findings = (_failure(package, run, log, by_outage=is_outage(transcript.lines)),)
+        else:
+            findings = tuple(self._skips(package, run, wants_gpu=cuda is not None))
+        return TestResult(
+            package=package,
+            status="failed" if has_errors(findings) else run.status,
+            skipped_tests=run.skipped,
+            log=log,
+            seconds=time.monotonic() - started,
+            findings=findings,
+        )
+
+    def _stage(self, package: Path, staging: Path) -> Path:
+        channel = package.parent.parent
+        neighbours = packages_in(channel) if (channel / "noarch" / "repodata.json").is_file() else []
+        for neighbour in neighbours:
+            link(neighbour, staging / neighbour.parent.name / neighbour.name)
+        places = {given: staging / _subdir(index) / given.name for given, index in self.packages.items()}
+        for given in (*places, package):
+            link(given, places[given])
+        indexer.index(staging)
+        return places[package]
+
+    def _skips(self, package: Path, run: TestRun, *, wants_gpu: bool) -> Iterable[Finding]:
+        file = files.shown(package)
+        on_gpu = [line for line in run.skipped if _ABOUT_GPU.search(line)]
+        if self.require_gpu and wants_gpu and not (on_gpu or self.has_driver):
+            yield GPU_TEST_SKIPPED.finding(
+                f"{package.name} is a GPU build, and there is no driver", file=file
+            )
+        for line in run.skipped:
+            rule = GPU_TEST_SKIPPED if self.require_gpu and line in on_gpu else TEST_SKIPPED
+            yield rule.finding(line, file=file)
+
+
+def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Finding:
+    details, file = f"{run.cause}\nlog: {files.shown(log)}", files.shown(package)
+    if by_outage:
+        fix = "Check the network and the disk, then run the command again."
+        message = f"{package.name} could not be tested\n{details}"
+        return Finding.from_error(UnavailableError(message, file=file, fix=fix))
+    fix = f"{advice(run.cause)}, then build the package again."
+    return TEST_FAILED.finding(f"{package.name} failed its tests\n{details}", file=file, fix=fix)
+
+
+def _subdir(index: Mapping[str, Any]) -> str:
+    subdir = str(index.get("subdir"))
+    return subdir if re.fullmatch(r"noarch|\w+-\w+", subdir) else current_platform()
+
+
+def _cuda_needed(depends: Iterable[str]) -> str | None:
+    """The oldest driver that a package accepts, or None if it wants none."""
+    about_cuda = [spec for spec in depends if spec_name(spec) in ("__cuda", "cuda-version", "cudatoolkit")]
+    floors = (re.search(r"[\s=>](\d+)(?:\.(\d+))?", spec) for spec in about_cuda)
+    major, minor = max(((int(found[1]), int(found[2] or 0)) for found in floors if found), default=(99, 0))
+    return f"{major}.{minor}" if about_cuda else None
