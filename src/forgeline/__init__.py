@@ -56,3 +56,6 @@ if not TYPE_CHECKING:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         return getattr(importlib.import_module("forgeline._api"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -60,7 +60,7 @@ def test_equal_findings_merge_across_variants_and_errors_come_first():
     ],
 )
 def test_every_failure_is_one_json_object_and_no_traceback(forgeline, monkeypatch, raised, status, rule):
-    def fail(*arguments):
+    def fail(*arguments, **named):
         raise raised
 
     monkeypatch.setattr("forgeline.feedstock.load_matrix", fail)
@@ -94,3 +94,21 @@ def test_help_loads_no_heavy_library():
     script = "import sys, forgeline.cli; forgeline.cli.run(['--help']); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert not {"rattler", "rich", "jinja2", "lxml", "elftools"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("group", [(), ("env",), ("ci",)])
+def test_no_summary_of_a_command_is_cut_short(forgeline, group):
+    assert "..." not in forgeline(*group, "--help").out.partition("Commands:")[2]
+
+
+def test_a_misspelt_command_is_answered_with_the_nearest(forgeline):
+    outcome = forgeline("biuld")
+    assert outcome.status == 2
+    assert "Did you mean build?" in outcome.err
+
+
+def test_a_file_in_the_way_of_a_folder_is_bad_input(forgeline, write, monkeypatch):
+    folder = write({"plain": ""})
+    monkeypatch.setattr("forgeline.feedstock.load_matrix", lambda *_, **__: (folder / "plain/below").mkdir())
+    outcome = forgeline("matrix", "--format", "json")
+    assert (outcome.status, outcome.json["findings"][0]["file"]) == (2, str(folder / "plain/below"))

@@ -9,6 +9,7 @@ import click
 
 from forgeline import __version__
 from forgeline.cli._output import guarded
+from forgeline.wording import did_you_mean
 
 COMMANDS = (
     "matrix", "check", "diff", "build", "test", "audit", "picks",
@@ -28,6 +29,17 @@ class _LazyGroup(click.Group):
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if (
+            args[0] not in COMMANDS
+            and not ctx.resilient_parsing
+            and (hint := did_you_mean(args[0], COMMANDS))
+        ):
+            ctx.fail(f"No such command {args[0]!r}. {hint}".strip())
+        return super().resolve_command(ctx, args)
 
 
 @click.group(

@@ -59,7 +59,7 @@ def command(
     dry_run: bool,
     verify: bool,
 ) -> Report:
-    """Build, test and audit the variants, and publish them in a local channel."""
+    """Build, test and audit the variants into a local channel."""
     from forgeline.build import build
 
     built = build(

@@ -22,7 +22,7 @@ _TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none"
 @click.option("--require-gpu", is_flag=True, help="Fail if a GPU test is skipped.")
 @reporting
 def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: bool) -> Report:
-    """Run built packages' test sections on this machine, its GPU included.
+    """Run built packages' tests on this machine, its GPU included.
 
     A PACKAGE is a .conda or .tar.bz2 file, or a channel for all that it holds.
     """
