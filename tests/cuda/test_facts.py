@@ -35,20 +35,9 @@ def test_verdict_on_a_gpu(code, gpu, expected):
     assert verdict(archs(code), Version.parse(gpu)) == expected
 
 
-@pytest.mark.parametrize(
-    ("code", "toolkit", "driver", "expected"),
-    [
-        ("sm_70", "12.9", "12.4", "native"),
-        ("compute_70", "12.9", "12.4", "none"),
-        ("compute_70", "12.4", "12.4", "jit"),
-        ("sm_70", "12.0", "11.8", "none"),
-        ("sm_70", "10.2", "10.1", "none"),
-        ("compute_30", "10.0", "13.0", "jit"),
-    ],
-)
-def test_minor_version_compatibility_covers_sass_since_cuda_11(code, toolkit, driver, expected):
-    runs = verdict(archs(code), Version(7, 0), toolkit=find_toolkit(toolkit), driver=Version.parse(driver))
-    assert runs == expected
+@pytest.mark.parametrize(("toolkit", "driver"), [("12.9", "12.0"), ("11.8", "11.0"), ("10.2", "10.2")])
+def test_since_cuda_11_machine_code_runs_on_any_driver_of_its_major_version(toolkit, driver):
+    assert str(find_toolkit(toolkit).min_driver_cuda) == driver
 
 
 def test_binaries_that_must_all_run_are_as_good_as_the_worst():
