@@ -7,6 +7,8 @@ import click
 
 Command = Callable[..., int]
 
+_RECIPE_FORMATS = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
+
 
 def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
     return [item for value in values for item in re.findall(r"[^,;\s]+", value)]
@@ -29,7 +31,9 @@ blas_option = list_option(
 
 builder_option = click.option(
     "--builder",
-    type=click.Choice(["rattler-build", "conda-build"]),
+    "recipe_format",
+    type=click.Choice(list(_RECIPE_FORMATS)),
+    callback=lambda ctx, param, builder: _RECIPE_FORMATS[builder],
     default="rattler-build",
     show_default=True,
     help="Write recipe.yaml for the first, meta.yaml for the second.",

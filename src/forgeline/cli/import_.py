@@ -17,6 +17,7 @@ from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
 
 if TYPE_CHECKING:
+    from forgeline.scaffold import RecipeFormat
     from forgeline.scaffold.visual_studio import Imported, ProjectSummary
 
 
@@ -68,7 +69,12 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
 @force_option
 @reporting
 def command(
-    project: Path, output_dir: Path | None, inspect: bool, builder: str, force: bool, **chosen: Any
+    project: Path,
+    output_dir: Path | None,
+    inspect: bool,
+    recipe_format: RecipeFormat,
+    force: bool,
+    **chosen: Any,
 ) -> Report:
     """Write CMake and a feedstock from a Visual Studio project.
 
@@ -84,7 +90,7 @@ def command(
         project,
         output_dir,
         Choices(**chosen),
-        recipe_format="recipe.yaml" if builder == "rattler-build" else "meta.yaml",
+        recipe_format=recipe_format,
         force=force,
     )
     return _imported(imported, output_dir)

@@ -17,7 +17,7 @@ from forgeline.findings import merged
 from forgeline.report import Paragraph, Report, Table
 
 if TYPE_CHECKING:
-    from forgeline.scaffold import Project
+    from forgeline.scaffold import Project, RecipeFormat
 
 
 def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -45,7 +45,12 @@ def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, 
 @force_option
 @reporting
 def command(
-    directory: Path, cuda: list[str], blas: list[str], definitions: dict[str, str], builder: str, force: bool
+    directory: Path,
+    cuda: list[str],
+    blas: list[str],
+    definitions: dict[str, str],
+    recipe_format: RecipeFormat,
+    force: bool,
 ) -> Report:
     """Write a feedstock for an existing CMake project."""
     from forgeline.ci import WORKFLOW_PATH, default_install_findings, placement_findings, workflow
@@ -53,7 +58,7 @@ def command(
 
     done = init(
         directory,
-        recipe_format="recipe.yaml" if builder == "rattler-build" else "meta.yaml",
+        recipe_format=recipe_format,
         cuda=cuda,
         blas=blas,
         definitions=definitions,
