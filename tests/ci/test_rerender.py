@@ -9,7 +9,7 @@ import yaml
 from forgeline.ci import Archive
 from forgeline.ci.release_source import with_archive, with_subfolder
 from forgeline.engines import smithy
-from forgeline.errors import InputError
+from forgeline.errors import InputError, UnavailableError
 from forgeline.feedstock import load_matrix
 from support.folders import contents
 
@@ -77,6 +77,15 @@ def test_broken_settings_are_named(write, text, cause):
     with pytest.raises(InputError, match=cause) as raised:
         smithy.lint(root / "recipe/meta.yaml", [], root)
     assert raised.value.file.endswith("conda-forge.yml")
+
+
+def test_a_conda_smithy_that_was_killed_is_not_the_recipes_fault(write, monkeypatch):
+    root = write({"recipe/meta.yaml": "", "bin/conda-smithy": "", "bin/python": "#!/bin/sh\nkill -KILL $$\n"})
+    for program in (root / "bin").iterdir():
+        program.chmod(0o755)
+    monkeypatch.setenv("FORGELINE_CONDA_SMITHY", str(root / "bin/conda-smithy"))
+    with pytest.raises(UnavailableError, match="signal 9"):
+        smithy.lint(root / "recipe/meta.yaml", [], root)
 
 
 @pytest.mark.parametrize(

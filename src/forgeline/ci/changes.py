@@ -59,10 +59,9 @@ def _pins_at(commit: str, top: Path, matrix: Matrix) -> dict[str, object]:
             return tree / path.relative_to(top) if path.is_relative_to(top) else path
 
         variant_files = tuple(then(path.resolve()) for path in matrix.options.variant_files)
+        options = replace(matrix.options, variant_files=variant_files)
         try:
-            old = load_matrix(
-                then(matrix.feedstock.root), replace(matrix.options, variant_files=variant_files)
-            )
+            old = load_matrix(then(matrix.feedstock.root), options=options)
         except UnavailableError:
             raise
         except ForgelineError:

@@ -14,7 +14,7 @@ import yaml
 
 from forgeline import files
 from forgeline.engines import process, tools
-from forgeline.errors import InputError
+from forgeline.errors import InputError, UnavailableError
 from forgeline.yaml_files import yaml_error
 
 SETTINGS = "conda-forge.yml"
@@ -150,6 +150,9 @@ def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -
         }
         done = process.run([tools.executable("conda-smithy", program), *arguments], cwd=copy, env=environment)
     _log.debug("%s", done.stderr)
+    if done.status < 0:
+        fix = "Check this machine's limits on memory and CPU time. A recipe.yaml needs less than a meta.yaml."
+        raise UnavailableError(f"conda-smithy was ended by signal {-done.status}", fix=fix)
     if done.status:
         cause = "\n".join(done.stderr.strip().splitlines()[-3:]).replace(f"{copy}/", "")
         fix = f"Correct the recipe or {SETTINGS}. --verbose shows all of conda-smithy's output."
