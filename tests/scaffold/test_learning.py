@@ -217,6 +217,14 @@ def test_libraries_are_shared_where_the_project_allows_and_installs_them(learned
     assert file in {file for part in project.parts for file in part.files}
 
 
+def test_a_misspelt_setting_is_reported(learned):
+    text = 'option(DEMO_FAST "" OFF)\nif(DEMO_FASTER)\nendif()'
+    given = {"DEMO_FAST": "ON", "DEMO_FASTER": "ON", "DEMO_FSAT": "ON", "ZLIB_ROOT": "/z"}
+    [finding] = learned(text, definitions=given).findings
+    assert finding.message == "the project has no setting DEMO_FSAT"
+    assert finding.fix.startswith("Did you mean DEMO_FAST?")
+
+
 def test_a_bare_project_is_told_what_it_lacks(write):
     found = learn(write({"CMakeLists.txt": 'project("Café Tools++")'}))
     assert found.project.name == "cafe-toolspp"

@@ -42,6 +42,14 @@ AXIS_NOT_FOUND = Rule(
     fix="If an option turns it on, name that with -D NAME=VALUE. Otherwise leave the flag out.",
 )
 
+UNKNOWN_SETTING = Rule(
+    name="unknown-setting",
+    severity="warning",
+    summary="-D names a setting that the project never mentions, and that is close to one of its options.",
+    why="CMake takes any name, so a misspelt one builds the project with that option's default.",
+    fix="Correct the name, and run init again with --force.",
+)
+
 OPTIONAL_FEATURE = Rule(
     name="optional-feature",
     severity="note",

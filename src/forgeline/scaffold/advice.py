@@ -1,8 +1,10 @@
 """What the owner of a CMake project should know about the feedstock that was written for it."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 
 from forgeline.cuda import find_toolkit
+from forgeline.files import read_text
 from forgeline.findings import Finding
 from forgeline.rules import init as rules
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
@@ -12,6 +14,7 @@ from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.configurations import Configuration, Prober
 from forgeline.scaffold.feedstock import RecipeFormat
 from forgeline.scaffold.project import CPU, Project
+from forgeline.wording import did_you_mean
 
 
 def on_build(survey: Survey) -> Iterator[Finding]:
@@ -19,6 +22,17 @@ def on_build(survey: Survey) -> Iterator[Finding]:
     for call in survey.named("fetchcontent_declare", "externalproject_add", "cpmaddpackage"):
         name = call.after("NAME") or call.arguments[0]
         yield call.finding(rules.DOWNLOADS_DURING_BUILD, f"{name} is downloaded during the build")
+
+
+def on_definitions(names: Iterable[str], survey: Survey) -> Iterator[Finding]:
+    words = {
+        word for file in {call.file for call in survey.calls} for word in re.findall(r"\w+", read_text(file))
+    }
+    for name in names:
+        question = did_you_mean(name.upper(), survey.options, cutoff=0.8)
+        if question and name not in words and name not in survey.options and not name.startswith("CMAKE_"):
+            fix = question + rules.UNKNOWN_SETTING.fix
+            yield rules.UNKNOWN_SETTING.finding(f"the project has no setting {name}", fix=fix)
 
 
 def on_options(prober: Prober, base: Configuration) -> Iterator[Finding]:

@@ -57,7 +57,8 @@ def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
     versions = sorted({Version.parse(value) for value in wanted - cpu})
     if versions and versions[0] < _OLDEST_NVCC:
         raise InputError(
-            f"conda-forge has no nvcc for CUDA {versions[0]}", fix=f"Choose CUDA {_OLDEST_NVCC} or newer."
+            f"conda-forge has no nvcc for CUDA {versions[0]}",
+            fix=f"Choose CUDA {_OLDEST_NVCC} or newer, written as in 12.8.",
         )
     toolkits = tuple(map(str, versions))
     return (CPU, *toolkits) if cpu and toolkits else toolkits

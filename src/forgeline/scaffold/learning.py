@@ -55,6 +55,7 @@ def learn(
         *choice.findings,
         *fixed_lists(prober.survey({**fullest.definitions, VARIABLE: "all"}), versions),
         *(finding for build in builds.values() for finding in advice.on_build(build.survey)),
+        *advice.on_definitions(definitions or {}, fullest.survey),
         *advice.on_options(prober, fullest),
         *advice.on_project(project, fullest.survey, recipe_format),
     ]

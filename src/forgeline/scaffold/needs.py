@@ -5,10 +5,7 @@ from dataclasses import dataclass, replace
 
 from forgeline.scaffold.axes import Axes
 from forgeline.scaffold.libraries import libraries
-from forgeline.scaffold.project import Part, When
-
-# FindBLAS's names. MKL's single dynamic library picks its threading layer when the program runs.
-_BLA_VENDORS = {"mkl": "Intel10_64_dyn", "openblas": "OpenBLAS"}
+from forgeline.scaffold.project import BLA_VENDORS, Part, When
 
 _CONDITIONS: dict[When, tuple[str, str, str]] = {
     "cuda": ("cuda_compiler_version", "!=", "None"),
@@ -47,7 +44,7 @@ def parts_of(own: Iterable[Part], axes: Axes) -> tuple[Part, ...]:
     parts = [piece for part in own for piece in _cuda_set_apart(part)]
     for when in _CONDITIONS:
         if when in axes.blas + axes.mpi:
-            vendor = {"BLA_VENDOR": _BLA_VENDORS[when]} if when in axes.blas else {}
+            vendor = {"BLA_VENDOR": BLA_VENDORS[when]} if when in axes.blas else {}
             parts.append(Part(when=when, libraries=(libraries()[when],), definitions=vendor))
     return tuple(replace(part, when=met) for part in parts if (met := simplest(part.when, axes)))
 

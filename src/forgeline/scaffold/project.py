@@ -15,6 +15,9 @@ CPU = "None"
 DEFAULT_CUDA = ("12.8", "13.0")
 DEFAULT_BLAS = ("mkl", "openblas")
 
+BLA_VENDORS = {"mkl": "Intel10_64_dyn", "openblas": "OpenBLAS"}
+"""FindBLAS's names. MKL's single dynamic library picks its threading layer when the program runs."""
+
 When = Literal["always", "cuda", "cpu", "mkl", "openblas", "mpich", "openmpi"]
 Language = Literal["c", "cxx", "fortran"]
 
