@@ -64,9 +64,11 @@ def read(path: Path) -> Lock:
         return _lock(json.loads(files.read_text(path)), path)
     except json.JSONDecodeError as error:
         cause = "a merge conflict is unresolved" if error.doc.startswith("<<<<<<<", error.pos) else error.msg
-        raise InputError(f"is not a lock: {cause}", file=path, line=error.lineno, fix=_REMAKE) from error
+        raise InputError(
+            f"is not a lock: {cause}", file=files.shown(path), line=error.lineno, fix=_REMAKE
+        ) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"is not a lock: {error}", file=path, fix=_REMAKE) from error
+        raise InputError(f"is not a lock: {error}", file=files.shown(path), fix=_REMAKE) from error
 
 
 def _block(brackets: str, items: Iterable[str]) -> str:
@@ -83,7 +85,9 @@ def _entry(record: Record) -> dict[str, object]:
 def _lock(data: object, path: Path) -> Lock:
     if (version := _field(data, "version", int)) != VERSION:
         message = f"has lock format {version}, and this forgeline reads format {VERSION}"
-        raise InputError(message, file=path, fix="Upgrade forgeline.")
+        raise InputError(
+            message, file=files.shown(path), fix="Upgrade forgeline." if version > VERSION else _REMAKE
+        )
     variables = _field(data, "variables", dict)
     return Lock(
         platform=_field(data, "platform", str),

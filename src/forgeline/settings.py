@@ -1,6 +1,5 @@
 """The optional `forgeline.toml`: ignored rules, target GPUs and machine profiles."""
 
-import difflib
 import re
 import tomllib
 from collections.abc import Collection, Iterable, Iterator
@@ -12,9 +11,10 @@ from typing import Any
 
 from forgeline.cuda import Gpu, Machine, find_gpus
 from forgeline.errors import InputError
-from forgeline.files import read_text, shown
+from forgeline.files import read_text, repository_root, shown
 from forgeline.findings import Finding
 from forgeline.rules import catalogue
+from forgeline.wording import did_you_mean
 
 FILE_NAME = "forgeline.toml"
 VERSION = 1
@@ -61,11 +61,11 @@ class Settings:
 
 def load(directory: Path) -> Settings:
     """The settings of a folder or of the nearest above it in its git repository. Empty without a file."""
-    start = directory.resolve()
+    start, top = directory.resolve(), repository_root(directory)
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
             return _Reader(folder / FILE_NAME).settings()
-        if (folder / ".git").exists():
+        if folder == top:
             break
     return Settings()
 
@@ -79,12 +79,7 @@ class _Reader:
         try:
             self._root = tomllib.loads(self._text, parse_float=str)  # so that an unquoted 12.10 stays 12.10
         except tomllib.TOMLDecodeError as error:
-            cause, _, place = str(error).partition(" (at ")
-            line = (
-                int(found[0]) if (found := re.search(r"\d+", place)) else self._text.rstrip().count("\n") + 1
-            )
-            text = self._text.split("\n")[line - 1][:100]  # by its repr, which shows a no-break space
-            raise InputError(f"is not valid TOML: {cause} in {text!r}", file=self._file, line=line) from error
+            raise self._not_toml(error) from error
 
     def settings(self) -> Settings:
         self._check_version()
@@ -100,13 +95,22 @@ class _Reader:
             machines=tuple(self._machine(name) for name in self._table(("machines",))),
         )
 
+    def _not_toml(self, error: tomllib.TOMLDecodeError) -> InputError:
+        cause, _, place = str(error).partition(" (at ")
+        line = int(found[0]) if (found := re.search(r"\d+", place)) else self._text.rstrip().count("\n") + 1
+        text = self._text.split("\n")[line - 1][:100]  # by its repr, which shows a no-break space
+        fix = 'Write each setting once, as `key = "text"` or `key = ["text", "text"]`.'
+        return InputError(f"is not valid TOML: {cause} in {text!r}", file=self._file, line=line, fix=fix)
+
     def _check_version(self) -> None:
         with self._at(("version",)):
             if "version" not in self._root:
                 raise InputError("has no version", fix=f"Put `version = {VERSION}` on the first line.")
             if (version := str(self._root["version"])) != str(VERSION):
                 message = f"has version {version}, but this forgeline reads only version {VERSION}"
-                raise InputError(message, fix="Update forgeline.")
+                is_newer = version.isdecimal() and int(version) > VERSION
+                fix = f"Write `version = {VERSION}`: it is the version of the file's format."
+                raise InputError(message, fix="Upgrade forgeline." if is_newer else fix)
 
     def _ignore(self, keys: _Keys) -> Ignore:
         self._table(keys, ("rule", "reason", "variants", "files"))
@@ -132,7 +136,9 @@ class _Reader:
     def _table(self, keys: _Keys, known: Collection[str] | None = None) -> dict[str, Any]:
         with self._at(keys):
             if not isinstance(table := _find(self._root, keys, {}), dict):
-                raise InputError(f"{'.'.join(key for key in keys if isinstance(key, str))} must be a table")
+                name = ".".join(key for key in keys if isinstance(key, str))
+                fix = "Start each ignore with [[ignore]], and each machine with [machines.NAME]."
+                raise InputError(f"{name} must be a table", fix=fix)
         for key in table if known else ():
             with self._at((*keys, key)):
                 _require_known(key, known or (), "key")
@@ -193,6 +199,5 @@ def _as_text(value: object, key: str | int) -> str:
 
 def _require_known(name: str, known: Collection[str], what: str) -> None:
     if name not in known:
-        near = difflib.get_close_matches(name, known, n=1)
-        fix = f"Did you mean {near[0]!r}?" if near else f"Use one of: {', '.join(known)}."
+        fix = did_you_mean(name, known).strip() or f"Use one of: {', '.join(known)}."
         raise InputError(f"unknown {what} {name!r}", fix=fix)

@@ -10,7 +10,7 @@ def lint(write):
 
     def call(rule, files, **options):
         checked = check_feedstock(
-            write(files), MatrixOptions(**{"platform": "linux-64"} | options), solve=False
+            write(files), options=MatrixOptions(**{"platform": "linux-64"} | options), solve=False
         )
         return [finding for finding in checked.findings if finding.rule == rule]
 

@@ -13,16 +13,16 @@ The following packages are incompatible
 
 
 @pytest.mark.parametrize(
-    ("explanation", "channels", "is_advised"),
+    ("explanation", "channels", "advice"),
     [
-        (ABSENT, ("./local",), True),
-        (ABSENT_BELOW, ("./local",), True),
-        (ABSENT, ("./local", "conda-forge"), False),
-        (ABSENT, ("https://mirror.example/conda-forge/",), False),
-        ("No candidates were found for __cuda *.", ("./local",), False),
+        (ABSENT, ("./local",), "Add `-c conda-forge`"),
+        (ABSENT_BELOW, ("./local",), "Add `-c conda-forge`"),
+        (ABSENT, ("./local", "conda-forge"), "Check the spelling"),
+        (ABSENT, ("https://mirror.example/conda-forge/",), "Check the spelling"),
+        ("No candidates were found for __cuda *.", ("./local",), "Change the pin."),
     ],
 )
-def test_conda_forge_is_advised_only_where_leaving_it_out_may_be_the_cause(explanation, channels, is_advised):
+def test_conda_forge_is_advised_only_where_leaving_it_out_may_be_the_cause(explanation, channels, advice):
     request = Request(specs=("own",), channels=channels)
     fix = fix_for(cause_of(Unsolvable(explanation=explanation), request), request, "Change the pin.")
-    assert fix.startswith("Add `-c conda-forge`" if is_advised else "Change the pin.")
+    assert fix.startswith(advice)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support.recipes import COMPILERS, cuda_pins, feedstock, recipe
+from support.recipes import COMPILERS, cuda_pins, feedstock, pins, recipe
 
 pytestmark = pytest.mark.real
 
@@ -40,12 +40,8 @@ def test_a_rule_can_be_ignored_with_a_reason(forgeline, write):
     ignores = (
         f'[[ignore]]\nrule = "{rule}"\nreason = "known"\n' for rule in ("glibc-too-old", "unsupported-arch")
     )
-    assert (
-        forgeline(
-            "check", write(FAULTY | {"forgeline.toml": "version = 1\n" + "".join(ignores)}), "--no-solve"
-        ).status
-        == 0
-    )
+    root = write(FAULTY | {"forgeline.toml": "version = 1\n" + "".join(ignores)})
+    assert forgeline("check", root, "--no-solve").status == 0
 
 
 @pytest.mark.parametrize(
@@ -75,6 +71,19 @@ def test_a_tab_is_named_with_its_line(forgeline, write, name):
     [(rule, file, line, message, _)] = findings(forgeline, root)
     assert (rule, file, line) == ("bad-input", Path(name).name, 2)
     assert "tab" in message
+
+
+def test_a_self_extracting_installer_is_not_read_as_text(forgeline, write):
+    files = feedstock(recipe(), pins(docker_image="a"), build_sh='bash "$RECIPE_DIR/installer.sh"')
+    root = write(files | {"recipe/installer.sh": b"#!/bin/sh\r\nexit\n\x1f\x8b\0\xff"})
+    assert not findings(forgeline, root)
+    (root / "recipe/installer.sh").replace(root / "recipe/build.sh")
+    assert not findings(forgeline, root)
+
+
+def test_a_cuda_version_without_its_dot_is_not_blamed_on_the_requirements(forgeline, write):
+    root = write(feedstock(recipe(COMPILERS + "  host: [cuda-cudart-dev]"), cuda_pins("128")))
+    assert [rule for rule, *_ in findings(forgeline, root)] == ["unknown-toolkit"]
 
 
 def test_equal_findings_in_several_ci_support_files_are_one(forgeline, write):

@@ -2,6 +2,7 @@ import subprocess
 
 import pytest
 
+from forgeline import diff_matrices
 from forgeline.check import specs
 from support.recipes import COMPILERS, cuda_pins, feedstock, recipe
 
@@ -57,6 +58,12 @@ def test_versions_dependencies_and_a_selection(diff):
         ("run", None, "numpy", ["cpu"]),
         ("version", "1.0", "1.1", ["cpu"]),
     ]
+
+
+def test_a_program_may_give_paths_and_sees_a_package_come_and_go(write):
+    root = write({"a/recipe.yaml": recipe(name="old"), "b/recipe.yaml": recipe(name="new")})
+    found = [(c.section, c.before, c.after) for c in diff_matrices(root / "a", str(root / "b")).changes]
+    assert found == [("package", "old", None), ("package", None, "new")]
 
 
 def test_git_revisions(forgeline, write, monkeypatch):

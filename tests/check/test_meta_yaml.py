@@ -29,7 +29,7 @@ def test_the_top_level_and_the_outputs_are_both_judged(write):
     rows = cuda_pins(["None", "12.4", "13.0"], flavour=["a", "b"]) + "zlib: [1.2, 1.3]\n"
     scripts = {"build_sh": "export CUDAARCHS=70", "install_sh": 'make "$flavour"'}
     root = write(feedstock(SPLIT, rows, file="meta.yaml", variants_yaml="a: b", **scripts))
-    found = check_feedstock(root, MatrixOptions(platform="linux-64"), solve=False).findings
+    found = check_feedstock(root, options=MatrixOptions(platform="linux-64"), solve=False).findings
     everything = ("cpu", "cuda12.4", "cuda13.0")
     assert {(f.rule, f.severity, f.variants, line_of(f).partition("  #")[0]) for f in found} == {
         ("host-compiler-too-new", "error", ("cuda12.4",), "- 14"),

@@ -46,7 +46,7 @@ def solver():
 @pytest.fixture
 def load(write, channel):
     return lambda files: load_matrix(
-        write(files), MatrixOptions(channels=(str(channel),), platform="linux-64")
+        write(files), options=MatrixOptions(channels=(str(channel),), platform="linux-64")
     )
 
 

@@ -66,6 +66,25 @@ def test_keys_that_are_used_somewhere_are_not_unused(lint):
     assert not lint("unused-key", files)
 
 
+def test_a_mere_word_of_the_recipe_is_not_suggested(lint):
+    [finding] = lint("unused-key", feedstock(recipe("build:\n  script: mkdir lib"), pins(zlib="1")))
+    assert finding.fix.startswith("Remove the key")
+
+
+def test_a_subfolder_with_a_variant_file_of_its_own(lint):
+    files = feedstock(USES_ZLIB, pins(zlib="1")) | {"recipe/extra/recipe.yaml": recipe(name="extra")}
+    assert not lint("unused-key", files | {"recipe/extra/conda_build_config.yaml": pins(zlib="1")})
+    [finding] = lint("unused-key", files | {"recipe/extra/conda_build_config.yaml": pins(zlib="2")})
+    assert finding.message == "no recipe that reads this file uses zlib"
+
+
+def test_a_misspelt_member_of_a_zip_group(lint):
+    group = ("cuda_compiler_version", "c_compiler_version", "c_stdlib_verison", "set_elsewhere")
+    [finding] = lint("unused-key", feedstock(recipe(COMPILERS), cuda_pins("None", zip_keys=[group])))
+    assert line_of(finding) == "- c_stdlib_verison"
+    assert "Did you mean c_stdlib_version?" in finding.fix
+
+
 def test_the_keys_of_a_given_file_may_be_unused(lint, tmp_path):
     files = feedstock(USES_ZLIB) | {"site.yaml": pins(zlib="1", boost="1")}
     assert not lint("unused-key", files, variant_files=(tmp_path / "site.yaml",))

@@ -55,5 +55,20 @@ def test_a_linked_variant_file_counts_once_and_a_broken_link_is_an_error(write):
     ],
 )
 def test_what_is_no_feedstock(write, path, builder, cause):
-    with pytest.raises(InputError, match=cause):
+    with pytest.raises(InputError, match=cause) as raised:
         find_feedstock(write(TREE | {"empty/README": ""}) / path, builder)
+    assert raised.value.fix
+
+
+def test_a_folder_within_a_feedstock_points_to_it(write):
+    root = write(TREE | {"src/lib/a.c": ""})
+    with pytest.raises(InputError) as raised:
+        find_feedstock(root / "src/lib")
+    assert f"run the command in {root}," in raised.value.fix
+
+
+@pytest.mark.parametrize(("name", "meant"), [("recipe.yml", "recipe.yaml"), ("Meta.yaml", "meta.yaml")])
+def test_a_misnamed_top_recipe_is_not_passed_over(write, name, meant):
+    with pytest.raises(InputError, match=name) as raised:
+        find_feedstock(write({f"recipe/{name}": "", "recipe/mpi/recipe.yaml": ""}))
+    assert meant in raised.value.fix

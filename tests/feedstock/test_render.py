@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from forgeline.errors import InputError, NothingSelectedError
-from forgeline.feedstock import MatrixOptions, Selection, load_matrix, one_variant
+from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from support.recipes import COMPILERS, cuda_pins, feedstock, line_of, pins, recipe
 
 pytestmark = pytest.mark.real
@@ -29,7 +29,7 @@ outputs:
 @pytest.fixture
 def load(write):
     return lambda files, **options: load_matrix(
-        write(files), MatrixOptions(**{"platform": "linux-64"} | options)
+        write(files), options=MatrixOptions(**{"platform": "linux-64"} | options)
     )
 
 
@@ -140,8 +140,6 @@ def test_selection(load):
     assert raised.value.fix.startswith("Did you mean cuda12.8?")
     with pytest.raises(NothingSelectedError):
         Selection(skip=("*",)).apply(matrix)
-    with pytest.raises(InputError, match="needs one variant"):
-        one_variant(matrix, Selection(only=("mpi",)))
 
 
 @pytest.mark.parametrize(
@@ -156,3 +154,18 @@ def test_a_mistake_gets_its_line(load, section, line, cause):
     with pytest.raises(InputError, match=cause) as raised:
         load(feedstock(recipe(section)))
     assert line_of(raised.value) == line
+    assert raised.value.fix
+
+
+@pytest.mark.parametrize(
+    ("section", "advice"),
+    [
+        ("requirements:\n  host:\n    - zlib {{ zlib }}", "with the dollar sign"),
+        ("build:\n  number: ${{ nope }}", "define it under `context:`"),
+        ("build:\n  string: ${{ blas_impl }}", "conda_build_config.yaml:1 has blas_imp."),
+    ],
+)
+def test_a_mistake_gets_advice(load, section, advice):
+    with pytest.raises(InputError) as raised:
+        load(feedstock(recipe(section), pins(blas_imp="mkl")))
+    assert advice in raised.value.fix

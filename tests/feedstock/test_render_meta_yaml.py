@@ -51,7 +51,9 @@ FILES = feedstock(SPLIT, PINS, file="meta.yaml", install_sh="true")
 
 @pytest.fixture
 def load(write):
-    return lambda files, platform="linux-64": load_matrix(write(files), MatrixOptions(platform=platform))
+    return lambda files, platform="linux-64": load_matrix(
+        write(files), options=MatrixOptions(platform=platform)
+    )
 
 
 def test_outputs_pins_and_scripts(load):

@@ -106,6 +106,8 @@ def test_a_file_may_be_empty(read, content):
         ("a:\n  -\u00a01\n", 2, "no-break space"),
         ("a:\n  - \u201c1\u201d\n", 2, "curly quotes"),
         ("a:\n  -mkl\n  -openblas\n", 2, "lacks the space"),
+        ("a:\n  - mkl\n    - openblas\n", 2, "indented unevenly"),
+        ("a:\n - mkl\n  - openblas\n", 2, "indented unevenly"),
         ("- a\n- b\n", 1, "must map keys"),
         ("a:\n  - 1\n  - b: c\n", 3, "a list or a mapping"),
         ("a:\n  - 1  # [linux and]\n", 2, "linux and"),
@@ -118,3 +120,4 @@ def test_mistakes_get_their_line_and_cause(read, content, line, cause):
         read(content)
     assert raised.value.file.endswith("conda_build_config.yaml")
     assert raised.value.line == line
+    assert raised.value.fix

@@ -1,4 +1,5 @@
 import codecs
+from pathlib import Path
 
 import pytest
 
@@ -7,27 +8,9 @@ from forgeline.cuda import Version
 from forgeline.errors import InputError
 from forgeline.findings import Finding
 
-FULL = """\
-version = 1  # of this file's format
-target-gpus = [7.0, "H100"]
-
-[[ignore]]
-rule = "variant-tie"
-reason = "Either BLAS will do, says Zoë."
-variants = "cuda12*"
-
-[[ignore]]
-rule = "unsupported-arch"
-reason = "Never run."
-files = [
-  "recipe/old-*.sh",
-]
-
-[machines.cluster]
-cuda = 12.10
-gpu = "V100"
-glibc = "2.17"
-"""
+# As the first release reads it. Never edit it: a new version of the format gets a sample of its own.
+SAMPLE = Path(__file__).parent / "samples/version-1"
+FULL = (SAMPLE / "forgeline.toml").read_text(encoding="utf-8")
 
 
 def finding(rule, *variants, file=None):
@@ -39,8 +22,8 @@ def load(write):
     return lambda content: settings.load(write({"forgeline.toml": content}))
 
 
-def test_every_setting_is_read(load):
-    loaded = load(FULL)
+def test_every_setting_of_version_1_is_read():
+    loaded = settings.load(SAMPLE)
     [machine] = loaded.machines
     assert [gpu.name for gpu in loaded.target_gpus] == ["V100", "H100"]
     assert (machine.name, machine.cuda, machine.glibc) == ("cluster", Version(12, 10), Version(2, 17))
@@ -88,15 +71,16 @@ def test_an_ignore_takes_only_its_own_files(load, file, ignored):
     ("old", "new", "line", "words"),
     [
         ("version = 1", "", 1, "has no version"),
-        ("version = 1", "version = 2", 1, "reads only version 1"),
-        ("target-gpus", "target_gpus", 2, "Did you mean 'target-gpus'?"),
+        ("version = 1", "version = 2", 1, "reads only version 1 Upgrade forgeline."),
+        ("version = 1", 'version = "0.1.0"', 1, "Write `version = 1`"),
+        ("target-gpus", "target_gpus", 2, "Did you mean target-gpus?"),
         ('"H100"', '"H10O"', 2, "Did you mean H100?"),
-        ('"unsupported-arch"', '"unsuported-arch"', 10, "Did you mean 'unsupported-arch'?"),
+        ('"unsupported-arch"', '"unsuported-arch"', 10, "Did you mean unsupported-arch?"),
         ('reason = "Never run."', "", 9, "reason is missing or empty"),
         ('"Never run."', '" "', 11, "reason is missing or empty"),
         ('"Never run."', "Never run.", 11, "is not valid TOML"),
         ("cuda = ", "cuda =\xa0", 17, r"'cuda =\xa012.10'"),
-        ("files = [", "file = [", 12, "Did you mean 'files'?"),
+        ("files = [", "file = [", 12, "Did you mean files?"),
         ('"recipe/old-*.sh"', "true", 12, "files must be text"),
         ("[machines.cluster]", "[machines]", 17, "machines.cuda must be a table"),
         ("[machines.cluster]", "[[machines]]", 16, "machines must be a table"),
@@ -109,5 +93,6 @@ def test_a_mistake_has_its_line_and_cause(load, old, new, line, words):
     with pytest.raises(InputError) as raised:
         load(FULL.replace(old, new))
     error = raised.value
+    assert error.fix
     assert words in f"{error.message} {error.fix}"
     assert (error.file.endswith("forgeline.toml"), error.line) == (True, line)

@@ -61,10 +61,12 @@ def fix_for(cause: Cause, request: Request, usual: str) -> str:
     """`-c ./local` replaces conda-forge, as in rattler-build, which is easily taken for adding to it."""
     [default] = DEFAULT_CHANNELS
     own = {record.name for record in request.stand_ins}
-    wanted = (name for name in map(spec_name, cause.absent) if not name.startswith("__") and name not in own)
-    if not any(wanted) or any(default in channel.split("/") for channel in request.channels):
+    if all(name.startswith("__") or name in own for name in map(spec_name, cause.absent)):
         return usual
-    hint = f"Add `-c {default}`, which is the default only while no channel is named."
+    if any(default in channel.split("/") for channel in request.channels):
+        hint = "Check the spelling, and that this version exists."
+    else:
+        hint = f"Add `-c {default}`, which is the default only while no channel is named."
     return f"{hint} Otherwise, {usual[0].lower()}{usual[1:]}"
 
 

@@ -1,7 +1,7 @@
 """Comparing two matrices."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from forgeline.check import specs
@@ -51,19 +51,16 @@ class Difference:
 def compare(before: Sequence[Variant], after: Sequence[Variant]) -> Difference:
     """Build strings are not compared: every change of a pin, or of the builder, changes their hashes."""
     kept = _paired(before, after)
-    found: dict[tuple[str, str, str, str | None, str | None], dict[str, None]] = defaultdict(dict)
+    found: dict[Change, list[str]] = defaultdict(list)
     for old, new in kept:
         for change in _changes(old, new):
-            found[change][new.id] = None
+            found[change].append(new.id)
     old_ids, new_ids = {old.id for old, _ in kept}, {new.id for _, new in kept}
     return Difference(
         gained=tuple(variant for variant in after if variant.id not in new_ids),
         lost=tuple(variant for variant in before if variant.id not in old_ids),
         kept=tuple(kept),
-        changes=tuple(
-            Change(package=package, section=section, name=name, before=old, after=new, variants=tuple(ids))
-            for (package, section, name, old, new), ids in found.items()
-        ),
+        changes=tuple(replace(change, variants=tuple(ids)) for change, ids in found.items()),
     )
 
 
@@ -97,22 +94,18 @@ def _agree(old: Variant, new: Variant, axes: set[str]) -> bool:
     return old.cuda == new.cuda and all(old.config[key] == new.config[key] for key in shared)
 
 
-def _changes(old: Variant, new: Variant) -> Iterator[tuple[str, str, str, str | None, str | None]]:
+def _changes(old: Variant, new: Variant) -> Iterator[Change]:
     before, after = _facts(old), _facts(new)
-    for package in {**before, **after}:
-        if package not in before or package not in after:
-            yield (
-                package,
-                "package",
-                "",
-                package if package in before else None,
-                package if package in after else None,
-            )
-            continue
-        for key in {**before[package], **after[package]}:
-            texts = (" | ".join(sorted(side[package].get(key, ()))) or None for side in (before, after))
-            if (pair := tuple(texts))[0] != pair[1]:
-                yield package, *key, pair[0], pair[1]
+    for package in before | after:
+        is_kept = package in before and package in after
+        for section, name in before[package] | after[package] if is_kept else [("package", "")]:
+            was, now = (_joined(side.get(package, {}).get((section, name), ())) for side in (before, after))
+            if was != now:
+                yield Change(package=package, section=section, name=name, before=was, after=now, variants=())
+
+
+def _joined(texts: Iterable[str]) -> str | None:
+    return " | ".join(sorted(texts)) or None
 
 
 def _facts(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
@@ -120,6 +113,7 @@ def _facts(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
     facts: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
     builds = {output.build for output in variant.outputs}
     for output in variant.outputs:
+        facts[output.name]["package", ""].add(output.name)
         for field in ("version", "build_number", "noarch"):
             facts[output.name][field, ""].add(str(getattr(output, field)))
         facts[output.name]["track_features", ""].add(str(len(output.track_features)))

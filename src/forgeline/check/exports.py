@@ -18,7 +18,7 @@ _SET_BY_COMPILERS = ("CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 def keys_not_exported(matrix: Matrix, package: Package) -> Iterator[Finding]:
     recipe = package.variant.recipe
     # .ci_support leaves out the very keys that the builder does not know to be used.
-    keys = {key.name: key for path in recipe.variant_files for key in matrix.own_files[path].keys}
+    keys = matrix.own_keys(recipe)
     keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
     for script in package.scripts:
         for step, name, has_default in _reads(script, keys):

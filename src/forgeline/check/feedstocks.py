@@ -24,15 +24,18 @@ class Checked:
 
 def check_feedstock(
     path: Path | str = ".",
+    *,
     options: MatrixOptions | None = None,
     selection: Selection | None = None,
-    *,
     solve: bool = True,
     with_smithy: bool = False,
 ) -> Checked:
-    """`check_matrix`, and the rules that need another tool: the other builder's and conda-smithy's."""
+    """Lint the matrix of the feedstock at `path` and, with `solve`, solve the selected variants.
+
+    `with_smithy` adds conda-smithy's lints. There are no `variants` if the findings leave no matrix.
+    """
     try:
-        matrix = load_matrix(path, options)
+        matrix = load_matrix(path, options=options)
     except ZipLengthError as error:
         return Checked(findings=(Finding.from_error(error),))
     if not matrix.variants and has_errors(findings := check_matrix(matrix)):

@@ -13,27 +13,33 @@ from forgeline.feedstock import MatrixOptions, Selection, Variant, load_matrix
 
 
 def diff(
-    before: str, after: str, options: MatrixOptions | None = None, selection: Selection | None = None
+    before: Path | str,
+    after: Path | str,
+    *,
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
 ) -> Difference:
-    """Each side is a path, a revision of the working directory, or `REVISION:PATH` as git writes it."""
-    sides = [_variants(side, options or MatrixOptions()) for side in (before, after)]
-    difference = compare(*sides)
+    """Compare two matrices.
+
+    Each side is a path or, as a string, a git revision of the working directory or `REVISION:PATH`.
+    """
+    old, new = _variants(before, options), _variants(after, options)
+    difference = compare(old, new)
     if selection is None or selection == Selection():
         return difference
-    chosen = {variant.id for variant in selection.among([*sides[0], *sides[1]])}
-    return difference.restricted_to(chosen)
+    return difference.restricted_to(selection.among(variant.id for variant in (*old, *new)))
 
 
-def _variants(side: str, options: MatrixOptions) -> tuple[Variant, ...]:
-    if os.path.lexists(side):
-        return load_matrix(side, options).variants
+def _variants(side: Path | str, options: MatrixOptions | None) -> tuple[Variant, ...]:
+    if isinstance(side, Path) or os.path.lexists(side):
+        return load_matrix(side, options=options).variants
     revision, colon, path = side.partition(":")
     top, commit = _commit(side, revision)
     start = top if colon and not path.startswith(("./", "../")) else Path.cwd().resolve()
     # The whole tree, since links and Jinja may reach out of the recipe's folder.
     with git.checked_out(top, commit) as tree:
         try:
-            return load_matrix(tree / start.relative_to(top) / path.lstrip("/"), options).variants
+            return load_matrix(tree / start.relative_to(top) / path.lstrip("/"), options=options).variants
         except ForgelineError as error:
             in_tree = re.compile(rf"{re.escape(str(tree))}/?")
             error.message = in_tree.sub(lambda _: f"{revision}:", error.message)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from forgeline import files
 from forgeline.check import shell
 from forgeline.check.places import Place, RecipeText
 from forgeline.engines.rendered import BuildScript
 from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.sources import script_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipeText) -> Iterator
         file = variant.recipe.folder / script.file if script.file else None
         if file is None or file.is_file():
             yield Script(
-                text=files.read_text(file) if file else script.text,
+                text=script_text(file) if file else script.text,
                 file=file,
                 is_bash=script.is_bash,
                 environment=_environment(variant, output, script),

@@ -8,7 +8,7 @@ from forgeline.engines.solver import spec_name
 
 _CLAUSE = re.compile(r"(>=|<=|==|!=|~=|[<>=])?(\d{1,4})(?:\.(\d{1,4}))?(.*)")
 _OPERATOR = re.compile(r"\s*([,|])\s*|([<>=~])\s+")
-_MAX_MAJOR = 99
+MAX_MAJOR = 99
 
 
 def parts(spec: str) -> tuple[str, str, str]:
@@ -31,11 +31,11 @@ def majors(spec: str) -> set[int]:
 
 def _clause_majors(clause: str) -> set[int]:
     if not (found := _CLAUSE.fullmatch(clause)) or found[1] == "!=":
-        return set(range(_MAX_MAJOR + 1))
+        return set(range(MAX_MAJOR + 1))
     major = int(found[2])
     match found[1]:
         case ">" | ">=":
-            return set(range(major, _MAX_MAJOR + 1))
+            return set(range(major, MAX_MAJOR + 1))
         case "<" if re.fullmatch(r"\d+(\.0)*(\.?a0)?", clause[1:]):
             return set(range(major))
         case "<" | "<=":

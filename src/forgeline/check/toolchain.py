@@ -65,6 +65,8 @@ def _sysroot(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
 
 
 def _cuda_majors(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
+    if toolkit.version.major > specs.MAX_MAJOR:
+        return  # a slip such as 128 for 12.8, which is no fault of the requirements
     for spec in package.requirements:
         if (allowed := _cuda_majors_of(spec)) and toolkit.version.major not in allowed:
             finding = CUDA_MAJOR_MISMATCH.finding(

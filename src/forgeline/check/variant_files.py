@@ -74,13 +74,10 @@ def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
     """Where .ci_support defines the variants, an edit of the recipe's variant file has no effect yet."""
     ci_support = set(matrix.feedstock.ci_support)
     rendered = [file for pins in matrix.pins[recipe] for file in pins.layers if file.path in ci_support]
-    own = {key.name: key for path in recipe.variant_files for key in matrix.own_files[path].keys}
-    for name, key in own.items():
+    for name, key in matrix.own_keys(recipe).items():
         keys = (other for file in rendered for other in file.keys if other.name == name)
-        theirs, ours = (
-            {text.lower() for other in keys for text in other.texts},
-            set(map(str.lower, key.texts)),
-        )
+        theirs = {text.lower() for other in keys for text in other.texts}
+        ours = {text.lower() for text in key.texts}
         # Migrations add values, and skips take some away. Only an edit does both.
         if (stale := sorted(theirs - ours)) and ours - theirs:
             message = f".ci_support, which defines the variants, still has {name} {', '.join(stale)}"

@@ -30,7 +30,9 @@ def command(
     """Lint the matrix and solve every variant; build nothing."""
     from forgeline.check import check_feedstock
 
-    checked = check_feedstock(directory, options, selection, solve=not no_solve, with_smithy=smithy)
+    checked = check_feedstock(
+        directory, options=options, selection=selection, solve=not no_solve, with_smithy=smithy
+    )
     ids = [variant.id for variant in checked.variants]
     failed = {id_ for finding in checked.findings if finding.severity == "error" for id_ in finding.variants}
     tally = Counter(finding.severity for finding in checked.findings)

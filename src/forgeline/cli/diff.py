@@ -30,7 +30,7 @@ def command(before: str, after: str, selection: Selection, options: MatrixOption
     """
     from forgeline.check import diff
 
-    difference = diff(before, after, options, selection)
+    difference = diff(before, after, options=options, selection=selection)
     renamed = [{"before": old.id, "after": new.id} for old, new in difference.kept if old.id != new.id]
     counts = f"{counted(len(difference.gained), 'variant')} gained, {len(difference.lost)} lost"
     return Report(

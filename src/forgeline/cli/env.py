@@ -16,10 +16,10 @@ from forgeline.cli._options import directory_argument, matrix_options, selection
 from forgeline.cli._output import reporting, verbose_option
 from forgeline.errors import InputError
 from forgeline.report import Cell, Paragraph, Report, Table
-from forgeline.wording import counted
+from forgeline.wording import counted, size
 
 if TYPE_CHECKING:
-    from forgeline.envs import ExportFormat, Locked, Shell, Target
+    from forgeline.envs import ExportFormat, Locked, Shell
     from forgeline.report.model import Tone
 
 T = TypeVar("T")
@@ -36,19 +36,9 @@ _prefix_option = click.option(
 
 
 def _target_options(function: Callable[..., T]) -> Callable[..., T]:
-    """Pass the command `target` and `offline`."""
-
-    @directory_argument
-    @selection_options
-    @matrix_options
-    @click.option("--offline", is_flag=True, help="Use only what is cached.")
-    @functools.wraps(function)
-    def command(directory: Path, selection: Any, options: Any, **arguments: Any) -> T:
-        from forgeline.envs import Target
-
-        return function(target=Target(path=directory, selection=selection, options=options), **arguments)
-
-    return command
+    """Pass the command `directory`, `selection`, `options` and `offline`."""
+    offline_option = click.option("--offline", is_flag=True, help="Use only what is cached.")
+    return directory_argument(selection_options(matrix_options(offline_option(function))))
 
 
 def _policy_options(function: Callable[..., T]) -> Callable[..., T]:
@@ -77,7 +67,7 @@ def _text_by_default(function: Callable[..., T]) -> Callable[..., T]:
 
 @click.group("env")
 def command() -> None:
-    """Lock, install and enter the environment in which a variant is built.
+    """Lock, install and enter a variant's build environment.
 
     DIR may also be an environment.yml. The one at a feedstock's root has the id `environment`.
     """
@@ -88,11 +78,11 @@ def command() -> None:
 @click.option("--check", is_flag=True, help="Write nothing; fail and say why if a lock does not fit.")
 @click.option("--update", is_flag=True, help="Move every package to the newest that fits.")
 @reporting
-def lock(target: Target, **how: Any) -> Report:
+def lock(directory: Path, **how: Any) -> Report:
     """Write locks/ID.lock for each variant, and for environment.yml."""
     from forgeline.envs import lock_environments
 
-    result = lock_environments(target, **how)
+    result = lock_environments(directory, **how)
     rows = [_row(locked) for locked in result.locks]
     moved = [Paragraph(title=it.id, text="\n".join(it.changes)) for it in result.locks if it.changes]
     described = [
@@ -112,9 +102,8 @@ def lock(target: Target, **how: Any) -> Report:
 
 def _row(locked: Locked) -> list[str | Cell]:
     packages = locked.lock.packages if locked.lock else ()
-    size = f"{sum(record.size for record in packages) / 1e6:.0f} MB"
-    status = Cell(locked.status, _TONES[locked.status])
-    return [locked.id, status, str(len(packages)), size, files.shown(locked.file)]
+    amounts = [str(len(packages)), size(sum(record.size for record in packages))] if locked.lock else ["", ""]
+    return [locked.id, Cell(locked.status, _TONES[locked.status]), *amounts, files.shown(locked.file)]
 
 
 @command.command("create")
@@ -122,11 +111,11 @@ def _row(locked: Locked) -> list[str | Cell]:
 @_policy_options
 @_prefix_option
 @reporting
-def create(target: Target, **how: Any) -> Report:
+def create(directory: Path, **how: Any) -> Report:
     """Install an environment from its lock."""
     from forgeline.envs import create_environment
 
-    installed = create_environment(target, **how)
+    installed = create_environment(directory, **how)
     packages = [record.file_name for record in installed.lock.packages]
     holds = f"{'holds' if installed.changed else 'already holds'} the {counted(len(packages), 'package')}"
     return Report(
@@ -163,11 +152,11 @@ class _TakesCommand(click.Command):
 @_policy_options
 @_prefix_option
 @verbose_option
-def run(target: Target, words: list[str], **how: Any) -> None:
-    """Run a command in an environment, which is installed first if need be."""
+def run(directory: Path, words: list[str], **how: Any) -> None:
+    """Run a command in an environment, installing it if need be."""
     from forgeline.envs import activated, create_environment
 
-    installed = create_environment(target, **how)
+    installed = create_environment(directory, **how)
     variables = activated(installed)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
@@ -185,11 +174,11 @@ def run(target: Target, words: list[str], **how: Any) -> None:
 @_prefix_option
 @click.option("--shell", type=click.Choice(["bash", "zsh", "fish"]), default="bash", show_default=True)
 @verbose_option
-def shell_hook(target: Target, shell: Shell, **how: Any) -> None:
+def shell_hook(directory: Path, shell: Shell, **how: Any) -> None:
     """Print the commands that activate an environment, for `eval`."""
     from forgeline.envs import create_environment, shell_hook
 
-    click.echo(os.fsencode(shell_hook(create_environment(target, **how), shell)), nl=False)
+    click.echo(os.fsencode(shell_hook(create_environment(directory, **how), shell)), nl=False)
 
 
 @command.command("export")
@@ -201,11 +190,11 @@ def shell_hook(target: Target, shell: Shell, **how: Any) -> None:
 )
 @_text_by_default
 @reporting
-def export(target: Target, to: ExportFormat, output: Path | None, **how: Any) -> Report:
-    """Write a lock in a form that conda, micromamba or conda-lock installs."""
+def export(directory: Path, to: ExportFormat, output: Path | None, **how: Any) -> Report:
+    """Write a lock for conda, micromamba or conda-lock."""
     from forgeline.envs import export_environment
 
-    text, title = export_environment(target, to, **how), "forgeline env export"
+    text, title = export_environment(directory, to=to, **how), "forgeline env export"
     if output is None:
         return Report(title=title, data={"text": text}, sections=[Paragraph(text=text.rstrip("\n"))])
     files.write_text(output, text)

@@ -30,7 +30,7 @@ def command(directory: Path, selection: Selection, options: MatrixOptions, expla
 
     if explain:
         selection = replace(selection, only=(explain,), select=())
-    variants = selection.apply(load_matrix(directory, options))
+    variants = selection.apply(load_matrix(directory, options=options))
     packages = {output.stem for variant in variants for output in variant.outputs}
     return Report(
         title="forgeline matrix",

@@ -1,16 +1,13 @@
 """Developer environments: derived from a recipe or an environment.yml, locked, installed and activated."""
 
 from forgeline.envs.activation import Shell, activated, shell_hook
-from forgeline.envs.creating import Installed, create_environment
+from forgeline.envs.creating import create_environment
 from forgeline.envs.exporting import ExportFormat, export_environment
-from forgeline.envs.finding import Target
-from forgeline.envs.locking import Locked, LockPolicy, LockResult, lock_environments
+from forgeline.envs.locking import Locked, lock_environments
+from forgeline.envs.target import Target
 
 __all__ = [
     "ExportFormat",
-    "Installed",
-    "LockPolicy",
-    "LockResult",
     "Locked",
     "Shell",
     "Target",

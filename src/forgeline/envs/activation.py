@@ -21,16 +21,16 @@ for _script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ -f "$_script" ] &
 command -p env -0; printf '\0'"""
 
 
-def activated(installed: Installed, outside: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The variables of `outside` (by default this process's) once the environment is activated."""
-    before = _undone(os.environ if outside is None else outside)
+def activated(installed: Installed) -> dict[str, str]:
+    """This process's variables as they would be once the environment is activated."""
+    before = _undone(os.environ)
     after = before | _own_variables(installed, before)
     after |= _set_by_scripts(installed, after)
     replaced = {name: before.get(name) for name, value in after.items() if before.get(name) != value}
     return after | {_UNDO: json.dumps(replaced)}
 
 
-def shell_hook(installed: Installed, shell: Shell = "bash") -> str:
+def shell_hook(installed: Installed, shell: Shell) -> str:
     """Commands that activate the environment in the shell from which this process was started."""
     after = activated(installed)
     changed = {name: value for name, value in sorted(after.items()) if os.environ.get(name) != value}
@@ -82,7 +82,8 @@ def _set_by_scripts(installed: Installed, variables: Mapping[str, str]) -> dict[
     done = process.run(["bash", "--noprofile", "--norc", "-c", _SOURCE_ALL], env={**variables, **pretence})
     if done.status or done.stdout.count("\0\0") != 2:
         message = f"an activation script ended the shell: {done.stderr.strip()[-500:]}"
-        raise UnavailableError(message, file=files.shown(installed.prefix / "etc/conda/activate.d"))
+        fix = "Set what the script asks for, or lock another version of the package that it belongs to."
+        raise UnavailableError(message, file=files.shown(installed.prefix / "etc/conda/activate.d"), fix=fix)
     before, after = (set(listing.split("\0")) for listing in done.stdout.split("\0\0")[:2])
     return {name: value for name, _, value in (entry.partition("=") for entry in after - before)}
 

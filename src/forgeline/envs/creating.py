@@ -6,9 +6,10 @@ from pathlib import Path
 from forgeline import files
 from forgeline.engines import installer
 from forgeline.engines.solver import Solver, current_platform
-from forgeline.envs.finding import Target
-from forgeline.envs.locking import LockPolicy, usable_lock
+from forgeline.envs.policy import LockPolicy, usable_lock
+from forgeline.envs.target import Target
 from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.locks import Lock
 
 
@@ -21,20 +22,31 @@ class Installed:
 
 
 def create_environment(
-    target: Target, *, prefix: Path | None = None, policy: LockPolicy = "refresh", offline: bool = False
+    path: Path | str = ".",
+    *,
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
+    prefix: Path | str | None = None,
+    policy: LockPolicy = "refresh",
+    offline: bool = False,
 ) -> Installed:
-    """Make the prefix hold exactly the lock's packages. It is quick where it already does."""
+    """Make the prefix hold exactly the packages of one lock. It is quick where it already does.
+
+    `path` is a feedstock or an environment file. A lock that is missing or does not fit is written anew
+    under the `policy` "refresh", and an error under "locked"; "frozen" takes the lock as it is.
+    """
     with Solver(offline=offline) as solver:
-        usable = usable_lock(target, policy, solver)
-        place, lock = usable.place, usable.lock
+        usable = usable_lock(Target.of(path, options, selection), policy, solver)
+        location, lock = usable.location, usable.lock
         if lock.platform != current_platform():
             message = f"is for {lock.platform}, and this machine is {current_platform()}"
-            raise InputError(message, file=files.shown(place.lock_file))
-        if prefix is None:
-            _keep_out_of_sources(place.state_folder)
-        prefix = (prefix or place.prefix).resolve()
-        changed = installer.install(lock.packages, prefix, channels=usable.channels, worker=solver.worker)
-    return Installed(id=place.id, prefix=prefix, lock=lock, changed=changed)
+            fix = "Leave out --platform. Another platform's environment can only be locked and exported."
+            raise InputError(message, file=files.shown(location.lock_file), fix=fix)
+        folder = Path(prefix or location.prefix).resolve()
+        if not prefix:
+            _keep_out_of_sources(location.state_folder)
+        changed = installer.install(lock.packages, folder, channels=usable.channels, worker=solver.worker)
+    return Installed(id=location.id, prefix=folder, lock=lock, changed=changed)
 
 
 def _keep_out_of_sources(folder: Path) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from forgeline import files
 from forgeline.engines.rendered import Output, Requirements
 from forgeline.engines.solver import spec_name
+from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
 from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
@@ -19,33 +20,8 @@ _NOT_VARIABLES = ("channel_sources", "channel_targets", "docker_image")  # they 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Place:
-    """Where an environment's lock and prefix are."""
-
-    id: str
-    root: Path
-    platform: str
-
-    @property
-    def lock_file(self) -> Path:
-        return self.root / "locks" / f"{self.id}{lock_suffix(self.platform)}"
-
-    @property
-    def state_folder(self) -> Path:
-        return self.root / ".forgeline"
-
-    @property
-    def prefix(self) -> Path:
-        return self.state_folder / "envs" / self.id.replace("/", "-")
-
-
-def lock_suffix(platform: str) -> str:
-    return ".lock" if platform == "linux-64" else f".{platform}.lock"
-
-
-@dataclass(frozen=True, kw_only=True)
 class Definition:
-    place: Place
+    location: Location
     source: Path
     channels: tuple[str, ...]
     """As the user gave them: names, URLs or folders."""
@@ -53,7 +29,7 @@ class Definition:
     virtual_packages: tuple[str, ...]
     variables: Mapping[str, str]
     tools: tuple[Requirements, ...] = ()
-    """Requirements whose `build` packages add their strong run_exports."""
+    """A recipe's requirements, whose `build` packages add their strong run_exports."""
     avoid_cuda: bool = False
     findings: tuple[Finding, ...] = ()
 
@@ -62,16 +38,19 @@ def of_variant(variant: Variant, root: Path) -> Definition:
     """The build and host requirements of all its outputs in one prefix; and the run ones, for the tests."""
     if variant.build_platform != variant.platform:
         message = f"{variant.id} is cross-compiled, and one environment cannot hold two platforms"
-        raise InputError(message, file=files.shown(variant.recipe.file))
+        fix = f"Work in the environment of {variant.build_platform}, and leave this platform to CI."
+        raise InputError(message, file=files.shown(variant.recipe.file), fix=fix)
     outputs = _compatible_outputs(variant)
     own = {output.name for output in variant.outputs}
     listed = [output.requirements for output in outputs]
-    specs = (spec for each in listed for spec in (*each.build, *each.host, *each.run) if spec[:2] != "__")
+    specs = (
+        spec for each in listed for spec in (*each.build, *each.host, *each.run) if not spec.startswith("__")
+    )
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
     cuda = driver_cuda(variant)
     return Definition(
-        place=Place(id=variant.id, root=root, platform=variant.platform),
+        location=Location(id=variant.id, root=root, platform=variant.platform),
         source=variant.recipe.file,
         channels=variant.channels,
         specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),

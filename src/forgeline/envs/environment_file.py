@@ -1,6 +1,5 @@
 """Reading conda's environment.yml."""
 
-import difflib
 import os
 from pathlib import Path
 
@@ -9,26 +8,25 @@ import yaml
 from forgeline import files
 from forgeline.engines.credentials import redact
 from forgeline.engines.solver import DEFAULT_CHANNELS, virtual_packages
-from forgeline.envs.definition import GLIBC, Definition, Place
+from forgeline.envs.definition import GLIBC, Definition
+from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.assumptions import implied_cuda
 from forgeline.findings import Finding
 from forgeline.rules.environments import PIP_NOT_LOCKED
+from forgeline.wording import did_you_mean
 from forgeline.yaml_files import yaml_error
 
 _READ = ("channels", "dependencies", "variables")
-
-
-def place_of(path: Path, platform: str) -> Place:
-    return Place(id=path.stem, root=path.absolute().parent, platform=platform)
+_LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
 
 
 def read_environment_file(path: Path, options: MatrixOptions) -> Definition:
     reader = _Reader(path)
     specs, findings = reader.dependencies()
     return Definition(
-        place=place_of(path, options.platform),
+        location=Location.of_file(path, options.platform),
         source=path,
         channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,
         specs=specs,
@@ -43,13 +41,15 @@ class _Reader:
         self._path = path
         self._sections: dict[str, yaml.Node] = {}
         if not isinstance(root := self._compose(), yaml.MappingNode):
-            raise InputError("is not a mapping with a list of `dependencies`", file=files.shown(path))
+            raise InputError(
+                "is not a mapping with a list of `dependencies`", file=files.shown(path), fix=_LIST_THEM
+            )
         for key, node in root.value:
             name = self._text(key)
             if name in self._sections:
-                raise self._error(f"has `{name}` twice", key)
-            if name not in _READ and (near := difflib.get_close_matches(name, _READ, n=1, cutoff=0.8)):
-                raise self._error(f"has the unknown key `{name}`", key, f"Did you mean `{near[0]}`?")
+                raise self._error(f"has `{name}` twice", key, "Join the two.")
+            if name not in _READ and (near := did_you_mean(name, _READ, cutoff=0.8)):
+                raise self._error(f"has the unknown key `{name}`", key, near.strip())
             self._sections[name] = node
 
     def channels(self) -> list[str]:
@@ -69,17 +69,20 @@ class _Reader:
             else:
                 specs.append(" ".join(self._text(node).split()))
         if not specs:
-            raise InputError("lists no conda packages under `dependencies`", file=files.shown(self._path))
+            message = "lists no conda packages under `dependencies`"
+            raise InputError(message, file=files.shown(self._path), fix=_LIST_THEM)
         return tuple(specs), tuple(findings)
 
     def variables(self) -> dict[str, str]:
         if (section := self._sections.get("variables")) is None or section.value == "":
             return {}
         if not isinstance(section, yaml.MappingNode):
-            raise self._error("`variables` must be a mapping of names to values", section)
+            fix = "Write one `NAME: value` a line, with no `-` before it."
+            raise self._error("`variables` must be a mapping of names to values", section, fix)
         for key, node in section.value:
             if not self._text(key).isidentifier():
-                raise self._error(f"{key.value!r} is not the name of a variable", key)
+                fix = "Use letters, digits and underscores."
+                raise self._error(f"{key.value!r} is not the name of a variable", key, fix)
             if redact(self._text(node)) != node.value:
                 fix = "Set it in your shell instead."
                 raise self._error(f"{key.value} holds credentials, which would end up in the lock", node, fix)
@@ -99,8 +102,9 @@ class _Reader:
 
     def _text(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
-            raise self._error("has a list or mapping where one value belongs", node)
+            fix = "Write a requirement as `- name >=1.0`, with no colon, and check the indentation."
+            raise self._error("has a list or mapping where one value belongs", node, fix)
         return str(node.value)
 
-    def _error(self, message: str, node: yaml.Node, fix: str = "") -> InputError:
+    def _error(self, message: str, node: yaml.Node, fix: str) -> InputError:
         return InputError(message, file=files.shown(self._path), line=node.start_mark.line + 1, fix=fix)

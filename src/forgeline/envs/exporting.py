@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 from typing import Literal
 
 import yaml
@@ -10,23 +11,29 @@ import yaml
 from forgeline import locks
 from forgeline.engines.credentials import without_credentials
 from forgeline.engines.solver import Record, Solver, spec_name
-from forgeline.envs.finding import Target
-from forgeline.envs.locking import LockPolicy, Usable, usable_lock
+from forgeline.envs.policy import LockPolicy, Usable, usable_lock
+from forgeline.envs.target import Target
 from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions, Selection
 
 ExportFormat = Literal["explicit", "environment.yml", "conda-lock"]
 
 
 def export_environment(
-    target: Target, to: ExportFormat, *, policy: LockPolicy = "refresh", offline: bool = False
+    path: Path | str = ".",
+    *,
+    to: ExportFormat,
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
+    policy: LockPolicy = "refresh",
+    offline: bool = False,
 ) -> str:
     with Solver(offline=offline) as solver:
-        usable = usable_lock(target, policy, solver)
+        usable = usable_lock(Target.of(path, options, selection), policy, solver)
         located = solver.locate(usable.lock.packages, usable.channels)
     records = [replace(record, url=without_credentials(record.url)) for record in located]
-    return {"explicit": _explicit, "environment.yml": _environment, "conda-lock": _conda_lock}[to](
-        usable, records
-    )
+    writers = {"explicit": _explicit, "environment.yml": _environment, "conda-lock": _conda_lock}
+    return writers[to](usable, records)
 
 
 def _explicit(usable: Usable, records: Sequence[Record]) -> str:
@@ -36,7 +43,7 @@ def _explicit(usable: Usable, records: Sequence[Record]) -> str:
 
 def _environment(usable: Usable, records: Sequence[Record]) -> str:
     document: dict[str, object] = {
-        "name": usable.place.prefix.name,
+        "name": usable.location.prefix.name,
         "channels": [*_channels(usable, records), "nodefaults"],
         "dependencies": [f"{record.name}={record.version}={record.build}" for record in records],
     }

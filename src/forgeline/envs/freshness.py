@@ -16,7 +16,7 @@ def lock_of(definition: Definition, packages: Sequence[Record], condarc: Condarc
         return f"{condarc.name(channel)}::{rest}" if separator else spec
 
     return Lock(
-        platform=definition.place.platform,
+        platform=definition.location.platform,
         channels=tuple(dict.fromkeys(map(condarc.name, condarc.expand(definition.channels)))),
         specs=tuple(map(without_address, definition.specs)),
         virtual_packages=definition.virtual_packages,
@@ -29,6 +29,12 @@ def misfits(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
     """Why the lock does not fit, a line for each reason."""
     wanted = lock_of(definition, (), solver.worker.condarc)
     return list(_changed_inputs(lock, wanted)) or list(_unmet(lock, solver))
+
+
+def dropped_channels(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
+    """The names of those that the lock was made with, and that are no longer asked for."""
+    wanted = lock_of(definition, (), solver.worker.condarc).channels
+    return [name for name in lock.channels if name not in wanted]
 
 
 def moved_packages(before: Iterable[Record], after: Iterable[Record]) -> list[str]:
@@ -69,10 +75,8 @@ def _unmet(lock: Lock, solver: Solver) -> Iterator[str]:
     held = {record.name: record for record in lock.packages}
     if len(held) < len(lock.packages):
         yield "it holds two packages of one name"
-    needs = {spec.rpartition("::")[2]: "is required" for spec in lock.specs}
-    needs = {
-        spec: f"is needed by {record.name}" for record in lock.packages for spec in record.depends
-    } | needs
+    needs = {spec: f"is needed by {record.name}" for record in lock.packages for spec in record.depends}
+    needs |= {spec.rpartition("::")[2]: "is required" for spec in lock.specs}
     limits = {
         spec: f"is a constraint of {record.name}" for record in lock.packages for spec in record.constrains
     }

@@ -10,31 +10,20 @@ from forgeline import files, locks
 from forgeline.check.causes import cause_of, fix_for
 from forgeline.engines.solver import Record, Solution, Solver, Unsolvable, spec_name
 from forgeline.envs import solving
-from forgeline.envs.definition import Definition, Place
-from forgeline.envs.finding import Target
-from forgeline.envs.freshness import lock_of, misfits, moved_packages
-from forgeline.errors import ForgelineError, InputError
+from forgeline.envs.definition import Definition
+from forgeline.envs.freshness import dropped_channels, lock_of, misfits, moved_packages
+from forgeline.envs.location import Location
+from forgeline.envs.target import Target
+from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.findings import Finding, merged
 from forgeline.locks import Lock
 from forgeline.rules.environments import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, STALE_LOCK
 from forgeline.rules.recipes import UNSOLVABLE
 
-LockPolicy = Literal["refresh", "locked", "frozen"]
-"""What to do about a lock that does not fit: write it anew, refuse, or use it without looking."""
+NO_LOCK = "there is no such lock"
 
 _log = logging.getLogger(__name__)
-_USUAL_FIX = (
-    "Correct the requirements. For a package of this feedstock, build it and add "
-    "`-c ./output -c conda-forge`."
-)
-
-
-class StaleLockError(ForgelineError):
-    rule = STALE_LOCK.name
-
-
-class UnsolvableError(ForgelineError):
-    rule = UNSOLVABLE.name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,114 +43,125 @@ class LockResult:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Usable:
-    """A lock that may be installed, with the channels in which to look for its packages."""
-
-    place: Place
-    lock: Lock
-    channels: tuple[str, ...]
-
-
 def lock_environments(
-    target: Target, *, check: bool = False, update: bool = False, offline: bool = False
+    path: Path | str = ".",
+    *,
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
+    check: bool = False,
+    update: bool = False,
+    offline: bool = False,
 ) -> LockResult:
     """Write the locks that do not fit, keeping what pins can stay; with `check`, only say which and why.
 
-    `update` solves all of them afresh.
+    `path` is a feedstock or an environment file. `update` solves all of them afresh.
     """
     if check and update:
-        raise InputError("--check and --update exclude each other")
+        raise InputError("--check and --update exclude each other", fix="Leave out one of them.")
+    target = Target.of(path, options, selection)
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
-        results = _checked(definitions, solver) if check else _refreshed(definitions, solver, update=update)
+        if check:
+            results = [checked(definition, solver) for definition in definitions]
+        else:
+            results = refreshed(definitions, solver, update=update)
     findings = [finding for definition in definitions for finding in definition.findings]
     findings += [finding for result in results for finding in result.findings]
-    for path in target.orphans(definitions):
-        findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.shown(path)))
+    for orphan in target.orphans(definitions):
+        findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.shown(orphan)))
     return LockResult(locks=tuple(results), findings=merged(findings))
 
 
-def usable_lock(target: Target, policy: LockPolicy, solver: Solver) -> Usable:
-    if policy == "frozen":
-        place = target.place()
-        if not place.lock_file.exists():
-            raise StaleLockError(
-                "there is no such lock", file=files.shown(place.lock_file), fix=STALE_LOCK.fix
-            )
-        return Usable(place=place, lock=locks.read(place.lock_file), channels=target.options.channels)
-    definition = target.definition()
-    [result] = _checked([definition], solver) if policy == "locked" else _refreshed([definition], solver)
-    for finding in (*definition.findings, *result.findings):
-        if finding.severity == "error":
-            kind = StaleLockError if result.status == "stale" else UnsolvableError
-            raise kind(finding.message, file=finding.file, fix=finding.fix)
-        _log.warning("%s: %s", finding.place, finding.message)
-    if result.status == "written":
-        _log.info("Wrote %s", files.shown(result.file))
-    assert result.lock is not None
-    return Usable(place=definition.place, lock=result.lock, channels=definition.channels)
+def checked(definition: Definition, solver: Solver) -> Locked:
+    """The lock as it is, current or stale."""
+    id_, file = definition.location.id, definition.location.lock_file
+    if not file.exists():
+        finding = STALE_LOCK.finding(NO_LOCK, file=files.shown(file), variants=[id_])
+        return Locked(id=id_, file=file, status="stale", lock=None, findings=(finding,))
+    lock = locks.read(file)
+    if not (reasons := misfits(lock, definition, solver)):
+        return Locked(id=id_, file=file, status="current", lock=lock)
+    finding = STALE_LOCK.finding(
+        "\n".join([f"the lock does not fit {files.shown(definition.source)}:", *reasons]),
+        fix=_same_channels(lock, definition, solver) + STALE_LOCK.fix,
+        file=files.shown(file),
+        variants=[id_],
+    )
+    return Locked(id=id_, file=file, status="stale", lock=lock, findings=(finding,))
 
 
-def _checked(definitions: Sequence[Definition], solver: Solver) -> list[Locked]:
-    return [_check(definition, solver) for definition in definitions]
-
-
-def _check(definition: Definition, solver: Solver) -> Locked:
-    place = definition.place
-    lock = locks.read(place.lock_file) if place.lock_file.exists() else None
-    result = Locked(id=place.id, file=place.lock_file, status="current", lock=lock)
-    if not (reasons := misfits(lock, definition, solver) if lock else ["it does not exist"]):
-        return result
-    message = "\n".join([f"the lock does not fit {files.shown(definition.source)}:", *reasons])
-    finding = STALE_LOCK.finding(message, file=files.shown(place.lock_file), variants=[place.id])
-    return replace(result, status="stale", findings=(finding,))
-
-
-def _refreshed(definitions: Sequence[Definition], solver: Solver, *, update: bool = False) -> list[Locked]:
-    results = [_disregarded(d.place) for d in definitions] if update else _checked(definitions, solver)
+def refreshed(definitions: Sequence[Definition], solver: Solver, *, update: bool = False) -> list[Locked]:
+    """The locks, once the stale ones have been solved and written."""
+    results = [_disregarded(d.location) if update else checked(d, solver) for d in definitions]
     stale = [index for index, result in enumerate(results) if result.status == "stale"]
     earlier = [() if update else _still_allowed(results[i].lock, definitions[i], solver) for i in stale]
     if stale:
         _log.info("Solving %s", ", ".join(results[index].id for index in stale))
     answers = solving.solve([definitions[index] for index in stale], earlier, solver)
     for index, answer in zip(stale, answers, strict=True):
-        results[index] = _written(results[index], definitions[index], answer, solver)
+        before, definition = results[index], definitions[index]
+        if isinstance(answer, Unsolvable):
+            results[index] = _unsolvable(before, definition, answer, solver)
+        else:
+            results[index] = _written(before, definition, answer, solver)
     return results
 
 
-def _disregarded(place: Place) -> Locked:
+def _same_channels(lock: Lock | None, definition: Definition, solver: Solver) -> str:
+    """The start of a fix, where a `-c` may have been forgotten."""
+    if lock and (dropped := dropped_channels(lock, definition, solver)):
+        return (
+            f"The lock was made with {', '.join(dropped)}: if that came from `-c`, "
+            "give the same `-c` each time. Otherwise: "
+        )
+    return ""
+
+
+def _disregarded(location: Location) -> Locked:
     """An update replaces even a lock that cannot be read."""
     try:
-        lock = locks.read(place.lock_file)
+        lock = locks.read(location.lock_file)
     except InputError:
         lock = None
-    return Locked(id=place.id, file=place.lock_file, status="stale", lock=lock)
+    return Locked(id=location.id, file=location.lock_file, status="stale", lock=lock)
 
 
 def _still_allowed(lock: Lock | None, definition: Definition, solver: Solver) -> list[Record]:
-    if lock is None or lock.platform != definition.place.platform:
+    if lock is None or lock.platform != definition.location.platform:
         return []
-    dropped = set(lock.channels) - set(lock_of(definition, (), solver.worker.condarc).channels)
+    dropped = dropped_channels(lock, definition, solver)
     return [record for record in lock.packages if record.channel not in dropped]
 
 
-def _written(before: Locked, definition: Definition, answer: Solution | Unsolvable, solver: Solver) -> Locked:
-    source, ids = files.shown(definition.source), [before.id]
-    if isinstance(answer, Unsolvable):
-        request = solving.request_for(definition)
-        cause = cause_of(answer, request)
-        message = f"the environment cannot be solved\n{cause.text}"
-        finding = UNSOLVABLE.finding(
-            message, file=source, variants=ids, fix=fix_for(cause, request, _USUAL_FIX)
-        )
-        return replace(before, status="unsolvable", findings=(finding,))
+def _unsolvable(before: Locked, definition: Definition, answer: Unsolvable, solver: Solver) -> Locked:
+    request = solving.request_for(definition)
+    cause = cause_of(answer, request)
+    fix = fix_for(cause, request, "Correct the requirements.")
+    if cause.absent and definition.tools:
+        fix += " For a package of this feedstock, build it and give `-c ./output -c conda-forge`."
+    finding = UNSOLVABLE.finding(
+        f"the environment cannot be solved\n{cause.text}",
+        fix=_same_channels(before.lock, definition, solver) + fix,
+        file=files.shown(definition.source),
+        variants=[before.id],
+    )
+    return replace(before, status="unsolvable", findings=(finding,))
+
+
+def _written(before: Locked, definition: Definition, answer: Solution, solver: Solver) -> Locked:
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:
-        raise InputError(f"{unhashed[0]} cannot be locked: its channel lists no SHA-256", file=source)
+        raise InputError(
+            f"{unhashed[0]} cannot be locked: its channel lists no SHA-256",
+            file=files.shown(definition.source),
+            fix="Ask for a newer build of it, or have the channel indexed anew.",
+        )
     lock = lock_of(definition, answer.records, solver.worker.condarc)
     unchanged = before.lock is not None and locks.dumps(before.lock) == locks.dumps(lock)
     if not unchanged:
         locks.write(before.file, lock)
+    if before.lock and (dropped := dropped_channels(before.lock, definition, solver)):
+        told = "%s no longer has %s. To keep a channel that came from -c, give the same -c each time."
+        _log.warning(told, files.shown(before.file), ", ".join(dropped))
     return replace(
         before,
         status="current" if unchanged else "written",
@@ -174,6 +174,6 @@ def _written(before: Locked, definition: Definition, answer: Solution | Unsolvab
 def _unwanted_cuda(definition: Definition, lock: Lock) -> Iterator[Finding]:
     users = [r.name for r in lock.packages if set(map(spec_name, r.depends)) & set(solving.CUDA_MARKERS)]
     if definition.avoid_cuda and users:
-        place = definition.place
+        location = definition.location
         message = f"CUDA comes in with {', '.join(users)}"
-        yield CUDA_IN_CPU_LOCK.finding(message, file=files.shown(place.lock_file), variants=[place.id])
+        yield CUDA_IN_CPU_LOCK.finding(message, file=files.shown(location.lock_file), variants=[location.id])

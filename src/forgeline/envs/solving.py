@@ -42,7 +42,7 @@ def request_for(definition: Definition, earlier: Sequence[Record] = ()) -> Reque
         specs=definition.specs,
         constraints=tuple(f"{name} <0a0" for name in CUDA_MARKERS if definition.avoid_cuda),
         channels=definition.channels,
-        platform=definition.place.platform,
+        platform=definition.location.platform,
         virtual_packages=definition.virtual_packages,
         preferred=tuple(earlier),
     )

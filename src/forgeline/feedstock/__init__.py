@@ -2,10 +2,11 @@
 
 from forgeline.engines.rendered import Output
 from forgeline.feedstock.layout import Builder, Feedstock, Recipe, find_feedstock
-from forgeline.feedstock.matrix import Matrix, MatrixOptions, Variant
+from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.order import BuildOrder, build_order
 from forgeline.feedstock.render import load_matrix
-from forgeline.feedstock.selection import Selection, one_variant
+from forgeline.feedstock.selection import Selection
 
 __all__ = [
     "BuildOrder",
@@ -20,5 +21,4 @@ __all__ = [
     "build_order",
     "find_feedstock",
     "load_matrix",
-    "one_variant",
 ]

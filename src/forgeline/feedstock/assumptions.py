@@ -7,6 +7,7 @@ from forgeline.cuda import TOOLKITS
 from forgeline.engines.rendered import Output
 from forgeline.engines.solver import spec_name, virtual_packages
 from forgeline.feedstock.matrix import Variant
+from forgeline.feedstock.naming import version_order
 
 _NAMES_A_DRIVER = ("__cuda", "cuda-version", "cudatoolkit")
 _LOWER_BOUND = re.compile(r"(?<![<!])(?:>=|==|[\s=])\s*(\d+(?:\.\d+)?)")
@@ -19,20 +20,20 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     built against.
     """
     needed = filter(None, map(driver_cuda, siblings))
-    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=_numbers, default=None)
+    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=version_order, default=None)
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
     specs = [spec for spec in requirements if spec_name(spec) in _NAMES_A_DRIVER]
     if bounds := [found[1] for spec in specs for found in _LOWER_BOUND.finditer(spec)]:
-        return max(bounds, key=_numbers)
+        return max(bounds, key=version_order)
     return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
 
 
 def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str | None) -> tuple[str, ...]:
     """Virtual packages of a machine with at least that glibc, and never an older one than the sysroot's."""
     sysroot = variant.config.get("c_stdlib_version", "0")
-    return virtual_packages(platform, glibc=max(glibc, sysroot, key=_numbers), cuda=cuda)
+    return virtual_packages(platform, glibc=max(glibc, sysroot, key=version_order), cuda=cuda)
 
 
 def shared_builds(outputs: Iterable[Output]) -> list[Output]:
@@ -44,7 +45,3 @@ def _specs(variant: Variant) -> Iterator[str]:
     for output in (*shared_builds(variant.outputs), *variant.outputs):
         yield from (*output.requirements.build, *output.requirements.host, *output.requirements.run)
         yield from (spec for test in output.tests for spec in test.run)
-
-
-def _numbers(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d+", version)]

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from forgeline.engines.rendered import Output
 from forgeline.feedstock.pins import Pins
 
+_Texts = tuple[str, ...]
+
 
 @dataclass(frozen=True, kw_only=True)
 class Run:
@@ -36,9 +38,7 @@ def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[Run]:
     Each output uses only some of the keys, so several runs may share one. A combination that makes nothing
     but what a fuller one makes too is no run.
     """
-    by_config: dict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(
-        lambda: defaultdict(list)
-    )
+    by_config: dict[_Texts, dict[_Texts, list[int]]] = defaultdict(lambda: defaultdict(list))
     for index, output in enumerate(outputs):
         by_config[tuple(output.config)][tuple(output.config.values())].append(index)
 

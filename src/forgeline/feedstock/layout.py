@@ -13,6 +13,7 @@ Builder = Literal["rattler-build", "conda-build"]
 RECIPE_FILES: dict[Builder, str] = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
 VARIANT_FILES = ("conda_build_config.yaml", "variants.yaml")
 _RECIPE_FOLDERS = ("recipe", "conda.recipe", "conda-recipe", "recipes")
+_NAME_ONE = "Name a feedstock, a recipe folder or a recipe file."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,12 +49,10 @@ def find_feedstock(path: Path, builder: Builder | None = None) -> Feedstock:
     those in subfolders.
     """
     if not path.exists():
-        raise InputError("does not exist", file=path)
+        raise InputError("does not exist", file=files.shown(path), fix=_NAME_ONE)
     path = path.resolve()
     if path.is_file():
-        if (builder := next((b for b, name in RECIPE_FILES.items() if name == path.name), None)) is None:
-            raise InputError("is neither a recipe.yaml nor a meta.yaml", file=files.shown(path))
-        path = path.parent
+        path, builder = path.parent, _builder_of(path)
     top = _top_folder(path)
     root = top.parent if top.name in _RECIPE_FOLDERS else top
     if builder and _builders(top) and builder not in _builders(top):
@@ -64,17 +63,17 @@ def find_feedstock(path: Path, builder: Builder | None = None) -> Feedstock:
         if offered := _builders(folder):
             chosen = builder if builder and builder in offered else offered[0]
             recipes.append(_recipe(root, top, folder, chosen))
+        elif folder == top:
+            _refuse_misnamed_recipe(folder)
     if not recipes:
-        fix = "Name a feedstock or a recipe folder. `forgeline init` writes a recipe for a CMake project."
-        raise InputError("holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=fix)
+        raise InputError("holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=_way_out(path))
     return Feedstock(root=root, recipes=tuple(recipes))
 
 
 def with_builder(feedstock: Feedstock, recipe: Recipe, builder: Builder) -> Recipe:
     """The recipe of the same folder in that builder's format."""
-    return _recipe(
-        feedstock.root, recipe.folder.parent if recipe.name else recipe.folder, recipe.folder, builder
-    )
+    top = recipe.folder.parent if recipe.name else recipe.folder
+    return _recipe(feedstock.root, top, recipe.folder, builder)
 
 
 def _recipe(root: Path, top: Path, folder: Path, builder: Builder) -> Recipe:
@@ -84,6 +83,28 @@ def _recipe(root: Path, top: Path, folder: Path, builder: Builder) -> Recipe:
         builder=builder,
         variant_files=_variant_files((root, top, folder), builder),
     )
+
+
+def _builder_of(file: Path) -> Builder:
+    for builder, name in RECIPE_FILES.items():
+        if name == file.name:
+            return builder
+    fix = f"{_NAME_ONE} A variant file goes after -m."
+    raise InputError("is neither a recipe.yaml nor a meta.yaml", file=files.shown(file), fix=fix)
+
+
+def _refuse_misnamed_recipe(folder: Path) -> None:
+    """Otherwise the recipes of the subfolders would pass for the whole feedstock."""
+    for path in sorted(folder.glob("*")):
+        if (meant := path.name.lower().replace(".yml", ".yaml")) in RECIPE_FILES.values():
+            fix = f"Make it a file named {meant}."
+            raise InputError("is not a recipe that a builder would find", file=files.shown(path), fix=fix)
+
+
+def _way_out(folder: Path) -> str:
+    if above := next((parent for parent in folder.parents if _builders(_top_folder(parent))), None):
+        return f"There is a feedstock above it: run the command in {files.shown(above)}, or name that folder."
+    return f"{_NAME_ONE} `forgeline init` writes a recipe for a CMake project."
 
 
 def _top_folder(path: Path) -> Path:
@@ -107,6 +128,7 @@ def _variant_files(folders: Iterable[Path], builder: Builder) -> tuple[Path, ...
     names = VARIANT_FILES if builder == "rattler-build" else VARIANT_FILES[:1]
     paths = [folder / name for folder in folders for name in names]
     if broken := next((path for path in paths if path.is_symlink() and not path.exists()), None):
-        raise InputError(f"is a link to {broken.readlink()}, which does not exist", file=files.shown(broken))
+        message = f"is a link to {broken.readlink()}, which does not exist"
+        raise InputError(message, file=files.shown(broken), fix="Restore that file, or remove the link.")
     found = [path.resolve() for path in paths if path.is_file()]
     return tuple(reversed(dict.fromkeys(reversed(found))))

@@ -1,29 +1,16 @@
-"""The matrix that was asked for, and the one that came of it."""
+"""A rendered matrix and its variants."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgeline.engines.rendered import Output
-from forgeline.engines.solver import DEFAULT_CHANNELS, current_platform
-from forgeline.feedstock.layout import Builder, Feedstock, Recipe
+from forgeline.engines.solver import DEFAULT_CHANNELS
+from forgeline.feedstock.layout import Feedstock, Recipe
 from forgeline.feedstock.naming import cuda_version
+from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.pins import Pins
-from forgeline.feedstock.variant_file import VariantFile
-
-
-@dataclass(frozen=True, kw_only=True)
-class MatrixOptions:
-    variant_files: tuple[Path, ...] = ()
-    """Layered over the feedstock's own, the later winning."""
-    channels: tuple[str, ...] = ()
-    """Searched before the pins' `channel_sources`; where there are none, in place of conda-forge."""
-    platform: str = field(default_factory=current_platform)
-    build_platform: str | None = None
-    """By default what conda-forge.yml says, and otherwise `platform`."""
-    builder: Builder | None = None
-    pinning: bool = False
-    """Start from conda-forge's global pins, and pass over .ci_support."""
+from forgeline.feedstock.variant_file import Key, VariantFile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,3 +60,7 @@ class Matrix:
     """What each recipe was rendered with: one configuration, or one for each .ci_support file."""
     own_files: Mapping[Path, VariantFile] = field(repr=False)
     """The feedstock's own variant files, also where .ci_support takes their place."""
+
+    def own_keys(self, recipe: Recipe) -> dict[str, Key]:
+        """What the feedstock's own files set for a recipe."""
+        return {key.name: key for path in recipe.variant_files for key in self.own_files[path].keys}

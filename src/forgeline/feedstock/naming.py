@@ -20,7 +20,11 @@ def cuda_version(config: Config) -> str | None:
 
 def cuda_order(config: Config) -> list[int]:
     """A sort key: the CPU first, then from old to new."""
-    return [int(number) for number in re.findall(r"\d+", cuda_version(config) or "")]
+    return version_order(cuda_version(config) or "")
+
+
+def version_order(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d+", version)]
 
 
 def naming_keys(configs: Sequence[Config], zip_groups: Iterable[tuple[str, ...]]) -> list[str]:

@@ -14,9 +14,11 @@ from forgeline.engines import conda_build_render, rattler_build_render, tools
 from forgeline.engines.rendered import Output
 from forgeline.errors import InputError
 from forgeline.feedstock import naming
+from forgeline.feedstock.advice import advice_on
 from forgeline.feedstock.grouping import Run, split_into_runs
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
-from forgeline.feedstock.matrix import Matrix, MatrixOptions, Variant
+from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.pins import Pins, merge
 from forgeline.feedstock.selectors import Selectors
 from forgeline.feedstock.stand_in import readable_recipe
@@ -25,11 +27,9 @@ from forgeline.feedstock.variant_file import VariantFile, read_variant_file
 _USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
 
 
-def load_matrix(path: Path | str = ".", options: MatrixOptions | None = None) -> Matrix:
+def load_matrix(path: Path | str = ".", *, options: MatrixOptions | None = None) -> Matrix:
     """The variants of the feedstock at `path`: its root, a recipe folder or a recipe file."""
     options = options or MatrixOptions()
-    if not re.fullmatch(r"(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+", options.platform):
-        raise InputError(f"{options.platform} is not a conda platform", fix="Name one such as linux-64.")
     renderer = _Renderer(find_feedstock(Path(path), options.builder), options)
     pins = {recipe: renderer.pins(recipe) for recipe in renderer.feedstock.recipes}
     with ThreadPoolExecutor() as pool:
@@ -70,24 +70,17 @@ class _Renderer:
     def read(self, path: Path, recipe: Recipe) -> VariantFile:
         # conda-smithy switches the CUDA rows of the pins on for the recipes that want them.
         is_smithys = self._options.pinning or self._follows_ci_support(recipe)
-        return self._read(
-            path.absolute(), is_smithys and bool(_USES_CUDA.search(files.read_text(recipe.file)))
-        )
+        with_cuda = is_smithys and bool(_USES_CUDA.search(files.read_text(recipe.file)))
+        return self._read(path.absolute(), with_cuda)
 
     def variants(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Variant]:
-        rendered = zip(self._render(recipe, configurations), configurations, strict=True)
-        if self._follows_ci_support(recipe):
-            runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
-            distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
-            runs = sorted(distinct.values(), key=lambda run: naming.cuda_order(run.config))
-        else:
-            runs = [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
-        if not all(
-            output.name and output.version not in ("", "None") for run in runs for output in run.outputs
-        ):
-            raise InputError("a package has no name or no version", file=files.shown(recipe.file))
+        runs = self._runs(recipe, configurations)
+        if not all(o.name and o.version not in ("", "None") for run in runs for o in run.outputs):
+            fix = "Give both under `package:`. If a variable holds one, see that it is set."
+            raise InputError("a package has no name or no version", file=files.shown(recipe.file), fix=fix)
         configs = [run.config for run in runs]
         keys = naming.naming_keys(configs, (group for pins in configurations for group in pins.zip_groups))
+        ids = naming.variant_ids(recipe.name, configs, keys)
         return [
             Variant(
                 id=id_,
@@ -99,10 +92,20 @@ class _Renderer:
                 build_platform=self._build_platform,
                 extra_channels=self._options.channels,
             )
-            for id_, run, config in zip(
-                naming.variant_ids(recipe.name, configs, keys), runs, configs, strict=True
-            )
+            for id_, run, config in zip(ids, runs, configs, strict=True)
         ]
+
+    def _runs(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Run]:
+        try:
+            rendered = zip(self._render(recipe, configurations), configurations, strict=True)
+        except InputError as error:
+            error.fix = error.fix or advice_on(error, recipe, configurations)
+            raise
+        if not self._follows_ci_support(recipe):
+            return [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
+        runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
+        distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
+        return sorted(distinct.values(), key=lambda run: naming.cuda_order(run.config))
 
     def _follows_ci_support(self, recipe: Recipe) -> bool:
         return not recipe.name and not self._options.pinning and bool(self.feedstock.ci_support)

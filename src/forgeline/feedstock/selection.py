@@ -1,70 +1,86 @@
 """Choosing variants by id."""
 
-import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from forgeline import files
-from forgeline.errors import InputError, NothingSelectedError
+from forgeline.errors import NothingSelectedError
 from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.feedstock.options import one_or_many
+from forgeline.wording import did_you_mean
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, init=False)
 class Selection:
-    """With neither `only` nor `select`, every variant is taken. `skip` has the last word."""
+    """With neither `only` nor `select`, every variant is taken. `skip` has the last word.
 
-    only: tuple[str, ...] = ()
+    Each takes one string or several.
+    """
+
+    only: tuple[str, ...]
     """Ids, or the names of recipes in subfolders."""
-    select: tuple[str, ...] = ()
-    skip: tuple[str, ...] = ()
+    select: tuple[str, ...]
+    skip: tuple[str, ...]
     """Globs, matched against ids."""
 
+    def __init__(
+        self,
+        *,
+        only: str | Iterable[str] = (),
+        select: str | Iterable[str] = (),
+        skip: str | Iterable[str] = (),
+    ) -> None:
+        vars(self).update(only=one_or_many(only), select=one_or_many(select), skip=one_or_many(skip))
+
     def apply(self, matrix: Matrix) -> tuple[Variant, ...]:
-        if not matrix.variants:
-            raise NothingSelectedError(
-                f"there is no variant for {matrix.options.platform}",
-                file=files.shown(matrix.feedstock.recipes[0].file),
-                fix="Look at the recipe's `skip` conditions and at .ci_support, or name another --platform.",
-            )
-        return self.among(matrix.variants)
+        require_variants(matrix)
+        chosen = self.among(variant.id for variant in matrix.variants)
+        return tuple(variant for variant in matrix.variants if variant.id in chosen)
 
-    def among(self, variants: Sequence[Variant]) -> tuple[Variant, ...]:
-        ids = list(dict.fromkeys(variant.id for variant in variants))
+    def among(self, ids: Iterable[str]) -> list[str]:
+        """The ids that it takes: at least one, and one for each name in `only`."""
+        ids = list(dict.fromkeys(ids))
+        listing = f"The variants are: {', '.join(ids)}."
         for name in self.only:
-            if not any(_is_named(variant, name) for variant in variants):
-                raise NothingSelectedError(f"there is no variant {name}", fix=_advice(name, ids))
-        if chosen := tuple(filter(self._takes, variants)):
+            if not any(_is_named(id_, name) for id_ in ids):
+                raise NothingSelectedError(f"there is no variant {name}", fix=_hint(name, ids) + listing)
+        if chosen := list(filter(self._takes, ids)):
             return chosen
-        raise NothingSelectedError("the selection leaves no variant", fix=_advice("", ids))
+        hint = "A glob must match the whole id, as 'cuda*' does. " if self.select and not self.skip else ""
+        raise NothingSelectedError("the selection leaves no variant", fix=hint + listing)
 
-    def _takes(self, variant: Variant) -> bool:
+    def _takes(self, id_: str) -> bool:
         wanted = (
             not (self.only or self.select)
-            or any(_is_named(variant, name) for name in self.only)
-            or _matches(variant, self.select)
+            or any(_is_named(id_, name) for name in self.only)
+            or _matches(id_, self.select)
         )
-        return wanted and not _matches(variant, self.skip)
+        return wanted and not _matches(id_, self.skip)
 
 
-def one_variant(matrix: Matrix, selection: Selection) -> Variant:
-    """For a job that works on a single variant."""
-    first, *others = selection.apply(matrix)
-    if others:
-        ids = [variant.id for variant in (first, *others)]
-        raise InputError("this needs one variant", fix=f"Name one with --only: {', '.join(ids)}.")
-    return first
+def require_variants(matrix: Matrix) -> None:
+    if not matrix.variants:
+        raise NothingSelectedError(
+            f"there is no variant for {matrix.options.platform}",
+            file=files.shown(matrix.feedstock.recipes[0].file),
+            fix="Look at the recipe's `skip` conditions and at .ci_support, or name another --platform.",
+        )
 
 
-def _is_named(variant: Variant, name: str) -> bool:
-    return name == variant.id or variant.id.startswith(f"{name}/")
+def _is_named(id_: str, name: str) -> bool:
+    return name == id_ or id_.startswith(f"{name}/")
 
 
-def _matches(variant: Variant, globs: Sequence[str]) -> bool:
-    names = {variant.id, variant.id.partition("/")[0]}
-    return any(fnmatchcase(name, glob) for glob in globs for name in names)
+def _matches(id_: str, globs: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, glob) for glob in globs for name in (id_, id_.partition("/")[0]))
 
 
-def _advice(name: str, ids: Sequence[str]) -> str:
-    near = "".join(f"Did you mean {id_}? " for id_ in difflib.get_close_matches(name, ids, n=1))
-    return f"{near}The variants are: {', '.join(ids)}."
+def _hint(name: str, ids: Sequence[str]) -> str:
+    """What someone may have meant by an `--only` that names nothing."""
+    if "," in name:
+        return "Repeat --only for each id. "
+    for glob in (name, f"{name}-*", f"*-{name}"):
+        if sum(_matches(id_, [glob]) for id_ in ids) > 1:
+            return f"--only takes a whole id; for several, use --select '{glob}'. "
+    return did_you_mean(name, ids)

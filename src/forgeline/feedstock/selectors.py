@@ -49,11 +49,14 @@ class Selectors:
             try:
                 self._known[condition] = bool(_jinja().compile_expression(condition)(**self._names))
             except Exception as error:  # the user's expression may raise anything
-                raise InputError(f"the condition `{condition}` cannot be evaluated: {error}") from error
+                fix = "Write it like `linux and not aarch64`. It can test the platform, not the file's keys."
+                message = f"the condition `{condition}` cannot be evaluated: {error}"
+                raise InputError(message, fix=fix) from error
         return self._known[condition]
 
     def expand(self, text: str) -> str:
         try:
             return _jinja().from_string(text).render(self._names) if "${{" in text else text
         except Exception as error:  # the user's expression may raise anything
-            raise InputError(f"`{text}` cannot be evaluated: {error}") from error
+            fix = """Write a plain value, or one like `${{ env.get("NAME", default="1") }}`."""
+            raise InputError(f"`{text}` cannot be evaluated: {error}", fix=fix) from error

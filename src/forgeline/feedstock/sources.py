@@ -13,6 +13,7 @@ from typing import Any
 from pathspec import GitIgnoreSpec
 
 from forgeline import files
+from forgeline.errors import InputError
 from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES, Feedstock
 from forgeline.feedstock.matrix import Variant
 
@@ -37,7 +38,7 @@ class LocalSource:
         if not self.path.is_dir():
             yield self.path
             return
-        in_git = any((folder / ".git").exists() for folder in (self.path, *self.path.parents))
+        in_git = files.repository_root(self.path) is not None
         names = (".gitignore",) * (self.use_gitignore and in_git) + (".condapackageignore",)
         for path in _walk(self.path, names, (), without):
             name = path.relative_to(self.path).as_posix()
@@ -92,6 +93,14 @@ def moving_sources(variant: Variant) -> list[str]:
         elif source.get("url") and not any(source.get(digest) for digest in ("sha256", "sha1", "md5")):
             moving.append(str(source["url"]))
     return list(dict.fromkeys(moving))
+
+
+def script_text(path: Path) -> str:
+    """Empty for a script that cannot be read as text, such as a self-extracting installer."""
+    try:
+        return files.read_text(path)
+    except InputError:
+        return ""
 
 
 def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:

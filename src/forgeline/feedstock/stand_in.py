@@ -10,6 +10,7 @@ from pathlib import Path
 from forgeline import files
 from forgeline.errors import InputError
 from forgeline.feedstock.layout import Recipe
+from forgeline.feedstock.sources import script_text
 
 
 @contextmanager
@@ -20,7 +21,8 @@ def readable_recipe(
 
     `sources` are the local source folders, for a build. Errors about the stand-in name the user's file.
     """
-    cleaned = {path: files.read_text(path).encode() for path in (recipe.file, *recipe.folder.glob("*.sh"))}
+    cleaned = {path: text.encode() for path in recipe.folder.glob("*.sh") if (text := script_text(path))}
+    cleaned[recipe.file] = files.read_text(recipe.file).encode()
     _refuse_tabs(recipe.file, cleaned[recipe.file].decode())
     if all(path.read_bytes() == clean for path, clean in cleaned.items()):
         yield recipe.file
@@ -58,10 +60,10 @@ def mirror(folder: Path, within: Path, *, copied: Collection[Path]) -> Path:
 
 def _not_sources(folder: str, names: list[str]) -> list[str]:
     """Channels and caches lie in many a source tree, and the twin itself may."""
-    return [name for name in names if is_marked_as_output(Path(folder, name))]
+    return [name for name in names if _is_marked_as_output(Path(folder, name))]
 
 
-def is_marked_as_output(folder: Path) -> bool:
+def _is_marked_as_output(folder: Path) -> bool:
     mark = folder / ".condapackageignore"
     return mark.is_file() and mark.read_bytes().strip() == b"*"
 

@@ -15,6 +15,7 @@ from forgeline import files
 from forgeline.engines.rendered import Scalar, normal_key
 from forgeline.errors import InputError
 from forgeline.feedstock.selectors import Selectors
+from forgeline.yaml_files import yaml_error
 
 _SELECTOR = re.compile(r"#\s*\[(.+)\][^\[\]()]*$")
 _BARE_SELECTOR = re.compile(r"^[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")
@@ -28,6 +29,7 @@ _MISTYPED = (
     ),
 )
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+_AS_A_LIST = "Write `key:`, and below it one `  - value` a line."
 _MAX_DEPTH = 8
 _CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only_deps", "extend_keys")
 
@@ -99,14 +101,12 @@ class _Reader:
         if root is None or _is_empty(root):
             return
         if not isinstance(root, yaml.MappingNode):
-            raise self._error(
-                "must map keys to lists of values", _line(root), "Write `key:` and `  - value`."
-            )
+            raise self._error("must map keys to lists of values", _line(root), _AS_A_LIST)
         for key, node in root.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error("a key must be a plain name", _line(key))
+                raise self._error("a key must be a plain name", _line(key), _AS_A_LIST)
             if _is_plain(node) and node.value.startswith("-") and _line(node) > _line(key):
-                raise self._error("lacks the space after the `-` of a list item", _line(node))
+                raise self._error("lacks the space after the `-` of a list item", _line(node), _AS_A_LIST)
             yield normal_key(key.value), _line(key), node
 
     def _selected(self, line: str, number: int) -> str:
@@ -130,18 +130,15 @@ class _Reader:
                     raise self._error(message, number, fix)
         try:
             root: yaml.Node | None = yaml.compose("\n".join(lines), _LOADER)
-        except yaml.MarkedYAMLError as error:
-            line_number = error.problem_mark.line + 1 if error.problem_mark else None
-            cause = ", ".join(filter(None, (error.context, error.problem)))
-            raise self._error(f"is not valid YAML: {cause}", line_number) from error
         except yaml.YAMLError as error:
-            raise self._error(f"is not valid YAML: {str(error).splitlines()[0]}", None) from error
+            raise yaml_error(error, self._path) from error
         return root
 
     def _items(self, node: yaml.Node, depth: int = 0) -> Iterator[yaml.Node]:
         """The items of a list, or a lone item, with `if`/`then`/`else` resolved."""
         if depth > _MAX_DEPTH:
-            raise self._error(f"conditions are nested more than {_MAX_DEPTH} deep", _line(node))
+            fix = "Join some of them with `and`."
+            raise self._error(f"conditions are nested more than {_MAX_DEPTH} deep", _line(node), fix)
         for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
             if "if" in (fields := _fields(item)):
                 with self._at(_line(item)):
@@ -158,6 +155,9 @@ class _Reader:
             if not isinstance(item, yaml.ScalarNode):
                 fix = "Write one value a line, and quote one that holds a colon or brackets."
                 raise self._error(f"a value of {name} is itself a list or a mapping", _line(item), fix)
+            if _is_plain(item) and " - " in item.value and item.end_mark.line > item.start_mark.line:
+                message = f"the values of {name} are indented unevenly, so YAML reads `{item.value}` as one"
+                raise self._error(message, _line(item), "Put each `-` of the list in the same column.")
             with self._at(_line(item)):
                 text = self._selectors.expand(item.value)
             typed: Scalar = text
@@ -173,7 +173,7 @@ class _Reader:
         groups = [node] if all(isinstance(item, yaml.ScalarNode) for item in items) else items
         return [tuple(normal_key(name.text) for name in self._values("zip_keys", group)) for group in groups]
 
-    def _error(self, message: str, line: int | None, fix: str = "") -> InputError:
+    def _error(self, message: str, line: int, fix: str) -> InputError:
         return InputError(message, file=files.shown(self._path), line=line, fix=fix)
 
     @contextmanager
@@ -181,7 +181,7 @@ class _Reader:
         try:
             yield
         except InputError as error:
-            raise self._error(error.message, line) from error
+            raise self._error(error.message, line, error.fix) from error
 
 
 def _fields(node: yaml.Node) -> dict[str, yaml.Node]:

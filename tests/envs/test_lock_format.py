@@ -1,4 +1,5 @@
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -6,7 +7,28 @@ from forgeline import locks
 from forgeline.engines.tools import LOCKS
 from forgeline.errors import InputError
 
-SAMPLE = LOCKS / "ccache.lock"
+# As the first release writes it. Never edit it: a new version of the format gets a sample of its own.
+SAMPLE = Path(__file__).parent / "samples/version-1.lock"
+
+
+def test_every_field_of_version_1_is_read():
+    lock = locks.read(SAMPLE)
+    library, pure, python = lock.packages
+    assert (lock.platform, lock.channels) == ("linux-64", ("output", "conda-forge"))
+    assert (lock.specs, lock.variables) == (("my-lib 1.*", "python"), {"blas_impl": "mkl"})
+    assert lock.virtual_packages == ("__cuda=12.8", "__glibc=2.28")
+    assert (library.name, library.version, library.build_number) == ("my-lib", "1.2", 3)
+    assert (library.channel, library.depends, library.size) == ("output", ("__cuda", "pure"), 1234)
+    assert (pure.version, pure.subdir, pure.noarch) == ("1!2.0", "noarch", "python")
+    assert python.python_site_packages_path == "lib/python3.13/site-packages"
+    assert locks.dumps(lock) == SAMPLE.read_text()
+
+
+def test_a_newer_format_asks_for_a_newer_forgeline(tmp_path):
+    (tmp_path / "a.lock").write_text('{"version": 2, "laid out": "otherwise"}')
+    with pytest.raises(InputError, match="has lock format 2, and this forgeline reads format 1") as raised:
+        locks.read(tmp_path / "a.lock")
+    assert raised.value.fix == "Upgrade forgeline."
 
 
 @pytest.mark.parametrize("path", sorted(LOCKS.glob("*.lock")), ids=lambda path: path.stem)
@@ -25,9 +47,8 @@ def test_a_lock_that_went_through_windows(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ('"version": 1', '"version": 2', "has lock format 2"),
         ('  "specs"', '<<<<<<< HEAD\n  "specs"', r"a\.lock:6: .*merge conflict"),
-        ('"file": "ccache', '"file": "../ccache', "not the file name of a conda package"),
+        ('"file": "pure', '"file": "../pure', "not the file name of a conda package"),
         ('"sha256": "', '"sha256": "x', "no valid sha256"),
         ('"depends": [', '"depends": [1, ', "'depends' is missing or of the wrong type"),
         ('"packages": [', '"packages": [3, ', "'file' is missing"),

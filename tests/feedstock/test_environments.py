@@ -69,7 +69,7 @@ def channel(tmp_path_factory):
 
 
 def solved(folder, channel):
-    variants = load_matrix(folder, MatrixOptions(channels=(str(channel),))).variants
+    variants = load_matrix(folder, options=MatrixOptions(channels=(str(channel),))).variants
     siblings = {variant.id: variants[:index] for index, variant in enumerate(variants)}
     with Solver() as solver:
         return solve_environments(variants, solver, siblings=siblings)

@@ -1,0 +1,134 @@
+"""Which environments a command is about."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline import files
+from forgeline.envs.definition import Definition, of_variant
+from forgeline.envs.environment_file import read_environment_file
+from forgeline.envs.location import Location
+from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
+from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES
+from forgeline.feedstock.options import PLATFORMS
+from forgeline.feedstock.render import render_recipe
+from forgeline.feedstock.selection import require_variants
+
+ENVIRONMENT = "environment"
+"""The id of the environment.yml at a feedstock's root."""
+
+_SUFFIXES = (".yml", ".yaml")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Target:
+    path: Path
+    """A feedstock, an environment file, or a folder with an environment.yml and no recipe."""
+    options: MatrixOptions
+    selection: Selection
+
+    @classmethod
+    def of(cls, path: Path | str, options: MatrixOptions | None, selection: Selection | None) -> "Target":
+        return cls(path=Path(path), options=options or MatrixOptions(), selection=selection or Selection())
+
+    def definitions(self) -> list[Definition]:
+        """With no selection: the top recipe's variants, others that have a lock, and environment.yml."""
+        if file := self._file_alone():
+            return [read_environment_file(file, self.options)]
+        root, variants, file = self._selected()
+        if not self._is_choosy:
+            variants = [variant for variant in variants if _is_usual(variant, root)] or variants
+        beside = [read_environment_file(file, self.options)] if file else []
+        return [*(of_variant(variant, root) for variant in variants), *beside]
+
+    def definition(self) -> Definition:
+        """For the commands that work on one environment. Unasked, a lone variant goes before the file."""
+        if file := self._file_alone():
+            return read_environment_file(file, self.options)
+        if definition := self._named_in_full():
+            return definition
+        root, variants, file = self._selected()
+        if file and not variants:
+            return read_environment_file(file, self.options)
+        if len(variants) > 1 or (file and self._is_choosy):
+            ids = [variant.id for variant in variants] + ([ENVIRONMENT] if file else [])
+            raise InputError("this needs one variant", fix=f"Name one with --only: {', '.join(ids)}.")
+        return of_variant(variants[0], root)
+
+    def location(self) -> Location:
+        """Where one environment is, without rendering any recipe if its id is given in full."""
+        if file := self._file_alone():
+            return Location.of_file(file, self.options.platform)
+        if id_ := self._sole_name:
+            location = Location(id=id_, root=find_feedstock(self.path).root, platform=self.options.platform)
+            if location.lock_file.is_file():
+                return location
+        return self.definition().location
+
+    def orphans(self, definitions: list[Definition]) -> list[Path]:
+        """Lock files that belong to nothing. Only a look at a whole feedstock can tell."""
+        if self.selection != Selection() or self._file_alone() or self.options.platform != "linux-64":
+            return []
+        root = definitions[0].location.root
+        known = {definition.location.lock_file for definition in definitions}
+        known |= {Location.of_file(file, "linux-64").lock_file for file in root.glob("*.y*ml")}
+        found = sorted(set((root / "locks").rglob("*.lock")) - known)
+        return [path for path in found if path.stem.rpartition(".")[2] not in PLATFORMS]
+
+    @property
+    def _is_choosy(self) -> bool:
+        return bool(self.selection.only or self.selection.select)
+
+    @property
+    def _sole_name(self) -> str | None:
+        """The `--only`, if it is all of the selection."""
+        only = self.selection.only
+        return only[0] if only and self.selection == Selection(only=only[0]) else None
+
+    def _selected(self) -> tuple[Path, list[Variant], Path | None]:
+        """The feedstock's root, and those of its variants and its environment.yml that are selected."""
+        matrix = load_matrix(self.path, options=self.options)
+        require_variants(matrix)
+        root = matrix.feedstock.root
+        file = _environment_file(root)
+        ids = self.selection.among([v.id for v in matrix.variants] + ([ENVIRONMENT] if file else []))
+        return root, [v for v in matrix.variants if v.id in ids], file if ENVIRONMENT in ids else None
+
+    def _named_in_full(self) -> Definition | None:
+        """Each `env run` pays for rendering, and an id tells which one recipe needs it."""
+        if not (id_ := self._sole_name):
+            return None
+        feedstock = find_feedstock(self.path, self.options.builder)
+        recipes = {recipe.name: recipe for recipe in feedstock.recipes}
+        recipe = recipes.get(id_.partition("/")[0]) or recipes.get("")
+        variants = render_recipe(feedstock, recipe, self.options) if recipe else []
+        return next((of_variant(variant, feedstock.root) for variant in variants if variant.id == id_), None)
+
+    def _file_alone(self) -> Path | None:
+        """The environment file, where no recipe has a part."""
+        is_feedstocks = self.path.name in (*RECIPE_FILES.values(), *VARIANT_FILES) or self.path.is_dir()
+        if self.path.suffix in _SUFFIXES and not is_feedstocks:
+            return self.path
+        try:
+            root = find_feedstock(self.path).root
+        except InputError:
+            if self.selection.only in ((), (ENVIRONMENT,)) and (file := _environment_file(self.path)):
+                return file
+            raise
+        if self._sole_name != ENVIRONMENT:
+            return None
+        if (file := _environment_file(root)) is None:
+            fix = "Write that file, or name a variant with --only."
+            raise InputError("does not exist", file=files.shown(root / "environment.yml"), fix=fix)
+        return file
+
+
+def _is_usual(variant: Variant, root: Path) -> bool:
+    """Recipes in subfolders tend to need the top one built first, so they are locked on request only."""
+    location = Location(id=variant.id, root=root, platform=variant.platform)
+    return not variant.recipe.name or location.lock_file.exists()
+
+
+def _environment_file(folder: Path) -> Path | None:
+    paths = (folder / f"{ENVIRONMENT}{suffix}" for suffix in _SUFFIXES)
+    return next((path for path in paths if path.is_file()), None)

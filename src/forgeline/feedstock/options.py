@@ -1,0 +1,76 @@
+"""What a user asks of a matrix, beyond the feedstock's own files."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.engines.solver import current_platform
+from forgeline.errors import InputError
+from forgeline.feedstock.layout import RECIPE_FILES, Builder
+
+PLATFORMS = (
+    "linux-64", "linux-aarch64", "linux-ppc64le", "osx-64", "osx-arm64", "win-64", "win-arm64",
+    "linux-32", "linux-armv6l", "linux-armv7l", "linux-loongarch64", "linux-ppc", "linux-ppc64",
+    "linux-riscv32", "linux-riscv64", "linux-s390x", "win-32", "freebsd-32", "freebsd-64", "freebsd-arm64",
+    "emscripten-wasm32", "emscripten-wasm64", "wasi-wasm32", "zos-z",
+)  # fmt: skip
+"""The usual ones first."""
+
+
+@dataclass(frozen=True, init=False)
+class MatrixOptions:
+    """The options that shape a matrix. Where several values may be given, one alone will do."""
+
+    variant_files: tuple[Path, ...]
+    """Layered over the feedstock's own, the later winning."""
+    channels: tuple[str, ...]
+    """Searched before the pins' `channel_sources`; where there are none, in place of conda-forge."""
+    platform: str
+    """By default this machine's."""
+    build_platform: str | None
+    """By default what conda-forge.yml says, and otherwise `platform`. A build always takes this machine's."""
+    builder: Builder | None
+    pinning: bool
+    """Start from conda-forge's global pins, and pass over .ci_support."""
+
+    def __init__(
+        self,
+        *,
+        variant_files: Path | str | Iterable[Path | str] = (),
+        channels: Path | str | Iterable[Path | str] = (),
+        platform: str | None = None,
+        build_platform: str | None = None,
+        builder: Builder | None = None,
+        pinning: bool = False,
+    ) -> None:
+        for given in filter(None, (platform, build_platform)):
+            _require_platform(given)
+        if builder not in (None, *RECIPE_FILES):
+            raise InputError(f"{builder} is not a builder", fix=f"Name {' or '.join(RECIPE_FILES)}.")
+        vars(self).update(
+            variant_files=tuple(map(Path, one_or_many(variant_files))),
+            channels=as_channels(channels),
+            platform=platform or current_platform(),
+            build_platform=build_platform,
+            builder=builder,
+            pinning=pinning,
+        )
+
+
+def one_or_many(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
+    """A lone string is one value, not its letters."""
+    return tuple(map(os.fspath, [given] if isinstance(given, str | Path) else given))
+
+
+def as_channels(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
+    """A `Path` is always a folder, even where its text would pass for the name of a channel."""
+    channels = [given] if isinstance(given, str | Path) else given
+    return tuple(str(channel.absolute()) if isinstance(channel, Path) else channel for channel in channels)
+
+
+def _require_platform(name: str) -> None:
+    if name not in PLATFORMS:
+        raise InputError(
+            f"{name} is not a conda platform", fix=f"Name one such as {', '.join(PLATFORMS[:7])}."
+        )

@@ -1,0 +1,1 @@
+from support.shop import project, site  # noqa: F401
