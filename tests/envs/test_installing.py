@@ -69,6 +69,11 @@ def test_run_activates_as_in_a_package_build(project):
         forgeline env run --only cuda12.8 --frozen -- absent; echo $?
     """)
     assert done.stdout == f"12.8|75;80|-DROOT={project}/.forgeline/envs/cuda12.8|\n7\n2\n"
+    assert "add its package to the recipe's build requirements" in done.stderr
+
+
+def test_a_shell_line_given_as_one_word(project):
+    assert "-- bash -c" in in_shell("forgeline env run --only cpu -- 'make | tee log'").stderr
 
 
 def test_a_second_shell_hook_replaces_the_first(project):

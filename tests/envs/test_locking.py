@@ -1,3 +1,4 @@
+import shlex
 import shutil
 
 import pytest
@@ -88,6 +89,20 @@ def test_the_environment_file_is_selected_like_a_variant(project, forgeline, sel
     assert [lock["id"] for lock in outcome.json["locks"]] == ids
     assert {finding["message"] for finding in outcome.json["findings"]} == {"there is no such lock"}
     assert "Did you mean environment?" in forgeline("env", "create", "--only", "enviroment").err
+
+
+@pytest.mark.parametrize("flag", ["--locked", "--frozen"])
+@pytest.mark.parametrize(
+    "words", [["--only", "cpu", "-m", "my pins.yaml"], ["--only", "environment"], ["dev.yml", "-c", "shop"]]
+)
+def test_the_fix_is_the_command_that_writes_the_lock(project, forgeline, words, flag):
+    (project / "my pins.yaml").write_text("lib: '2'")
+    for name in ("environment.yml", "dev.yml"):
+        (project / name).write_text("channels: [shop]\ndependencies: [lib]")
+    export = ("env", "export", *words, flag, "--to", "explicit", "--format", "json")
+    [finding] = forgeline(*export).json["findings"]
+    assert forgeline(*shlex.split(finding["fix"].split("`")[1])[1:]).status == 0
+    assert forgeline(*export).status == 0
 
 
 def test_a_lock_for_another_platform_is_no_orphan(project, forgeline):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import re
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -163,9 +164,17 @@ def run(directory: Path, words: list[str], **how: Any) -> None:
     try:
         os.execvpe(words[0], words, variables)  # so that the terminal, signals and status are the command's
     except (OSError, ValueError) as error:
-        fix = "For pipes or $VARIABLES, give a shell the line: -- bash -c '...'"
         cause = getattr(error, "strerror", error)
-        raise InputError(f"cannot run {words[0]!r} in {installed.id}: {cause}", fix=fix) from error
+        message = f"cannot run {words[0]!r} in {installed.id}: {cause}"
+        raise InputError(message, fix=_how_to_run(words[0])) from error
+
+
+def _how_to_run(program: str) -> str:
+    if re.search(r"[\s|&;<>$=]", program):
+        return "For pipes or $VARIABLES, give a shell the line: -- bash -c '...'"
+    if "/" in program:
+        return "Check the path, and that the file is executable."
+    return "Check the name, or add its package to the recipe's build requirements or the environment file."
 
 
 @command.command("shell-hook")

@@ -62,9 +62,9 @@ def lock_environments(
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
         if check:
-            results = [checked(definition, solver) for definition in definitions]
+            results = [checked(target, definition, solver) for definition in definitions]
         else:
-            results = refreshed(definitions, solver, update=update)
+            results = refreshed(target, definitions, solver, update=update)
     findings = [finding for definition in definitions for finding in definition.findings]
     findings += [finding for result in results for finding in result.findings]
     for orphan in target.orphans(definitions):
@@ -72,27 +72,31 @@ def lock_environments(
     return LockResult(locks=tuple(results), findings=merged(findings))
 
 
-def checked(definition: Definition, solver: Solver) -> Locked:
+def checked(target: Target, definition: Definition, solver: Solver) -> Locked:
     """The lock as it is, current or stale."""
     id_, file = definition.location.id, definition.location.lock_file
     if not file.exists():
-        finding = STALE_LOCK.finding(NO_LOCK, file=files.shown(file), variants=[id_])
+        finding = STALE_LOCK.finding(
+            NO_LOCK, fix=target.how_to_lock(id_), file=files.shown(file), variants=[id_]
+        )
         return Locked(id=id_, file=file, status="stale", lock=None, findings=(finding,))
     lock = locks.read(file)
     if not (reasons := misfits(lock, definition, solver)):
         return Locked(id=id_, file=file, status="current", lock=lock)
     finding = STALE_LOCK.finding(
         "\n".join([f"the lock does not fit {files.shown(definition.source)}:", *reasons]),
-        fix=_same_channels(lock, definition, solver) + STALE_LOCK.fix,
+        fix=_same_channels(lock, definition, solver) + target.how_to_lock(id_),
         file=files.shown(file),
         variants=[id_],
     )
     return Locked(id=id_, file=file, status="stale", lock=lock, findings=(finding,))
 
 
-def refreshed(definitions: Sequence[Definition], solver: Solver, *, update: bool = False) -> list[Locked]:
+def refreshed(
+    target: Target, definitions: Sequence[Definition], solver: Solver, *, update: bool = False
+) -> list[Locked]:
     """The locks, once the stale ones have been solved and written."""
-    results = [_disregarded(d.location) if update else checked(d, solver) for d in definitions]
+    results = [_disregarded(d.location) if update else checked(target, d, solver) for d in definitions]
     stale = [index for index, result in enumerate(results) if result.status == "stale"]
     earlier = [() if update else _still_allowed(results[i].lock, definitions[i], solver) for i in stale]
     if stale:
@@ -112,7 +116,7 @@ def _same_channels(lock: Lock | None, definition: Definition, solver: Solver) ->
     if lock and (dropped := dropped_channels(lock, definition, solver)):
         return (
             f"The lock was made with {', '.join(dropped)}: if that came from `-c`, "
-            "give the same `-c` each time. Otherwise: "
+            "give the same `-c` each time. "
         )
     return ""
 

@@ -44,12 +44,16 @@ def usable_lock(target: Target, policy: LockPolicy, solver: Solver) -> Usable:
     if policy == "frozen":
         location = target.location()
         if not location.lock_file.exists():
-            raise StaleLockError(NO_LOCK, file=files.shown(location.lock_file), fix=STALE_LOCK.fix)
+            fix = target.how_to_lock(location.id)
+            raise StaleLockError(NO_LOCK, file=files.shown(location.lock_file), fix=fix)
         return Usable(
             location=location, lock=locks.read(location.lock_file), channels=target.options.channels
         )
     definition = target.definition()
-    [result] = [checked(definition, solver)] if policy == "locked" else refreshed([definition], solver)
+    if policy == "locked":
+        result = checked(target, definition, solver)
+    else:
+        [result] = refreshed(target, [definition], solver)
     for finding in (*definition.findings, *result.findings):
         if finding.severity == "error":
             kind = StaleLockError if result.status == "stale" else UnsolvableError

@@ -1,16 +1,18 @@
 """Which environments a command is about."""
 
+import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline import files
+from forgeline.engines.credentials import redact
 from forgeline.envs.definition import Definition, of_variant
 from forgeline.envs.environment_file import read_environment_file
 from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
 from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES
-from forgeline.feedstock.options import PLATFORMS
+from forgeline.feedstock.options import PLATFORMS, as_arguments
 from forgeline.feedstock.render import render_recipe
 from forgeline.feedstock.selection import require_variants
 
@@ -75,6 +77,19 @@ class Target:
         found = sorted(set((root / "locks").rglob("*.lock")) - known)
         return [path for path in found if path.stem.rpartition(".")[2] not in PLATFORMS]
 
+    def how_to_lock(self, id_: str) -> str:
+        """A fix with the command that writes one environment's lock."""
+        words = ["forgeline", "env", "lock", *([files.shown(self.path)] if self.path != Path() else [])]
+        words += [] if self._is_file else ["--only", id_]
+        command = redact(shlex.join(words + as_arguments(self.options)))
+        return f"To write the lock, run `{command}`, and commit the result."
+
+    @property
+    def _is_file(self) -> bool:
+        """Whether the path itself is an environment file."""
+        is_feedstocks = self.path.name in (*RECIPE_FILES.values(), *VARIANT_FILES) or self.path.is_dir()
+        return self.path.suffix in _SUFFIXES and not is_feedstocks
+
     @property
     def _is_choosy(self) -> bool:
         return bool(self.selection.only or self.selection.select)
@@ -106,8 +121,7 @@ class Target:
 
     def _file_alone(self) -> Path | None:
         """The environment file, where no recipe has a part."""
-        is_feedstocks = self.path.name in (*RECIPE_FILES.values(), *VARIANT_FILES) or self.path.is_dir()
-        if self.path.suffix in _SUFFIXES and not is_feedstocks:
+        if self._is_file:
             return self.path
         try:
             root = find_feedstock(self.path).root

@@ -1,6 +1,5 @@
 """What a user asks of a matrix, beyond the feedstock's own files."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -58,9 +57,21 @@ class MatrixOptions:
         )
 
 
+def as_arguments(options: MatrixOptions) -> list[str]:
+    """The words of a command line that gives these options."""
+    given = [
+        *(("-m", str(file)) for file in options.variant_files),
+        *(("-c", channel) for channel in options.channels),
+        ("--platform", options.platform) if options.platform != current_platform() else (),
+        ("--builder", options.builder) if options.builder else (),
+        ("--pinning",) if options.pinning else (),
+    ]
+    return [word for option in given for word in option]
+
+
 def one_or_many(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
     """A lone string is one value, not its letters."""
-    return tuple(map(os.fspath, [given] if isinstance(given, str | Path) else given))
+    return tuple(map(str, [given] if isinstance(given, str | Path) else given))
 
 
 def as_channels(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
