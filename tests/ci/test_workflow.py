@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from forgeline import __version__
-from forgeline.ci import WORKFLOW_PATH, workflow
+from forgeline.ci import WORKFLOW_PATH, install_findings, workflow
 from forgeline.errors import InputError
 from support.tiny import ADD_ON
 
@@ -80,8 +80,20 @@ def test_init_warns_if_ci_may_not_find_this_forgeline(
     installed_from(origin)
     root = write({"CMakeLists.txt": "project(a)"})
     outcome = forgeline("init", root, "--format", "json")
-    assert (outcome.status, "unpublished-forgeline" in outcome.rules) == (0, warned)
+    assert (outcome.status, "unreachable-forgeline" in outcome.rules) == (0, warned)
     assert yaml.safe_load((root / WORKFLOW_PATH).read_text())["env"]["FORGELINE_REQUIREMENT"] == requirement
+
+
+@pytest.mark.parametrize(
+    ("install", "warned"),
+    [
+        *((text, False) for text in (".", "ci/f.whl", "forgeline>=1", "git+https://example.org/f@abc")),
+        *((text, True) for text in ("../outside.whl", "absent.whl", "{}/ci/f.whl", "forgeline @ file:///f")),
+    ],
+)
+def test_a_path_that_a_checkout_would_lack_is_reported(write, install, warned):
+    top = write({"outside.whl": "", "top/.git": "", "top/ci/f.whl": ""}) / "top"
+    assert any(install_findings(top / WORKFLOW_PATH, top / "ci", install.format(top))) == warned
 
 
 @pytest.mark.real
@@ -89,6 +101,7 @@ def test_the_warning_goes_once_its_advice_is_taken(installed_from, tiny, forgeli
     installed_from(WHEEL)
     [finding] = forgeline("ci", "workflow", tiny.root, "--format", "json").json["findings"]
     assert f"forgeline ci workflow {tiny.root} --force --install" in finding["fix"]
+    tiny.write("f.whl", "")
     assert (
         forgeline("ci", "workflow", tiny.root, "--force", "--install", "f.whl", "--format", "json").rules
         == []
@@ -98,7 +111,8 @@ def test_the_warning_goes_once_its_advice_is_taken(installed_from, tiny, forgeli
 @pytest.mark.real
 def test_an_existing_workflow_is_kept_without_force(tiny, forgeline):
     tiny.write(WORKFLOW_PATH, "mine")
-    assert forgeline("ci", "workflow", tiny.root).status == 2
+    refused = forgeline("ci", "workflow", tiny.root)
+    assert (refused.status, WORKFLOW_PATH in refused.err) == (2, True)
     assert (tiny.root / WORKFLOW_PATH).read_text() == "mine"
     assert forgeline("ci", "workflow", tiny.root, "--force", "--gpu-runner", "gpu").status == 0
     assert list(yaml.safe_load((tiny.root / WORKFLOW_PATH).read_text())["jobs"]) == [

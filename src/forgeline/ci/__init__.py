@@ -2,7 +2,7 @@
 
 from forgeline.ci.github import (
     WORKFLOW_PATH,
-    default_install_findings,
+    install_findings,
     placement_findings,
     workflow,
     write_workflow,
@@ -18,7 +18,7 @@ __all__ = [
     "Job",
     "Merged",
     "Rerendered",
-    "default_install_findings",
+    "install_findings",
     "jobs",
     "merge",
     "placement_findings",

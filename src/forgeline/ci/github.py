@@ -13,7 +13,7 @@ from forgeline.ci.planning import jobs
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
-from forgeline.rules.ci import UNPUBLISHED_FORGELINE, WORKFLOW_MISPLACED
+from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold import write_files
 from forgeline.scaffold.templating import rendered
 
@@ -64,17 +64,21 @@ def workflow(
     return rendered("workflow.yml", values, package=__package__)
 
 
-def default_install_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
-    """For a workflow that was written without `install`."""
-    if not (requirement := own_requirement()).is_published:
-        yield UNPUBLISHED_FORGELINE.finding(
-            f"it installs {requirement.text}, but this forgeline did not come from a package index",
-            fix=(
-                f"Run `{_command_for(feedstock)} --force --install X`, where X is "
-                "git+https://HOST/PATH@COMMIT or the path of a wheel in your repository."
-            ),
-            file=files.shown(path),
-        )
+def install_findings(path: Path, feedstock: Path, install: str | None = None) -> Iterator[Finding]:
+    """Whether the workflow at `path` will be able to install forgeline."""
+    if install:
+        if not _is_lacking(install, files.repository_root(feedstock) or feedstock.resolve()):
+            return
+        message = f"it installs {install}, which is not a path from the top of the repository"
+    else:
+        if (own := own_requirement()).is_published:
+            return
+        message = f"it installs {own.text}, but this forgeline did not come from a package index"
+    fix = (
+        f"Run `{_command_for(feedstock)} --force --install X`, where X is git+https://HOST/PATH@COMMIT "
+        "or the path of a wheel in your repository."
+    )
+    yield UNREACHABLE_FORGELINE.finding(message, fix=fix, file=files.shown(path))
 
 
 def placement_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
@@ -85,6 +89,15 @@ def placement_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
             fix=f"Delete it, and run `{_command_for(feedstock)}`, which writes one there.",
             file=files.shown(path),
         )
+
+
+def _is_lacking(install: str, top: Path) -> bool:
+    """Whether it names a file or folder that a runner's checkout will not hold."""
+    if "://" in install:
+        return "file://" in install
+    is_path = "/" in install or install.startswith(".") or install.endswith((".whl", ".tar.gz"))
+    place = (top / install).resolve()
+    return is_path and (Path(install).is_absolute() or not place.is_relative_to(top) or not place.exists())
 
 
 def _command_for(feedstock: Path) -> str:

@@ -64,13 +64,13 @@ def workflow(
     directory: Path, output: Path | None, gpu_runner: str | None, install: str | None, force: bool
 ) -> Report:
     """Write a GitHub Actions workflow that checks, builds and merges."""
-    from forgeline.ci import default_install_findings, write_workflow
+    from forgeline.ci import install_findings, write_workflow
 
     path = write_workflow(directory, output, gpu_runner=gpu_runner, install=install, force=force)
     return Report(
         title="forgeline ci workflow",
         data={"file": shown(path)},
-        findings=[] if install else list(default_install_findings(path, directory)),
+        findings=list(install_findings(path, directory, install)),
         summary=f"Wrote {shown(path)}",
     )
 

@@ -53,7 +53,7 @@ def command(
     force: bool,
 ) -> Report:
     """Write a feedstock for an existing CMake project."""
-    from forgeline.ci import WORKFLOW_PATH, default_install_findings, placement_findings, workflow
+    from forgeline.ci import WORKFLOW_PATH, install_findings, placement_findings, workflow
     from forgeline.scaffold import init
 
     done = init(
@@ -68,7 +68,7 @@ def command(
     project, written = done.project, [shown(path) for path in done.files]
     findings = list(done.findings)
     if (path := directory / WORKFLOW_PATH) in done.files:
-        findings += [*placement_findings(path, directory), *default_install_findings(path, directory)]
+        findings += [*placement_findings(path, directory), *install_findings(path, directory)]
     where = "" if directory == Path() else f" {shlex.quote(str(directory))}"
     return Report(
         title="forgeline init",

@@ -2,11 +2,14 @@
 
 from forgeline.findings import Rule
 
-UNPUBLISHED_FORGELINE = Rule(
-    name="unpublished-forgeline",
+UNREACHABLE_FORGELINE = Rule(
+    name="unreachable-forgeline",
     severity="warning",
-    summary="The workflow installs forgeline from a package index, but this one did not come from there.",
-    why="If the index lacks that release, every run fails at once. If it has one, that may be other code.",
+    summary="The workflow installs forgeline from a place where a CI runner may not find it.",
+    why=(
+        "A runner has the repository and the network, but not this machine's files. If your forgeline did "
+        "not come from a package index, the index may lack it, or hold other code under its name."
+    ),
     fix="Run `forgeline ci workflow --force --install X`, where X is a git address or a committed wheel.",
 )
 

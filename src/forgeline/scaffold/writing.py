@@ -17,7 +17,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
         raise InputError(
             f"would overwrite {', '.join(existing)}; nothing was written",
             fix="Pass --force to overwrite.",
-            file=root.resolve(),
+            file=shown(root / existing[0]) if len(existing) == 1 else root.resolve(),
         )
     for path, text in texts.items():
         write_text(path, text)
