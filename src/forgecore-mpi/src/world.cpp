@@ -62,16 +62,32 @@ World::World() {
 }
 
 void World::leave() {
+  // MPI_Finalize waits for all ranks, so any that go on calling must be answered, and fail.
+  Vote leaving;
+  leaving.leaver = rank_;
+  while (started_mpi_ && tally(leaving).stayer >= 0) continue;
   check(MPI_Type_free(&block_type_));
   check(MPI_Comm_free(&communicator_));
   if (started_mpi_) check(MPI_Finalize());
 }
 
+World::Vote World::tally(Vote own) const {
+  check(MPI_Allreduce(MPI_IN_PLACE, &own, sizeof own / sizeof(int64_t), MPI_INT64_T, MPI_MAX,
+                      communicator_));
+  return own;
+}
+
 void World::agree(int64_t count, const char* problem) const {
-  // One maximum finds a rank with a problem, the largest count and the smallest.
-  int64_t found[] = {problem ? rank_ : -1, count, problem ? 0 : -count};
-  check(MPI_Allreduce(MPI_IN_PLACE, found, 3, MPI_INT64_T, MPI_MAX, communicator_));
-  const int64_t culprit = found[0], largest = found[1], smallest = -found[2];
+  Vote own;
+  own.stayer = rank_;
+  own.culprit = problem ? rank_ : -1;
+  own.count = count;
+  own.negated_count = problem ? 0 : -count;
+  const Vote all = tally(own);
+  const int64_t culprit = all.culprit, largest = all.count, smallest = -all.negated_count;
+  if (all.leaver >= 0) {
+    throw Failure{FC_ERROR_RUNTIME, "rank " + std::to_string(all.leaver) + " has ended"};
+  }
   if (problem) throw Failure{FC_ERROR_ARGUMENT, problem};
   if (culprit >= 0) {
     throw Failure{FC_ERROR_ARGUMENT, "rank " + std::to_string(culprit) + " gave a bad argument"};

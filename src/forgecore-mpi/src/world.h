@@ -26,13 +26,24 @@ class World {
   int rank() const { return rank_; }
   int ranks() const { return ranks_; }
 
-  // Fails on every rank unless all have the same `count` and none has a `problem` to report.
+  // Fails on every rank unless all have the same `count`, and none has a `problem` or has left.
   void agree(int64_t count, const char* problem) const;
 
   void allreduce(float* values, int count) const;
   void allreduce_1bit(float* values, float* residual, int count) const;
 
  private:
+  // What a rank says before each step. One maximum over all ranks answers every question.
+  struct Vote {
+    int64_t leaver = -1;
+    int64_t stayer = -1;
+    int64_t culprit = -1;
+    int64_t count = 0;
+    int64_t negated_count = 0;
+  };
+
+  Vote tally(Vote own) const;
+
   bool started_mpi_ = false;
   MPI_Comm communicator_ = MPI_COMM_NULL;
   MPI_Datatype block_type_ = MPI_DATATYPE_NULL;

@@ -12,7 +12,8 @@
  * Calling it again only gives the two numbers. Without mpiexec there is one rank. */
 FC_API fc_status fc_mpi_init(int64_t* rank, int64_t* ranks);
 
-/* Call it before the program ends. It shuts MPI down, for good, if fc_mpi_init started it. */
+/* Call it before the program ends. It shuts MPI down, for good, if fc_mpi_init started it; the
+ * calls of ranks that go on then fail. */
 FC_API fc_status fc_mpi_finalize(void);
 
 /* Replaces `values`, at most 2^31 - 1 of them, by their sum over all ranks. */
