@@ -86,11 +86,17 @@ std::optional<double> parse_number(std::string_view text) {
   return value;
 }
 
+// What R, pandas and databases write where a number is missing.
+bool is_missing(std::string_view field) {
+  const Fields words = {"NA", "N/A", "n/a", "None", "NULL", "null"};
+  return std::find(words.begin(), words.end(), field) != words.end();
+}
+
 // Names start with a letter. Anything else could be a misspelt number, which must not be dropped.
 bool is_header(const Fields& fields) {
   return std::all_of(fields.begin(), fields.end(), [](std::string_view field) {
     const unsigned char first = field.empty() ? 0 : field[0];
-    return (std::isalpha(first) || first == '_') && !parse_number(field);
+    return (std::isalpha(first) || first == '_') && !parse_number(field) && !is_missing(field);
   });
 }
 

@@ -28,6 +28,7 @@ refuses '1,1\n2\n' 'line 2: the model takes 2 numbers, not 1'
 refuses '1;1\r\n2;0,5\r\n' "line 2: '0,5' is not a number"
 refuses '1,1\n,2\n' "line 2: '' is not a number"
 refuses '1,1\nx,y\n' "line 2: 'x' is not a number"
+refuses 'a,b\nNA,NA\n1,1\n' "line 2: 'NA' is not a number"
 refuses '\xFF\xFE1\0,\0' 'UTF-16'
 refuses '#DIV/0!,1\n2,0.5\n' "line 1: '#DIV/0!' is not a number"
 refuses '#\n# nothing\n' 'no rows of numbers'
