@@ -51,7 +51,7 @@ class Context:
         rows, cols = (integer(size, "shape") for size in shape)
         with self._lock:
             handle = Handle(_core.matrix_create, _core.matrix_destroy, self._handle, code, rows, cols)
-        return Matrix(shape=(rows, cols), dtype=DTYPES[code], _handle=handle)
+        return Matrix(shape=(rows, cols), dtype=DTYPES[code], _handle=handle, _lock=self._lock)
 
     def upload(self, array: Array) -> Matrix:
         """A resident copy of an array."""

@@ -1,6 +1,7 @@
 """Turns arrays, resident matrices and SciPy's sparse matrices into the core's handles."""
 
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
 
 import numpy as np
@@ -19,6 +20,8 @@ class Matrix:
     shape: tuple[int, int]
     dtype: np.dtype[np.floating[Any]]
     _handle: Handle
+    _lock: AbstractContextManager[object] = field(default_factory=nullcontext)
+    """Its context's, if it lives in one."""
 
     def __repr__(self) -> str:
         return f"<forgecore.Matrix {self.shape[0]} x {self.shape[1]} {self.dtype}>"
@@ -26,7 +29,8 @@ class Matrix:
     def numpy(self) -> Array:
         """A copy on the host."""
         array = np.empty(self.shape, self.dtype)
-        _core.matrix_copy(self._handle, output(array)._handle)
+        with self._lock:
+            _core.matrix_copy(self._handle, output(array)._handle)
         return array
 
 
