@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from forgeline._api import (
         MatrixOptions,
         Selection,
-        Target,
         activated,
         audit_packages,
         build_matrix,
@@ -36,7 +35,6 @@ __all__ = [
     "MatrixOptions",
     "NothingSelectedError",
     "Selection",
-    "Target",
     "UnavailableError",
     "activated",
     "audit_packages",

@@ -4,22 +4,21 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from forgeline.audit import AuditResult, PackageResult, audit
-from forgeline.build import build as build_matrix
-from forgeline.build import run_package_tests
+from forgeline.build import build_matrix, run_package_tests
 from forgeline.check import check_feedstock
 from forgeline.check import diff as diff_matrices
 from forgeline.cuda import find_gpus
 from forgeline.engines.solver import DEFAULT_CHANNELS
-from forgeline.envs import Target, activated, create_environment, lock_environments
+from forgeline.envs import activated, create_environment, lock_environments
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
+from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import merged
 from forgeline.picks import MachineResult, PicksResult, picks, select_machines
 
 __all__ = [
     "MatrixOptions",
     "Selection",
-    "Target",
     "activated",
     "audit_packages",
     "build_matrix",
@@ -44,10 +43,10 @@ def audit_packages(
 
     `channels` hold their run dependencies. Each of `target_gpus`, written as `7.0` or `V100`, must be served.
     """
-    if not (given := [Path(path) for path in _listed(paths)]):
+    if not (given := [Path(path) for path in one_or_many(paths)]):
         raise InputError("there is nothing to audit", fix="Give at least one path.")
-    gpus = find_gpus(_listed(target_gpus))
-    audited = audit(given, channels=_channels(channels), target_gpus=gpus, offline=offline)
+    gpus = find_gpus(one_or_many(target_gpus))
+    audited = audit(given, channels=as_channels(channels), target_gpus=gpus, offline=offline)
     return AuditResult(
         packages=tuple(map(PackageResult.of, audited)),
         findings=merged(finding for one in audited for finding in one.findings),
@@ -70,22 +69,12 @@ def pick_builds(
     the solver of each GPU. `deep` downloads the GPU packages, to say whether they run.
     """
     found = picks(
-        _listed(specs),
-        channels=_channels(channels),
-        machines=select_machines(_listed(machines)),
+        one_or_many(specs),
+        channels=as_channels(channels),
+        machines=select_machines(one_or_many(machines)),
         platform=platform,
         cuda_arch=cuda_arch,
         deep=deep,
         offline=offline,
     )
     return PicksResult(machines=tuple(map(MachineResult.of, found.machines)), findings=found.findings)
-
-
-def _listed(given: Path | str | Iterable[Path | str]) -> list[str]:
-    return [str(given)] if isinstance(given, Path | str) else list(map(str, given))
-
-
-def _channels(given: Path | str | Iterable[Path | str]) -> list[str]:
-    """A `Path` is always a folder, even where its text would pass for the name of a channel."""
-    channels = [given] if isinstance(given, Path | str) else given
-    return [str(channel.absolute()) if isinstance(channel, Path) else channel for channel in channels]

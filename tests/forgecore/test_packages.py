@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from forgeline.build import build
+from forgeline.build import build_matrix
 from forgeline.build.contents import differing_files, read_info
 from forgeline.engines import tools
 from forgeline.engines.cache import cache_root
@@ -148,7 +148,9 @@ def test_another_checkout_with_another_cache_gives_the_same_binaries(own_output,
         (folder / "cache/rattler").symlink_to(rattler_cache())
         monkeypatch.setenv("FORGELINE_CACHE", str(folder / "cache"))
         monkeypatch.setenv("CCACHE_DIR", str(folder / "ccache"))
-        [second] = build(folder, None, Selection(only=PAIR[:1]), output_dir=folder / "output").results
+        [second] = build_matrix(
+            folder, selection=Selection(only=PAIR[:1]), output_dir=folder / "output"
+        ).results
         assert second.compiler_cache.misses > second.compiler_cache.hits  # CMake repeats a probe
         assert [
             name for name in differing_files(first, *second.packages) if not name.startswith("info/")

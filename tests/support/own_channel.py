@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from forgeline.build import build
+from forgeline.build import build_matrix
 from forgeline.feedstock import Selection
 from forgeline.findings import has_errors
 
@@ -14,7 +14,9 @@ ROOT = Path(__file__).parents[2]
 
 def built(output_dir, *only, options=None, **arguments):
     """The results by id of a build that has to succeed."""
-    result = build(ROOT, options, Selection(only=only), output_dir=output_dir, **arguments)
+    result = build_matrix(
+        ROOT, options=options, selection=Selection(only=only), output_dir=output_dir, **arguments
+    )
     assert not has_errors(result.findings), "\n".join(finding.message for finding in result.findings)
     return {one.id: one for one in result.results}
 

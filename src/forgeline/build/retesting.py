@@ -3,7 +3,7 @@
 import logging
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,8 @@ from forgeline.engines.builder import Site
 from forgeline.engines.cache import cache_dir
 from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform, spec_name
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
-from forgeline.findings import Finding, has_errors
+from forgeline.feedstock.options import as_channels, one_or_many
+from forgeline.findings import Finding, has_errors, merged
 from forgeline.rules.building import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED
 
 _ABOUT_GPU = re.compile(r"gpu|cuda", re.IGNORECASE)
@@ -40,18 +41,31 @@ class TestResult:
     findings: tuple[Finding, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class Tested:
+    results: tuple[TestResult, ...]
+    findings: tuple[Finding, ...]
+    """Those of every package, gravest first."""
+
+
 def run_package_tests(
-    paths: Iterable[Path | str], *, channels: Sequence[str] = (), require_gpu: bool = False
-) -> tuple[TestResult, ...]:
+    paths: Path | str | Iterable[Path | str],
+    *,
+    channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
+    require_gpu: bool = False,
+) -> Tested:
     """Run the test sections of packages, or of all the packages in a channel, each in a fresh environment.
 
     Dependencies come from the given packages, then from the channel that each lies in, then from `channels`.
     """
-    packages = {package: read_info(package)["index.json"] for path in paths for package in _found(Path(path))}
+    found = (package for path in one_or_many(paths) for package in _found(Path(path)))
+    if not (packages := {package: read_info(package)["index.json"] for package in found}):
+        raise InputError("there is nothing to test", fix=_WHAT_TO_NAME)
     with Solver() as solver:
         has_driver = any(spec_name(name) == "__cuda" for name in solver.detected_virtual_packages())
-    tester = _Tester(packages, tuple(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
-    return tuple(map(tester.test, packages))
+    tester = _Tester(packages, as_channels(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
+    results = tuple(map(tester.test, packages))
+    return Tested(results=results, findings=merged(finding for one in results for finding in one.findings))
 
 
 def _found(path: Path) -> list[Path]:

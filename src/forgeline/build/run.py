@@ -17,17 +17,18 @@ from forgeline.engines import process
 from forgeline.engines.solver import current_platform
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
+from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merged
 
 _log = logging.getLogger(__name__)
 
 
-def build(
+def build_matrix(
     path: Path | str = ".",
+    *,
     options: MatrixOptions | None = None,
     selection: Selection | None = None,
-    *,
     output_dir: Path | str = "output",
     jobs: int = 2,
     shard: str | None = None,
@@ -100,18 +101,6 @@ def _settle_all(plan: Plan, settler: Settler, jobs: int) -> tuple[VariantResult,
 
 def _command_line(path: Path, options: MatrixOptions, output_dir: Path) -> tuple[str, ...]:
     """The command that builds this matrix into this channel."""
-    given = [
-        *(("-m", file) for file in options.variant_files),
-        *(("-c", channel) for channel in options.channels),
-        ("--platform", options.platform) if options.platform != current_platform() else (),
-        ("--builder", options.builder) if options.builder else (),
-        ("--pinning",) if options.pinning else (),
-        ("--output-dir", output_dir) if output_dir != Path("output") else (),
-    ]
-    words = [
-        "forgeline",
-        "build",
-        *([path] if path != Path() else []),
-        *(word for option in given for word in option),
-    ]
-    return tuple(map(str, words))
+    folder = [str(path)] if path != Path() else []
+    channel = ["--output-dir", str(output_dir)] if output_dir != Path("output") else []
+    return ("forgeline", "build", *folder, *as_arguments(options), *channel)

@@ -60,12 +60,12 @@ def command(
     verify: bool,
 ) -> Report:
     """Build, test and audit the variants into a local channel."""
-    from forgeline.build import build
+    from forgeline.build import build_matrix
 
-    built = build(
+    built = build_matrix(
         directory,
-        options,
-        selection,
+        options=options,
+        selection=selection,
         output_dir=output_dir,
         jobs=jobs,
         shard=shard,

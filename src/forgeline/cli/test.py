@@ -9,7 +9,6 @@ from forgeline.cli._cells import tests_cell
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.files import shown
-from forgeline.findings import merged
 from forgeline.report import Case, Report, Table
 from forgeline.wording import duration
 
@@ -28,7 +27,8 @@ def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: 
     """
     from forgeline.build import run_package_tests
 
-    results = run_package_tests(packages, channels=channels, require_gpu=require_gpu)
+    tested = run_package_tests(packages, channels=channels, require_gpu=require_gpu)
+    results = tested.results
     described = [
         {"package": str(r.package), "status": r.status, "skipped_tests": r.skipped_tests, "log": str(r.log)}
         for r in results
@@ -41,7 +41,7 @@ def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: 
         title="forgeline test",
         data={"results": described},
         sections=[Table(columns=("Package", "Tests", "Time"), rows=rows)],
-        findings=merged(finding for result in results for finding in result.findings),
+        findings=tested.findings,
         findings_first=True,
         cases=[
             Case(
