@@ -4,13 +4,11 @@ from forgeline.envs.activation import Shell, activated, shell_hook
 from forgeline.envs.creating import create_environment
 from forgeline.envs.exporting import ExportFormat, export_environment
 from forgeline.envs.locking import Locked, lock_environments
-from forgeline.envs.target import Target
 
 __all__ = [
     "ExportFormat",
     "Locked",
     "Shell",
-    "Target",
     "activated",
     "create_environment",
     "export_environment",

@@ -52,7 +52,6 @@ def solve_environments(
     *,
     siblings: Mapping[str, Sequence[Variant]] | None = None,
     channels: Sequence[str] = (),
-    glibc: str = BUILD_MACHINE_GLIBC,
 ) -> list[SolvedVariant]:
     """The environments of each variant, in order.
 
@@ -72,7 +71,7 @@ def solve_environments(
         for job in (*own, *shared.get(id_, ())):
             job.beside = [*own, *earlier] if job in own else earlier
             job.cuda = driver_cuda(job.variant, others)
-    steps = _Steps(solver, tuple(channels), glibc)
+    steps = _Steps(solver, tuple(channels))
     steps.build_all([job for group in (*shared.values(), *jobs.values()) for job in group])
     steps.run_and_test([job for variant in variants for job in jobs[variant.id]])
     return [
@@ -120,8 +119,8 @@ class _Job:
 
 
 class _Steps:
-    def __init__(self, solver: Solver, channels: tuple[str, ...], glibc: str) -> None:
-        self._solver, self._channels, self._glibc = solver, channels, glibc
+    def __init__(self, solver: Solver, channels: tuple[str, ...]) -> None:
+        self._solver, self._channels = solver, channels
         self._exports = RunExports(solver)
 
     def build_all(self, jobs: Sequence[_Job]) -> None:
@@ -174,7 +173,7 @@ class _Steps:
             specs=tuple(dict.fromkeys(specs)),
             channels=(*self._channels, *variant.channels),
             platform=platform,
-            virtual_packages=assumed_packages(variant, platform, glibc=self._glibc, cuda=job.cuda),
+            virtual_packages=assumed_packages(variant, platform, glibc=BUILD_MACHINE_GLIBC, cuda=job.cuda),
             stand_ins=tuple(other.record for other in present if other.record.subdir in (platform, "noarch")),
         )
 
