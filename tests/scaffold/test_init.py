@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from forgeline.feedstock import load_matrix
+from forgeline.feedstock.sources import input_files
 from support.folders import contents
 
 PROJECTS = {
@@ -114,6 +116,22 @@ def test_a_project_without_cuda_builds_unedited(project, forgeline, builder):
     index = json.loads((root / "output/linux-64/repodata.json").read_text())
     assert any(spec.startswith("libzlib") for spec in index["packages.conda"][package.name]["depends"])
     assert "lib/libsqueeze.so loads" in (root / "output/logs/default.log").read_text()
+
+
+@pytest.mark.real
+def test_locks_settings_and_workflow_are_no_source_and_all_else_is(project, forgeline, write):
+    root = project("squeeze")
+    forgeline("init")
+    write({f"squeeze/{name}": "version = 1\n" for name in ("locks/a.lock", "forgeline.toml", "locks/spin.h")})
+    (root / "recipe/build.sh").write_text('find . -type f > "$PREFIX/seen"; cat "$PREFIX/seen"; exit 1\n')
+    forgeline("build")
+    seen = (root / "output/logs/default.log").read_text().splitlines()
+    matrix = load_matrix(root)
+    counted = [f"./{path.relative_to(root)}" for path in input_files(*matrix.variants, matrix.feedstock)]
+    names = ["./locks/spin.h", "./locks/a.lock", "./forgeline.toml", "./.github/workflows/forgeline.yml"]
+    assert (
+        [name for name in names if name in seen] == [name for name in names if name in counted] == names[:1]
+    )
 
 
 @pytest.mark.real
