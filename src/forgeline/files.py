@@ -38,13 +38,15 @@ def read_text(path: Path) -> str:
             data = stream.read(MAX_TEXT_BYTES + 1)
     except OSError as error:
         fix = "Check the path, and the file's permissions."
-        raise InputError(f"cannot be read: {error.strerror}", file=path, fix=fix) from error
+        raise InputError(f"cannot be read: {error.strerror}", file=shown(path), fix=fix) from error
     if len(data) > MAX_TEXT_BYTES:
         fix = "Check that it is the file that you meant."
-        raise InputError(f"is larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB", file=path, fix=fix)
+        raise InputError(
+            f"is larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB", file=shown(path), fix=fix
+        )
     text = decode(data)
     if "\0" in text:
-        raise InputError("is not text: it holds NUL bytes", fix="Save it as UTF-8.", file=path)
+        raise InputError("is not text: it holds NUL bytes", fix="Save it as UTF-8.", file=shown(path))
     return text
 
 

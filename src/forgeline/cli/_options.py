@@ -22,6 +22,13 @@ output_dir_option = click.option(
 )
 
 
+builder_option = click.option(
+    "--builder",
+    type=click.Choice(["rattler-build", "conda-build"]),
+    help="Which recipe to use where there are both.  [default: rattler-build]",
+)
+
+
 def channel_option(help_text: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     return click.option("-c", "--channel", "channels", multiple=True, metavar="CHANNEL", help=help_text)
 
@@ -44,11 +51,7 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
     @click.option(
         "--platform", metavar="SUBDIR", help="The platform to build for.  [default: this machine's]"
     )
-    @click.option(
-        "--builder",
-        type=click.Choice(["rattler-build", "conda-build"]),
-        help="Which recipe to use where there are both.  [default: rattler-build]",
-    )
+    @builder_option
     @click.option(
         "--pinning", is_flag=True, help="Start from conda-forge's global pins, not from .ci_support."
     )

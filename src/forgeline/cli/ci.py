@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
+from forgeline.cli._options import (
+    builder_option,
+    directory_argument,
+    matrix_options,
+    output_dir_option,
+    selection_options,
+)
 from forgeline.cli._output import reporting, verbose_option
 from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
@@ -109,11 +115,7 @@ def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) ->
 )
 @click.option("--url", help="The release archive that takes the place of the recipe's source folder.")
 @click.option("--sha256", metavar="HEX", help="The archive's checksum.  [default: download it to find out]")
-@click.option(
-    "--builder",
-    type=click.Choice(["rattler-build", "conda-build"]),
-    help="Which recipe to use where there are both.  [default: rattler-build]",
-)
+@builder_option
 @click.option("--force", is_flag=True, help="Replace the feedstock's files in a folder that is not empty.")
 @reporting
 def rerender(

@@ -14,7 +14,7 @@ from forgeline.errors import InputError, UnavailableError
 
 def commit_of(top: Path, revision: str) -> str:
     arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-    return _git(top, *arguments, failure=f"has no revision {revision}").strip()
+    return _git(top, *arguments, failure=f"the repository has no revision {revision}").strip()
 
 
 def fork_point(top: Path, revision: str) -> str:
