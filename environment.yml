@@ -1,4 +1,4 @@
-# The packaging tools. For the compilers and libraries of a variant, see docs/environments.md.
+# The packaging tools. For the compilers and libraries of a variant, see docs/how-to/environments.md.
 name: forgeline-packaging
 channels:
   - conda-forge

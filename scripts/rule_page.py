@@ -1,4 +1,4 @@
-"""Print docs/rules.md from the rule catalogue: `python scripts/rule_page.py > docs/rules.md`."""
+"""Print the page of rules: `.venv-dev/bin/python scripts/rule_page.py > docs/reference/rules.md`."""
 
 import re
 import textwrap
@@ -12,7 +12,7 @@ HEAD = """\
 
 Every finding names its rule, and `forgeline explain RULE` prints the text below. An error makes the exit
 status 1; warnings and notes do not. The severity given here is the usual one. Any rule can be ignored, with a
-reason, in [forgeline.toml](settings.md).
+reason, in [forgeline.toml](file-formats.md#forgelinetoml).
 
 | Rule | Severity | Meaning |
 |---|---|---|"""

@@ -23,5 +23,5 @@ def test_a_misspelt_name_gets_the_nearest(forgeline):
 
 def test_the_rule_page_is_current():
     page = subprocess.check_output([sys.executable, ROOT / "scripts/rule_page.py"], encoding="utf-8")
-    advice = "python scripts/rule_page.py > docs/rules.md"
-    assert (ROOT / "docs/rules.md").read_text(encoding="utf-8") == page, advice
+    advice = "python scripts/rule_page.py > docs/reference/rules.md"
+    assert (ROOT / "docs/reference/rules.md").read_text(encoding="utf-8") == page, advice
