@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.wording import counted, did_you_mean, duration, size, some_of
+from forgeline.wording import counted, did_you_mean, duration, listing, size
 
 
 @pytest.mark.parametrize(
@@ -14,7 +14,7 @@ def test_a_size_takes_the_unit_that_it_rounds_to(number, text):
 def test_counts_times_and_lists():
     assert (counted(1, "file"), counted(0, "file")) == ("1 file", "0 files")
     assert (duration(59.4), duration(59.6)) == ("59s", "1m00s")
-    assert (some_of("abc"), some_of("abcde")) == ("a, b, c", "a, b, c and 2 more")
+    assert (listing("abca"), listing("abcde")) == ("a, b and c", "a, b, c and 2 more")
 
 
 def test_only_a_near_name_is_suggested():

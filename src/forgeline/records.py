@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Record:

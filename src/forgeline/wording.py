@@ -1,7 +1,7 @@
 """Turns of phrase that messages share."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 
 def counted(number: int, noun: str) -> str:
@@ -19,10 +19,12 @@ def duration(seconds: float) -> str:
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
-def some_of(names: Sequence[str], limit: int = 3) -> str:
-    """`a, b, c and 2 more`."""
-    more = f" and {len(names) - limit} more" if len(names) > limit else ""
-    return ", ".join(names[:limit]) + more
+def listing(items: Iterable[object], limit: int = 3) -> str:
+    """`a`, `a and b`, or `a, b, c and 4 more`."""
+    words = list(dict.fromkeys(map(str, items)))
+    if len(words) > limit + 1:
+        words[limit:] = [f"{len(words) - limit} more"]
+    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
 
 
 def did_you_mean(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:

@@ -3,10 +3,10 @@ import io
 import pytest
 
 from forgeline.audit import Fit, fit, labels
-from forgeline.audit.specs import admits_major, floor_of
 from forgeline.binary import Metadata, Package
 from forgeline.binary.reader import read_binary
 from forgeline.cuda import Version
+from forgeline.specs import floor_of, majors_of_spec
 from support.archives import container
 
 V100, A100, H100 = Version(7, 0), Version(8, 0), Version(9, 0)
@@ -68,7 +68,7 @@ def test_an_older_driver_runs_machine_code_but_not_ptx(gpu, driver, verdict):
 )
 def test_specs(spec, floor, majors):
     assert str(floor_of(Metadata(depends=(spec,)), "x")) == floor
-    assert [major for major in (11, 12, 13) if admits_major(spec, major)] == majors
+    assert [major for major in (11, 12, 13) if major in majors_of_spec(spec)] == majors
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 from forgeline.binary import archive, read_archive
+from forgeline.records import PACKAGE_SUFFIXES
 from support.archives import container, member, rewrite
 from support.channels import add_package
 
@@ -17,7 +18,7 @@ def package(tmp_path):
     return add_package(tmp_path, "k", files=FILES, suffix=".tar.bz2")
 
 
-@pytest.mark.parametrize("suffix", archive.SUFFIXES)
+@pytest.mark.parametrize("suffix", PACKAGE_SUFFIXES)
 def test_both_formats_under_any_name(tmp_path, suffix):
     path = add_package(tmp_path, "k", files=FILES, depends=["zlib"], suffix=suffix)
     read = read_archive(path.rename(tmp_path / f"k (1){suffix}"))
@@ -26,7 +27,7 @@ def test_both_formats_under_any_name(tmp_path, suffix):
     assert [(binary.path, str(*binary.sass)) for binary in read.binaries] == [("lib/k.fatbin", "sm_70")]
 
 
-@pytest.mark.parametrize("suffix", archive.SUFFIXES)
+@pytest.mark.parametrize("suffix", PACKAGE_SUFFIXES)
 def test_every_truncation_is_damage(tmp_path, suffix):
     path = add_package(tmp_path, "k", files=FILES, suffix=suffix)
     whole = path.read_bytes()

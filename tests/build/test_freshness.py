@@ -28,7 +28,7 @@ def test_each_kind_of_change_is_seen_and_named(tiny):
     (tiny.root / "src/hook.sh").chmod(0o755)
     tiny.release("lib", "1.1")
     assert reasons(tiny)["a"] == [
-        "files changed: ../src/body.txt, ../src/hook.sh, ../src/new.txt",
+        "files changed: ../src/body.txt, ../src/hook.sh and ../src/new.txt",
         "dependencies changed: host/lib",
     ]
 

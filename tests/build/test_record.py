@@ -19,7 +19,7 @@ def test_a_record_of_version_1_opens_whole():
 
 @pytest.mark.parametrize(
     ("old", "new", "fix"),
-    [('"version": 1', '"version": 2', "Update forgeline"), ('"inputs"', '"in"', "Build the package again")],
+    [('"version": 1', '"version": 2', "Upgrade forgeline"), ('"inputs"', '"in"', "Build the package again")],
 )
 def test_a_newer_or_damaged_record_is_refused(tmp_path, old, new, fix):
     record_path(tmp_path / "a.conda").write_text(record_path(PACKAGE).read_text().replace(old, new))

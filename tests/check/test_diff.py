@@ -2,8 +2,7 @@ import subprocess
 
 import pytest
 
-from forgeline import diff_matrices
-from forgeline.check import specs
+from forgeline import diff_matrices, specs
 from support.recipes import COMPILERS, cuda_pins, feedstock, recipe
 
 pytestmark = pytest.mark.real

@@ -3,7 +3,8 @@ import os
 import pytest
 
 from forgeline.engines.recalling_solver import FRESH_SECONDS, RecallingSolver
-from forgeline.engines.solver import Record, Request
+from forgeline.engines.solver import Request
+from forgeline.records import Record
 from support.mirror import serving
 
 pytestmark = pytest.mark.real

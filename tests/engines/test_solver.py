@@ -4,8 +4,10 @@ import sys
 import pytest
 
 from forgeline.engines import indexer
-from forgeline.engines.solver import Record, Request, Solver, Unsolvable, spec_name, virtual_packages
+from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
 from forgeline.errors import InputError, UnavailableError
+from forgeline.records import Record
+from forgeline.specs import spec_name
 from support.channels import add_package
 from support.mirror import serving
 

@@ -8,13 +8,13 @@ from pathlib import Path
 from forgeline import files
 from forgeline.audit.libraries import loadable, outside_needs
 from forgeline.audit.providers import Dependencies, Provider, levels, real_names
-from forgeline.audit.wording import listing
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.engines import remote
 from forgeline.engines.recent_solves import RecentSolves
 from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
 from forgeline.errors import InputError, UnavailableError
 from forgeline.records import Record
+from forgeline.wording import listing
 
 # A machine on which anything can be installed: the question here is only what the packages hold.
 _ANY_GLIBC, _ANY_DRIVER = "2.99", "99"

@@ -4,9 +4,10 @@ import logging
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from forgeline.binary import SUFFIXES, Package, read_archive, read_environment, read_single, read_unpacked
+from forgeline.binary import Package, read_archive, read_environment, read_single, read_unpacked
 from forgeline.errors import InputError
 from forgeline.files import shown
+from forgeline.records import PACKAGE_SUFFIXES
 from forgeline.wording import did_you_mean
 
 _log = logging.getLogger(__name__)
@@ -31,7 +32,7 @@ def _expand(path: Path) -> list[Path]:
         raise InputError("does not exist", fix=_instead_of_absent(path), file=shown(path))
     if path.is_file() or _is_environment(path) or (path / "info/index.json").is_file():
         return [path]
-    patterns = (f"{folder}[!.]*{suffix}" for folder in ("", "[!.]*/") for suffix in SUFFIXES)
+    patterns = (f"{folder}[!.]*{suffix}" for folder in ("", "[!.]*/") for suffix in PACKAGE_SUFFIXES)
     files = sorted(file for pattern in patterns for file in path.glob(pattern) if file.is_file())
     if packages := [file for file in files if file.parent == path or file.parent.name not in _NOT_SUBDIRS]:
         return packages
@@ -56,7 +57,7 @@ def _is_environment(path: Path) -> bool:
 def _read(path: Path) -> Iterator[Package]:
     _log.info("Auditing %s", path.name or path)
     if path.is_file():
-        yield read_archive(path) if path.name.endswith(SUFFIXES) else read_single(path)
+        yield read_archive(path) if path.name.endswith(PACKAGE_SUFFIXES) else read_single(path)
     elif _is_environment(path):
         yield from read_environment(path)
     else:

@@ -3,12 +3,10 @@
 import re
 from contextlib import suppress
 
-from forgeline.audit.specs import floor_of
 from forgeline.binary import Metadata, Package
-from forgeline.cuda import Toolkit, Version, find_toolkit, majors_of_soname, toolkit_of_ptx
+from forgeline.cuda import TOOLKIT_PINS, Toolkit, Version, find_toolkit, majors_of_soname, toolkit_of_ptx
 from forgeline.errors import InputError
-
-TOOLKIT_PINS = ("cuda-version", "cudatoolkit")
+from forgeline.specs import floor_of
 
 BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
 

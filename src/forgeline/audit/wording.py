@@ -1,16 +1,9 @@
-"""Lists in sentences."""
+"""Binaries in sentences."""
 
 from collections.abc import Iterable
 
 from forgeline.binary import Binary
-
-
-def listing(items: Iterable[object], limit: int = 3) -> str:
-    """`a`, `a and b`, or `a, b, c and 4 more`."""
-    words = list(dict.fromkeys(map(str, items)))
-    if len(words) > limit + 1:
-        words[limit:] = [f"{len(words) - limit} more"]
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+from forgeline.wording import listing
 
 
 def paths_of(binaries: Iterable[Binary]) -> str:

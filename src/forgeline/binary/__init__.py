@@ -1,12 +1,11 @@
 """Reads packages, ELF files and GPU code into frozen records. It executes nothing, and needs no toolkit."""
 
-from forgeline.binary.archive import SUFFIXES, read_archive
+from forgeline.binary.archive import read_archive
 from forgeline.binary.folder import read_environment, read_single, read_unpacked
 from forgeline.binary.metadata import read_paths
 from forgeline.binary.model import Binary, File, Image, MalformedError, Metadata, Package
 
 __all__ = [
-    "SUFFIXES",
     "Binary",
     "File",
     "Image",

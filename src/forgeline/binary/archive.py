@@ -28,8 +28,6 @@ from forgeline.binary.model import Binary, File, MalformedError, Package
 from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
 from forgeline.files import shown
 
-SUFFIXES = (".conda", ".tar.bz2")
-
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MEMBERS = 500_000
 

@@ -14,8 +14,7 @@ from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.engines import indexer
 from forgeline.engines.turns import exclusively
 from forgeline.errors import InputError
-
-PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
+from forgeline.records import PACKAGE_SUFFIXES
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

@@ -16,7 +16,7 @@ from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.sources import input_files, moving_sources
 from forgeline.records import Record
-from forgeline.wording import some_of
+from forgeline.wording import listing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,7 +151,7 @@ def _changes(old: Inputs, new: Inputs) -> Iterator[str]:
     }
     for what, names in changed.items():
         if names:
-            yield f"{what} changed: {some_of(names)}"
+            yield f"{what} changed: {listing(names)}"
     if old.recipe != new.recipe and not any(changed.values()):
         yield "the recipe renders differently"
 

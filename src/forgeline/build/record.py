@@ -65,7 +65,7 @@ def read_record(package: Path) -> BuildRecord:
         stored = json.loads(path.read_bytes())
         if stored["version"] != VERSION:
             message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
-            raise InputError(message, file=files.shown(path), fix="Update forgeline.")
+            raise InputError(message, file=files.shown(path), fix="Upgrade forgeline.")
         stored["inputs"] = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
         return BuildRecord(**{field.name: stored[field.name] for field in fields(BuildRecord)})
     except (OSError, ValueError, KeyError, TypeError) as error:

@@ -11,18 +11,21 @@ from typing import Any
 from forgeline import files
 from forgeline.build import workshop
 from forgeline.build.advice import advice
-from forgeline.build.channel import PACKAGE_SUFFIXES, link, packages_in
+from forgeline.build.channel import link, packages_in
 from forgeline.build.contents import read_info
 from forgeline.build.excerpt import is_outage
 from forgeline.build.testing import RunStatus, TestRun, run_staged
 from forgeline.engines import indexer
 from forgeline.engines.builder import Site
 from forgeline.engines.cache import cache_dir
-from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform, spec_name
+from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
+from forgeline.feedstock.assumptions import implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merged
+from forgeline.records import PACKAGE_SUFFIXES
 from forgeline.rules.building import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED
+from forgeline.specs import spec_name
 
 _ABOUT_GPU = re.compile(r"gpu|cuda", re.IGNORECASE)
 _WHAT_TO_NAME = "Name a package, or the folder that `forgeline build` built into."
@@ -92,7 +95,7 @@ class _Tester:
     def test(self, package: Path) -> TestResult:
         _log.info("Testing %s", package.name)
         started, log = time.monotonic(), cache_dir("logs") / f"test-{package.name}.log"
-        cuda = _cuda_needed(self.packages[package].get("depends", ()))
+        cuda = implied_cuda(self.packages[package].get("depends", ()))
         with (
             workshop.work_folder(f"test {package.name}", package.name) as folder,
             workshop.transcript(package.name, log) as transcript,
@@ -152,11 +155,3 @@ def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Find
 def _subdir(index: Mapping[str, Any]) -> str:
     subdir = str(index.get("subdir"))
     return subdir if re.fullmatch(r"noarch|\w+-\w+", subdir) else current_platform()
-
-
-def _cuda_needed(depends: Iterable[str]) -> str | None:
-    """The oldest driver that a package accepts, or None if it wants none."""
-    about_cuda = [spec for spec in depends if spec_name(spec) in ("__cuda", "cuda-version", "cudatoolkit")]
-    floors = (re.search(r"[\s=>](\d+)(?:\.(\d+))?", spec) for spec in about_cuda)
-    major, minor = max(((int(found[1]), int(found[2] or 0)) for found in floors if found), default=(99, 0))
-    return f"{major}.{minor}" if about_cuda else None

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 from forgeline.check.causes import cause_of
 from forgeline.check.packages import packages_of
 from forgeline.cuda import TOOLKITS
-from forgeline.engines.solver import Record, Request, Solver, Unsolvable, spec_name
+from forgeline.engines.solver import Request, Solver, Unsolvable
 from forgeline.feedstock import Matrix
 from forgeline.feedstock.assumptions import assumed_packages
 from forgeline.feedstock.environments import BUILD_MACHINE_GLIBC, SolvedVariant
 from forgeline.findings import Finding
+from forgeline.records import Record
 from forgeline.rules.recipes import OUTPUTS_CONFLICT
+from forgeline.specs import spec_name
 
 
 @dataclass(frozen=True, kw_only=True)

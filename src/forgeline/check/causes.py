@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from forgeline.engines.solver import DEFAULT_CHANNELS, Request, Unsolvable, spec_name
+from forgeline.engines.solver import DEFAULT_CHANNELS, Request, Unsolvable
+from forgeline.specs import spec_name
 
 _PREAMBLE = "Cannot solve the request because of: "
 _ABSENT = re.compile(r"No candidates were found for (.+?)\.?$", re.MULTILINE)

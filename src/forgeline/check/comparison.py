@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from forgeline.check import specs
-from forgeline.engines.solver import spec_name
+from forgeline import specs
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.naming import CI_KEYS
+from forgeline.specs import spec_name
 
 
 @dataclass(frozen=True, kw_only=True)

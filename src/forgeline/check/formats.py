@@ -6,7 +6,6 @@ from dataclasses import replace
 from forgeline.check.comparison import Change, compare
 from forgeline.check.packages import packages_of
 from forgeline.check.places import Place
-from forgeline.engines.solver import spec_name
 from forgeline.errors import InputError
 from forgeline.feedstock import Builder, Matrix, Recipe, Variant
 from forgeline.feedstock.layout import RECIPE_FILES, with_builder
@@ -14,6 +13,7 @@ from forgeline.feedstock.pins import ZipLengthError
 from forgeline.feedstock.render import render_recipe
 from forgeline.findings import Finding
 from forgeline.rules.recipes import RECIPES_DIFFER
+from forgeline.specs import spec_name
 
 _OTHER: dict[Builder, Builder] = {"rattler-build": "conda-build", "conda-build": "rattler-build"}
 

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
-from forgeline.check import specs
+from forgeline import specs
 from forgeline.check.places import Place, RecipeText, spec_place
 from forgeline.check.scripts import Script, scripts_of
 from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit, is_toolkit_package
-from forgeline.engines.solver import spec_name
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.assumptions import shared_builds
 from forgeline.feedstock.naming import cuda_version
+from forgeline.specs import spec_name
 
 _NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
 

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from forgeline import files
 from forgeline.engines.rendered import as_text, normal_key
-from forgeline.engines.solver import spec_name
 from forgeline.feedstock import Output, Variant
 from forgeline.findings import Finding
+from forgeline.specs import spec_name
 
 _COMMENT = re.compile(r"(?:^|\s)#(?!\s*\[).*")
 _HEADINGS = {"run_constraints": (r"^\s*run_constrain(ts|ed):",), "test": (r"^\s*tests?:",)}

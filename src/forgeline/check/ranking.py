@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
 from forgeline.check.packages import Package
-from forgeline.engines.solver import spec_name
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.naming import CI_KEYS, CUDA_KEYS
 from forgeline.findings import Finding
 from forgeline.rules.ranking import MISSING_CUDA_VIRTUAL, VARIANT_TIE
 from forgeline.rules.recipes import FILENAME_COLLISION
+from forgeline.specs import spec_name
 
 
 def missing_cuda_virtual(packages: Sequence[Package]) -> Iterator[Finding]:

@@ -6,12 +6,13 @@ from functools import cache
 from forgeline.check.causes import cause_of, fix_for
 from forgeline.check.packages import Package
 from forgeline.check.places import Place, RecipeText
-from forgeline.cuda import majors_of_package
-from forgeline.engines.solver import Unsolvable, spec_name
+from forgeline.cuda import TOOLKIT_PINS, majors_of_package
+from forgeline.engines.solver import Unsolvable
 from forgeline.feedstock.environments import Environment, SolvedVariant
 from forgeline.findings import Finding
 from forgeline.rules.packages import CUDA_MAJOR_MISMATCH
 from forgeline.rules.recipes import UNSOLVABLE
+from forgeline.specs import spec_name
 
 
 def check_environments(solved: Sequence[SolvedVariant]) -> Iterator[Finding]:
@@ -54,7 +55,7 @@ def _other_cuda(package: Package, environment: Environment) -> Iterator[Finding]
         return
     for record in environment.records:
         majors = majors_of_package(record.name, record.version)
-        if record.name in ("cuda-version", "cudatoolkit") and package.toolkit.version.major not in majors:
+        if record.name in TOOLKIT_PINS and package.toolkit.version.major not in majors:
             finding = CUDA_MAJOR_MISMATCH.finding(
                 f"{package.output.name} is built with {package.toolkit}, and its host environment gets "
                 f"{record.name} {record.version}",

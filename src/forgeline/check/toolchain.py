@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from forgeline import nvcc
-from forgeline.check import specs
+from forgeline import nvcc, specs
 from forgeline.check.packages import Package
 from forgeline.check.places import key_place
 from forgeline.cuda import Toolkit, is_toolkit_package, majors_of_package
@@ -43,7 +42,7 @@ def _host_compiler(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
 
 def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
     family, newest = ("clang", toolkit.max_clang) if spec.startswith("clang") else ("GCC", toolkit.max_gcc)
-    lowest = min(specs.majors(spec), default=0)
+    lowest = min(specs.majors_of_spec(spec), default=0)
     if newest is None or lowest <= newest:
         return None
     return HOST_COMPILER_TOO_NEW.finding(
@@ -84,5 +83,5 @@ def _cuda_majors_of(spec: str) -> set[int]:
         return {int(found[1])}
     if not is_toolkit_package(name):
         return set()
-    each = [majors_of_package(name, str(major)) for major in specs.majors(spec) if major]
+    each = [majors_of_package(name, str(major)) for major in specs.majors_of_spec(spec) if major]
     return set().union(*each) if all(each) else set()

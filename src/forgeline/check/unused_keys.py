@@ -7,7 +7,6 @@ from forgeline import files
 from forgeline.check.packages import packages_of
 from forgeline.check.places import Place, RecipeText
 from forgeline.engines.rendered import normal_key
-from forgeline.engines.solver import spec_name
 from forgeline.feedstock import Matrix, Recipe
 from forgeline.feedstock.layout import RECIPE_FILES
 from forgeline.feedstock.naming import CI_KEYS
@@ -15,6 +14,7 @@ from forgeline.feedstock.sources import script_text
 from forgeline.feedstock.variant_file import VariantFile
 from forgeline.findings import Finding
 from forgeline.rules.recipes import UNUSED_KEY
+from forgeline.specs import spec_name
 from forgeline.wording import did_you_mean
 
 _READ_BY_THE_TOOLS = (

@@ -7,7 +7,8 @@ from pathlib import Path
 from forgeline import files
 from forgeline.build.channel import Channel, packages_in
 from forgeline.build.record import BuildRecord, read_record, record_path
-from forgeline.errors import InputError, NothingSelectedError
+from forgeline.errors import InputError
+from forgeline.feedstock import Selection
 from forgeline.findings import Finding
 from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
 
@@ -94,14 +95,7 @@ def _expected(
     for record in records:
         for id_, outputs in record.matrix.items():
             matrix.setdefault(id_, set()).update(outputs)
-    if not only:
-        return matrix
-    named = {name: [id_ for id_ in matrix if id_ == name or id_.startswith(f"{name}/")] for name in only}
-    if unknown := [name for name, ids in named.items() if not ids]:
-        raise NothingSelectedError(
-            f"there is no variant {unknown[0]}", fix=f"The variants are: {', '.join(matrix)}."
-        )
-    return {id_: matrix[id_] for ids in named.values() for id_ in ids}
+    return {id_: matrix[id_] for id_ in Selection(only=only).among(matrix)}
 
 
 def _damaged(packages: Sequence[_Package], *, fix: str | None = None) -> Iterator[Finding]:

@@ -64,7 +64,7 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
 
 
 def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:
-    from forgeline.audit.wording import listing
+    from forgeline.wording import listing
 
     package = result.package
     if not package.metadata.name and (needed := [n for b in package.binaries for n in b.linkage.needed]):

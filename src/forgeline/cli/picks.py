@@ -96,7 +96,7 @@ def _winners(picks: Sequence["Pick"]) -> Table:
     columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
     rows = [_row(pick, names) for pick in picks]
     if any(pick.limited_by for pick in picks):
-        from forgeline.audit.wording import listing
+        from forgeline.wording import listing
 
         columns.append("Because of")
         rows = [[*row, listing(pick.limited_by, limit=2)] for row, pick in zip(rows, picks, strict=True)]

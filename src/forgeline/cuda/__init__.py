@@ -12,6 +12,7 @@ from forgeline.cuda.archlists import (
 from forgeline.cuda.archs import Arch
 from forgeline.cuda.gpus import GPUS, Gpu, find_gpu, find_gpus
 from forgeline.cuda.libraries import (
+    TOOLKIT_PINS,
     is_driver_library,
     is_toolkit_package,
     majors_of_package,
@@ -27,6 +28,7 @@ __all__ = [
     "GPUS",
     "MACHINES",
     "TOOLKITS",
+    "TOOLKIT_PINS",
     "Arch",
     "Gpu",
     "Machine",

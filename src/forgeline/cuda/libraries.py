@@ -6,6 +6,9 @@ CUDA 11, and keep one across several majors, so the answer is a set. It is empty
 
 import re
 
+TOOLKIT_PINS = ("cuda-version", "cudatoolkit")
+"""Whatever uses CUDA on conda-forge depends on one of these, and so names its toolkit."""
+
 _SONAME = re.compile(r"(lib[\w-]+)\.so(?:\.(\d+)(\.\d+)?[.\d]*)?", re.ASCII)
 
 _DRIVER_LIBRARY = re.compile(

@@ -89,7 +89,8 @@ def _started(
         )
     except OSError as error:
         os.close(held)
-        raise UnavailableError(f"cannot start {words[0]}: {error}") from error
+        fix = "Check the free memory and the limit on processes, then run the command again."
+        raise UnavailableError(f"cannot start {words[0]}: {error}", fix=fix) from error
     finally:
         os.close(watched)
     with child:

@@ -4,7 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 from forgeline.engines.recent_solves import RecentSolves
-from forgeline.engines.solver import Record, Request, Solution, Solver, Unsolvable
+from forgeline.engines.solver import Request, Solution, Solver, Unsolvable
+from forgeline.records import Record
 
 FRESH_SECONDS = 600
 

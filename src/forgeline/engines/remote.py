@@ -89,7 +89,8 @@ def _remember(record: Record, name: str, data: bytes) -> Any:
     try:
         parsed = json.loads(text)
     except ValueError as error:
-        raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}") from error
+        fix = "The package is damaged: pin another build of it."
+        raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}", fix=fix) from error
     if record.sha256:
         files.write_text(_place(record, name), text)
     return parsed

@@ -1,7 +1,6 @@
 """Solving environments and searching channels, with py-rattler in a worker."""
 
 import platform as machine
-import re
 import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -9,11 +8,6 @@ from typing import Self
 
 from forgeline.engines.worker import Worker
 from forgeline.records import Record
-
-__all__ = [
-    "DEFAULT_CHANNELS", "Record", "Request", "Solution", "Solver", "Unsolvable",
-    "current_platform", "spec_name", "virtual_packages",
-]  # fmt: skip
 
 DEFAULT_CHANNELS = ("conda-forge",)
 
@@ -94,11 +88,6 @@ class Solver:
     def detected_virtual_packages(self) -> tuple[str, ...]:
         """This machine's, with CONDA_OVERRIDE_* applied."""
         return tuple(self.worker.call("specs.detected_virtual_packages"))
-
-
-def spec_name(spec: str) -> str:
-    """The name of the package that a match spec asks for."""
-    return re.split(r"[\s=<>!~\[(]", spec.rpartition("::")[2].strip(), maxsplit=1)[0].lower()
 
 
 def virtual_packages(platform: str, *, glibc: str = "2.28", cuda: str | None = None) -> tuple[str, ...]:

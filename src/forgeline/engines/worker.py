@@ -81,7 +81,8 @@ class Worker:
             return KeyboardInterrupt()
         self._complaints.seek(0)
         last_words = redact(self._complaints.read().decode(errors="replace"))[-1000:].strip()
-        return UnavailableError(f"py-rattler ended with status {status}. {last_words}".strip())
+        fix = "Run the command again. If the status is -9, the machine may have run out of memory."
+        return UnavailableError(f"py-rattler ended with status {status}. {last_words}".strip(), fix=fix)
 
     def _stop(self) -> None:
         child, self._child = self._child, None

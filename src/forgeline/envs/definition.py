@@ -6,12 +6,12 @@ from pathlib import Path
 
 from forgeline import files
 from forgeline.engines.rendered import Output, Requirements
-from forgeline.engines.solver import spec_name
 from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
 from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
 from forgeline.findings import Finding
+from forgeline.specs import spec_name
 
 GLIBC = "2.28"
 """Locks are solved for this, never for the machine at hand, so that everybody gets the same one."""

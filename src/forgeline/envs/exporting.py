@@ -10,11 +10,13 @@ import yaml
 
 from forgeline import locks
 from forgeline.engines.credentials import without_credentials
-from forgeline.engines.solver import Record, Solver, spec_name
+from forgeline.engines.solver import Solver
 from forgeline.envs.policy import LockPolicy, Usable, usable_lock
 from forgeline.envs.target import Target
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
+from forgeline.records import Record
+from forgeline.specs import spec_name
 
 ExportFormat = Literal["explicit", "environment.yml", "conda-lock"]
 

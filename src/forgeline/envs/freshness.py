@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from forgeline.engines.condarc import Condarc
-from forgeline.engines.solver import Record, Solver, spec_name
+from forgeline.engines.solver import Solver
 from forgeline.envs.definition import Definition
 from forgeline.locks import Lock
+from forgeline.records import Record
+from forgeline.specs import spec_name
 
 
 def lock_of(definition: Definition, packages: Sequence[Record], condarc: Condarc) -> Lock:

@@ -8,7 +8,8 @@ from typing import Literal
 
 from forgeline import files, locks
 from forgeline.check.causes import cause_of, fix_for
-from forgeline.engines.solver import Record, Solution, Solver, Unsolvable, spec_name
+from forgeline.cuda import TOOLKIT_PINS
+from forgeline.engines.solver import Solution, Solver, Unsolvable
 from forgeline.envs import solving
 from forgeline.envs.definition import Definition
 from forgeline.envs.freshness import dropped_channels, lock_of, misfits, moved_packages
@@ -18,8 +19,10 @@ from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.findings import Finding, merged
 from forgeline.locks import Lock
+from forgeline.records import Record
 from forgeline.rules.environments import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, STALE_LOCK
 from forgeline.rules.recipes import UNSOLVABLE
+from forgeline.specs import spec_name
 
 NO_LOCK = "there is no such lock"
 
@@ -176,7 +179,7 @@ def _written(before: Locked, definition: Definition, answer: Solution, solver: S
 
 
 def _unwanted_cuda(definition: Definition, lock: Lock) -> Iterator[Finding]:
-    users = [r.name for r in lock.packages if set(map(spec_name, r.depends)) & set(solving.CUDA_MARKERS)]
+    users = [r.name for r in lock.packages if set(map(spec_name, r.depends)) & set(TOOLKIT_PINS)]
     if definition.avoid_cuda and users:
         location = definition.location
         message = f"CUDA comes in with {', '.join(users)}"

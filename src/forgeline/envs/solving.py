@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from forgeline.engines.solver import Record, Request, Solution, Solver, Unsolvable
+from forgeline.cuda import TOOLKIT_PINS
+from forgeline.engines.solver import Request, Solution, Solver, Unsolvable
 from forgeline.envs.definition import Definition
 from forgeline.feedstock.run_exports import RunExports, exporters
-
-# Whatever uses CUDA on conda-forge depends on one of these.
-CUDA_MARKERS = ("cuda-version", "cudatoolkit")
+from forgeline.records import Record
 
 
 def solve(
@@ -40,7 +39,7 @@ def solve(
 def request_for(definition: Definition, earlier: Sequence[Record] = ()) -> Request:
     return Request(
         specs=definition.specs,
-        constraints=tuple(f"{name} <0a0" for name in CUDA_MARKERS if definition.avoid_cuda),
+        constraints=tuple(f"{name} <0a0" for name in TOOLKIT_PINS if definition.avoid_cuda),
         channels=definition.channels,
         platform=definition.location.platform,
         virtual_packages=definition.virtual_packages,

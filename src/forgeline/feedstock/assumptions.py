@@ -1,16 +1,13 @@
 """The machine that a variant's environments are solved for."""
 
-import re
 from collections.abc import Iterable, Iterator
 
-from forgeline.cuda import TOOLKITS
+from forgeline.cuda import TOOLKIT_PINS, TOOLKITS
 from forgeline.engines.rendered import Output
-from forgeline.engines.solver import spec_name, virtual_packages
+from forgeline.engines.solver import virtual_packages
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.naming import version_order
-
-_NAMES_A_DRIVER = ("__cuda", "cuda-version", "cudatoolkit")
-_LOWER_BOUND = re.compile(r"(?<![<!])(?:>=|==|[\s=])\s*(\d+(?:\.\d+)?)")
+from forgeline.specs import common_floor, spec_name
 
 
 def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | None:
@@ -24,9 +21,10 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
-    specs = [spec for spec in requirements if spec_name(spec) in _NAMES_A_DRIVER]
-    if bounds := [found[1] for spec in specs for found in _LOWER_BOUND.finditer(spec)]:
-        return max(bounds, key=version_order)
+    """The oldest driver that suits these specs, or None if they ask for none."""
+    specs = [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
+    if floor := common_floor(specs):
+        return str(floor)
     return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
 
 

@@ -9,10 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from forgeline.engines.rendered import Output
-from forgeline.engines.solver import Record, Request, Solution, Solver, Unsolvable, spec_name
+from forgeline.engines.solver import Request, Solution, Solver, Unsolvable
 from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.run_exports import Exporters, RunExports, exporters
+from forgeline.records import Record
+from forgeline.specs import spec_name
 
 Kind = Literal["build", "host", "run", "test", "test-build"]
 

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from forgeline import files
-from forgeline.engines.solver import Solver, spec_name
+from forgeline.engines.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.specs import spec_name
 
 
 @dataclass(frozen=True, kw_only=True)

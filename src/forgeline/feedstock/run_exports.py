@@ -5,7 +5,9 @@ from dataclasses import replace
 
 from forgeline.engines import remote
 from forgeline.engines.rendered import Output, Requirements
-from forgeline.engines.solver import Record, Solver, spec_name
+from forgeline.engines.solver import Solver
+from forgeline.records import Record
+from forgeline.specs import spec_name
 
 Exporters = tuple[Record, ...]
 

@@ -3,11 +3,10 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from forgeline.audit.labels import TOOLKIT_PINS, blas_of, says_cpu, says_cuda
-from forgeline.audit.specs import build_of, floor_of
-from forgeline.cuda import Toolkit, find_toolkit, is_toolkit_package
-from forgeline.engines.solver import spec_name
+from forgeline.audit.labels import blas_of, says_cpu, says_cuda
+from forgeline.cuda import TOOLKIT_PINS, Toolkit, find_toolkit, is_toolkit_package
 from forgeline.records import Record
+from forgeline.specs import build_of, floor_of, spec_name
 
 
 class Rank(NamedTuple):

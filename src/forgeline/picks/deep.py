@@ -7,7 +7,6 @@ from dataclasses import replace
 
 from forgeline.audit import Fit, fit
 from forgeline.audit.libraries import stem
-from forgeline.audit.wording import listing
 from forgeline.binary import Binary, Package, read_archive
 from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
 from forgeline.engines import remote
@@ -18,7 +17,7 @@ from forgeline.picks.model import Pick
 from forgeline.records import Record
 from forgeline.rules.packages import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.ranking import CANNOT_RUN, TOOLKIT_JIT
-from forgeline.wording import counted, size
+from forgeline.wording import counted, listing, size
 
 _log = logging.getLogger(__name__)
 _READERS = 4

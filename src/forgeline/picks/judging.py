@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from forgeline.audit.wording import listing
 from forgeline.findings import Finding
 from forgeline.picks.builds import is_gpu_build
 from forgeline.picks.contests import Contest
 from forgeline.rules import ranking
+from forgeline.wording import listing
 
 _CPU_SWITCH = "cpuonly"
 

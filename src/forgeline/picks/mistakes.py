@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
 
-from forgeline.audit.wording import listing
-from forgeline.binary import SUFFIXES
 from forgeline.errors import InputError
 from forgeline.picks.solving import Question
-from forgeline.wording import did_you_mean
+from forgeline.records import PACKAGE_SUFFIXES
+from forgeline.wording import did_you_mean, listing
 
 _BARE_VERSION = re.compile(r"([<>=!~]*)\d[\d.]*\*?(?:,.*)?")
 
@@ -42,5 +41,5 @@ def what_to_try(question: Question) -> str:
 
 def _is_path(spec: str) -> bool:
     """A folder may well be named like its package, so a bare word is never one."""
-    is_written_so = "/" in spec or spec in (".", "..") or spec.endswith(SUFFIXES)
+    is_written_so = "/" in spec or spec in (".", "..") or spec.endswith(PACKAGE_SUFFIXES)
     return is_written_so and "::" not in spec and Path(spec).exists()

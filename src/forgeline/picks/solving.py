@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from forgeline.audit.specs import floor_of
 from forgeline.cuda import Machine, Version
-from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, spec_name, virtual_packages
+from forgeline.engines.solver import Request, Solution, Solver, Unsolvable, virtual_packages
 from forgeline.picks.builds import Rank, one_of_each, rank_of
 from forgeline.records import Record
+from forgeline.specs import floor_of, spec_name
 
 _DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
 _NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)

@@ -6,13 +6,19 @@ from collections.abc import Iterator
 
 from forgeline.audit import labels, libraries
 from forgeline.audit.providers import Dependencies, Provider, real_names
-from forgeline.audit.specs import admits_major, specs_on
-from forgeline.audit.wording import listing, paths_of
+from forgeline.audit.wording import paths_of
 from forgeline.binary import Package
-from forgeline.cuda import is_driver_library, is_toolkit_package, majors_of_soname, package_of_soname
-from forgeline.engines.solver import spec_name
+from forgeline.cuda import (
+    TOOLKIT_PINS,
+    is_driver_library,
+    is_toolkit_package,
+    majors_of_soname,
+    package_of_soname,
+)
 from forgeline.findings import Finding
 from forgeline.rules.packages import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
+from forgeline.specs import majors_of_spec, spec_name, specs_on
+from forgeline.wording import listing
 
 _BUILT_ON_CUDA = re.compile(
     r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
@@ -62,7 +68,7 @@ def no_gpu_code(package: Package, dependencies: Dependencies) -> Iterator[Findin
 
 
 def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
-    pins = specs_on(package.metadata, (*labels.TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
+    pins = specs_on(package.metadata, (*TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
     for name, users in libraries.outside_needs(package).items():
         if against := _ruled_out_by(name, pins):
             certain = any(libraries.surely_runs(package, user) for user in users)
@@ -85,9 +91,7 @@ def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
 
 def _ruled_out_by(soname: str, pins: list[str]) -> str | None:
     majors = majors_of_soname(soname)
-    return next(
-        (pin for pin in pins if majors and not any(admits_major(pin, major) for major in majors)), None
-    )
+    return next((pin for pin in pins if majors and majors.isdisjoint(majors_of_spec(pin))), None)
 
 
 def _majors(soname: str) -> str:

@@ -4,10 +4,10 @@ import posixpath
 from collections.abc import Iterator
 
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import listing
 from forgeline.binary import File, Package
 from forgeline.findings import Finding, Severity
 from forgeline.rules.packages import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
+from forgeline.wording import listing
 
 
 def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Finding]:

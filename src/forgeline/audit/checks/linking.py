@@ -8,8 +8,7 @@ from typing import NamedTuple
 
 from forgeline.audit import libraries
 from forgeline.audit.providers import Dependencies, Provider, real_names
-from forgeline.audit.specs import build_of
-from forgeline.audit.wording import listing, paths_of
+from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, Package
 from forgeline.cuda import is_driver_library, package_of_soname
 from forgeline.findings import Finding, Severity
@@ -19,6 +18,8 @@ from forgeline.rules.packages import (
     UNCHECKED_LIBRARIES,
     UNUSED_DEPENDENCY,
 )
+from forgeline.specs import build_of
+from forgeline.wording import listing
 
 # No system promises these, so they are reported. But they are on most machines, or come with the driver of
 # the hardware that a plug-in is for, so a package that relies on them is not certainly broken.

@@ -7,10 +7,11 @@ from fnmatch import fnmatchcase
 
 from forgeline.audit import libraries
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import listing, paths_of
+from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, File, Package
 from forgeline.findings import Finding
 from forgeline.rules.packages import BAD_RPATH
+from forgeline.wording import listing
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 

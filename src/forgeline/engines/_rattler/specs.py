@@ -10,6 +10,8 @@ from forgeline.engines.credentials import redact
 from forgeline.errors import InputError
 from forgeline.records import Record
 
+_RESPELL = "Write names and versions as conda does, such as `my-lib` and `1.2.0`."
+
 
 @cache
 def parsed(text: str) -> MatchSpec:
@@ -24,7 +26,7 @@ async def matches(session: Session, pairs: Sequence[tuple[str, Record]]) -> list
     try:
         packages = {record: to_package_record(record) for record in {record for _, record in pairs}}
     except (exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
-        raise InputError(cause(error)) from None
+        raise InputError(cause(error), fix=_RESPELL) from None
     return [parsed(spec).matches(packages[record]) for spec, record in pairs]
 
 
@@ -32,7 +34,7 @@ async def version_ranks(session: Session, texts: Sequence[str]) -> dict[str, int
     try:
         versions = {text: Version(text) for text in texts}
     except exceptions.InvalidVersionError as error:
-        raise InputError(cause(error)) from None
+        raise InputError(cause(error), fix=_RESPELL) from None
     ranks: dict[str, int] = {}
     rank, previous = -1, None
     for text in sorted(versions, key=versions.__getitem__):

@@ -1,7 +1,7 @@
 """The two jobs: evaluating a Visual Studio project, and giving it CMake and a feedstock."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.cuda import find_toolkit
@@ -10,11 +10,12 @@ from forgeline.files import shown
 from forgeline.findings import Finding, merged
 from forgeline.msbuild import Environment, Workspace
 from forgeline.rules.importing import MISSING_SOURCE
-from forgeline.scaffold.axes import blas_axis, cuda_axis
+from forgeline.scaffold.axes import cuda_axis
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
-from forgeline.scaffold.project import CPU, DEFAULT_BLAS, DEFAULT_CUDA, Project, package_name
+from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Project, package_name
 from forgeline.scaffold.visual_studio import matrix, outside, packaging
 from forgeline.scaffold.visual_studio.builds import Candidate
+from forgeline.scaffold.visual_studio.choices import Choices
 from forgeline.scaffold.visual_studio.cmakelists import cmakelists, host_languages
 from forgeline.scaffold.visual_studio.inspection import ProjectSummary, summarise
 from forgeline.scaffold.visual_studio.layout import Layout
@@ -26,49 +27,6 @@ from forgeline.scaffold.visual_studio.report import markdown
 from forgeline.scaffold.writing import write_files
 
 REPORT = "import-report.md"
-
-
-@dataclass(frozen=True, kw_only=True)
-class Choices:
-    """What a user may decide. What is left empty is taken from the project."""
-
-    properties: Mapping[str, str] = field(default_factory=dict)
-    with_libraries: Sequence[str] = ()
-    without_libraries: Sequence[str] = ()
-    configurations: Sequence[str] = ()
-    """Those to take where several would fill the same variant and build type."""
-    cuda: Sequence[str] = ()
-    blas: Sequence[str] = ()
-    name: str = ""
-    version: str = ""
-
-    @property
-    def excluded(self) -> frozenset[str]:
-        """The names of the libraries to leave out. To refuse one BLAS vendor is to choose the other."""
-        refused = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
-        names = {library.name for library in outside.named(refused)}
-        if both := names & {library.name for library in outside.named(self.with_libraries)}:
-            raise InputError(
-                f"{min(both)} is asked for both --with and --without", fix="Drop one of the two."
-            )
-        if self.cuda and not cuda_axis(self.cuda):
-            names.add("cuda")
-        if set(DEFAULT_BLAS) <= set(map(str.lower, self.without_libraries)):
-            names.add("blas")
-        return frozenset(names)
-
-    @property
-    def blas_vendors(self) -> tuple[str, ...]:
-        """Empty if the choice is left to the sources."""
-        asked = [name for name in self.with_libraries if name.lower() in DEFAULT_BLAS]
-        left = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
-        return blas_axis(self.blas or asked or (left if len(left) == 1 else ()))
-
-    @property
-    def preferred(self) -> list[str]:
-        """`-p Configuration=NAME` is how MSBuild's users say it."""
-        given = (value for name, value in self.properties.items() if name.lower() == "configuration")
-        return [*self.configurations, *given]
 
 
 @dataclass(frozen=True, kw_only=True)
