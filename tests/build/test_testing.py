@@ -78,3 +78,13 @@ def test_a_download_that_fails_is_an_outage_and_no_failed_test(tiny, forgeline, 
         mirror.faults = ["500"] * 100
         outcome = forgeline("test", tiny.output, "-c", f"{mirror.url}/upstream", "--format", "json")
     assert (outcome.status, outcome.rules) == (4, ["unavailable"])
+
+
+@pytest.mark.parametrize("chosen", ["", "2,3"])
+def test_tests_keep_to_the_gpus_that_the_user_may_use(tiny, monkeypatch, chosen):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", chosen)
+    tiny.edit(
+        "recipe/recipe.yaml", "      - grep", "      - echo GPUs=${CUDA_VISIBLE_DEVICES-all}.\n      - grep"
+    )
+    tiny.build("--only", "a")
+    assert f"GPUs={chosen}." in (tiny.output / "logs/a.log").read_text().splitlines()

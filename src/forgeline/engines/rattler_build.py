@@ -12,6 +12,8 @@ from forgeline.engines.rattler_build_render import PLAIN_LOG, recipe_arguments
 from forgeline.engines.rendered import VariantConfig
 
 _COLLECTING = re.compile(r"Collecting tests from '(.+)'")
+# How a scheduler, or a user on a shared machine, says which GPUs may be used.
+_GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 
 
 def version() -> str:
@@ -41,7 +43,8 @@ def test(package: Path, site: Site) -> bool:
             package_cache.lend_to(Path(found[1]).parent)
         site.on_line(line)
 
-    return _run("test", arguments, replace(site, on_line=on_line))
+    chosen_gpus = {name: os.environ[name] for name in _GPU_CHOICE if name in os.environ}
+    return _run("test", arguments, replace(site, on_line=on_line, script_variables=chosen_gpus))
 
 
 def rebuild(package: Path, site: Site, *, beside_recipe: Path) -> Path | None:
@@ -64,7 +67,7 @@ def _channel_arguments(channels: Sequence[str]) -> list[str]:
 def _run(subcommand: str, arguments: Sequence[str | Path], site: Site, **variables: str) -> bool:
     with tools.rattler_build_invocation() as invocation:
         environment = invocation.environment | site.variables | variables
-        shell = bash_shim.write(site.folder / "shell", {} if subcommand == "test" else site.script_variables)
+        shell = bash_shim.write(site.folder / "shell", site.script_variables)
         environment["PATH"] = os.pathsep.join([str(shell.parent), environment["PATH"]])
         argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
         return process.stream(argv, site.on_line, cwd=site.folder, env=environment) == 0
