@@ -1,7 +1,7 @@
 """Times `forgeline audit` against unpacking a package and running cuobjdump and readelf on its binaries.
 
-Usage: python benchmarks/audit.py PACKAGE.conda [AUDIT OPTION...]
-unzip, zstd, tar, readelf and cuobjdump must be on PATH. The two sides take turns, and the medians count.
+Usage: audit.py SPEC..., where each match spec names a package of conda-forge.
+The programs of tools.yml must be on PATH. The two sides take turns, and the medians count.
 """
 
 import os
@@ -11,6 +11,9 @@ import sys
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
+
+from forgeline.engines import remote
+from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform
 
 ROUNDS = 5
 
@@ -46,12 +49,19 @@ def summary(costs: Iterable[Cost]) -> Cost:
     return Cost(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
 
 
-def main(package: str, *options: str) -> None:
+def fetch(spec: str) -> str:
+    with Solver() as solver:
+        if not (found := solver.search([spec], DEFAULT_CHANNELS, current_platform())):
+            sys.exit(f"conda-forge has no {spec}")
+        print(f"{found[0].file_name}, {found[0].size / 1e6:.0f} MB")
+        return str(remote.download(found[0], worker=solver.worker))
+
+
+def race(package: str) -> None:
     sides = {
         "by hand": ["bash", "-c", BY_HAND, "bash", package],
-        "audit": [sys.executable, "-m", "forgeline", "audit", package, *options],
+        "audit": [sys.executable, "-m", "forgeline", "audit", package],
     }
-    subprocess.run(["cuobjdump", "--version"], check=True)
     measure(sides["audit"])  # fills the cache of the dependencies' file lists
     rounds = [[measure(command) for command in sides.values()] for _ in range(ROUNDS)]
     by_hand, audit = costs = [summary(side) for side in zip(*rounds, strict=True)]
@@ -61,4 +71,6 @@ def main(package: str, *options: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    subprocess.run(["cuobjdump", "--version"], check=True, stdout=subprocess.DEVNULL)
+    for spec in sys.argv[1:]:
+        race(fetch(spec))

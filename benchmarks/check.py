@@ -1,6 +1,6 @@
 """Times `forgeline check` against the builders' own ways to solve a matrix, on this repository's core recipe.
 
-Usage: python benchmarks/check.py [warm] [bytes] [scale] [meta]
+Usage: .venv/bin/python benchmarks/check.py [warm] [bytes] [scale] [meta]
 `check` is given the eight variants of the core, which is the recipe that the builders solve.
 Run it at the repository's root. On their first run the builders download several GB.
 """

@@ -1,6 +1,6 @@
 """Times `forgeline env create` against `micromamba create` from the same explicit list, with warm caches.
 
-Usage: python benchmarks/env_create.py [VARIANT]
+Usage: .venv/bin/python benchmarks/env_create.py [VARIANT]
 Run it at a feedstock's root, with micromamba on PATH. The sides take turns, and the medians count.
 """
 

@@ -2,6 +2,9 @@ cmake_minimum_required(VERSION 3.25)
 project(Saxpy VERSION 1.2.0 DESCRIPTION "y = ax + y, on a GPU or with BLAS" LANGUAGES CXX)
 
 option(SAXPY_CUDA "Build the GPU kernels" OFF)
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
+  set(CMAKE_CUDA_ARCHITECTURES 70-real 90)
+endif()
 
 find_package(BLAS REQUIRED)
 add_library(saxpy SHARED src/saxpy.cpp)
@@ -9,9 +12,6 @@ target_include_directories(saxpy PUBLIC include)
 target_link_libraries(saxpy PRIVATE BLAS::BLAS)
 
 if(SAXPY_CUDA)
-  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)
-    set(CMAKE_CUDA_ARCHITECTURES 70-real 90)
-  endif()
   enable_language(CUDA)
   find_package(CUDAToolkit REQUIRED)
   # The kernel calls a device function of another file, which takes a device link.
