@@ -6,6 +6,9 @@ _ADVICE = {
     r"Could NOT find|Could not find a package config|fatal error: \S+: No such file|cannot find -l": (
         "Add the package that provides it to the recipe's `host` requirements"
     ),
+    r'(?ms)The CUDA compiler\n.*?^ *"/(usr|opt)/': (
+        "It took this machine's own nvcc. Turn CUDA off for this variant, or add the compiler to the recipe"
+    ),
     r"No CMAKE_\w+_COMPILER could be found|Failed to find nvcc|CMAKE_\w+_COMPILER not set": (
         "Add that language's compiler to the recipe's `build` requirements, or turn it off for this variant"
     ),
@@ -13,7 +16,7 @@ _ADVICE = {
         "Add the package that provides the program to the requirements of the build, or of the test"
     ),
     r"Unsupported gpu architecture": (
-        "Choose architectures that this toolkit has; `forgeline nvcc --cuda X.Y` lists them"
+        "Choose among the architectures that `forgeline nvcc --cuda X.Y` lists"
     ),
     r"No license files were copied|License file given .* does not exist": (
         "Make the recipe's `about: license_file` name a file of the source or the recipe's folder"
