@@ -88,3 +88,11 @@ def test_tests_keep_to_the_gpus_that_the_user_may_use(tiny, monkeypatch, chosen)
     )
     tiny.build("--only", "a")
     assert f"GPUs={chosen}." in (tiny.output / "logs/a.log").read_text().splitlines()
+
+
+@pytest.mark.parametrize("spec", ["cudatoolkit", "cuda-version <13", "__cuda"])
+def test_a_gpu_build_that_names_no_oldest_driver_needs_one_too(home, tmp_path, forgeline, monkeypatch, spec):
+    monkeypatch.setenv("CONDA_OVERRIDE_CUDA", "")
+    package = add_package(tmp_path / "channel", "bare", depends=[spec])
+    outcome = forgeline("test", package, "--require-gpu", "--format", "json")
+    assert (outcome.status, outcome.rules) == (1, ["gpu-test-skipped"])

@@ -20,7 +20,7 @@ from forgeline.engines.builder import Site
 from forgeline.engines.cache import cache_dir
 from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
-from forgeline.feedstock.assumptions import implied_cuda
+from forgeline.feedstock.assumptions import cuda_specs, implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merged
 from forgeline.records import PACKAGE_SUFFIXES
@@ -95,13 +95,13 @@ class _Tester:
     def test(self, package: Path) -> TestResult:
         _log.info("Testing %s", package.name)
         started, log = time.monotonic(), cache_dir("logs") / f"test-{package.name}.log"
-        cuda = implied_cuda(self.packages[package].get("depends", ()))
+        depends = self.packages[package].get("depends", ())
         with (
             workshop.work_folder(f"test {package.name}", package.name) as folder,
             workshop.transcript(package.name, log) as transcript,
         ):
             # With no driver, a GPU build is installed all the same, for the tests that need none.
-            override = None if self.has_driver else cuda
+            override = None if self.has_driver else implied_cuda(depends)
             site = Site(folder=folder, channels=self.channels, cuda=override, on_line=transcript.add)
             run = run_staged(self._stage(package, site.staging), site, transcript)
             workshop.remove(folder)
@@ -109,7 +109,7 @@ class _Tester:
         if run.status == "failed":
             findings = (_failure(package, run, log, by_outage=is_outage(transcript.lines)),)
         else:
-            findings = tuple(self._skips(package, run, wants_gpu=cuda is not None))
+            findings = tuple(self._skips(package, run, wants_gpu=bool(cuda_specs(depends))))
         return TestResult(
             package=package,
             status="failed" if has_errors(findings) else run.status,

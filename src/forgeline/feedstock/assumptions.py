@@ -20,9 +20,14 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=version_order, default=None)
 
 
+def cuda_specs(requirements: Iterable[str]) -> list[str]:
+    """Those that ask for a driver or a toolkit, with or without a version."""
+    return [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
+
+
 def implied_cuda(requirements: Iterable[str]) -> str | None:
     """The oldest driver that suits these specs, or None if they ask for none."""
-    specs = [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
+    specs = cuda_specs(requirements)
     if floor := common_floor(specs):
         return str(floor)
     return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
