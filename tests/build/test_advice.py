@@ -15,6 +15,8 @@ DEAD_ARCH = 'The CUDA compiler\n-- Configuring incomplete\n    "{}/bin/nvcc"\nUn
         (DEAD_ARCH.format("$BUILD_PREFIX"), "forgeline nvcc"),
         ('sha256 checksum validation failed for "a.tar.gz"', "put its checksum"),
         ("g++: fatal error: Killed signal terminated program cc1plus", "CPU_COUNT"),
+        ("The script stopped at: test -f lib/liba.so", "install that file"),
+        ('The script stopped at: test -z "$output"', "Mend that"),
         ("a.cpp:6:11: error: 'g' was not declared in this scope", "Mend that"),
     ],
 )

@@ -26,7 +26,7 @@ _ADVICE = {
         "If the source is the one that you meant, put its checksum into the recipe"
     ),
     r"Killed signal terminated program": "It ran out of memory: set CPU_COUNT lower",
-    r"The script stopped at: test -[a-zA-Z] ": (
+    r"The script stopped at: test -[defhLrsx] ": (
         "Have the build install that file, or correct its name in the recipe"
     ),
 }
