@@ -10,7 +10,7 @@ import click
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Cell, Report, Table
-from forgeline.wording import size
+from forgeline.wording import listing, size
 
 if TYPE_CHECKING:
     from forgeline.picks import Pick
@@ -96,8 +96,6 @@ def _winners(picks: Sequence["Pick"]) -> Table:
     columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
     rows = [_row(pick, names) for pick in picks]
     if any(pick.limited_by for pick in picks):
-        from forgeline.wording import listing
-
         columns.append("Because of")
         rows = [[*row, listing(pick.limited_by, limit=2)] for row, pick in zip(rows, picks, strict=True)]
     return Table(columns=columns, rows=rows)
