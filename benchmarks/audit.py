@@ -12,8 +12,8 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from forgeline.engines import remote
-from forgeline.engines.solver import DEFAULT_CHANNELS, Solver, current_platform
+from forgeline.conda import downloads
+from forgeline.conda.solver import DEFAULT_CHANNELS, Solver, current_platform
 
 ROUNDS = 5
 
@@ -54,7 +54,7 @@ def fetch(spec: str) -> str:
         if not (found := solver.search([spec], DEFAULT_CHANNELS, current_platform())):
             sys.exit(f"conda-forge has no {spec}")
         print(f"{found[0].file_name}, {found[0].size / 1e6:.0f} MB")
-        return str(remote.download(found[0], worker=solver.worker))
+        return str(downloads.download(found[0], worker=solver.worker))
 
 
 def race(package: str) -> None:

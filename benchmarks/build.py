@@ -14,7 +14,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from forgeline.engines import tools
+from forgeline.builders import tools
 
 ROOT = Path(__file__).parents[1]
 EDITED = "src/forgecore/lib/cpu/backend.cpp"

@@ -20,9 +20,9 @@ from pathlib import Path
 
 import requests
 
-from forgeline.engines import tools
-from forgeline.engines.cache import cache_dir
-from forgeline.engines.solver import Solver, current_platform
+from forgeline.builders import tools
+from forgeline.conda.solver import Solver, current_platform
+from forgeline.util.cache import cache_dir
 
 
 def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:

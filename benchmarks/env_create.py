@@ -13,7 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from forgeline.engines.cache import cache_dir
+from forgeline.util.cache import cache_dir
 
 ROUNDS = 3
 

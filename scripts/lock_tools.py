@@ -4,9 +4,9 @@ import argparse
 import sys
 from dataclasses import replace
 
-from forgeline import locks
-from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
-from forgeline.engines.tools import LOCKS
+from forgeline.builders.tools import LOCKS
+from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.model import locks
 
 PINNING = "conda-forge-pinning 2026.03.23.*"
 TOOLS = {

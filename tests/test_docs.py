@@ -14,8 +14,8 @@ from pathlib import Path
 
 import pytest
 
-from forgeline.engines import tools
-from forgeline.engines.cache import cache_dir
+from forgeline.builders import tools
+from forgeline.util.cache import cache_dir
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))

@@ -51,13 +51,13 @@ tests:
   - package_contents:
       files:
         - site-packages/forgeline/py.typed
-        - site-packages/forgeline/engines/tool_locks/rattler-build.lock
+        - site-packages/forgeline/builders/tool_locks/rattler-build.lock
   - script:
       - pip check
       - forgeline --help
       - forgeline nvcc --cuda 13.0 -- -arch=sm_90
       # The worker that holds py-rattler starts, and works with this build of it.
-      - python -c "from forgeline.engines.solver import Solver; assert Solver().detected_virtual_packages()"
+      - python -c "from forgeline.conda.solver import Solver; assert Solver().detected_virtual_packages()"
     requirements:
       run:
         - python ${{ python_min }}.*

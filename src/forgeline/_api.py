@@ -6,9 +6,9 @@ from pathlib import Path
 from forgeline.audit import AuditResult, PackageResult, audit
 from forgeline.build import build_matrix, run_package_tests
 from forgeline.check import check_feedstock
-from forgeline.check import diff as diff_matrices
+from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.cuda import find_gpus
-from forgeline.engines.solver import DEFAULT_CHANNELS
+from forgeline.diff import diff as diff_matrices
 from forgeline.envs import activated, create_environment, lock_environments
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix

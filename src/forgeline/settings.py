@@ -11,10 +11,10 @@ from typing import Any
 
 from forgeline.cuda import Gpu, Machine, find_gpus
 from forgeline.errors import InputError
-from forgeline.files import read_text, repository_root, shown
 from forgeline.findings import Finding
 from forgeline.rules import catalogue
-from forgeline.wording import did_you_mean
+from forgeline.util.files import read_text, repository_root, shown
+from forgeline.util.text import did_you_mean
 
 FILE_NAME = "forgeline.toml"
 VERSION = 1

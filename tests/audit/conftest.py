@@ -1,7 +1,7 @@
 import pytest
 
 from forgeline.audit import audit
-from forgeline.engines import indexer
+from forgeline.conda import indexer
 from support.archives import add_links
 from support.binaries import cc as cc
 from support.channels import add_package

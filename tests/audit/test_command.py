@@ -12,8 +12,8 @@ import lxml.html
 import pytest
 
 from forgeline import audit_packages
-from forgeline.engines import indexer, installer
-from forgeline.engines.solver import Request, Solver
+from forgeline.conda import indexer, installer
+from forgeline.conda.solver import Request, Solver
 from forgeline.errors import InputError, UnavailableError
 from support.archives import container
 from support.mirror import serving

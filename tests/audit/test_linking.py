@@ -5,7 +5,7 @@ import json
 import pytest
 
 from forgeline.audit import audit
-from forgeline.engines import indexer
+from forgeline.conda import indexer
 from support.archives import add_links, member, rewrite
 from support.channels import add_package
 

@@ -8,8 +8,8 @@ from conda_package_streaming.extract import extract
 
 from forgeline.audit import audit
 from forgeline.binary import read_archive
-from forgeline.engines import remote
-from forgeline.engines.solver import DEFAULT_CHANNELS, Solver
+from forgeline.conda import downloads
+from forgeline.conda.solver import DEFAULT_CHANNELS, Solver
 
 pytestmark = pytest.mark.real
 
@@ -39,7 +39,7 @@ def published():
         def download(file_name):
             records = solver.search([file_name.rsplit("-", 2)[0]], DEFAULT_CHANNELS, "linux-64")
             [record] = [record for record in records if record.file_name == file_name]
-            return remote.download(record, worker=solver.worker)
+            return downloads.download(record, worker=solver.worker)
 
         yield download
 

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from forgeline.binary import archive, read_archive
-from forgeline.records import PACKAGE_SUFFIXES
+from forgeline.model.records import PACKAGE_SUFFIXES
 from support.archives import container, member, rewrite
 from support.channels import add_package
 

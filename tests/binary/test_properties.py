@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binary.fuzz import target
+from forgeline.binary.bounded_reader import Source, Span
 from forgeline.binary.reader import read_binary
-from forgeline.binary.source import Source, Span
 from support.archives import container
 from support.channels import add_package
 

@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.build.advice import advice
+from forgeline.build.failures import advice
 
 DEAD_ARCH = 'The CUDA compiler\n-- Configuring incomplete\n    "{}/bin/nvcc"\nUnsupported gpu architecture'
 

@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.engines import tools
+from forgeline.builders import tools
 from support.tiny import member
 
 pytestmark = pytest.mark.real

@@ -1,4 +1,4 @@
-from forgeline.build.excerpt import excerpt, is_outage, plain
+from forgeline.build.failures import excerpt, is_outage, plain
 
 SCRIPT_FAILED = [
     "2026-01-01T00:00:00.1Z ERROR Running build: Script failed with status 1",

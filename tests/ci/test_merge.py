@@ -4,7 +4,7 @@ import shutil
 import pytest
 
 from forgeline.build.record import BuildRecord, Inputs, write_record
-from forgeline.files import sha256
+from forgeline.util.files import sha256
 from support.channels import add_package
 from support.tiny import ADD_ON, member
 

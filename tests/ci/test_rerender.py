@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 import yaml
 
+from forgeline.builders import smithy
 from forgeline.ci import Archive
 from forgeline.ci.release_source import with_archive, with_subfolder
-from forgeline.engines import smithy
 from forgeline.errors import InputError, UnavailableError
 from forgeline.feedstock import load_matrix
 from support.folders import contents

@@ -3,9 +3,9 @@ from pathlib import Path
 
 import pytest
 
-from forgeline import locks
-from forgeline.engines.tools import LOCKS
+from forgeline.builders.tools import LOCKS
 from forgeline.errors import InputError
+from forgeline.model import locks
 
 # As the first release writes it. Never edit it: a new version of the format gets a sample of its own.
 SAMPLE = Path(__file__).parent / "samples/version-1.lock"

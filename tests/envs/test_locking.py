@@ -3,10 +3,8 @@ import shutil
 
 import pytest
 
-from forgeline import (
-    locks,
-)
-from forgeline.engines import indexer
+from forgeline.conda import indexer
+from forgeline.model import locks
 from support.channels import add_package
 from support.shop import edit
 

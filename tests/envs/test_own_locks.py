@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from forgeline import locks
-from forgeline.engines import tools
+from forgeline.builders import tools
+from forgeline.model import locks
 
 ROOT = Path(__file__).parent.parent.parent
 

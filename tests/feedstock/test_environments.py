@@ -2,12 +2,14 @@ import json
 
 import pytest
 
-from forgeline.engines import indexer, process, tools
-from forgeline.engines.solver import Solver
+from forgeline.builders import tools
+from forgeline.conda import indexer
+from forgeline.conda.solver import Solver
 from forgeline.envs.definition import of_variant
 from forgeline.feedstock import MatrixOptions, load_matrix
-from forgeline.feedstock.assumptions import driver_cuda
+from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import solve_environments
+from forgeline.util import process
 from support.channels import add_package
 
 pytestmark = pytest.mark.real

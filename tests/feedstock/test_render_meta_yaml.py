@@ -6,10 +6,11 @@ from pathlib import Path
 
 import pytest
 
-from forgeline.engines import indexer, tools
-from forgeline.engines.rendered import Pin
+from forgeline.builders import tools
+from forgeline.conda import indexer
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, load_matrix
+from forgeline.model.outputs import Pin
 from support.channels import add_package
 from support.recipes import feedstock, line_of, pins, recipe
 

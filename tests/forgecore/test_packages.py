@@ -10,11 +10,11 @@ from pathlib import Path
 import pytest
 
 from forgeline.build import build_matrix
-from forgeline.build.contents import differing_files, read_info
-from forgeline.engines import tools
-from forgeline.engines.cache import cache_root
-from forgeline.engines.package_cache import rattler_cache
+from forgeline.build.package_info import differing_files, read_info
+from forgeline.builders import tools
+from forgeline.conda.package_cache import rattler_cache
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
+from forgeline.util.cache import cache_root
 from support.own_channel import ROOT, built
 
 pytestmark = pytest.mark.real

@@ -7,8 +7,8 @@ import pytest
 
 from forgeline import nvcc
 from forgeline.cuda import TOOLKITS, Arch, Version, find_toolkit
-from forgeline.engines import process
 from forgeline.findings import has_errors
+from forgeline.util import process
 from support.nvcc_lines import BAD, GOOD
 
 pytestmark = pytest.mark.real

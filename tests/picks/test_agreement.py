@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from forgeline.cuda import MACHINES
-from forgeline.engines import process
 from forgeline.picks import picks
+from forgeline.util import process
 from support.published import build, publish, well_ranked
 
 pytestmark = pytest.mark.real

@@ -10,7 +10,8 @@ import zipfile
 import pytest
 import zstandard
 
-from forgeline.engines import indexer, tools
+from forgeline.builders import tools
+from forgeline.conda import indexer
 
 
 def _tar(members, mode="w"):

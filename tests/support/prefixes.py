@@ -6,10 +6,10 @@ import shutil
 
 import pytest
 
-from forgeline import locks
-from forgeline.engines import installer
-from forgeline.engines.cache import cache_root
-from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda import installer
+from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.model import locks
+from forgeline.util.cache import cache_root
 
 # Read at import, since a test may have pointed the cache elsewhere by the time it asks for a prefix.
 _HOME = cache_root() / "test-prefixes"

@@ -1,6 +1,6 @@
 """Channels of empty packages, with the metadata that decides which build a machine gets."""
 
-from forgeline.engines import indexer
+from forgeline.conda import indexer
 from support.channels import add_package
 
 _DRIVERS = {"10.0": "10.0", "12.8": "12", "13.0": "13"}

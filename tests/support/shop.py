@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from forgeline.engines import indexer
+from forgeline.conda import indexer
 from support.channels import add_package
 
 RECIPE = """\

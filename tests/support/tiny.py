@@ -9,9 +9,10 @@ import tarfile
 import pytest
 from conda_package_streaming.package_streaming import stream_conda_component
 
-from forgeline import files
-from forgeline.engines import indexer, installer, tools
-from forgeline.engines.solver import Request, Solution, Solver, virtual_packages
+from forgeline.builders import tools
+from forgeline.conda import indexer, installer
+from forgeline.conda.solver import Request, Solution, Solver, virtual_packages
+from forgeline.util import files
 from support.channels import add_package
 
 RECIPE = """\

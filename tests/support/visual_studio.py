@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PROJECTS = Path(__file__).parents[1] / "visual_studio" / "projects"
+PROJECTS = Path(__file__).parents[1] / "vsimport" / "projects"
 CUDA = r'<Import Project="$(VCTargetsPath)\BuildCustomizations\CUDA 12.8.props" />'
 
 

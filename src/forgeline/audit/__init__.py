@@ -1,6 +1,6 @@
 """Holds binaries against metadata: what they link, which GPUs they serve, and what the package claims."""
 
-from forgeline.audit.grid import Fit, fit
+from forgeline.audit.gpu_support import Fit, fit
 from forgeline.audit.labels import blas_of, toolkit_of
 from forgeline.audit.results import AuditResult, PackageResult
 from forgeline.audit.run import Audited, audit

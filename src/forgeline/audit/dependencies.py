@@ -5,16 +5,16 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline import files
 from forgeline.audit.libraries import loadable, outside_needs
 from forgeline.audit.providers import Dependencies, Provider, levels, real_names
 from forgeline.binary import MalformedError, Package, read_paths
-from forgeline.engines import remote
-from forgeline.engines.recent_solves import RecentSolves
-from forgeline.engines.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda import downloads
+from forgeline.conda.solve_cache import RecentSolves
+from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
 from forgeline.errors import InputError, UnavailableError
-from forgeline.records import Record
-from forgeline.wording import listing
+from forgeline.model.records import Record
+from forgeline.util import files
+from forgeline.util.text import listing
 
 # A machine on which anything can be installed: the question here is only what the packages hold.
 _ANY_GLIBC, _ANY_DRIVER = "2.99", "99"
@@ -121,7 +121,7 @@ class _Channels:
         return Dependencies(required=tuple(providers), unread=why)
 
     def _read(self, records: Iterable[Record], *, fetch: bool) -> None:
-        documents = remote.info(records, "paths.json", offline=not fetch, worker=self._solver.worker)
+        documents = downloads.info(records, "paths.json", offline=not fetch, worker=self._solver.worker)
         for record, document in documents.items():
             if isinstance(document, dict) and "paths" in document:
                 with suppress(MalformedError):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from forgeline.binary import Package, read_archive, read_environment, read_single, read_unpacked
 from forgeline.errors import InputError
-from forgeline.files import shown
-from forgeline.records import PACKAGE_SUFFIXES
-from forgeline.wording import did_you_mean
+from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.util.files import shown
+from forgeline.util.text import did_you_mean
 
 _log = logging.getLogger(__name__)
 

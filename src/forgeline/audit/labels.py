@@ -6,7 +6,7 @@ from contextlib import suppress
 from forgeline.binary import Metadata, Package
 from forgeline.cuda import TOOLKIT_PINS, Toolkit, Version, find_toolkit, majors_of_soname, toolkit_of_ptx
 from forgeline.errors import InputError
-from forgeline.specs import floor_of
+from forgeline.model.specs import floor_of
 
 BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
 

@@ -7,8 +7,8 @@ from typing import TypeVar
 
 from forgeline.audit.libraries import by_name
 from forgeline.binary import File, Metadata, Package
-from forgeline.records import Record
-from forgeline.specs import spec_name
+from forgeline.model.records import Record
+from forgeline.model.specs import spec_name
 
 _Dependent = TypeVar("_Dependent", bound=Metadata | Record)
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from forgeline.audit import checks
 from forgeline.audit.checks import gpus as gpu_checks
 from forgeline.audit.dependencies import find_dependencies
-from forgeline.audit.grid import Fit, grid
+from forgeline.audit.gpu_support import Fit, grid
 from forgeline.audit.inputs import enclosing_channels, read_inputs
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
+from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.cuda import Gpu
-from forgeline.engines.solver import DEFAULT_CHANNELS
 from forgeline.findings import Finding, merged
-from forgeline.rules.packages import CORRUPT_PACKAGE
+from forgeline.rules.audit import CORRUPT_PACKAGE
 
 
 @dataclass(frozen=True, kw_only=True)

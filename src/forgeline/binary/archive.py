@@ -26,7 +26,7 @@ import zstandard
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
 from forgeline.binary.model import Binary, File, MalformedError, Package
 from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
-from forgeline.files import shown
+from forgeline.util.files import shown
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MEMBERS = 500_000

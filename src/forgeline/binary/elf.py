@@ -13,8 +13,8 @@ from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS, VER_FLAGS
 from elftools.elf.elffile import ELFFile
 
+from forgeline.binary.bounded_reader import Source, Span
 from forgeline.binary.model import Kind, Linkage, MalformedError
-from forgeline.binary.source import Source, Span
 
 MAGIC = b"\x7fELF"
 

@@ -7,12 +7,12 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from forgeline.binary import elf, gpu
+from forgeline.binary import elf, gpu_code
+from forgeline.binary.bounded_reader import Source, Span
 from forgeline.binary.elf import Layout
 from forgeline.binary.model import Binary, Image, MalformedError
-from forgeline.binary.source import Source, Span
 from forgeline.errors import InputError
-from forgeline.files import shown
+from forgeline.util.files import shown
 
 HEAD_BYTES = 8
 """How much of a file `is_binary` and `is_script` need to see."""
@@ -35,7 +35,7 @@ def open_input(path: Path) -> BufferedReader:
 
 
 def is_binary(path: str, head: bytes) -> bool:
-    return head.startswith((elf.MAGIC, _ARCHIVE_MAGIC, gpu.CONTAINER_MAGIC)) or path.endswith(".ptx")
+    return head.startswith((elf.MAGIC, _ARCHIVE_MAGIC, gpu_code.CONTAINER_MAGIC)) or path.endswith(".ptx")
 
 
 def is_script(path: str, head: bytes) -> bool:
@@ -50,11 +50,11 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
         layout = _layout(source)
         images: set[Image] = set()
         for section in layout.gpu_sections:
-            gpu.collect(images, gpu.section_images(source, section))
+            gpu_code.collect(images, gpu_code.section_images(source, section))
         strings: list[Span] = []
         for span in layout.data:
-            found, rest = gpu.sift(source, span, embedded=layout.kind in ("library", "program"))
-            gpu.collect(images, found)
+            found, rest = gpu_code.sift(source, span, embedded=layout.kind in ("library", "program"))
+            gpu_code.collect(images, found)
             strings += rest
         names = _names(source, strings)
     except MalformedError as error:
@@ -72,7 +72,7 @@ def _layout(source: Source) -> Layout:
     head = source.peek(0, HEAD_BYTES)
     if head.startswith(elf.MAGIC):
         return elf.read_elf(source)
-    if head.startswith(gpu.CONTAINER_MAGIC):
+    if head.startswith(gpu_code.CONTAINER_MAGIC):
         return Layout(kind="gpu-image", gpu_sections=(source.whole,))
     if head == _ARCHIVE_MAGIC:
         # Relocatable code counts in an archive, so no section needs telling from another.

@@ -1,7 +1,7 @@
 """Building a matrix into a channel that only ever shows tested, audited, whole packages."""
 
-from forgeline.build.result import BuildResult, VariantResult
-from forgeline.build.retesting import run_package_tests
+from forgeline.build.package_tests import run_package_tests
+from forgeline.build.results import BuildResult, VariantResult
 from forgeline.build.run import build_matrix
 
 __all__ = ["BuildResult", "VariantResult", "build_matrix", "run_package_tests"]

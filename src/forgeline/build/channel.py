@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
-from forgeline import files
 from forgeline.build.record import BuildRecord, read_record, record_path
-from forgeline.engines import indexer
-from forgeline.engines.turns import exclusively
+from forgeline.conda import indexer
 from forgeline.errors import InputError
-from forgeline.records import PACKAGE_SUFFIXES
+from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.util import files
+from forgeline.util.file_lock import exclusively
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from forgeline import settings
 from forgeline.build.channel import Channel, package_name
 from forgeline.build.shards import Shard
+from forgeline.builders.conda_build import builder as conda_build
+from forgeline.builders.protocol import BuilderEngine
+from forgeline.builders.rattler_build import builder as rattler_build
 from forgeline.check import check_matrix
-from forgeline.engines import conda_build, rattler_build
-from forgeline.engines.builder import BuilderEngine
-from forgeline.engines.solver import Solver
+from forgeline.conda.solver import Solver
 from forgeline.feedstock import Builder, BuildOrder, Matrix, Selection, Variant, build_order
-from forgeline.feedstock.assumptions import driver_cuda
+from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
 from forgeline.findings import Finding
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Literal
 
-from forgeline import files
 from forgeline.errors import InputError
+from forgeline.util import files
 
 VERSION = 1
 SUFFIX = ".build.json"

@@ -7,19 +7,18 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline import files
 from forgeline.build.channel import Channel
 from forgeline.build.plan import Plan, make_plan
-from forgeline.build.result import BuildResult, VariantResult
-from forgeline.build.settling import CompileTurns, Settler
+from forgeline.build.results import BuildResult, VariantResult
 from forgeline.build.shards import Shard, waits_for
-from forgeline.engines import process
-from forgeline.engines.solver import current_platform
+from forgeline.build.variant_builder import CompileTurns, Settler
+from forgeline.conda.solver import current_platform
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merged
+from forgeline.util import files, process
 
 _log = logging.getLogger(__name__)
 

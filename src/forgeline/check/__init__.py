@@ -1,8 +1,5 @@
-"""Finding a broken matrix before anything is compiled, and comparing two matrices."""
+"""`forgeline check`: find what is wrong with a feedstock before anything is compiled."""
 
-from forgeline.check.comparison import Difference
-from forgeline.check.feedstocks import check_feedstock
-from forgeline.check.judging import check_matrix
-from forgeline.check.revisions import diff
+from forgeline.check.run import check_feedstock, check_matrix
 
-__all__ = ["Difference", "check_feedstock", "check_matrix", "diff"]
+__all__ = ["check_feedstock", "check_matrix"]

@@ -7,10 +7,10 @@ from functools import cached_property
 from pathlib import Path
 
 from forgeline.check import shell
-from forgeline.check.places import Place, RecipeText
-from forgeline.engines.rendered import BuildScript
+from forgeline.check.positions import Place, RecipeText
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.sources import script_text
+from forgeline.model.outputs import BuildScript
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,8 +7,8 @@ from forgeline.ci.github import (
     workflow,
     write_workflow,
 )
+from forgeline.ci.job_matrix import Job, jobs
 from forgeline.ci.merging import Merged, merge
-from forgeline.ci.planning import Job, jobs
 from forgeline.ci.release_source import Archive
 from forgeline.ci.rerendering import Rerendered, rerender
 

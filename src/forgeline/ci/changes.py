@@ -3,12 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline import files
-from forgeline.engines import git
 from forgeline.errors import ForgelineError, InputError, UnavailableError
 from forgeline.feedstock import Matrix, Variant, load_matrix
 from forgeline.feedstock.layout import VARIANT_FILES
 from forgeline.feedstock.sources import input_files, local_sources
+from forgeline.util import files, git
 
 
 def touched(matrix: Matrix, revision: str) -> set[str]:

@@ -1,21 +1,24 @@
 """The GitHub Actions workflow that builds a feedstock's matrix."""
 
+import json
 import re
 import shlex
 from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 import yaml
 
-from forgeline import files
-from forgeline.ci.own_requirement import own_requirement
-from forgeline.ci.planning import jobs
+from forgeline import __version__
+from forgeline.ci.job_matrix import jobs
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
 from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold import write_files
 from forgeline.scaffold.templating import rendered
+from forgeline.util import files
 
 WORKFLOW_PATH = ".github/workflows/forgeline.yml"
 
@@ -116,3 +119,25 @@ def _require_plain(text: str) -> None:
 
 def _flow(items: list[str]) -> str:
     return yaml.safe_dump(items, default_flow_style=True, allow_unicode=True, width=float("inf")).strip()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirement:
+    text: str
+    """As pip takes it."""
+    is_published: bool
+    """Whether this forgeline came from there, so that it is known to be there."""
+
+
+def own_requirement() -> Requirement:
+    """By its commit if it was installed from a git address, or else by its version."""
+    by_version = f"forgeline=={__version__}"
+    try:
+        # An installer writes this file for all that it does not get from an index (PEP 610).
+        direct_url = metadata.distribution("forgeline").read_text("direct_url.json")
+    except metadata.PackageNotFoundError:  # run from a checkout
+        return Requirement(text=by_version, is_published=False)
+    match json.loads(direct_url or "null"):
+        case {"url": str(url), "vcs_info": {"vcs": "git", "commit_id": commit}} if url.startswith("https://"):
+            return Requirement(text=f"forgeline @ git+{url}@{commit}", is_published=True)
+    return Requirement(text=by_version, is_published=direct_url is None)

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline import files
 from forgeline.build.channel import Channel, packages_in
 from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.errors import InputError
 from forgeline.feedstock import Selection
 from forgeline.findings import Finding
 from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
+from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)

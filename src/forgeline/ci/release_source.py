@@ -12,9 +12,9 @@ from urllib.request import url2pathname
 
 import requests
 
-from forgeline import files
-from forgeline.engines import condarc
+from forgeline.conda import condarc
 from forgeline.errors import InputError, UnavailableError
+from forgeline.util import files
 
 _KEY = re.compile(r"(?P<lead>\s*(?:-\s+)?)(?P<key>[\w-]+):(?P<rest>\s.*|)")
 _SELECTOR = re.compile(r"\s+#\s*\[.*\]\s*$")

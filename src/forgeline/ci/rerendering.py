@@ -7,15 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline import files
+from forgeline.builders import smithy
 from forgeline.ci.release_source import Archive, with_archive, with_subfolder
-from forgeline.engines import smithy
 from forgeline.errors import InputError
 from forgeline.feedstock import Builder, Matrix, MatrixOptions, Recipe, Selection, load_matrix
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding
+from forgeline.rules.check import SMITHY_LINT
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS
-from forgeline.rules.recipes import SMITHY_LINT
+from forgeline.util import files
 
 _log = logging.getLogger(__name__)
 

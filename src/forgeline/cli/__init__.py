@@ -9,7 +9,7 @@ import click
 
 from forgeline import __version__
 from forgeline.cli._output import guarded
-from forgeline.wording import did_you_mean
+from forgeline.util.text import did_you_mean
 
 COMMANDS = (
     "matrix", "check", "diff", "build", "test", "audit", "picks",

@@ -11,12 +11,12 @@ from typing import Any
 
 import click
 
-from forgeline.engines.credentials import redact
+from forgeline.conda.credentials import redact
 from forgeline.errors import ForgelineError, InputError, UnavailableError, from_os_error
 from forgeline.findings import Finding
-from forgeline.report import FORMATS, Report, render
+from forgeline.report import FORMATS, Cell, Report, render
 from forgeline.report.model import printable
-from forgeline.rules.building import BLOCKED
+from forgeline.rules.build import BLOCKED
 
 
 class _BugError(ForgelineError):
@@ -128,3 +128,10 @@ def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> 
 
         with Path(summary).open("a", encoding="utf-8") as stream:
             stream.write(redact(step_summary(report)))
+
+
+def tests_cell(status: str, skipped: int) -> Cell:
+    """A skipped test never reads as a passed one."""
+    if status == "passed":
+        return Cell(f"passed, {skipped} skipped", "warn") if skipped else Cell(status, "good")
+    return Cell(status, "bad" if status == "failed" else "warn")

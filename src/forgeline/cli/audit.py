@@ -12,7 +12,7 @@ from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.findings import Finding, merged
 from forgeline.report import Case, Cell, Report, Table
-from forgeline.wording import counted
+from forgeline.util.text import counted
 
 if TYPE_CHECKING:
     from forgeline.audit import Audited
@@ -44,8 +44,8 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     """
     from forgeline import settings
     from forgeline.audit import PackageResult, audit
+    from forgeline.conda.solver import DEFAULT_CHANNELS
     from forgeline.cuda import find_gpus
-    from forgeline.engines.solver import DEFAULT_CHANNELS
 
     chosen = settings.load(Path.cwd())
     gpus = find_gpus(targets) or chosen.target_gpus
@@ -64,7 +64,7 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
 
 
 def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:
-    from forgeline.wording import listing
+    from forgeline.util.text import listing
 
     package = result.package
     if not package.metadata.name and (needed := [n for b in package.binaries for n in b.linkage.needed]):

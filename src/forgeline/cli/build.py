@@ -9,13 +9,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forgeline.cli._cells import tests_cell
 from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
-from forgeline.cli._output import reporting
-from forgeline.files import shown
+from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Cell, Report, Table
 from forgeline.report.model import Tone
-from forgeline.wording import duration
+from forgeline.util.files import shown
+from forgeline.util.text import duration
 
 if TYPE_CHECKING:
     from forgeline.build import BuildResult, VariantResult

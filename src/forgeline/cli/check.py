@@ -11,7 +11,7 @@ import click
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Report
-from forgeline.wording import counted
+from forgeline.util.text import counted
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection

@@ -17,9 +17,9 @@ from forgeline.cli._options import (
     selection_options,
 )
 from forgeline.cli._output import reporting, verbose_option
-from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
-from forgeline.wording import counted
+from forgeline.util.files import shown
+from forgeline.util.text import counted
 
 if TYPE_CHECKING:
     from forgeline.feedstock import Builder, MatrixOptions, Selection

@@ -4,7 +4,7 @@ import click
 
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.wording import size
+from forgeline.util.text import size
 
 
 @click.command("clean")
@@ -13,8 +13,8 @@ from forgeline.wording import size
 @reporting
 def command(names: tuple[str, ...], everything: bool) -> Report:
     """Show the cache, and free the parts that are named."""
-    from forgeline.build.cleaning import PARTS, clean
-    from forgeline.engines.cache import cache_root
+    from forgeline.build.clean_cache import PARTS, clean
+    from forgeline.util.cache import cache_root
 
     parts = clean(PARTS if everything else names)
     rows = [(p.name, size(p.size), PARTS[p.name], Cell("freed" if p.freed else "", "good")) for p in parts]

@@ -10,10 +10,10 @@ import click
 from forgeline.cli._options import matrix_options, selection_options
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.wording import counted
+from forgeline.util.text import counted
 
 if TYPE_CHECKING:
-    from forgeline.check import Difference
+    from forgeline.diff import Difference
     from forgeline.feedstock import MatrixOptions, Selection
 
 
@@ -28,7 +28,7 @@ def command(before: str, after: str, selection: Selection, options: MatrixOption
 
     A and B are folders, recipe files, git revisions of this folder, or REVISION:PATH.
     """
-    from forgeline.check import diff
+    from forgeline.diff import diff
 
     difference = diff(before, after, options=options, selection=selection)
     renamed = [{"before": old.id, "after": new.id} for old, new in difference.kept if old.id != new.id]

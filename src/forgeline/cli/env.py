@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from forgeline import files
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting, verbose_option
 from forgeline.errors import InputError
 from forgeline.report import Cell, Paragraph, Report, Table
-from forgeline.wording import counted, size
+from forgeline.util import files
+from forgeline.util.text import counted, size
 
 if TYPE_CHECKING:
     from forgeline.envs import ExportFormat, Locked, Shell

@@ -10,7 +10,7 @@ from forgeline.errors import InputError
 from forgeline.findings import Rule
 from forgeline.report import Paragraph, Report, Table
 from forgeline.rules import catalogue
-from forgeline.wording import did_you_mean
+from forgeline.util.text import did_you_mean
 
 # A failure to run is printed as a finding is. It is in no catalogue, since it cannot be ignored.
 _FAILURES = tuple(

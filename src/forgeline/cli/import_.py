@@ -13,12 +13,12 @@ import click
 
 from forgeline.cli._output import reporting
 from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option, list_option
-from forgeline.files import shown
 from forgeline.report import Paragraph, Report, Table
+from forgeline.util.files import shown
 
 if TYPE_CHECKING:
     from forgeline.scaffold import RecipeFormat
-    from forgeline.scaffold.visual_studio import Imported, ProjectSummary
+    from forgeline.vsimport import Imported, ProjectSummary
 
 
 def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -80,7 +80,7 @@ def command(
 
     PROJECT is a .sln, a .vcxproj or a .vcproj file.
     """
-    from forgeline.scaffold.visual_studio import Choices, import_project, inspect_project
+    from forgeline.vsimport import Choices, import_project, inspect_project
 
     if inspect:
         return _inspected(inspect_project(project, Choices(**chosen)))
@@ -115,7 +115,7 @@ def _inspected(projects: list[ProjectSummary]) -> Report:
 
 def _imported(imported: Imported, output_dir: Path) -> Report:
     from forgeline.scaffold.axes import Axes
-    from forgeline.scaffold.visual_studio import REPORT
+    from forgeline.vsimport import REPORT
 
     feedstock, axes = imported.feedstock, Axes.of(imported.feedstock)
     libraries = sorted({library.name for part in feedstock.parts for library in part.libraries})

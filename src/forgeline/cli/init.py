@@ -12,9 +12,9 @@ import click
 from forgeline.cli._options import directory_argument
 from forgeline.cli._output import reporting
 from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option
-from forgeline.files import shown
 from forgeline.findings import merged
 from forgeline.report import Paragraph, Report, Table
+from forgeline.util.files import shown
 
 if TYPE_CHECKING:
     from forgeline.scaffold import Project, RecipeFormat

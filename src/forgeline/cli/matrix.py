@@ -10,9 +10,9 @@ import click
 
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting
-from forgeline.files import shown
 from forgeline.report import Cell, Report, Table
-from forgeline.wording import counted
+from forgeline.util.files import shown
+from forgeline.util.text import counted
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection, Variant

@@ -10,7 +10,7 @@ import click
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Cell, Report, Table
-from forgeline.wording import listing, size
+from forgeline.util.text import listing, size
 
 if TYPE_CHECKING:
     from forgeline.picks import Pick
@@ -57,8 +57,8 @@ def command(
     A SPEC is a package's name or a match spec, as for conda install: mylib, or "mylib>=1.2".
     """
     from forgeline import settings
-    from forgeline.engines.credentials import redact
-    from forgeline.engines.solver import DEFAULT_CHANNELS
+    from forgeline.conda.credentials import redact
+    from forgeline.conda.solver import DEFAULT_CHANNELS
     from forgeline.picks import MachineResult, picks, select_machines
 
     if override_channels and not channels:

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import click
 
-from forgeline.cli._cells import tests_cell
 from forgeline.cli._options import channel_option
-from forgeline.cli._output import reporting
-from forgeline.files import shown
+from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Report, Table
-from forgeline.wording import duration
+from forgeline.util.files import shown
+from forgeline.util.text import duration
 
 _TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none": "without tests"}
 

@@ -1,6 +1,6 @@
 """What is known about CUDA, as data: toolkits, architectures, GPUs and libraries."""
 
-from forgeline.cuda.archlists import (
+from forgeline.cuda.arch_lists import (
     fit_archs,
     parse_archs,
     shortest_archs,
@@ -9,7 +9,7 @@ from forgeline.cuda.archlists import (
     to_msbuild,
     to_torch,
 )
-from forgeline.cuda.archs import Arch
+from forgeline.cuda.archs import Arch, Verdict, verdict, worst
 from forgeline.cuda.gpus import GPUS, Gpu, find_gpu, find_gpus
 from forgeline.cuda.libraries import (
     TOOLKIT_PINS,
@@ -21,7 +21,6 @@ from forgeline.cuda.libraries import (
 )
 from forgeline.cuda.machines import MACHINES, Machine
 from forgeline.cuda.toolkits import TOOLKITS, Toolkit, find_toolkit, toolkit_of_ptx
-from forgeline.cuda.verdicts import Verdict, verdict, worst
 from forgeline.cuda.versions import Version
 
 __all__ = [

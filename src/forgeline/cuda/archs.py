@@ -1,8 +1,9 @@
 """What GPU code is compiled for, and which GPUs can load it."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, get_args
 
 from forgeline.cuda.versions import Version
 from forgeline.errors import InputError
@@ -77,3 +78,17 @@ class Arch:
             return gpu >= own
         same_family = self.suffix != "f" or is_jetson(gpu) == is_jetson(own)
         return gpu.major == own.major and gpu >= own and same_family
+
+
+Verdict = Literal["native", "jit", "none"]
+
+
+def verdict(code: Iterable[Arch], gpu: Version) -> Verdict:
+    """How this SASS and PTX runs on a GPU of this compute capability, given a driver that is new enough."""
+    kinds = {arch.kind for arch in code if arch.runs_on(gpu)}
+    return "native" if "sass" in kinds else "jit" if kinds else "none"
+
+
+def worst(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on binaries that must all run."""
+    return max(verdicts, key=get_args(Verdict).index, default="native")

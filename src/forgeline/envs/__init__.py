@@ -1,9 +1,9 @@
 """Developer environments: derived from a recipe or an environment.yml, locked, installed and activated."""
 
 from forgeline.envs.activation import Shell, activated, shell_hook
-from forgeline.envs.creating import create_environment
-from forgeline.envs.exporting import ExportFormat, export_environment
-from forgeline.envs.locking import Locked, lock_environments
+from forgeline.envs.create import create_environment
+from forgeline.envs.export import ExportFormat, export_environment
+from forgeline.envs.lock import Locked, lock_environments
 
 __all__ = [
     "ExportFormat",

@@ -6,10 +6,9 @@ import shlex
 from collections.abc import Mapping
 from typing import Literal
 
-from forgeline import files
-from forgeline.engines import process
-from forgeline.envs.creating import Installed
+from forgeline.envs.create import Installed
 from forgeline.errors import UnavailableError
+from forgeline.util import files, process
 
 Shell = Literal["bash", "zsh", "fish"]
 

@@ -4,14 +4,38 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline import files
-from forgeline.engines.rendered import Output, Requirements
-from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
-from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
+from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, shared_builds
 from forgeline.findings import Finding
-from forgeline.specs import spec_name
+from forgeline.model.outputs import Output, Requirements
+from forgeline.model.specs import spec_name
+from forgeline.util import files
+
+
+@dataclass(frozen=True, kw_only=True)
+class Location:
+    id: str
+    root: Path
+    platform: str
+
+    @classmethod
+    def of_file(cls, environment_file: Path, platform: str) -> "Location":
+        return cls(id=environment_file.stem, root=environment_file.absolute().parent, platform=platform)
+
+    @property
+    def lock_file(self) -> Path:
+        suffix = ".lock" if self.platform == "linux-64" else f".{self.platform}.lock"
+        return self.root / "locks" / f"{self.id}{suffix}"
+
+    @property
+    def state_folder(self) -> Path:
+        return self.root / ".forgeline"
+
+    @property
+    def prefix(self) -> Path:
+        return self.state_folder / "envs" / self.id.replace("/", "-")
+
 
 GLIBC = "2.28"
 """Locks are solved for this, never for the machine at hand, so that everybody gets the same one."""

@@ -5,18 +5,17 @@ from pathlib import Path
 
 import yaml
 
-from forgeline import files
-from forgeline.engines.credentials import redact
-from forgeline.engines.solver import DEFAULT_CHANNELS, virtual_packages
-from forgeline.envs.definition import GLIBC, Definition
-from forgeline.envs.location import Location
+from forgeline.conda.credentials import redact
+from forgeline.conda.solver import DEFAULT_CHANNELS, virtual_packages
+from forgeline.envs.definition import GLIBC, Definition, Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
-from forgeline.feedstock.assumptions import implied_cuda
+from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.findings import Finding
-from forgeline.rules.environments import PIP_NOT_LOCKED
-from forgeline.wording import did_you_mean
-from forgeline.yaml_files import yaml_error
+from forgeline.rules.env import PIP_NOT_LOCKED
+from forgeline.util import files
+from forgeline.util.text import did_you_mean
+from forgeline.util.yaml_files import yaml_error
 
 _READ = ("channels", "dependencies", "variables")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."

@@ -4,17 +4,16 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline import files
-from forgeline.engines.credentials import redact
-from forgeline.envs.definition import Definition, of_variant
+from forgeline.conda.credentials import redact
+from forgeline.envs.definition import Definition, Location, of_variant
 from forgeline.envs.environment_file import read_environment_file
-from forgeline.envs.location import Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
 from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES
 from forgeline.feedstock.options import PLATFORMS, as_arguments
 from forgeline.feedstock.render import render_recipe
 from forgeline.feedstock.selection import require_variants
+from forgeline.util import files
 
 ENVIRONMENT = "environment"
 """The id of the environment.yml at a feedstock's root."""

@@ -1,12 +1,12 @@
 """Reading a feedstock into frozen records: its recipes, pins and variants."""
 
-from forgeline.engines.rendered import Output
 from forgeline.feedstock.layout import Builder, Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.order import BuildOrder, build_order
 from forgeline.feedstock.render import load_matrix
 from forgeline.feedstock.selection import Selection
+from forgeline.model.outputs import Output
 
 __all__ = [
     "BuildOrder",

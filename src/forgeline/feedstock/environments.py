@@ -8,13 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from forgeline.engines.rendered import Output
-from forgeline.engines.solver import Request, Solution, Solver, Unsolvable
-from forgeline.feedstock.assumptions import assumed_packages, driver_cuda, shared_builds
+from forgeline.conda.solver import Request, Solution, Solver, Unsolvable
+from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, shared_builds
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.run_exports import Exporters, RunExports, exporters
-from forgeline.records import Record
-from forgeline.specs import spec_name
+from forgeline.model.outputs import Output
+from forgeline.model.records import Record
+from forgeline.model.specs import spec_name
 
 Kind = Literal["build", "host", "run", "test", "test-build"]
 

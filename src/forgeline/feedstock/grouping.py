@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from forgeline.engines.rendered import Output
 from forgeline.feedstock.pins import Pins
+from forgeline.model.outputs import Output
 
 _Texts = tuple[str, ...]
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from forgeline import files
 from forgeline.errors import InputError
+from forgeline.util import files
 
 Builder = Literal["rattler-build", "conda-build"]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline.engines.solver import current_platform
+from forgeline.conda.solver import current_platform
 from forgeline.errors import InputError
 from forgeline.feedstock.layout import RECIPE_FILES, Builder
 

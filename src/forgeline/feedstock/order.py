@@ -8,11 +8,11 @@ import graphlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from forgeline import files
-from forgeline.engines.solver import Solver
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock.matrix import Matrix, Variant
-from forgeline.specs import spec_name
+from forgeline.model.specs import spec_name
+from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from forgeline import files
-from forgeline.engines.rendered import VariantConfig, as_text
 from forgeline.errors import ForgelineError
 from forgeline.feedstock.layout import Builder
 from forgeline.feedstock.variant_file import Key, VariantFile
-from forgeline.rules.recipes import ZIP_LENGTH
+from forgeline.model.outputs import VariantConfig, as_text
+from forgeline.rules.check import ZIP_LENGTH
+from forgeline.util import files
 
 
 class ZipLengthError(ForgelineError):

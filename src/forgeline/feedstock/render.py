@@ -9,20 +9,22 @@ from pathlib import Path
 
 import yaml
 
-from forgeline import files
-from forgeline.engines import conda_build_render, rattler_build_render, tools
-from forgeline.engines.rendered import Output
+from forgeline.builders import tools
+from forgeline.builders.conda_build import render as conda_build_render
+from forgeline.builders.rattler_build import render as rattler_build_render
 from forgeline.errors import InputError
-from forgeline.feedstock import naming
-from forgeline.feedstock.advice import advice_on
+from forgeline.feedstock import variant_ids
+from forgeline.feedstock.clean_copy import readable_recipe
 from forgeline.feedstock.grouping import Run, split_into_runs
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.pins import Pins, merge
+from forgeline.feedstock.render_errors import advice_on
 from forgeline.feedstock.selectors import Selectors
-from forgeline.feedstock.stand_in import readable_recipe
 from forgeline.feedstock.variant_file import VariantFile, read_variant_file
+from forgeline.model.outputs import Output
+from forgeline.util import files
 
 _USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
 
@@ -79,8 +81,10 @@ class _Renderer:
             fix = "Give both under `package:`. If a variable holds one, see that it is set."
             raise InputError("a package has no name or no version", file=files.shown(recipe.file), fix=fix)
         configs = [run.config for run in runs]
-        keys = naming.naming_keys(configs, (group for pins in configurations for group in pins.zip_groups))
-        ids = naming.variant_ids(recipe.name, configs, keys)
+        keys = variant_ids.naming_keys(
+            configs, (group for pins in configurations for group in pins.zip_groups)
+        )
+        ids = variant_ids.variant_ids(recipe.name, configs, keys)
         return [
             Variant(
                 id=id_,
@@ -105,7 +109,7 @@ class _Renderer:
             return [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
         runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
         distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
-        return sorted(distinct.values(), key=lambda run: naming.cuda_order(run.config))
+        return sorted(distinct.values(), key=lambda run: variant_ids.cuda_order(run.config))
 
     def _follows_ci_support(self, recipe: Recipe) -> bool:
         return not recipe.name and not self._options.pinning and bool(self.feedstock.ci_support)

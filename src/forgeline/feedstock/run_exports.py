@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from forgeline.engines import remote
-from forgeline.engines.rendered import Output, Requirements
-from forgeline.engines.solver import Solver
-from forgeline.records import Record
-from forgeline.specs import spec_name
+from forgeline.conda import downloads
+from forgeline.conda.solver import Solver
+from forgeline.model.outputs import Output, Requirements
+from forgeline.model.records import Record
+from forgeline.model.specs import spec_name
 
 Exporters = tuple[Record, ...]
 
@@ -27,7 +27,9 @@ class RunExports:
 
     def read(self, records: Iterable[Record]) -> None:
         published = [record for record in records if record.file_name and record not in self._known]
-        for record, exports in remote.info(published, "run_exports.json", worker=self._solver.worker).items():
+        for record, exports in downloads.info(
+            published, "run_exports.json", worker=self._solver.worker
+        ).items():
             self._known[record] = {"weak": exports} if isinstance(exports, list) else exports
 
     def declare(self, stand_in: Record, requirements: Requirements) -> None:

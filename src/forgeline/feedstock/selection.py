@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from forgeline import files
 from forgeline.errors import NothingSelectedError
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import one_or_many
-from forgeline.wording import did_you_mean
+from forgeline.util import files
+from forgeline.util.text import did_you_mean
 
 
 @dataclass(frozen=True, init=False)

@@ -12,10 +12,10 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from forgeline import files
 from forgeline.errors import InputError
 from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES, Feedstock
 from forgeline.feedstock.matrix import Variant
+from forgeline.util import files
 
 _Rules = Sequence[tuple[Path, GitIgnoreSpec]]
 

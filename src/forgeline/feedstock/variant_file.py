@@ -11,11 +11,11 @@ from pathlib import Path
 
 import yaml
 
-from forgeline import files
-from forgeline.engines.rendered import Scalar, normal_key
 from forgeline.errors import InputError
 from forgeline.feedstock.selectors import Selectors
-from forgeline.yaml_files import yaml_error
+from forgeline.model.outputs import Scalar, normal_key
+from forgeline.util import files
+from forgeline.util.yaml_files import yaml_error
 
 _SELECTOR = re.compile(r"#\s*\[(.+)\][^\[\]()]*$")
 _BARE_SELECTOR = re.compile(r"^[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")

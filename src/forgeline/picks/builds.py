@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from forgeline.audit.labels import blas_of, says_cpu, says_cuda
 from forgeline.cuda import TOOLKIT_PINS, Toolkit, find_toolkit, is_toolkit_package
-from forgeline.records import Record
-from forgeline.specs import build_of, floor_of, spec_name
+from forgeline.model.records import Record
+from forgeline.model.specs import build_of, floor_of, spec_name
 
 
 class Rank(NamedTuple):

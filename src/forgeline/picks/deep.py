@@ -8,16 +8,16 @@ from dataclasses import replace
 from forgeline.audit import Fit, fit
 from forgeline.audit.libraries import stem
 from forgeline.binary import Binary, Package, read_archive
+from forgeline.conda import downloads
+from forgeline.conda.worker import Worker
 from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
-from forgeline.engines import remote
-from forgeline.engines.worker import Worker
 from forgeline.findings import Finding, Severity
+from forgeline.model.records import Record
 from forgeline.picks.builds import is_gpu_build, toolkit_of
 from forgeline.picks.model import Pick
-from forgeline.records import Record
-from forgeline.rules.packages import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
-from forgeline.rules.ranking import CANNOT_RUN, TOOLKIT_JIT
-from forgeline.wording import counted, listing, size
+from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
+from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
+from forgeline.util.text import counted, listing, size
 
 _log = logging.getLogger(__name__)
 _READERS = 4
@@ -26,13 +26,13 @@ _READERS = 4
 def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker) -> dict[Record, Package]:
     """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
     picked = dict.fromkeys(record for pick in picks if pick.machine.gpu for record in pick.records)
-    records = [r for r in picked if r.name in asked or is_gpu_build(r) or remote.local_path(r)]
+    records = [r for r in picked if r.name in asked or is_gpu_build(r) or downloads.local_path(r)]
     if not records:
         return {}
     _log.info("Reading %s (%s)", counted(len(records), "package"), size(sum(r.size for r in records)))
     pool = ThreadPoolExecutor(_READERS)
     try:
-        reading = [pool.submit(read_archive, remote.download(record, worker=worker)) for record in records]
+        reading = [pool.submit(read_archive, downloads.download(record, worker=worker)) for record in records]
         return {record: future.result() for record, future in zip(records, reading, strict=True)}
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from forgeline.cuda import MACHINES, Machine
 from forgeline.errors import InputError
-from forgeline.wording import did_you_mean
+from forgeline.util.text import did_you_mean
 
 _FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28."
 

@@ -6,7 +6,7 @@ from typing import Literal
 
 from forgeline.cuda import Machine
 from forgeline.findings import Finding, merged
-from forgeline.records import Record
+from forgeline.model.records import Record
 
 Runs = Literal["cpu", "native", "jit", "none", "unknown"]
 

@@ -2,18 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
+from forgeline.conda.solver import DEFAULT_CHANNELS, Solution, Solver
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
-from forgeline.engines.solver import DEFAULT_CHANNELS, Solution, Solver
 from forgeline.findings import Severity
+from forgeline.model.records import Record
 from forgeline.picks.builds import Rank, is_gpu_build
-from forgeline.picks.contests import Contest, cpu_siblings
+from forgeline.picks.candidates import Contest, cpu_siblings
+from forgeline.picks.checks.ranking import judge
 from forgeline.picks.deep import deepen, read_packages
-from forgeline.picks.judging import judge
-from forgeline.picks.mistakes import check_specs, what_to_try
 from forgeline.picks.model import Pick, Picks, Runs
-from forgeline.picks.solving import Question
-from forgeline.records import Record
-from forgeline.rules.ranking import NOT_INSTALLABLE
+from forgeline.picks.query import Question
+from forgeline.picks.spec_errors import check_specs, what_to_try
+from forgeline.rules.picks import NOT_INSTALLABLE
 
 _Builds = dict[str, dict[Record, Rank]]
 

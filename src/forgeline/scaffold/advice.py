@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Iterator
 
 from forgeline.cuda import find_toolkit
-from forgeline.files import read_text
 from forgeline.findings import Finding
 from forgeline.rules import init as rules
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
@@ -14,7 +13,8 @@ from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.configurations import Configuration, Prober
 from forgeline.scaffold.feedstock import RecipeFormat
 from forgeline.scaffold.project import CPU, Project
-from forgeline.wording import did_you_mean
+from forgeline.util.files import read_text
+from forgeline.util.text import did_you_mean
 
 
 def on_build(survey: Survey) -> Iterator[Finding]:

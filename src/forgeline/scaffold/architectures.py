@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from forgeline.cuda import Arch, Toolkit, find_toolkit
-from forgeline.cuda.archlists import fit_archs, parse_archs, to_cudaarchs
+from forgeline.cuda.arch_lists import fit_archs, parse_archs, to_cudaarchs
 from forgeline.errors import InputError
 from forgeline.findings import Finding
 from forgeline.rules.init import FIXED_ARCHITECTURES

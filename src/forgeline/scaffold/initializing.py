@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import get_args
 
 from forgeline.errors import InputError
-from forgeline.files import shown
 from forgeline.findings import Finding
 from forgeline.rules.init import FILE_KEPT
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
 from forgeline.scaffold.learning import learn
 from forgeline.scaffold.project import Project
 from forgeline.scaffold.writing import write_files
+from forgeline.util.files import shown
 
 
 @dataclass(frozen=True, kw_only=True)

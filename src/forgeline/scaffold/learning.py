@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import shown
 from forgeline.findings import Finding, merged
 from forgeline.scaffold import advice
 from forgeline.scaffold.architectures import VARIABLE, architectures, fixed_lists
@@ -19,6 +18,7 @@ from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.metadata import described
 from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Language, Part, Project, When
 from forgeline.scaffold.shared_libraries import prefer_shared
+from forgeline.util.files import shown
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,10 +5,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import read_text, shown
 from forgeline.scaffold.cmake.survey import Survey
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.project import Project, is_version, package_name
+from forgeline.util.files import read_text, shown
 
 _LICENSE_FILE = re.compile(r"(licen[cs]e|copying)([._-].*)?", re.IGNORECASE)
 # Telling words of each licence, the more particular first.

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import shown, write_text
+from forgeline.util.files import shown, write_text
 
 
 def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) -> tuple[Path, ...]:

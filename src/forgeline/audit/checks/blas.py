@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.labels import BLAS_NAMES, blas_of
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Package
 from forgeline.findings import Finding
-from forgeline.rules.packages import WRONG_BLAS
-from forgeline.specs import build_of, specs_on
+from forgeline.model.specs import build_of, specs_on
+from forgeline.rules.audit import WRONG_BLAS
 
 _BLAS_LIBRARIES = {
     "mkl": re.compile(r"libmkl_"),

@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from forgeline.audit import labels, libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Package
 from forgeline.cuda import (
     TOOLKIT_PINS,
@@ -16,9 +16,9 @@ from forgeline.cuda import (
     package_of_soname,
 )
 from forgeline.findings import Finding
-from forgeline.rules.packages import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
-from forgeline.specs import majors_of_spec, spec_name, specs_on
-from forgeline.wording import listing
+from forgeline.model.specs import majors_of_spec, spec_name, specs_on
+from forgeline.rules.audit import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
+from forgeline.util.text import listing
 
 _BUILT_ON_CUDA = re.compile(
     r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"

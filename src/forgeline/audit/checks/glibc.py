@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, Package
 from forgeline.cuda import Version
 from forgeline.findings import Finding
-from forgeline.rules.packages import GLIBC_FLOOR
-from forgeline.specs import floor_of
+from forgeline.model.specs import floor_of
+from forgeline.rules.audit import GLIBC_FLOOR
 
 _ASSUMED = Version(2, 17)  # conda-forge's baseline
 _NUMBERED = re.compile(r"GLIBC_(\d{1,4})\.(\d{1,4})", re.ASCII)

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
-from forgeline.audit.grid import Fit, alternatives, driver_for, fit
+from forgeline.audit.checks._messages import code_of, paths_of
+from forgeline.audit.gpu_support import Fit, alternatives, driver_for, fit
 from forgeline.audit.labels import toolkit_of
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import code_of, paths_of
 from forgeline.binary import Package
 from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version
 from forgeline.findings import Finding
+from forgeline.model.specs import floor_of
+from forgeline.rules.audit import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
-from forgeline.rules.packages import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
-from forgeline.specs import floor_of
-from forgeline.wording import listing
+from forgeline.util.text import listing
 
 _GPUS_NAMED = 16
 _BINARIES_SHOWN = 3

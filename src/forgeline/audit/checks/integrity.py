@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import File, Package
 from forgeline.findings import Finding, Severity
-from forgeline.rules.packages import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
-from forgeline.wording import listing
+from forgeline.rules.audit import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
+from forgeline.util.text import listing
 
 
 def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Finding]:

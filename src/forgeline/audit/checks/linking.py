@@ -7,19 +7,19 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, Package
 from forgeline.cuda import is_driver_library, package_of_soname
 from forgeline.findings import Finding, Severity
-from forgeline.rules.packages import (
+from forgeline.model.specs import build_of
+from forgeline.rules.audit import (
     MISSING_LIBRARY,
     SHIPS_DRIVER_LIBRARY,
     UNCHECKED_LIBRARIES,
     UNUSED_DEPENDENCY,
 )
-from forgeline.specs import build_of
-from forgeline.wording import listing
+from forgeline.util.text import listing
 
 # No system promises these, so they are reported. But they are on most machines, or come with the driver of
 # the hardware that a plug-in is for, so a package that relies on them is not certainly broken.

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable, Iterator
 
 from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, Package
 from forgeline.findings import Finding
-from forgeline.rules.packages import TWO_OPENMP_RUNTIMES
-from forgeline.wording import listing
+from forgeline.rules.audit import TWO_OPENMP_RUNTIMES
+from forgeline.util.text import listing
 
 # A copy that was vendored for a wheel has a hash in its name.
 _RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:-[0-9a-f]+)?\.so[.\d]*")

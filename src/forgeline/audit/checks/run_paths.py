@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies
-from forgeline.audit.wording import paths_of
 from forgeline.binary import Binary, File, Package
 from forgeline.findings import Finding
-from forgeline.rules.packages import BAD_RPATH
-from forgeline.wording import listing
+from forgeline.rules.audit import BAD_RPATH
+from forgeline.util.text import listing
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from forgeline.files import shown
 from forgeline.findings import Finding, Rule
+from forgeline.util.files import shown
 
 
 @dataclass(frozen=True, kw_only=True)

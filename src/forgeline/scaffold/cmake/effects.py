@@ -6,12 +6,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import read_text
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import evaluate, every
 from forgeline.scaffold.cmake.syntax import Argument
 from forgeline.scaffold.cmake.variables import SOME_FILES, UNKNOWN, Scope, is_known
 from forgeline.scaffold.libraries import by_cmake_package
+from forgeline.util.files import read_text
 
 # Commands that put a result into a variable that they name.
 _COMPUTING = re.compile(r"(get|find|check|try|cmake|pkg)_.*|string|list|file|math|execute_process")

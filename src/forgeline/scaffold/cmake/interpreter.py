@@ -9,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import shown
 from forgeline.scaffold.cmake import effects
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import Truth, evaluate
 from forgeline.scaffold.cmake.syntax import Command
 from forgeline.scaffold.cmake.variables import UNKNOWN, Scope, expanded, is_known
+from forgeline.util.files import shown
 
 MAX_CALLS = 200_000
 MAX_DEPTH = 100

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.files import read_text, shown
+from forgeline.util.files import read_text, shown
 
 MAX_NESTING = 40
 

@@ -1,0 +1,85 @@
+"""What is already on disk: installed environments, unpacked packages and single binaries."""
+
+import hashlib
+import stat
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
+from forgeline.binary.model import Binary, File, MalformedError, Metadata, Package
+from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
+from forgeline.errors import InputError
+from forgeline.util.files import shown
+
+
+def read_environment(prefix: Path) -> Iterator[Package]:
+    """Each conda package that is installed in a prefix. Its path is that of its record in `conda-meta/`."""
+    for record in sorted(prefix.glob("conda-meta/*.json")):
+        try:
+            metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
+            yield replace(_read_files(prefix, metadata, record), installed=True)
+        except MalformedError as error:
+            yield Package(path=shown(record), installed=True, damage=str(error))
+
+
+def read_unpacked(folder: Path) -> Package:
+    """A package as it lies in a package cache."""
+    try:
+        info = {name: _small_file(folder / name) for name in INFO_FILES if (folder / name).is_file()}
+        metadata = read_metadata(info)
+        return _read_files(folder, metadata, folder)
+    except MalformedError as error:
+        return Package(path=shown(folder), damage=str(error))
+
+
+def read_single(path: Path) -> Package:
+    """One binary outside any package."""
+    with open_input(path) as stream:
+        if is_binary(path.name, stream.read(HEAD_BYTES)):
+            return Package(path=shown(path), binaries=(read_binary(path.name, stream),))
+    fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
+    raise InputError("is neither a conda package nor a binary", fix=fix, file=shown(path))
+
+
+def _small_file(path: Path) -> bytes:
+    if not path.is_file() or path.stat().st_size > MAX_INFO_BYTES:
+        raise MalformedError(f"{path.name} is not a file of at most {MAX_INFO_BYTES // 2**20} MiB")
+    with open_input(path) as stream:
+        return stream.read()
+
+
+def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
+    files: dict[str, File] = {}
+    binaries: list[Binary] = []
+    script_names: set[str] = set()
+    for name, mode in _existing(root, metadata.listed or ()):
+        path = root / name
+        files[name] = File(link=str(path.readlink()) if stat.S_ISLNK(mode) else None)
+        if not stat.S_ISREG(mode):
+            continue
+        with open_input(path) as stream:
+            head = stream.read(HEAD_BYTES)
+            if is_binary(name, head):
+                binaries.append(read_binary(name, stream))
+                stream.seek(0)
+                files[name] = File(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
+            elif is_script(name, head):
+                script_names |= read_script(stream)
+    return Package(
+        path=shown(origin),
+        metadata=metadata,
+        files=files,
+        binaries=tuple(binaries),
+        script_names=frozenset(script_names),
+    )
+
+
+def _existing(root: Path, names: Iterable[str]) -> Iterator[tuple[str, int]]:
+    for name in sorted(names):
+        if name.startswith("/") or ".." in name.split("/"):
+            raise MalformedError(f"it lists {name}, which is outside the environment")
+        try:
+            yield name, (root / name).lstat().st_mode
+        except (OSError, ValueError):
+            continue

@@ -1,0 +1,103 @@
+"""The few lines of a builder's log that say why it failed."""
+
+import re
+from collections.abc import Iterable
+from itertools import takewhile
+
+_LINES = 14
+
+_DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^ (?:│ ?)+")
+_MARGIN = re.compile(r"^Error: +(\u00d7 )?|^  │ ")
+_PADDING = re.compile(r"(_placehold)+[_a-z]*")
+# What compilers, linkers, CMake, shells and test runners say when they give up.
+_CAUSE = re.compile(
+    r"\berror( \w+)?:|CMake Error|undefined reference|cannot find -l|nvcc fatal|command not found"
+    r"|No space left on device|^E {3}|^FAIL\b|^Traceback|Segmentation fault"
+)
+# The builder's own last words begin here.
+_VERDICT = re.compile(r"^Error:|^\S+Z ERROR .*Script failed|^WARNING: *Tests failed for")
+# What conda-build says between a failed test and its verdict.
+_FAREWELL = "Leaving build/test directories:"
+_SCRIPT_BEGINS = re.compile(r"Testing commands:|export SRC_DIR=")
+_OUTAGE = re.compile(
+    r"HTTP status server error|error sending request|HTTP (000|5\d\d)|\b5\d\d Server Error"
+    r"|Could not resolve host|No space left on device"
+)
+_SCRIPT_FAILED = re.compile(r"Script failed|CalledProcessError|returned non-zero exit status|TESTS FAILED")
+
+
+def plain(line: str) -> str:
+    """A line without colours, the builder's frame and the padding of its prefix."""
+    return _PADDING.sub("", _DECORATION.sub("", line)).rstrip()
+
+
+def excerpt(log: Iterable[str]) -> str:
+    """A failed script's first error, or else its last lines. For other failures, the builder's own words."""
+    script, verdict = _split(log)
+    if verdict:
+        return _shown(verdict)
+    first = next((number for number, line in enumerate(script) if _CAUSE.search(line)), None)
+    if first is None:
+        return _shown(_own_output(script)[-_LINES:] or ["The script failed and printed nothing."])
+    if script[first].startswith("Traceback"):  # its cause is its last line, the first that is not indented
+        last = next((n for n in range(first + 1, len(script)) if not script[n].startswith(" ")), first)
+        first = max(first, last + 1 - _LINES)
+    return _shown(script[first:])
+
+
+def is_outage(log: Iterable[str]) -> bool:
+    """Whether the builder itself gave up on the network or the disk, so that the recipe may be fine."""
+    return bool(_OUTAGE.search(" ".join(_split(log)[1])))
+
+
+def _split(log: Iterable[str]) -> tuple[list[str], list[str]]:
+    """What came before the builder's last words, and those words unless they only blame a script."""
+    lines = [line for line in log if re.search(r"\w", line) and not line.lstrip().startswith(("╭─", "╰──"))]
+    end = next((number for number, line in enumerate(lines) if _VERDICT.match(line)), len(lines))
+    if any(map(_SCRIPT_FAILED.search, lines[end:])):
+        return list(takewhile(lambda line: line != _FAREWELL, lines[:end])), []
+    return lines[:end], [_MARGIN.sub("", line) for line in lines[end:]]
+
+
+def _own_output(script: list[str]) -> list[str]:
+    starts = [number + 1 for number, line in enumerate(script) if _SCRIPT_BEGINS.match(line)]
+    return script[max(starts, default=0) :]
+
+
+def _shown(lines: list[str]) -> str:
+    return "\n".join(line if len(line) <= 240 else f"{line[:240]}..." for line in lines[:_LINES])
+
+
+_ADVICE = {
+    r"Could NOT find|Could not find a package config|fatal error: \S+: No such file|cannot find -l": (
+        "Add the package that provides it to the recipe's `host` requirements"
+    ),
+    r'(?ms)The CUDA compiler\n.*?^ *"/(usr|opt)/': (
+        "It took this machine's own nvcc. Turn CUDA off for this variant, or add the compiler to the recipe"
+    ),
+    r"No CMAKE_\w+_COMPILER could be found|Failed to find nvcc|CMAKE_\w+_COMPILER not set": (
+        "Add that language's compiler to the recipe's `build` requirements, or turn it off for this variant"
+    ),
+    r"command not found|unable to find a build program": (
+        "Add the package that provides the program to the requirements of the build, or of the test"
+    ),
+    r"Unsupported gpu architecture": (
+        "Choose among the architectures that `forgeline nvcc --cuda X.Y` lists"
+    ),
+    r"No license files were copied|License file given .* does not exist": (
+        "Make the recipe's `about: license_file` name a file of the source or the recipe's folder"
+    ),
+    r"[Oo]verlinking": "Add the package that holds that library to the recipe's `host` requirements",
+    r"(?i)(checksum|sha256) (validation failed|mismatch)": (
+        "If the source is the one that you meant, put its checksum into the recipe"
+    ),
+    r"Killed signal terminated program": "It ran out of memory: set CPU_COUNT lower",
+    r"The script stopped at: test -[defhLrsx] ": (
+        "Have the build install that file, or correct its name in the recipe"
+    ),
+}
+
+
+def advice(excerpt: str) -> str:
+    """A sentence without its full stop."""
+    return next((text for sign, text in _ADVICE.items() if re.search(sign, excerpt)), "Mend that")

@@ -1,0 +1,185 @@
+"""`forgeline test`: running packages' tests again, on a machine that need not have built them."""
+
+import logging
+import re
+import time
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from forgeline.build import build_log, work_folders
+from forgeline.build.channel import link, packages_in
+from forgeline.build.failures import advice, excerpt, is_outage
+from forgeline.build.package_info import read_info
+from forgeline.builders.conda_build import builder as conda_build
+from forgeline.builders.protocol import BuilderEngine, Site
+from forgeline.builders.rattler_build import builder as rattler_build
+from forgeline.conda import indexer
+from forgeline.conda.solver import DEFAULT_CHANNELS, Solver, current_platform
+from forgeline.errors import InputError, NothingSelectedError, UnavailableError
+from forgeline.feedstock.build_machine import cuda_specs, implied_cuda
+from forgeline.feedstock.options import as_channels, one_or_many
+from forgeline.findings import Finding, has_errors, merged
+from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.model.specs import spec_name
+from forgeline.rules.build import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED
+from forgeline.util import files
+from forgeline.util.cache import cache_dir
+
+_ABOUT_GPU = re.compile(r"gpu|cuda", re.IGNORECASE)
+_WHAT_TO_NAME = "Name a package, or the folder that `forgeline build` built into."
+
+_log = logging.getLogger(__name__)
+
+
+RunStatus = Literal["passed", "failed", "none", "skipped"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestRun:
+    status: RunStatus
+    """`none` if the package has no test section, and `skipped` if it is for another platform."""
+    skipped: tuple[str, ...] = ()
+    """The lines of the tests' output that begin with SKIPPED."""
+    cause: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestResult:
+    package: Path
+    status: RunStatus
+    """Also `failed` where a GPU was required and a GPU test was skipped."""
+    skipped_tests: tuple[str, ...]
+    log: Path
+    seconds: float
+    findings: tuple[Finding, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tested:
+    results: tuple[TestResult, ...]
+    findings: tuple[Finding, ...]
+    """Those of every package, gravest first."""
+
+
+def run_package_tests(
+    paths: Path | str | Iterable[Path | str],
+    *,
+    channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
+    require_gpu: bool = False,
+) -> Tested:
+    """Run the test sections of packages, or of all the packages in a channel, each in a fresh environment.
+
+    Dependencies come from the given packages, then from the channel that each lies in, then from `channels`.
+    """
+    found = (package for path in one_or_many(paths) for package in _found(Path(path)))
+    if not (packages := {package: read_info(package)["index.json"] for package in found}):
+        raise InputError("there is nothing to test", fix=_WHAT_TO_NAME)
+    with Solver() as solver:
+        has_driver = any(spec_name(name) == "__cuda" for name in solver.detected_virtual_packages())
+    tester = _Tester(packages, as_channels(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
+    results = tuple(map(tester.test, packages))
+    return Tested(results=results, findings=merged(finding for one in results for finding in one.findings))
+
+
+def _found(path: Path) -> list[Path]:
+    if path.is_dir():
+        lying_loose = sorted(file for file in path.iterdir() if file.name.endswith(PACKAGE_SUFFIXES))
+        if not (packages := packages_in(path) or lying_loose):
+            raise NothingSelectedError("holds no package", file=path, fix=_WHAT_TO_NAME)
+        return [package.absolute() for package in packages]
+    if not path.is_file():
+        raise InputError("does not exist", file=path, fix=_WHAT_TO_NAME)
+    if not path.name.endswith(PACKAGE_SUFFIXES):
+        raise InputError("is not a .conda or .tar.bz2 package", file=path, fix=_WHAT_TO_NAME)
+    return [path.absolute()]
+
+
+@dataclass(frozen=True)
+class _Tester:
+    packages: Mapping[Path, Mapping[str, Any]]
+    """Each with its index.json."""
+    channels: tuple[str, ...]
+    has_driver: bool
+    require_gpu: bool
+
+    def test(self, package: Path) -> TestResult:
+        _log.info("Testing %s", package.name)
+        started, log = time.monotonic(), cache_dir("logs") / f"test-{package.name}.log"
+        depends = self.packages[package].get("depends", ())
+        with (
+            work_folders.work_folder(f"test {package.name}", package.name) as folder,
+            build_log.transcript(package.name, log) as transcript,
+        ):
+            # With no driver, a GPU build is installed all the same, for the tests that need none.
+            override = None if self.has_driver else implied_cuda(depends)
+            site = Site(folder=folder, channels=self.channels, cuda=override, on_line=transcript.add)
+            run = run_staged(self._stage(package, site.staging), site, transcript)
+            work_folders.remove(folder)
+        findings: tuple[Finding, ...]
+        if run.status == "failed":
+            findings = (_failure(package, run, log, by_outage=is_outage(transcript.lines)),)
+        else:
+            findings = tuple(self._skips(package, run, wants_gpu=bool(cuda_specs(depends))))
+        return TestResult(
+            package=package,
+            status="failed" if has_errors(findings) else run.status,
+            skipped_tests=run.skipped,
+            log=log,
+            seconds=time.monotonic() - started,
+            findings=findings,
+        )
+
+    def _stage(self, package: Path, staging: Path) -> Path:
+        channel = package.parent.parent
+        neighbours = packages_in(channel) if (channel / "noarch" / "repodata.json").is_file() else []
+        for neighbour in neighbours:
+            link(neighbour, staging / neighbour.parent.name / neighbour.name)
+        places = {given: staging / _subdir(index) / given.name for given, index in self.packages.items()}
+        for given in (*places, package):
+            link(given, places[given])
+        indexer.index(staging)
+        return places[package]
+
+    def _skips(self, package: Path, run: TestRun, *, wants_gpu: bool) -> Iterable[Finding]:
+        file = files.shown(package)
+        on_gpu = [line for line in run.skipped if _ABOUT_GPU.search(line)]
+        if self.require_gpu and wants_gpu and not (on_gpu or self.has_driver):
+            yield GPU_TEST_SKIPPED.finding(
+                f"{package.name} is a GPU build, and there is no driver", file=file
+            )
+        for line in run.skipped:
+            rule = GPU_TEST_SKIPPED if self.require_gpu and line in on_gpu else TEST_SKIPPED
+            yield rule.finding(line, file=file)
+
+
+def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Finding:
+    details, file = f"{run.cause}\nlog: {files.shown(log)}", files.shown(package)
+    if by_outage:
+        fix = "Check the network and the disk, then run the command again."
+        message = f"{package.name} could not be tested\n{details}"
+        return Finding.from_error(UnavailableError(message, file=file, fix=fix))
+    fix = f"{advice(run.cause)}, then build the package again."
+    return TEST_FAILED.finding(f"{package.name} failed its tests\n{details}", file=file, fix=fix)
+
+
+def _subdir(index: Mapping[str, Any]) -> str:
+    subdir = str(index.get("subdir"))
+    return subdir if re.fullmatch(r"noarch|\w+-\w+", subdir) else current_platform()
+
+
+def run_staged(package: Path, site: Site, transcript: build_log.Transcript) -> TestRun:
+    """Test a staged package with the tool that made it."""
+    info = read_info(package)
+    if not (info.get("tests/tests.yaml") or any(name.startswith("test/") for name in info)):
+        return TestRun(status="none")
+    if (subdir := package.parent.name) not in ("noarch", current_platform()):
+        return TestRun(
+            status="skipped", skipped=(f"SKIPPED: {subdir} tests cannot run on {current_platform()}",)
+        )
+    engine: BuilderEngine = rattler_build if "tests/tests.yaml" in info else conda_build
+    transcript.heading(f"Testing {package.name}")
+    if not engine.test(package, site):
+        return TestRun(status="failed", cause=excerpt(transcript.lines))
+    return TestRun(status="passed", skipped=tuple(dict.fromkeys(transcript.skipped)))

@@ -1,0 +1,179 @@
+"""One variant's way into the channel: staged, built, tested, audited, and only then published."""
+
+import logging
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from forgeline import __version__
+from forgeline.audit import audit
+from forgeline.build.build_log import Transcript
+from forgeline.build.cache_status import Standing, file_digests
+from forgeline.build.channel import link, package_name, packages_in
+from forgeline.build.failures import excerpt, is_outage
+from forgeline.build.package_tests import TestRun, run_staged
+from forgeline.build.plan import ENGINES, Plan, foreign_packages
+from forgeline.build.record import BuildRecord, write_record
+from forgeline.builders import ccache
+from forgeline.builders.protocol import Site
+from forgeline.conda import condarc, downloads, indexer, installer
+from forgeline.conda.worker import Worker
+from forgeline.errors import UnavailableError
+from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.clean_copy import readable_recipe
+from forgeline.feedstock.sources import local_sources
+from forgeline.findings import Finding, Rule, has_errors
+from forgeline.rules.build import BUILD_FAILED, TEST_FAILED
+from forgeline.util import files
+
+_log = logging.getLogger(__name__)
+
+
+class StepFailedError(Exception):
+    """Ends a variant's job, and no other's."""
+
+    def __init__(self, *findings: Finding) -> None:
+        self.findings = findings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job:
+    variant: Variant
+    plan: Plan
+    siblings: Sequence[Path]
+    """The published packages of the variants that it needs."""
+    folder: Path
+    transcript: Transcript
+    turn_to_compile: AbstractContextManager[object]
+
+    def run(self, standings: Sequence[Standing]) -> tuple[Finding, ...]:
+        """Publish the outputs that do not stand. Returns the audit's warnings and notes."""
+        site = self.site()
+        standing = [one.package for one in standings if one.package and not one.reasons]
+        self._fetch()
+        # conda-build would build a staged output again, and write through its link into the channel.
+        self.stage(site, standing if self.variant.recipe.builder == "rattler-build" else [])
+        made = self.compile(site)
+        new = {self.made_for(one.output, made): one for one in standings if one.reasons}
+        self.plan.channel.stage(standing, site.staging)
+        indexer.index(site.staging)
+
+        _log.info("%s: testing", self.variant.id)
+        runs = {package: self._test(package, site) for package in new}
+        findings = audited(self.variant, self.plan, list(new))
+        if has_errors(findings):
+            raise StepFailedError(*findings)
+        for package, one in new.items():
+            write_record(self._record(package, one, runs[package]), package)
+        self.plan.channel.publish(list(new))
+        return findings
+
+    def site(self, *, empty_cache: bool = False) -> Site:
+        return Site(
+            folder=self.folder,
+            channels=self.variant.channels,
+            cuda=self.plan.cuda(self.variant),
+            on_line=self.transcript.add,
+            script_variables=ccache.script_variables(self.folder, empty=empty_cache),
+        )
+
+    def stage(self, site: Site, own: Sequence[Path] = ()) -> None:
+        channel = self.plan.channel
+        channel.stage([*foreign_packages(self.plan.matrix, channel), *self.siblings, *own], site.staging)
+        for file, subdir in self._from_extra_channels():
+            link(file, site.staging / subdir / file.name)
+
+    def compile(self, site: Site) -> list[Path]:
+        """Run the builder. Returns the packages that it made."""
+        variant, builder = self.variant, self.variant.recipe.builder
+        staged = set(packages_in(site.staging))
+        sources = [source.path for source in local_sources(variant)]
+        with (
+            self.turn_to_compile,
+            readable_recipe(variant.recipe, sources=sources, within=self.folder) as recipe,
+        ):
+            _log.info("%s: building", variant.id)
+            self.transcript.heading(f"Building {variant.id} with {self.plan.builder_versions[builder]}")
+            config = variant.pins.for_builder(builder)
+            platforms = {"platform": variant.platform, "build_platform": variant.build_platform}
+            if not ENGINES[builder].build(recipe, config, site, **platforms):
+                raise self.failure(
+                    BUILD_FAILED, f"{variant.id} did not build\n{excerpt(self.transcript.lines)}"
+                )
+        return [package for package in packages_in(site.staging) if package not in staged]
+
+    def made_for(self, output: Output, made: Sequence[Path]) -> Path:
+        """conda-build settles some build strings only as it builds, so the name alone may have to do."""
+        named = [package for package in made if package_name(package) == output.name]
+        exact = [package for package in named if package.name.startswith(f"{output.stem}.")]
+        if len(found := exact or named) != 1:
+            raise self.failure(BUILD_FAILED, f"the builder ended well, but did not make {output.stem}")
+        return found[0]
+
+    def failure(self, rule: Rule, message: str) -> StepFailedError:
+        file = files.shown(self.variant.recipe.file)
+        if is_outage(self.transcript.lines):
+            return StepFailedError(Finding.from_error(UnavailableError(message, file=file)))
+        return StepFailedError(rule.finding(message, file=file))
+
+    def _fetch(self) -> None:
+        """Download while another variant compiles, and mend what is damaged in the package cache."""
+        if self.variant.recipe.builder == "rattler-build":
+            with Worker() as worker:
+                for environment in self.plan.solved[self.variant.id].environments:
+                    installer.prefetch(environment.records, worker=worker)
+
+    def _from_extra_channels(self) -> Iterator[tuple[Path, str]]:
+        """Beside `channel_sources` rattler-build takes no channel, so their packages are brought to it."""
+        if not (self.variant.extra_channels and self.variant.channel_sources):
+            return
+        settings = condarc.load()
+        sources = set(map(settings.name, settings.expand(self.variant.channel_sources)))
+        environments = self.plan.solved[self.variant.id].environments
+        for record in dict.fromkeys(record for environment in environments for record in environment.records):
+            if record.file_name and record.channel not in sources:
+                yield downloads.download(record), record.subdir
+
+    def _test(self, package: Path, site: Site) -> TestRun:
+        run = run_staged(package, site, self.transcript)
+        if run.status == "failed":
+            raise self.failure(TEST_FAILED, f"{package.name} failed its tests\n{run.cause}")
+        return run
+
+    def _record(self, package: Path, standing: Standing, run: TestRun) -> BuildRecord:
+        assert run.status != "failed"
+        # A file that was edited during the build may or may not be in the package.
+        now = file_digests(replace(self.variant, outputs=(standing.output,)), self.plan)
+        before = standing.inputs.files
+        certain = {
+            name: now[name] if now.get(name) == before.get(name) else "unknown" for name in {**before, **now}
+        }
+        environments: dict[str, set[str]] = {}
+        for environment in self.plan.solved[self.variant.id].environments:
+            if environment.output == standing.output:
+                environments.setdefault(environment.kind, set()).update(map(str, environment.records))
+        return BuildRecord(
+            package=package.name,
+            sha256=files.sha256(package),
+            output=standing.output.stem,
+            variant=self.variant.id,
+            matrix={v.id: [output.stem for output in v.outputs] for v in self.plan.order.variants},
+            forgeline=__version__,
+            inputs=replace(standing.inputs, files=certain),
+            environments={kind: sorted(stems) for kind, stems in environments.items()},
+            tests=run.status,
+            skipped_tests=run.skipped,
+        )
+
+
+def audited(variant: Variant, plan: Plan, packages: Sequence[Path]) -> tuple[Finding, ...]:
+    """The audit's findings that forgeline.toml does not ignore. The packages lie in an indexed channel."""
+    audits = audit(
+        packages, channels=variant.channels, target_gpus=plan.settings.target_gpus, part_of_matrix=True
+    )
+    return plan.settings.apply(
+        replace(finding, file=package.name, variants=(variant.id,))
+        for package, one in zip(packages, audits, strict=True)
+        for finding in one.findings
+    )

@@ -1,0 +1,39 @@
+"""What came of a build."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from forgeline.build.record import TestStatus
+from forgeline.builders.ccache import CacheUse
+from forgeline.findings import Finding
+
+Status = Literal["built", "cached", "failed", "blocked", "pending"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariantResult:
+    id: str
+    status: Status
+    """`pending` only in a dry run: it would be built."""
+    packages: tuple[Path, ...] = ()
+    """Its packages in the channel. Empty unless it is built or cached."""
+    log: Path | None = None
+    reasons: tuple[str, ...] = ()
+    """Why it was not taken as cached."""
+    tests: TestStatus = "none"
+    skipped_tests: tuple[str, ...] = ()
+    verified: bool | None = None
+    """Whether a second build came out the same; None if there was none."""
+    compiler_cache: CacheUse | None = None
+    seconds: float = 0.0
+    findings: tuple[Finding, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildResult:
+    channel: Path
+    results: tuple[VariantResult, ...]
+    """In the order of building."""
+    findings: tuple[Finding, ...]
+    """Those of `check` and of every variant, gravest first."""

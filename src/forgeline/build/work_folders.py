@@ -1,0 +1,43 @@
+"""The folder and the log of one variant's build."""
+
+import hashlib
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from forgeline.util.cache import cache_dir
+from forgeline.util.file_lock import exclusively
+
+_PATH_LENGTH = 72
+
+
+@contextmanager
+def work_folder(key: str, label: str) -> Iterator[Path]:
+    """The place for the work that `key` names, held against other processes and cleared of earlier runs.
+
+    Its path is the same in every run and checkout, and equally long on every machine. The length shows in
+    the padding of the host prefix, which the compiler cache sees, and in the room kept for a run path.
+    """
+    parent = cache_dir("work").resolve()
+    folder = parent / hashlib.sha256(key.encode()).hexdigest()[: max(_PATH_LENGTH - len(f"{parent}/"), 16)]
+    with exclusively(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
+        remove(folder)
+        folder.mkdir()
+        yield folder
+
+
+def lock_of(folder: Path) -> Path:
+    return folder.with_suffix(".lock")
+
+
+def remove(folder: Path) -> None:
+    """Remove a folder, though a build may have left parts of it read-only."""
+    shutil.rmtree(folder, ignore_errors=True)
+    if folder.exists():
+        for path in (folder, *folder.rglob("*/")):
+            with suppress(OSError):
+                if not path.is_symlink():
+                    path.chmod(stat.S_IRWXU)
+        shutil.rmtree(folder)

@@ -1,0 +1,1 @@
+"""The external tools: rattler-build, conda-build, conda-smithy and ccache."""

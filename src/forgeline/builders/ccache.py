@@ -1,0 +1,50 @@
+"""Sharing compiled objects between builds whose recipes know nothing of ccache."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.builders import tools
+from forgeline.util.cache import cache_root
+
+_STATISTICS = "ccache.log"
+
+
+@dataclass(frozen=True, kw_only=True)
+class CacheUse:
+    hits: int = 0
+    misses: int = 0
+
+
+def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
+    """What makes CMake compile through ccache in a build below `folder`. The user's CCACHE_* settings count.
+
+    With `empty`, nothing cached is used; ccache still runs, as it changes the paths that the compiler sees.
+    """
+    users = {name: value for name, value in os.environ.items() if name.startswith("CCACHE_")}
+    if users.get("CCACHE_DISABLE"):
+        return {}
+    program = str(tools.executable("ccache"))
+    variables = {
+        # Each build installs its compilers anew, so their time stamps say nothing.
+        "CCACHE_COMPILERCHECK": "content",
+        **users,
+        "CCACHE_DIR": str(Path(users.get("CCACHE_DIR") or cache_root() / "ccache").expanduser().absolute()),
+        # The folder's name, and the package version in the compilers' prefix maps, stay out of the hash.
+        "CCACHE_BASEDIR": str(folder),
+        "CCACHE_NOHASHDIR": "1",
+        "CCACHE_STATSLOG": str(folder / _STATISTICS),
+        **{f"CMAKE_{language}_COMPILER_LAUNCHER": program for language in ("C", "CXX", "CUDA")},
+    }
+    unshared = {"CCACHE_DIR": str(folder / "ccache"), "CCACHE_REMOTE_STORAGE": "", "CCACHE_RECACHE": "1"}
+    return variables | unshared if empty else variables
+
+
+def use(folder: Path) -> CacheUse:
+    """How the cache served the build below `folder`."""
+    log = folder / _STATISTICS
+    events = Counter(log.read_text(errors="replace").splitlines() if log.is_file() else ())
+    return CacheUse(
+        hits=events["direct_cache_hit"] + events["preprocessed_cache_hit"], misses=events["cache_miss"]
+    )

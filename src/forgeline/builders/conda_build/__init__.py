@@ -1,0 +1,1 @@
+"""conda-build, which builds a meta.yaml."""

@@ -1,0 +1,1 @@
+"""rattler-build, which builds a recipe.yaml."""

@@ -1,0 +1,46 @@
+"""A builder's render, kept until one of its inputs changes. conda-build takes seconds even to start."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from forgeline.util import files
+from forgeline.util.cache import cache_root
+
+_FORMAT = 1
+_LOOKS_ELSEWHERE = re.compile(
+    r"\bload_\w+\(|\bgit\.\w+\(|\b(GIT|HG)_|time\.\w+[.(]|\{%-?\s*(include|import|from|extends)\b"
+    r"|\benv(iron)?\.(get|exists)\(\s*(?!['\"]\w+['\"]\s*[,)])"
+)
+
+
+def remembered(render: Callable[[], Any], recipe: Path, *, request: object, tool: Path) -> Any:
+    """What `render` returns, which must fit JSON."""
+    text = files.read_text(recipe)
+    if _LOOKS_ELSEWHERE.search(text):
+        return render()
+    words = {*re.findall(r"\w+", text), "CONDA_PY", "CONDA_NPY"}
+    inputs = (
+        [_FORMAT, request, recipe, text, tool, tool.stat().st_mtime_ns],
+        [(path, files.sha256(path)) for path in sorted(_beside(recipe, text)) if path.is_file()],
+        {name: os.environ[name] for name in sorted(words & set(os.environ))},
+    )
+    key = hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()
+    path = cache_root() / "renders" / f"{key}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    result = render()
+    with suppress(OSError):  # a cache that cannot be written only costs time
+        files.write_text(path, json.dumps(result))
+    return result
+
+
+def _beside(recipe: Path, text: str) -> set[Path]:
+    """conda-build searches the scripts for variant keys, and merges recipe_append.yaml into the recipe."""
+    found = (path for pattern in ("recipe_*.yaml", "*.sh", "*.bat") for path in recipe.parent.glob(pattern))
+    return {*found, *(recipe.parent / name for name in re.findall(r"[\w./-]+\.(?:sh|bat)\b", text))}

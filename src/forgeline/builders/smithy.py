@@ -1,0 +1,160 @@
+"""conda-smithy, offline. It deletes and overwrites files where it runs, so it only ever sees a copy."""
+
+import json
+import logging
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from forgeline.builders import tools
+from forgeline.errors import InputError, UnavailableError
+from forgeline.util import files, process
+from forgeline.util.yaml_files import yaml_error
+
+SETTINGS = "conda-forge.yml"
+
+_BUILD_TOOLS = {"recipe.yaml": "rattler-build", "meta.yaml": "conda-build"}
+# Global pins with several values that few recipes use, and that conda-smithy has no use for itself.
+_COSTLY_PINS = ("libarrow", "nodejs", "r_base", "root_base")
+# Its command line prints lints and hints as prose, with no way to tell where one ends.
+_LINT = (
+    "import json, sys; from conda_smithy.lint_recipe import main; "
+    "print(json.dumps(main(sys.argv[1], return_hints=True), default=str))"
+)
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lint:
+    lints: tuple[str, ...]
+    """What conda-forge would refuse the recipe for."""
+    hints: tuple[str, ...]
+
+
+def lint(recipe_file: Path, variant_files: Sequence[Path], root: Path) -> Lint:
+    """Lint a recipe with the conda-forge.yml in `root`. The lints that need GitHub are left out."""
+    with tempfile.TemporaryDirectory(prefix="forgeline-lint-") as scratch:
+        copy = Path(scratch)
+        copy_feedstock(recipe_file, variant_files, root, copy)
+        output = _run("python", ["-c", _LINT, copy / "recipe"], copy, recipe_file)
+    lints, hints = json.loads(output.splitlines()[-1])
+    return Lint(lints=tuple(lints), hints=tuple(hints))
+
+
+def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path, copy: Path) -> None:
+    """Lay one recipe out in `copy` as conda-smithy expects: no links, no other recipe, pins beside it."""
+
+    def others(folder: str, names: list[str]) -> list[str]:
+        paths = (Path(folder, name) for name in names)
+        return [path.name for path in paths if path != recipe_file and _is_foreign(path, copy)]
+
+    shutil.copytree(recipe_file.parent, copy / "recipe", ignore=others, copy_function=shutil.copy)
+    for path in variant_files:
+        if sum(other.name == path.name for other in variant_files) > 1:
+            fix = "Join them in the recipe's folder."
+            raise InputError(
+                f"conda-smithy reads one {path.name}, and there are more", fix=fix, file=files.shown(path)
+            )
+        files.write_text(copy / "recipe" / path.name, files.read_text(path))
+    files.write_text(copy / "recipe" / recipe_file.name, files.read_text(recipe_file))
+    if (migrations := root / ".ci_support" / "migrations").is_dir():
+        shutil.copytree(migrations, copy / ".ci_support" / "migrations")
+    files.write_text(copy / SETTINGS, _settings_for(recipe_file, root / SETTINGS))
+
+
+def rerender(copy: Path, recipe_file: Path) -> None:
+    """Render the CI files of a folder that `copy_feedstock` made from `recipe_file`."""
+    with _global_pins_for(copy) as pins, _azure_id_given(copy / SETTINGS):
+        arguments = ["rerender", "--feedstock_directory", str(copy), "--no-check-uptodate", "-e", str(pins)]
+        _run("conda-smithy", arguments, copy, recipe_file)
+
+
+def narrowed(pins: str, recipe_text: str) -> str:
+    """The global pins, with one value for each costly pin that the recipe never names.
+
+    conda-build multiplies out every axis before it asks which are used. These make that 48 times the work.
+    """
+    words = recipe_text.lower().replace("-", "_")
+    zipped = yaml.load(pins, yaml.BaseLoader).get("zip_keys", [])
+    groups = (next((group for group in zipped if key in group), [key]) for key in _COSTLY_PINS)
+    unused = (key for group in groups if not any(key in words for key in group) for key in group)
+    # Where a key is written twice, the later holds.
+    return pins + "".join(f'\n{key}:\n  - "0"\n' for key in unused)
+
+
+@contextmanager
+def _global_pins_for(copy: Path) -> Iterator[Path]:
+    if (copy / ".ci_support" / "migrations").is_dir():
+        yield tools.global_pins()  # a migration may move any pin, and is looked up beside this file
+        return
+    texts = (files.decode(path.read_bytes()) for path in (copy / "recipe").glob("*") if path.is_file())
+    with tempfile.TemporaryDirectory(prefix="forgeline-pins-") as scratch:
+        path = Path(scratch, "conda_build_config.yaml")
+        files.write_text(path, narrowed(files.read_text(tools.global_pins()), "\n".join(texts)))
+        yield path
+
+
+def _is_foreign(path: Path, copy: Path) -> bool:
+    is_recipe = path.name in _BUILD_TOOLS or any((path / name).is_file() for name in _BUILD_TOOLS)
+    return (
+        is_recipe or path.name == ".git" or not path.exists() or copy.resolve().is_relative_to(path.resolve())
+    )
+
+
+def _settings_for(recipe_file: Path, path: Path) -> str:
+    """The user's settings as they wrote them, unless they do not fit the copy."""
+    settings = _read_settings(path) if path.is_file() else {}
+    tool = _BUILD_TOOLS[recipe_file.name]
+    named = "rattler-build" if settings.get("conda_build_tool") == "rattler-build" else "conda-build"
+    if settings and named == tool and "recipe_dir" not in settings:
+        return files.read_text(path)
+    settings.pop("recipe_dir", None)
+    return yaml.safe_dump(settings | {"conda_build_tool": tool})
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(files.read_text(path)) or {}
+    except yaml.YAMLError as error:
+        raise yaml_error(error, path) from None
+    if not isinstance(settings, dict):
+        fix = "Write one `key: value` a line, such as `conda_build_tool: rattler-build`."
+        raise InputError("must hold keys and their values", fix=fix, file=files.shown(path))
+    return settings
+
+
+@contextmanager
+def _azure_id_given(path: Path) -> Iterator[None]:
+    """Without a build id, which only the README's badges use, conda-smithy asks Azure for one."""
+    text, settings = files.read_text(path), _read_settings(path)
+    if isinstance(azure := settings.get("azure") or {}, dict):
+        files.write_text(path, yaml.safe_dump(settings | {"azure": {"build_id": 1} | azure}))
+    yield
+    files.write_text(path, text)
+
+
+def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -> str:
+    with tempfile.NamedTemporaryFile("w", suffix=".json") as schema:
+        schema.write("{}")  # stands in for that of the `bot` settings, which would be downloaded
+        schema.flush()
+        environment = tools.environment("conda-smithy") | {
+            "CONDA_SMITHY_BOT_SCHEMA_URI": f"file://{schema.name}",
+            "CONDA_OFFLINE": "true",
+        }
+        done = process.run([tools.executable("conda-smithy", program), *arguments], cwd=copy, env=environment)
+    _log.debug("%s", done.stderr)
+    if done.status < 0:
+        fix = "Check this machine's limits on memory and CPU time. A recipe.yaml needs less than a meta.yaml."
+        raise UnavailableError(f"conda-smithy was ended by signal {-done.status}", fix=fix)
+    if done.status:
+        cause = "\n".join(done.stderr.strip().splitlines()[-3:]).replace(f"{copy}/", "")
+        fix = f"Correct the recipe or {SETTINGS}. --verbose shows all of conda-smithy's output."
+        raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.shown(recipe_file))
+    return done.stdout

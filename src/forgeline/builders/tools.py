@@ -1,0 +1,112 @@
+"""The outside tools, each installed from conda-forge on first use, from a lock that ships with forgeline."""
+
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.conda import condarc, installer, network
+from forgeline.conda.package_cache import rattler_cache
+from forgeline.conda.solver import current_platform
+from forgeline.conda.worker import Worker
+from forgeline.errors import UnavailableError
+from forgeline.model import locks
+from forgeline.util import files
+from forgeline.util.cache import cache_root
+
+LOCKS = Path(__file__).with_name("tool_locks")
+"""Written by scripts/lock_tools.py."""
+
+_PINNING = "conda-forge-pinning"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Invocation:
+    """What rattler-build needs to reach channels as the user's .condarc says."""
+
+    arguments: Sequence[str]
+    """To follow the subcommand."""
+    environment: dict[str, str]
+
+
+def executable(name: str, program: str | None = None) -> Path:
+    """The tool's program, or another of its environment, as in `executable("conda-build", "python")`.
+
+    The tools are rattler-build, conda-build, conda-smithy and ccache. FORGELINE_RATTLER_BUILD and so on name
+    the user's own.
+    """
+    if (own := _own(name)) is None:
+        return _prefix(name) / "bin" / (program or name)
+    if program in (None, name):
+        return own
+    if not (sibling := own.resolve().with_name(str(program))).exists():
+        fix = f"Name the {name} of a whole conda environment, or unset {_variable(name)}."
+        raise UnavailableError(f"{_variable(name)} names {own}, which has no {program} beside it", fix=fix)
+    return sibling
+
+
+def environment(name: str) -> dict[str, str]:
+    """This process's environment variables, fit to run the tool in."""
+    variables = {key: value for key, value in os.environ.items() if key not in ("PYTHONHOME", "PYTHONPATH")}
+    return variables | {
+        "PATH": os.pathsep.join([str(executable(name).parent), os.environ.get("PATH", os.defpath)]),
+        "PYTHONNOUSERSITE": "1",
+        "RATTLER_CACHE_DIR": str(rattler_cache()),
+    }
+
+
+def global_pins() -> Path:
+    """conda-forge's global conda_build_config.yaml, or the file that FORGELINE_CONDA_FORGE_PINNING names."""
+    if own := os.environ.get(_variable(_PINNING)):
+        return Path(own).expanduser().absolute()
+    return _prefix(_PINNING) / "conda_build_config.yaml"
+
+
+@contextmanager
+def rattler_build_invocation() -> Iterator[Invocation]:
+    """rattler-build reads no .condarc; this hands it the alias, mirrors, certificates, proxies and tokens.
+
+    Channels keep their names and are redirected as mirrors, so no private address ends up in a package.
+    """
+    settings = condarc.load()
+    mirrors: dict[str, Sequence[str]] = {}
+    if settings.alias or settings.addresses:
+        with Worker() as worker:
+            usual = worker.call("session.default_alias")
+        mirrors = {f"{usual}/{name}": urls for name, urls in settings.addresses.items()}
+        if settings.alias:
+            mirrors[usual] = [settings.alias]
+    with (
+        network.variables(settings) as variables,
+        network.private_file(network.config(settings, mirrors)) as config,
+    ):
+        arguments = ["--config-file", str(config)] if mirrors or not settings.verify_tls else []
+        yield Invocation(arguments=arguments, environment=environment("rattler-build") | variables)
+
+
+def _variable(name: str) -> str:
+    return "FORGELINE_" + name.upper().replace("-", "_")
+
+
+def _own(name: str) -> Path | None:
+    if not (named := os.environ.get(_variable(name))):
+        return None
+    if found := shutil.which(os.path.expanduser(named)):  # noqa: PTH111
+        return Path(found).absolute()
+    fix = f"Correct {_variable(name)}, or unset it to have forgeline install {name}."
+    raise UnavailableError(f"{_variable(name)} names {named}, which is not a program", fix=fix)
+
+
+def _prefix(name: str) -> Path:
+    path = LOCKS / f"{name}.lock"
+    lock = locks.read(path)
+    if lock.platform not in ("noarch", current_platform()):
+        message = f"forgeline installs {name} only on {lock.platform}, and this is {current_platform()}"
+        fix = f"Install {name} from conda-forge yourself, and set {_variable(name)} to its program."
+        raise UnavailableError(message, fix=fix)
+    # The lock's hash is in the name so that two versions of forgeline can share a cache.
+    prefix = cache_root() / "tools" / f"{name}-{files.sha256(path)[:8]}"
+    installer.install(lock.packages, prefix, label=name)
+    return prefix

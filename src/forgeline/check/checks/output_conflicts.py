@@ -1,0 +1,76 @@
+"""Whether a package of one recipe can be installed beside every variant of another's that it extends."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from forgeline.check.context import packages_of
+from forgeline.conda.solver import Request, Solver, Unsolvable
+from forgeline.conda.solver_errors import cause_of
+from forgeline.cuda import TOOLKITS
+from forgeline.feedstock import Matrix
+from forgeline.feedstock.build_machine import assumed_packages
+from forgeline.feedstock.environments import BUILD_MACHINE_GLIBC, SolvedVariant
+from forgeline.findings import Finding
+from forgeline.model.records import Record
+from forgeline.model.specs import spec_name
+from forgeline.rules.check import OUTPUTS_CONFLICT
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Pairing:
+    add_on: str
+    makers: Sequence[SolvedVariant]
+    core: Record
+    core_maker: SolvedVariant
+
+
+def outputs_conflicts(matrix: Matrix, solved: Sequence[SolvedVariant], solver: Solver) -> Iterator[Finding]:
+    """Within one recipe, each variant's run environment has already answered this."""
+    sound = [one for one in solved if not one.failures]
+    pairings = list(_pairings(matrix, sound))
+    requests = [_request(pairing, sound) for pairing in pairings]
+    for pairing, request, answer in zip(pairings, requests, solver.solve(requests), strict=True):
+        if isinstance(answer, Unsolvable):
+            yield _conflict(pairing, request, answer, solver)
+
+
+def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pairing]:
+    for recipe in matrix.feedstock.recipes:
+        makers = [one for one in solved if one.variant.recipe == recipe]
+        if len(makers) < sum(variant.recipe == recipe for variant in matrix.variants):
+            continue  # one of those left out may be the one that fits
+        needs = {(r.name, spec_name(spec)) for one in makers for r in one.records for spec in r.depends}
+        for add_on, needed in sorted(needs):
+            for other in (one for one in solved if one.variant.recipe != recipe):
+                for core in (record for record in other.records if record.name == needed):
+                    yield _Pairing(add_on=add_on, makers=makers, core=core, core_maker=other)
+
+
+def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> Request:
+    """On a machine with a new enough driver, so that only the packages can be in each other's way."""
+    variant, core = pairing.core_maker.variant, pairing.core
+    driver = str(max([TOOLKITS[-1].version.major + 1, int((variant.cuda or "0").partition(".")[0]) + 1]))
+    return Request(
+        specs=(f"{core.name} =={core.version} {core.build}", pairing.add_on),
+        channels=tuple(dict.fromkeys((*pairing.makers[0].variant.channels, *variant.channels))),
+        platform=variant.platform,
+        virtual_packages=assumed_packages(variant, variant.platform, glibc=BUILD_MACHINE_GLIBC, cuda=driver),
+        stand_ins=tuple(dict.fromkeys(record for one in solved for record in one.records)),
+    )
+
+
+def _conflict(pairing: _Pairing, request: Request, answer: Unsolvable, solver: Solver) -> Finding:
+    makers = [one.variant for one in pairing.makers]
+    builds = [package for package in packages_of(makers) if package.output.name == pairing.add_on]
+    written = [s for p in builds for s in p.output.requirements.run if spec_name(s) == pairing.core.name]
+    is_meant = bool(written) and not any(solver.matches((spec, pairing.core) for spec in written))
+    cause = cause_of(answer, request)
+    finding = OUTPUTS_CONFLICT.finding(
+        f"no variant of {pairing.add_on} can be installed beside this {pairing.core.name}\n{cause.text}",
+        severity="warning" if is_meant else None,
+    )
+    involved = (
+        s for name in map(spec_name, cause.specs) for s in builds[0].requirements if spec_name(s) == name
+    )
+    place = builds[0].place_of(next(involved, pairing.core.name))
+    return place.of(finding, pairing.core_maker.variant, *makers)

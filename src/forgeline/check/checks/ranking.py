@@ -1,0 +1,119 @@
+"""The builds of one package among each other: their file names, and which of them a solver prefers."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+
+from forgeline.check.context import Package
+from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.variant_ids import CI_KEYS, CUDA_KEYS
+from forgeline.findings import Finding
+from forgeline.model.specs import spec_name
+from forgeline.rules.check import FILENAME_COLLISION
+from forgeline.rules.picks import MISSING_CUDA_VIRTUAL, VARIANT_TIE
+
+
+def missing_cuda_virtual(packages: Sequence[Package]) -> Iterator[Finding]:
+    on_cpu = [package.output for package in packages if not package.cuda]
+    names, stems = {output.name for output in on_cpu}, {output.stem for output in on_cpu}
+    for package in packages:
+        output = package.output
+        is_gpu_build = package.cuda and package.needs_toolkit and output.stem not in stems
+        if is_gpu_build and output.name in names and not _needs_driver(output, package.variant):
+            message = f"the CUDA builds of {output.name} install on a machine with no driver"
+            place = package.find(r"^\s*requirements:", r"^\s*run:")
+            yield place.of(MISSING_CUDA_VIRTUAL.finding(message), package.variant)
+
+
+def _needs_driver(output: Output, variant: Variant) -> bool:
+    """Whether it depends on `__cuda`, itself or through other outputs of its variant."""
+    needed = set(map(spec_name, output.requirements.run))
+    for sibling in variant.outputs:
+        if sibling.name in map(spec_name, output.requirements.host):
+            exported = sibling.requirements.run_exports
+            needed |= set(map(spec_name, (*exported.get("weak", ()), *exported.get("strong", ()))))
+    waiting = list(variant.outputs)
+    while reached := [sibling for sibling in waiting if sibling.name in needed]:
+        waiting = [sibling for sibling in waiting if sibling.name not in needed]
+        needed |= {spec_name(spec) for sibling in reached for spec in sibling.requirements.run}
+    return "__cuda" in needed
+
+
+def variant_ties(packages: Sequence[Package]) -> Iterator[Finding]:
+    for rivals in _groups(packages, _rank):
+        distinct = list({package.output.stem: package for package in rivals}.values())
+        if choices := _open_choices(distinct):
+            output = rivals[0].output
+            listed = ", and for ".join(choices)
+            message = f"{output.name} has build number {output.build_number} for {listed}"
+            place = rivals[0].find(r"^\s*number:")
+            yield place.of(VARIANT_TIE.finding(message), *(package.variant for package in rivals))
+
+
+def _rank(package: Package) -> Hashable:
+    """Builds for different Pythons, or bound for different channels, never meet."""
+    output = package.output
+    apart = (output.config.get(key) for key in ("python", "channel_targets"))
+    return output.name, output.version, output.build_number, len(output.track_features), *apart
+
+
+def _open_choices(rivals: Sequence[Package]) -> list[str]:
+    """The values of each key that is left to chance. Between two versions, all solvers take the newer."""
+    shared = set.intersection(*(set(package.output.config) for package in rivals)) - {*CUDA_KEYS, *CI_KEYS}
+    choices = {"both": {"CUDA" if package.cuda else "CPU" for package in rivals}}
+    for key in sorted(shared):
+        if not key.endswith("_version") and not all(_pins_a_version(key, package) for package in rivals):
+            choices[key] = {package.output.config[key] for package in rivals}
+    return [f"{key} {' and '.join(sorted(values))}" for key, values in choices.items() if len(values) > 1]
+
+
+def _pins_a_version(key: str, package: Package) -> bool:
+    version = re.match(r"[<>=]*(\d+(\.\d+)*)", package.output.config[key])
+    return bool(version and re.search(rf"[ <>=]{re.escape(version[1])}\b", " ".join(package.requirements)))
+
+
+def filename_collisions(packages: Sequence[Package]) -> Iterator[Finding]:
+    makers = Counter(_path(package) for package in packages)
+    productive = {package.variant.id for package in packages if makers[_path(package)] == 1}
+    for twins in _groups(packages, _path):
+        keys = _differing_keys([p.output.config for p in twins])
+        recipes = {package.variant.recipe for package in twins}
+        if not keys and len(recipes) == 1 and len({_content(package, ()) for package in twins}) == 1:
+            continue  # one output that several variants share
+        keys = keys or _differing_keys([package.variant.config for package in twins])
+        is_lost = (
+            len(recipes) > 1
+            or len({_content(package, keys) for package in twins}) > 1
+            or not any(package.variant.id in productive for package in twins)
+        )
+        if is_lost or twins[0].scripts or len({package.output.build_number for package in twins}) > 1:
+            cause = f"that differ in {', '.join(keys)}" if len(recipes) == 1 else "of different recipes"
+            finding = FILENAME_COLLISION.finding(
+                f"builds {cause} are all named {twins[0].output.stem}",
+                severity=None if is_lost else "warning",
+            )
+            yield twins[-1].find(r"^\s*string:").of(finding, *(p.variant for p in twins))
+
+
+def _differing_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
+    return sorted({key for one in configs for key in one if any(c.get(key) != one[key] for c in configs)})
+
+
+def _path(package: Package) -> Hashable:
+    return package.output.subdir, package.output.stem, package.output.config.get("channel_targets")
+
+
+def _content(package: Package, keys: Sequence[str]) -> Hashable:
+    """What certainly makes two packages different, if it differs."""
+    listed = package.output.requirements
+    read = [key for key in keys if any(script.reads(key) for script in package.scripts)]
+    made_by = (listed.build, *(script.text for script in package.scripts)) if package.scripts else ()
+    return listed.host, listed.run, listed.constraints, made_by, tuple(map(package.output.config.get, read))
+
+
+def _groups(packages: Iterable[Package], key: Callable[[Package], Hashable]) -> list[list[Package]]:
+    """The packages that share their key with another."""
+    groups = defaultdict(list)
+    for package in packages:
+        groups[key(package)].append(package)
+    return [group for group in groups.values() if len(group) > 1]

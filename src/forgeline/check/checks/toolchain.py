@@ -1,0 +1,88 @@
+"""Compiler, sysroot and CUDA packages against the variant's toolkit."""
+
+import re
+from collections.abc import Iterator
+
+from forgeline import nvcc
+from forgeline.check.context import Package
+from forgeline.check.positions import key_place
+from forgeline.cuda import Toolkit, is_toolkit_package, majors_of_package
+from forgeline.feedstock.variant_ids import CUDA_KEYS
+from forgeline.findings import Finding
+from forgeline.model import specs
+from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
+from forgeline.rules.check import GLIBC_TOO_OLD, HOST_COMPILER_TOO_NEW
+
+_FOR_LINUX = r"(_impl)?(_linux-\w+)?"
+_CUDA_IN_BUILD_STRING = re.compile(r"(?<![a-z])cu(?:da)?_?(1\d)\d?(?!\d)")
+
+
+def check_toolchain(package: Package) -> Iterator[Finding]:
+    if (toolkit := package.toolkit) is None:
+        return
+    if not toolkit.known:
+        key = next((key for key in CUDA_KEYS if key in package.output.config), None)
+        place = key_place(package.variant, package.output, key) if key else package.find("nvcc|cuda-version")
+        yield place.of(nvcc.unknown_toolkit(toolkit), package.variant)
+    yield from _host_compiler(package, toolkit)
+    yield from _sysroot(package, toolkit)
+    yield from _cuda_majors(package, toolkit)
+
+
+def _host_compiler(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
+    if not package.nvcc or any(s.mentions("-allow-unsupported-compiler") for s in package.scripts):
+        return
+    build = package.output.requirements.build
+    # nvcc is given the C++ compiler. Where there are two, the script may hand it either.
+    compilers = specs.named(build, f"(gxx|clangxx){_FOR_LINUX}") or specs.named(build, f"gcc{_FOR_LINUX}")
+    findings = [_too_new(spec, toolkit) for spec in compilers]
+    if all(findings):
+        for spec, finding in zip(compilers, filter(None, findings), strict=True):
+            yield package.place_of(spec).of(finding, package.variant)
+
+
+def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
+    family, newest = ("clang", toolkit.max_clang) if spec.startswith("clang") else ("GCC", toolkit.max_gcc)
+    lowest = min(specs.majors_of_spec(spec), default=0)
+    if newest is None or lowest <= newest:
+        return None
+    return HOST_COMPILER_TOO_NEW.finding(
+        f"the nvcc of {toolkit} takes {family} {newest} at most, and this is {family} {lowest}",
+        fix=f"Use {family} {newest} with {toolkit}: zip the compiler's version with the CUDA version.",
+    )
+
+
+def _sysroot(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
+    if not package.needs_toolkit or not toolkit.min_glibc:
+        return
+    for spec in specs.named(package.output.requirements.build, f"sysroot_{package.variant.platform}"):
+        if (glibc := specs.newest_allowed(spec)) and glibc < toolkit.min_glibc:
+            finding = GLIBC_TOO_OLD.finding(
+                f"{toolkit} needs glibc {toolkit.min_glibc}, and the sysroot is {glibc}",
+                fix=f"Set c_stdlib_version to {toolkit.min_glibc} where the CUDA version is {package.cuda}.",
+            )
+            yield package.place_of(spec).of(finding, package.variant)
+
+
+def _cuda_majors(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
+    if toolkit.version.major > specs.MAX_MAJOR:
+        return  # a slip such as 128 for 12.8, which is no fault of the requirements
+    for spec in package.requirements:
+        if (allowed := _cuda_majors_of(spec)) and toolkit.version.major not in allowed:
+            finding = CUDA_MAJOR_MISMATCH.finding(
+                f"{package.output.name} is built with {toolkit}, and `{spec}` rules CUDA "
+                f"{toolkit.version.major} out",
+                fix="Derive this requirement from the variant's CUDA version, or put it under a condition.",
+            )
+            yield package.place_of(spec).of(finding, package.variant)
+
+
+def _cuda_majors_of(spec: str) -> set[int]:
+    """The CUDA majors that a requirement goes with. Empty where it does not say, or we cannot know."""
+    name, _, build = specs.parts(spec)
+    if found := _CUDA_IN_BUILD_STRING.search(build):
+        return {int(found[1])}
+    if not is_toolkit_package(name):
+        return set()
+    each = [majors_of_package(name, str(major)) for major in specs.majors_of_spec(spec) if major]
+    return set().union(*each) if all(each) else set()

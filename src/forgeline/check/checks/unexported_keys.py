@@ -1,0 +1,55 @@
+"""Variant keys that a script reads behind the builder's back."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from forgeline.check.context import Package
+from forgeline.check.scripts import Script
+from forgeline.check.shell import Step
+from forgeline.feedstock import Matrix
+from forgeline.feedstock.variant_file import Key
+from forgeline.findings import Finding
+from forgeline.rules.check import KEY_NOT_EXPORTED
+
+_READ = re.compile(r"""^'[^']*'|\\.|\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>(?<=\w):?[-+=])?""")
+_SET_BY_COMPILERS = ("CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
+
+
+def keys_not_exported(matrix: Matrix, package: Package) -> Iterator[Finding]:
+    recipe = package.variant.recipe
+    # .ci_support leaves out the very keys that the builder does not know to be used.
+    keys = matrix.own_keys(recipe)
+    keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
+    for script in package.scripts:
+        for step, name, has_default in _reads(script, keys):
+            if finding := _judged(package, script, keys[name], is_sure=not (has_default or step.doubts)):
+                yield script.place_in(step, rf"\$\{{?{name}\b").of(finding, package.variant)
+
+
+def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str, bool]]:
+    """The first reading of each key that the script has not set itself."""
+    settled = {*_SET_BY_COMPILERS, *re.findall(r"\bread(?: -\w+)* (\w+)", script.text)}
+    for step in script.trace.steps:
+        for found in (found for word in step.words for found in _READ.finditer(word.text)):
+            if (name := found["name"]) in keys and name not in settled:
+                settled.add(name)
+                yield step, name, bool(found["default"]) and found[0].startswith("${")
+        settled.update(step.assigns)
+
+
+def _judged(package: Package, script: Script, key: Key, *, is_sure: bool) -> Finding | None:
+    if package.variant.recipe.builder == "rattler-build":
+        if key.name in script.environment:
+            return None
+        return KEY_NOT_EXPORTED.finding(
+            f"${key.name} is empty here: rattler-build exports only the keys that the recipe uses",
+            fix=f"List {key.name} under build.variant.use_keys, or pass it in build.script.env.",
+            severity=None if is_sure else "warning",
+        )
+    if key.name in package.variant.config or len(set(package.variant.pins.texts(key.name))) < 2:
+        return None
+    return KEY_NOT_EXPORTED.finding(
+        f"conda-build does not see that {key.name} is used, and builds only one of its values",
+        fix=f"List {key.name} under build.force_use_keys.",
+        severity="warning",
+    )

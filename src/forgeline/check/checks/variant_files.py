@@ -1,0 +1,85 @@
+"""Faults of the variant files themselves."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from forgeline.check.positions import Place
+from forgeline.feedstock import Matrix, Recipe
+from forgeline.feedstock.layout import VARIANT_FILES
+from forgeline.feedstock.variant_file import Key, VariantFile
+from forgeline.findings import Finding
+from forgeline.rules.check import DUPLICATE_KEY, FLOW_LIST_SELECTOR, IGNORED_VARIANT_FILE
+from forgeline.util import files
+
+_LAST_IN_BRACKETS = re.compile(r"[^#]*[:-]\s+(\[[^\[\]]+\])\s*")
+_MEANT_AS_VARIANT_FILE = re.compile(
+    r"(conda[-_]build[-_]config|variants?([-_]config)?)\.ya?ml", re.IGNORECASE
+)
+
+
+def check_variant_files(matrix: Matrix) -> Iterator[Finding]:
+    given = {path.absolute() for path in matrix.options.variant_files}
+    layers = {layer.path: layer for stack in matrix.pins.values() for pins in stack for layer in pins.layers}
+    for file in (*matrix.own_files.values(), *(layers[path] for path in layers if path in given)):
+        yield from _duplicates(matrix, file)
+        yield from _flow_lists(matrix, file.path, in_use=file.path in layers)
+    for recipe in matrix.feedstock.recipes:
+        yield from _unseen_files(matrix, recipe, given)
+        yield from _not_rerendered(matrix, recipe)
+
+
+def _duplicates(matrix: Matrix, file: VariantFile) -> Iterator[Finding]:
+    earlier: dict[str, Key] = {}
+    for key in file.keys:
+        if first := earlier.get(key.name):
+            lost = [text for text in first.texts if text not in key.texts]
+            users = [v for v in matrix.variants if key.name in v.config]
+            harmed = [variant for variant in users if lost and variant.pins.keys[key.name].file == file.path]
+            message = f"{key.name} was already set on line {first.line}"
+            message += f", and loses {', '.join(lost)}" if lost else ""
+            finding = DUPLICATE_KEY.finding(message, severity=None if harmed else "warning")
+            yield Place(file.path, key.line).of(finding, *harmed)
+        earlier[key.name] = key
+    for line in file.zip_lines[1:]:
+        message = f"zip_keys was already set on line {file.zip_lines[0]}; conda-build keeps only the last"
+        yield Place(file.path, line).of(DUPLICATE_KEY.finding(message, severity="warning"))
+
+
+def _flow_lists(matrix: Matrix, path: Path, *, in_use: bool) -> Iterator[Finding]:
+    readers = [recipe for recipe in matrix.feedstock.recipes if recipe.builder == "conda-build"]
+    if path.name != "conda_build_config.yaml" and (path in matrix.own_files or not readers):
+        return
+    harmed = [v for v in matrix.variants if in_use and v.recipe in readers and path in v.recipe.variant_files]
+    for number, line in enumerate(files.read_text(path).split("\n"), 1):
+        if found := _LAST_IN_BRACKETS.fullmatch(line):
+            message = f"conda-build and conda-smithy take {found[1]} for a selector, and drop these values"
+            finding = FLOW_LIST_SELECTOR.finding(message, severity="error" if harmed else None)
+            yield Place(path, number).of(finding, *harmed)
+
+
+def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[Finding]:
+    names = VARIANT_FILES if (recipe.folder / "recipe.yaml").is_file() else VARIANT_FILES[:1]
+    seen = [files.read_text(path) for name in names if (path := recipe.folder / name).is_file()]
+    folders = {recipe.folder} if recipe.name else {matrix.feedstock.root, recipe.folder}
+    for path in sorted(path for folder in folders for path in folder.iterdir() if path not in given):
+        is_variant_file = _MEANT_AS_VARIANT_FILE.fullmatch(path.name) and path.is_file()
+        if is_variant_file and files.read_text(path) not in seen:
+            wanted = recipe.folder / (path.name if path.name in names else names[0])
+            fix = f"Move its keys to {files.shown(wanted)}, or make that a link to this file."
+            yield Place(path, 1).of(IGNORED_VARIANT_FILE.finding("conda-smithy will not read it", fix=fix))
+
+
+def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
+    """Where .ci_support defines the variants, an edit of the recipe's variant file has no effect yet."""
+    ci_support = set(matrix.feedstock.ci_support)
+    rendered = [file for pins in matrix.pins[recipe] for file in pins.layers if file.path in ci_support]
+    for name, key in matrix.own_keys(recipe).items():
+        keys = (other for file in rendered for other in file.keys if other.name == name)
+        theirs = {text.lower() for other in keys for text in other.texts}
+        ours = {text.lower() for text in key.texts}
+        # Migrations add values, and skips take some away. Only an edit does both.
+        if (stale := sorted(theirs - ours)) and ours - theirs:
+            message = f".ci_support, which defines the variants, still has {name} {', '.join(stale)}"
+            fix = "Run `forgeline ci rerender`. To try the change before that, use --pinning."
+            yield Place(key.file, key.line).of(IGNORED_VARIANT_FILE.finding(message, fix=fix))

@@ -1,0 +1,87 @@
+"""One output of one variant, with all that the rules ask about it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+
+from forgeline.check.positions import Place, RecipeText, spec_place
+from forgeline.check.scripts import Script, scripts_of
+from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit, is_toolkit_package
+from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.build_machine import shared_builds
+from forgeline.feedstock.variant_ids import cuda_version
+from forgeline.model import specs
+from forgeline.model.specs import spec_name
+
+_NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Package:
+    variant: Variant
+    output: Output
+    text: RecipeText
+
+    @property
+    def sections(self) -> dict[str, tuple[str, ...]]:
+        listed = self.output.requirements
+        return {
+            "build": listed.build,
+            "host": listed.host,
+            "run": listed.run,
+            "run_constraints": listed.constraints,
+        }
+
+    @property
+    def requirements(self) -> list[str]:
+        return [spec for section in self.sections.values() for spec in section]
+
+    @cached_property
+    def nvcc(self) -> list[str]:
+        """The requirements that bring nvcc."""
+        return specs.named((*self.output.requirements.build, *self.output.requirements.host), _NVCC)
+
+    @cached_property
+    def cuda(self) -> str | None:
+        """The CUDA version of its variant, or else the one that the recipe names outright."""
+        named = (*self.nvcc, *specs.named(self.output.requirements.host, "cuda-version|cudatoolkit"))
+        return cuda_version(self.output.config) or next(filter(None, map(specs.fixed_version, named)), None)
+
+    @cached_property
+    def toolkit(self) -> Toolkit | None:
+        """A bare major version stands for its newest release, as it does for a solver."""
+        if self.cuda is None:
+            return None
+        of_major = [toolkit for toolkit in TOOLKITS if str(toolkit.version.major) == self.cuda]
+        return of_major[-1] if of_major else find_toolkit(self.cuda)
+
+    @property
+    def needs_toolkit(self) -> bool:
+        """Whether it has anything of CUDA, which a switch or a data package of a CUDA variant has not."""
+        listed = self.output.requirements
+        return any(is_toolkit_package(spec_name(s)) for s in (*listed.build, *listed.host, *listed.run))
+
+    @cached_property
+    def scripts(self) -> list[Script]:
+        return list(scripts_of(self.variant, self.output, self.text))
+
+    def place_of(self, spec: str, section: str = "") -> Place:
+        section = section or next((name for name, listed in self.sections.items() if spec in listed), "run")
+        return spec_place(self.text, self.variant, self.output, spec, section)
+
+    def find(self, *patterns: str) -> Place:
+        return self.text.find(*patterns, output=self.output)
+
+
+def packages_of(variants: Iterable[Variant]) -> list[Package]:
+    text_of = cache(RecipeText)
+    return [
+        Package(variant=variant, output=output, text=text_of(variant.recipe.file))
+        for variant in variants
+        for output in variant.outputs
+    ]
+
+
+def with_shared_builds(variant: Variant) -> Variant:
+    """The top level of a meta.yaml is no package, but it has requirements and a script like one."""
+    return replace(variant, outputs=(*shared_builds(variant.outputs), *variant.outputs))

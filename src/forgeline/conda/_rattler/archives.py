@@ -1,0 +1,77 @@
+"""Reading package archives, near and far."""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
+from typing import Any, TypeVar
+
+from rattler import RepoDataRecord
+from rattler.package_streaming import PackageArchive, download_to_path
+
+from forgeline.conda._rattler.session import NETWORK_FIX, Session, cause
+from forgeline.conda.downloads import local_path
+from forgeline.errors import UnavailableError
+from forgeline.model.records import Record
+
+_T = TypeVar("_T")
+
+_AT_ONCE = 16
+_PAUSES = (0.2, 1.0)
+
+
+async def index_entries(session: Session, paths: Sequence[Path]) -> list[dict[str, Any] | str]:
+    """For each package its entry in repodata.json, or why it cannot be read."""
+
+    async def entry(path: Path) -> dict[str, Any] | str:
+        try:
+            record = await RepoDataRecord.from_package_archive(path)
+        except Exception as error:  # rattler's errors have no common base
+            return cause(error)
+        fields = json.loads(record.to_json()) | {"md5": await asyncio.to_thread(_md5, path)}
+        return {key: value for key, value in fields.items() if key not in ("fn", "url", "channel")}
+
+    return await asyncio.gather(*map(entry, paths))
+
+
+async def read_member(session: Session, records: Sequence[Record], member: str) -> list[bytes | str | None]:
+    """For each package the member's bytes, None where it has no such member, or why it cannot be read."""
+    turn = asyncio.Semaphore(_AT_ONCE)
+
+    async def read(record: Record) -> bytes | None:
+        if path := local_path(record):
+            return await (await PackageArchive.from_path(path)).read_file(member)
+        return await (await PackageArchive.from_url(session.client, record.url)).read_file(member)
+
+    async def attempt(record: Record) -> bytes | str | None:
+        async with turn:
+            try:
+                return await _retried(record, lambda: read(record))
+            except UnavailableError as error:
+                return error.message
+
+    return await asyncio.gather(*map(attempt, records))
+
+
+async def download(session: Session, record: Record, destination: Path) -> None:
+    await _retried(record, lambda: download_to_path(session.client, record.url, destination))
+
+
+def _md5(path: Path) -> str:
+    """rattler leaves it out, and conda-lock cannot do without."""
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+
+
+async def _retried(record: Record, action: Callable[[], Awaitable[_T]]) -> _T:
+    """rattler's client repeats a request that is refused, but not one that breaks off midway."""
+    pauses = [] if local_path(record) else list(_PAUSES)
+    while True:
+        try:
+            return await action()
+        except Exception as error:  # rattler's errors have no common base
+            if not pauses:
+                message = f"cannot read {record.file_name}: {cause(error)}"
+                raise UnavailableError(message, fix=NETWORK_FIX) from None
+        await asyncio.sleep(pauses.pop(0))

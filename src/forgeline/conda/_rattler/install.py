@@ -1,0 +1,50 @@
+"""Linking packages into a prefix, from the package cache that rattler-build shares."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import rattler
+from rattler import exceptions
+
+from forgeline.conda import package_cache
+from forgeline.conda._rattler.session import Session, cause, locate, to_rattler
+from forgeline.conda.downloads import local_path, verified
+from forgeline.errors import UnavailableError
+from forgeline.model.records import Record
+from forgeline.util.text import counted, size
+
+_FIX = (
+    "Check the network and the free disk space, then run the command again. A channel that is not at the "
+    "usual address needs -c with its URL or folder, or an entry under custom_channels in .condarc."
+)
+
+
+async def install(
+    session: Session,
+    records: Sequence[Record],
+    channels: Sequence[str],
+    prefix: Path,
+    link_scripts: bool = True,
+) -> None:
+    located = await locate(session, records, channels)
+    for record in located:
+        if path := local_path(record):
+            verified(record, path)  # rattler checks the hashes of downloads only
+    absent = [record for record in located if not package_cache.keep_if_sound(record)]
+    if downloads := [record for record in absent if not local_path(record)]:
+        if session.condarc.offline:
+            message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
+            raise UnavailableError(message, fix="Run the command once with the network.")
+        total = size(sum(record.size for record in downloads))
+        session.progress(f"Downloading {counted(len(downloads), 'package')} ({total})")
+    try:
+        await rattler.install(
+            list(map(to_rattler, located)),
+            prefix,
+            cache_dir=package_cache.folder(),
+            execute_link_scripts=link_scripts,
+            show_progress=False,
+            client=session.client,
+        )
+    except (exceptions.InstallerError, exceptions.IoError, exceptions.TransactionError) as error:
+        raise UnavailableError(f"cannot be installed: {cause(error)}", file=prefix, fix=_FIX) from None

@@ -1,0 +1,119 @@
+"""What the jobs share: the user's configuration, one HTTP client and one gateway to repodata."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+from rattler import Channel, Client, Config, Gateway, PackageRecord, RepoDataRecord, SourceConfig
+from rattler.exceptions import ConfigError
+
+from forgeline.conda import network
+from forgeline.conda.condarc import Condarc
+from forgeline.conda.credentials import redact
+from forgeline.conda.package_cache import rattler_cache
+from forgeline.errors import InputError
+from forgeline.model.records import Record
+
+DEFAULT_ALIAS = Channel("name").base_url.removesuffix("/name/")
+NETWORK_FIX = "Check the network, and the channels, mirrors and credentials in .condarc; then try again."
+
+_RETRIES = 4
+
+
+class Session:
+    def __init__(self, condarc: Condarc, progress: Callable[[str], None]) -> None:
+        self.condarc = condarc
+        self.progress = progress
+
+    @cached_property
+    def client(self) -> Client:
+        mirrors = {urls[0]: urls for urls in self.condarc.addresses.values() if len(urls) > 1}
+        try:
+            ours = Config.from_toml(network.config(self.condarc, mirrors))
+            return Client.from_config(Config.load_from_default_locations("forgeline").merge(ours), _RETRIES)
+        except ConfigError as error:
+            fix = "Check the addresses in .condarc, and rattler's own config.toml if you have one."
+            raise InputError(f"the conda configuration is not usable: {cause(error)}", fix=fix) from None
+
+    @cached_property
+    def gateway(self) -> Gateway:
+        source = SourceConfig(cache_action="force-cache-only" if self.condarc.offline else "cache-or-fetch")
+        return Gateway(rattler_cache() / "repodata", source, client=self.client)
+
+    def address(self, channel: str) -> str:
+        return self.condarc.address(channel, DEFAULT_ALIAS)
+
+
+async def default_alias(session: Session) -> str:
+    return DEFAULT_ALIAS
+
+
+async def locate(session: Session, records: Sequence[Record], channels: Sequence[str]) -> list[Record]:
+    """Give each record its URL. A channel among `channels`, or in .condarc's, stands for its name."""
+    known = session.condarc.expand([*channels, *session.condarc.channels])
+    by_name = {session.condarc.name(channel): channel for channel in reversed(known)}
+    addresses = {name: session.address(by_name.get(name, name)) for name in {r.channel for r in records}}
+    return [
+        replace(record, url=record.url or f"{addresses[record.channel]}/{record.subdir}/{record.file_name}")
+        for record in records
+    ]
+
+
+def cause(error: BaseException) -> str:
+    """rattler's chain of causes on one line, fit to be shown."""
+    lines = (line.strip().removeprefix("Caused by:").strip() for line in str(error).splitlines())
+    return redact(": ".join(dict.fromkeys(line for line in lines if line)))
+
+
+def from_rattler(record: RepoDataRecord, channel: str) -> Record:
+    entry: dict[str, Any] = json.loads(record.to_json())
+    return Record(
+        name=entry["name"],
+        version=entry["version"],
+        build=entry["build"],
+        build_number=entry["build_number"],
+        subdir=entry["subdir"],
+        file_name=record.file_name,
+        channel=channel,
+        url=record.url,
+        sha256=entry.get("sha256") or "",
+        md5=entry.get("md5") or "",
+        size=entry.get("size") or 0,
+        depends=tuple(entry.get("depends", ())),
+        constrains=tuple(entry.get("constrains", ())),
+        track_features=tuple(record.track_features),
+        timestamp=entry.get("timestamp") or 0,
+        noarch="generic" if entry.get("noarch") is True else entry.get("noarch") or "",
+        python_site_packages_path=entry.get("python_site_packages_path") or "",
+    )
+
+
+def to_package_record(record: Record) -> PackageRecord:
+    noarch: Any = record.noarch or None
+    package = PackageRecord(
+        record.name,
+        record.version,
+        record.build,
+        record.build_number,
+        record.subdir,
+        noarch=noarch,
+        depends=list(record.depends),
+        constrains=list(record.constrains),
+        sha256=bytes.fromhex(record.sha256) or None,
+        md5=bytes.fromhex(record.md5) or None,
+        size=record.size or None,
+        python_site_packages_path=record.python_site_packages_path or None,
+    )
+    package.track_features = list(record.track_features)
+    if record.timestamp:
+        package.timestamp = datetime.fromtimestamp(record.timestamp / 1000, UTC)
+    return package
+
+
+def to_rattler(record: Record) -> RepoDataRecord:
+    """rattler's form of a record that has its URL."""
+    channel = record.url.rsplit("/", 2)[0] + "/"
+    return RepoDataRecord(to_package_record(record), record.file_name, record.url, channel)

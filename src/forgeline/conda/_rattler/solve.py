@@ -1,0 +1,167 @@
+"""Solving and searching."""
+
+import asyncio
+import json
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+import rattler
+from rattler import (
+    Channel,
+    GenericVirtualPackage,
+    MatchSpec,
+    PackageName,
+    RepoDataRecord,
+    Version,
+    exceptions,
+)
+
+from forgeline.conda._rattler.session import (
+    NETWORK_FIX,
+    Session,
+    cause,
+    from_rattler,
+    locate,
+    to_package_record,
+    to_rattler,
+)
+from forgeline.conda._rattler.specs import parsed
+from forgeline.conda.credentials import redact, without_credentials
+from forgeline.conda.solver import Request, Solution, Unsolvable
+from forgeline.errors import InputError, UnavailableError
+from forgeline.model.records import Record
+from forgeline.util import files
+
+_CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
+_NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
+
+
+async def solve(session: Session, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
+    with _reading_channels(session):
+        batch = _Batch(session, (channel for request in requests for channel in request.channels))
+        return await asyncio.gather(*map(batch.solve, requests))
+
+
+async def search(
+    session: Session, specs: Sequence[str], channels: Sequence[str], platform: str
+) -> list[Record]:
+    with _reading_channels(session):
+        batch = _Batch(session, channels)
+        found = await session.gateway.query(
+            batch.sources(channels), _platforms(platform), map(batch.spec, specs), recursive=False
+        )
+    return [batch.record(record) for records in found for record in sorted(records, reverse=True)]
+
+
+async def names(session: Session, channels: Sequence[str], platform: str) -> list[str]:
+    with _reading_channels(session):
+        found = await session.gateway.names(_Batch(session, channels).sources(channels), _platforms(platform))
+    return [name.normalized for name in found]
+
+
+class _Batch:
+    """Translates one call's channels and records to rattler's and back."""
+
+    def __init__(self, session: Session, channels: Iterable[str]) -> None:
+        self._session = session
+        self._channels = {name: _channel(session, name) for name in session.condarc.expand(channels)}
+        self._names = {_key(source.base_url): session.condarc.name(n) for n, source in self._channels.items()}
+        self._records: dict[str, Record] = {}
+        self._stand_ins: dict[tuple[Record, ...], rattler.SparseRepoData] = {}
+
+    def sources(self, channels: Iterable[str]) -> list[Any]:
+        return [self._channels[name] for name in self._session.condarc.expand(channels)]
+
+    def spec(self, text: str) -> MatchSpec:
+        channel, separator, rest = text.partition("::")
+        return parsed(f"{self._session.address(channel)}::{rest}" if separator else text)
+
+    def record(self, record: RepoDataRecord) -> Record:
+        if (url := record.url) not in self._records:
+            name = self._names.get(_key(record.channel)) or self._session.condarc.name(record.channel)
+            self._records[url] = from_rattler(record, name)
+        return self._records[url]
+
+    async def solve(self, request: Request) -> Solution | Unsolvable:
+        replaced = {record.name for record in request.stand_ins}
+        kept = [record for record in request.preferred if record.file_name and record.name not in replaced]
+        try:
+            records = await rattler.solve(
+                [*self._stand_in_source(request), *self.sources(request.channels)],
+                [self.spec(text) for text in request.specs],
+                gateway=self._session.gateway,
+                platforms=_platforms(request.platform),
+                constraints=[self.spec(text) for text in request.constraints],
+                locked_packages=list(map(to_rattler, await locate(self._session, kept, request.channels))),
+                virtual_packages=list(map(_virtual, request.virtual_packages)),
+            )
+        except exceptions.SolverError as error:
+            return Unsolvable(explanation=redact(str(error)).strip())
+        except (InputError, exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
+            return Unsolvable(explanation=cause(error))
+        return Solution(records=tuple(sorted(map(self.record, records), key=lambda record: record.name)))
+
+    def _stand_in_source(self, request: Request) -> list[rattler.SparseRepoData]:
+        """The stand-ins as a channel of their own. It comes first, and channel priority is strict."""
+        if not request.stand_ins:
+            return []
+        if request.stand_ins not in self._stand_ins:
+            channel, entries = Channel(f"file:///not-built/{len(self._stand_ins)}"), {}
+            for number, record in enumerate(request.stand_ins):
+                file_name = f"{record.name}-{number}-0.conda"  # their own names may collide
+                entries[file_name] = json.loads(to_package_record(record).to_json())
+                self._records[f"{channel.base_url}noarch/{file_name}"] = record
+            with tempfile.NamedTemporaryFile("w", suffix=".json") as stream:
+                json.dump({"packages.conda": entries}, stream)
+                stream.flush()
+                self._stand_ins[request.stand_ins] = rattler.SparseRepoData(channel, "noarch", stream.name)
+        return [self._stand_ins[request.stand_ins]]
+
+
+def _key(url: str) -> str:
+    return without_credentials(url).rstrip("/")
+
+
+def _channel(session: Session, name: str) -> Channel:
+    address = session.address(name)
+    try:
+        channel = Channel(address)
+    except exceptions.InvalidChannelError as error:
+        raise InputError(f"{redact(name)} is not a channel: {cause(error)}", fix=_CHANNEL_FIX) from None
+    if address.startswith("file://"):
+        folder = Path(unquote(urlsplit(address).path))
+        if not any((folder / "noarch").glob("repodata*")):
+            lack = "has no noarch/repodata.json" if folder.is_dir() else "is no folder"
+            fix = "Run `forgeline build` first, or name the folder that it built into."
+            raise InputError(f"is not a channel: it {lack}", file=files.shown(folder), fix=fix)
+        session.gateway.clear_repodata_cache(channel)  # a build may have published into it meanwhile
+    return channel
+
+
+def _platforms(platform: str) -> list[rattler.Platform]:
+    names: dict[Any, None] = dict.fromkeys([platform, "noarch"])
+    return [rattler.Platform(name) for name in names]
+
+
+def _virtual(text: str) -> GenericVirtualPackage:
+    name, version, build = [*text.split("="), "0", "0"][:3]
+    return GenericVirtualPackage(PackageName(name), Version(version), build)
+
+
+@contextmanager
+def _reading_channels(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except exceptions.ParsePlatformError as error:
+        raise InputError(cause(error), fix="Name a conda platform, such as linux-64.") from None
+    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+        if absent := _NO_SUCH_CHANNEL.search(cause(error)):
+            fix = "Check its name and, if it is private, your credentials. Write a folder as ./NAME."
+            raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
+        fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
+        raise UnavailableError(f"cannot read a channel's index: {cause(error)}", fix=fix) from None

@@ -1,0 +1,96 @@
+"""Looking into packages without installing them: metadata by range request, or the whole file."""
+
+import json
+import logging
+import shutil
+from collections.abc import Iterable
+from contextlib import nullcontext, suppress
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote, urlsplit
+
+from forgeline.conda.worker import Worker
+from forgeline.errors import UnavailableError
+from forgeline.model.records import Record
+from forgeline.util import files
+from forgeline.util.cache import cache_dir, cache_root
+from forgeline.util.text import size
+
+_log = logging.getLogger(__name__)
+
+
+def info(
+    records: Iterable[Record], name: str, *, offline: bool = False, worker: Worker | None = None
+) -> dict[Record, Any]:
+    """The parsed `info/NAME` of each package, such as run_exports.json; `{}` where it has no such file.
+
+    Answers are cached by the package's SHA-256. Offline, packages that are neither cached nor local are left
+    out. Pass a solver's `worker` to save starting another.
+    """
+    wanted = list(dict.fromkeys(records))
+    found = {record: data for record in wanted if (data := _cached(record, name)) is not None}
+    if len(found) == len(wanted):
+        return found
+    with nullcontext(worker) if worker else Worker() as reader:
+        online = not (offline or reader.condarc.offline)
+        missing = [record for record in wanted if record not in found and (online or local_path(record))]
+        answers = reader.call("archives.read_member", missing, f"info/{name}") if missing else []
+    for record, answer in zip(missing, answers, strict=True):
+        if not isinstance(answer, str):
+            found[record] = _remember(record, name, answer or b"{}")
+    if failures := [answer for answer in answers if isinstance(answer, str)]:
+        raise UnavailableError(failures[0], fix="Check the network and the channel, then try again.")
+    return found
+
+
+def download(record: Record, *, offline: bool = False, worker: Worker | None = None) -> Path:
+    """The package file, with its SHA-256 checked: where it lies if it is local, else in the cache."""
+    if path := local_path(record):
+        return verified(record, path)
+    path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
+    if path.is_file() and files.sha256(path) == record.sha256:
+        return path
+    with nullcontext(worker) if worker else Worker() as fetcher, files.replacing(path) as partial:
+        if offline or fetcher.condarc.offline:
+            raise UnavailableError(f"{record.file_name} is not cached", fix="Run this once with the network.")
+        if record.size > shutil.disk_usage(path.parent).free:
+            fix = "Free some space, as with `forgeline clean`, or point FORGELINE_CACHE at a larger disk."
+            raise UnavailableError(f"has no room for {record.file_name}", file=path.parent, fix=fix)
+        _log.info("Downloading %s (%s)", record.file_name, size(record.size))
+        fetcher.call("archives.download", record, partial)
+        verified(record, partial)
+    return path
+
+
+def local_path(record: Record) -> Path | None:
+    return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
+
+
+def verified(record: Record, path: Path) -> Path:
+    if record.sha256 and (actual := files.sha256(path)) != record.sha256:
+        message = f"{record.file_name} has SHA-256 {actual}, but should have {record.sha256}"
+        fix = "If the package was rebuilt, index its channel or update the lock. Otherwise it is damaged."
+        raise UnavailableError(message, fix=fix)
+    return path
+
+
+def _place(record: Record, name: str) -> Path:
+    return cache_root() / "info" / f"{record.sha256}-{name}"
+
+
+def _cached(record: Record, name: str) -> Any:
+    with suppress(OSError, ValueError):  # a damaged entry is fetched again
+        return json.loads(_place(record, name).read_bytes())
+    return None
+
+
+def _remember(record: Record, name: str, data: bytes) -> Any:
+    text = files.decode(data)
+    try:
+        parsed = json.loads(text)
+    except ValueError as error:
+        fix = "The package is damaged: pin another build of it."
+        raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}", fix=fix) from error
+    if record.sha256:
+        files.write_text(_place(record, name), text)
+    return parsed

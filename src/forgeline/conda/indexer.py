@@ -1,0 +1,87 @@
+"""Writing a channel's repodata.json. py-rattler reads each package; only changed ones are read again.
+
+rattler's own `index_fs` goes by file name alone, and so keeps the old hash of a package that was replaced.
+"""
+
+import json
+import logging
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from forgeline.conda.worker import Worker
+from forgeline.util import files
+from forgeline.util.file_lock import exclusively
+
+MEMORY = ".forgeline-index-v1.json"
+"""Beside the subdirs: each package's entry, under a key that changes whenever its file does."""
+
+_SECTIONS = {".conda": "packages.conda", ".tar.bz2": "packages"}
+SUBDIR = re.compile(r"noarch|(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+")
+# Clients prefer these to repodata.json, so those that another indexer left would hide ours.
+_OTHER_FORMS = (
+    "repodata.json.zst",
+    "repodata.json.bz2",
+    "repodata_shards.msgpack.zst",
+    "current_repodata.json",
+)
+
+_log = logging.getLogger(__name__)
+
+
+def index(channel: Path) -> list[Path]:
+    """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
+    (channel / "noarch").mkdir(parents=True, exist_ok=True)
+    with exclusively(channel):
+        subdirs = sorted(path for path in channel.iterdir() if SUBDIR.fullmatch(path.name) and path.is_dir())
+        keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
+        entries = _entries(keys, _recall(channel / MEMORY))
+        for subdir in subdirs:
+            _write_repodata(subdir, {path.name: e for path, e in entries.items() if path.parent == subdir})
+        _write_if_changed(channel / MEMORY, {keys[path]: entry for path, entry in entries.items()})
+    return [path for path in keys if path not in entries]
+
+
+def _packages(subdir: Path) -> list[Path]:
+    return sorted(path for suffix in _SECTIONS for path in subdir.glob(f"[!.]*{suffix}") if path.is_file())
+
+
+def _key(path: Path) -> str:
+    status = path.stat()
+    return f"{path.parent.name}/{path.name} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
+
+
+def _recall(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError):
+        return dict(json.loads(path.read_bytes()))
+    return {}
+
+
+def _entries(keys: Mapping[Path, str], remembered: Mapping[str, Any]) -> dict[Path, Any]:
+    entries = {path: remembered[key] for path, key in keys.items() if key in remembered}
+    if changed := [path for path in keys if path not in entries]:
+        with Worker() as worker:
+            answers = worker.call("archives.index_entries", [path.absolute() for path in changed])
+        for path, answer in zip(changed, answers, strict=True):
+            if isinstance(answer, str):
+                _log.warning("%s is left out of the index: %s", files.shown(path), answer)
+            else:
+                entries[path] = answer
+    return entries
+
+
+def _write_repodata(subdir: Path, entries: Mapping[str, Any]) -> None:
+    repodata: dict[str, object] = {"info": {"subdir": subdir.name}, "repodata_version": 1}
+    for suffix, section in _SECTIONS.items():
+        repodata[section] = {name: entry for name, entry in entries.items() if name.endswith(suffix)}
+    _write_if_changed(subdir / "repodata.json", repodata)
+    for name in _OTHER_FORMS:
+        (subdir / name).unlink(missing_ok=True)
+
+
+def _write_if_changed(path: Path, data: Mapping[str, object]) -> None:
+    text = json.dumps(data, indent=1, sort_keys=True) + "\n"
+    if not path.is_file() or path.read_bytes() != text.encode():
+        files.write_text(path, text)

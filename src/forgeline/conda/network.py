@@ -1,0 +1,51 @@
+"""The user's conda configuration, in the form in which rattler and rattler-build take it."""
+
+import json
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from forgeline.conda import credentials
+from forgeline.conda.condarc import Condarc
+from forgeline.conda.package_cache import rattler_cache
+
+
+@contextmanager
+def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
+    """Environment variables for cache, certificates, proxies and credentials, good while the block lasts."""
+    found = {"RATTLER_CACHE_DIR": str(rattler_cache())}
+    if condarc.ca_bundle:
+        found["SSL_CERT_DIR" if Path(condarc.ca_bundle).is_dir() else "SSL_CERT_FILE"] = condarc.ca_bundle
+    for scheme in condarc.proxies.keys() & {"http", "https"}:
+        found[f"{scheme}_proxy"] = found[f"{scheme.upper()}_PROXY"] = condarc.proxies[scheme]
+    addresses = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
+    if not (logins := credentials.stored(addresses)):
+        yield found
+        return
+    with private_file(json.dumps(logins)) as path:
+        yield found | {"RATTLER_AUTH_FILE": str(path)}
+
+
+def config(condarc: Condarc, mirrors: Mapping[str, Sequence[str]]) -> str:
+    """rattler's TOML configuration. Logins in the mirrors' addresses travel by `variables` instead."""
+    lines = [] if condarc.verify_tls else ["tls-no-verify = true"]
+    lines.append("[mirrors]")
+    for address, others in mirrors.items():
+        urls = [credentials.without_login(f"{url}/") for url in (address, *others)]
+        lines.append(
+            f"{json.dumps(urls[0], ensure_ascii=False)} = {json.dumps(urls[1:], ensure_ascii=False)}"
+        )
+    return "\n".join(lines) + "\n"
+
+
+@contextmanager
+def private_file(text: str) -> Iterator[Path]:
+    """A file that only this user can read. On Linux it has no name on disk, so no crash leaves it behind."""
+    own_files = Path(f"/proc/{os.getpid()}/fd")
+    make = tempfile.TemporaryFile if own_files.is_dir() else tempfile.NamedTemporaryFile
+    with make("w", encoding="utf-8") as stream:
+        stream.write(text)
+        stream.flush()
+        yield own_files / str(stream.fileno()) if own_files.is_dir() else Path(stream.name)

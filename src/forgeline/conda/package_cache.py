@@ -1,0 +1,81 @@
+"""The unpacked packages that our installer and rattler-build share, and both link without a look.
+
+Installed files are hard links into this cache, so damage to an environment is often damage here too.
+"""
+
+import json
+import os
+import shutil
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+import platformdirs
+
+from forgeline.model.records import Record
+from forgeline.util import files
+from forgeline.util.cache import cache_root
+from forgeline.util.file_lock import exclusively
+
+
+def rattler_cache() -> Path:
+    """Packages and repodata. Unless FORGELINE_CACHE is set, pixi and plain rattler-build share them."""
+    if os.environ.get("FORGELINE_CACHE"):
+        return cache_root() / "rattler"
+    default = platformdirs.user_cache_path("rattler") / "cache"
+    return Path(os.environ.get("RATTLER_CACHE_DIR") or default).absolute()
+
+
+def folder() -> Path:
+    return rattler_cache() / "pkgs"
+
+
+def lend_to(other: Path) -> None:
+    """Link every cached package into another, short-lived cache."""
+    for hash_file in folder().glob("*.lock"):
+        entry = hash_file.with_suffix("")
+        if entry.is_dir():
+            with suppress(OSError), (other / hash_file.name).open("xb") as copy:
+                copy.write(hash_file.read_bytes())  # by which rattler tells a namesake from the package
+                copy.flush()
+                (other / entry.name).symlink_to(entry)
+
+
+def held() -> AbstractContextManager[None]:
+    """rattler's own lock on the whole cache, which it takes for each installation."""
+    folder().mkdir(parents=True, exist_ok=True)
+    return exclusively(
+        folder() / ".cache.lock", waiting="Waiting for another process that is using the package cache"
+    )
+
+
+def keep_if_sound(record: Record, *, by_hash: bool = False) -> bool:
+    """Whether the package is cached with the files and sizes that it lists. If not, it is dropped."""
+    entry = folder() / str(record)
+    if not entry.is_dir() or _is_sound(entry, by_hash):
+        return entry.is_dir()
+    with held():  # rattler may be unpacking this very package
+        if not _is_sound(entry, by_hash):
+            shutil.rmtree(entry, ignore_errors=True)
+    return entry.is_dir()
+
+
+def _is_sound(entry: Path, by_hash: bool) -> bool:
+    try:
+        json.loads((entry / "info/index.json").read_bytes())
+        if not (listing := entry / "info/paths.json").exists():
+            return (entry / "info/files").exists()  # packages from before 2017
+        return all(_is_as_listed(entry, file, by_hash) for file in json.loads(listing.read_bytes())["paths"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return False
+
+
+def _is_as_listed(entry: Path, file: dict[str, object], by_hash: bool) -> bool:
+    if file.get("path_type") == "directory":
+        return True
+    path = f"{entry}/{file['_path']}"
+    size = os.lstat(path).st_size
+    if file.get("path_type") == "softlink" or "sha256" not in file:
+        return True
+    return size == file.get("size_in_bytes", size) and (
+        not by_hash or files.sha256(Path(path)) == file["sha256"]
+    )

@@ -1,0 +1,140 @@
+"""Comparing two matrices."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.variant_ids import CI_KEYS
+from forgeline.model import specs
+from forgeline.model.specs import spec_name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Change:
+    """One difference, with every variant that has it. `before` or `after` is None for what came or went."""
+
+    package: str
+    section: str
+    """`package`, `version`, `build_number`, `noarch`, `track_features`, or a kind of requirement."""
+    name: str
+    """The dependency; empty for a field of the package itself."""
+    before: str | None
+    after: str | None
+    variants: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    gained: tuple[Variant, ...]
+    lost: tuple[Variant, ...]
+    kept: tuple[tuple[Variant, Variant], ...]
+    """Before and after. Their ids differ where a key began or ceased to vary."""
+    changes: tuple[Change, ...]
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.gained or self.lost or self.changes)
+
+    def restricted_to(self, ids: Collection[str]) -> "Difference":
+        kept = tuple((old, new) for old, new in self.kept if old.id in ids or new.id in ids)
+        new_ids = {new.id for _, new in kept}
+        changes = (replace(c, variants=tuple(i for i in c.variants if i in new_ids)) for c in self.changes)
+        return Difference(
+            gained=tuple(variant for variant in self.gained if variant.id in ids),
+            lost=tuple(variant for variant in self.lost if variant.id in ids),
+            kept=kept,
+            changes=tuple(change for change in changes if change.variants),
+        )
+
+
+def compare(before: Sequence[Variant], after: Sequence[Variant]) -> Difference:
+    """Build strings are not compared: every change of a pin, or of the builder, changes their hashes."""
+    kept = _paired(before, after)
+    found: dict[Change, list[str]] = defaultdict(list)
+    for old, new in kept:
+        for change in _changes(old, new):
+            found[change].append(new.id)
+    old_ids, new_ids = {old.id for old, _ in kept}, {new.id for _, new in kept}
+    return Difference(
+        gained=tuple(variant for variant in after if variant.id not in new_ids),
+        lost=tuple(variant for variant in before if variant.id not in old_ids),
+        kept=tuple(kept),
+        changes=tuple(replace(change, variants=tuple(ids)) for change, ids in found.items()),
+    )
+
+
+def _paired(before: Sequence[Variant], after: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
+    """Two variants are the same if they agree in every key that varies on either side, whatever their ids."""
+    pairs = []
+    for recipe in dict.fromkeys(variant.recipe.name for variant in after):
+        olds, news = ([v for v in side if v.recipe.name == recipe] for side in (before, after))
+        axes = (_varying(olds) | _varying(news)) - set(CI_KEYS)
+        waiting = {old.id: old for old in olds}
+        by_id = {new.id: waiting.pop(new.id) for new in news if new.id in waiting}
+        for new in news:
+            alike = (old for old in waiting.values() if _agree(old, new, axes))
+            if old := by_id.get(new.id) or next(alike, None):
+                waiting.pop(old.id, None)
+                pairs.append((old, new))
+    return pairs
+
+
+def _varying(variants: Sequence[Variant]) -> set[str]:
+    values = defaultdict(set)
+    for variant in variants:
+        for key, value in variant.config.items():
+            values[key].add(value)
+    return {key for key in values if len(values[key]) > 1}
+
+
+def _agree(old: Variant, new: Variant, axes: set[str]) -> bool:
+    """A compiler's version may vary along with CUDA's, but it is not what makes a variant that variant."""
+    shared = (key for key in axes & set(old.config) & set(new.config) if not key.endswith("_version"))
+    return old.cuda == new.cuda and all(old.config[key] == new.config[key] for key in shared)
+
+
+def _changes(old: Variant, new: Variant) -> Iterator[Change]:
+    before, after = _facts(old), _facts(new)
+    for package in before | after:
+        is_kept = package in before and package in after
+        for section, name in before[package] | after[package] if is_kept else [("package", "")]:
+            was, now = (_joined(side.get(package, {}).get((section, name), ())) for side in (before, after))
+            if was != now:
+                yield Change(package=package, section=section, name=name, before=was, after=now, variants=())
+
+
+def _joined(texts: Iterable[str]) -> str | None:
+    return " | ".join(sorted(texts)) or None
+
+
+def _facts(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
+    """By package, section and name. One variant may hold several builds of a package, as for each Python."""
+    facts: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
+    builds = {output.build for output in variant.outputs}
+    for output in variant.outputs:
+        facts[output.name]["package", ""].add(output.name)
+        for field in ("version", "build_number", "noarch"):
+            facts[output.name][field, ""].add(str(getattr(output, field)))
+        facts[output.name]["track_features", ""].add(str(len(output.track_features)))
+        for section, spec in _requirements(output):
+            name, *rest = specs.normal(spec).split(" ")
+            exact = [*rest[:1], "(exact)"] if rest[1:] and rest[1] in builds else rest
+            facts[output.name][section, spec_name(spec)].add(" ".join([name, *exact]))
+    return facts
+
+
+def _requirements(output: Output) -> Iterator[tuple[str, str]]:
+    listed = output.requirements
+    # What a recipe.yaml inherits from a staging output, a meta.yaml has at its top level.
+    for section in (listed, *([output.shared_build.requirements] if output.shared_build else [])):
+        yield from (("build", spec) for spec in section.build)
+        yield from (("host", spec) for spec in section.host)
+    yield from (("run", spec) for spec in listed.run)
+    for pin in listed.compatible:
+        yield "run", f"{pin.name}[compatible {'exact' if pin.exact else f'up to {pin.upper}'}]"
+    yield from (("run_constraints", spec) for spec in listed.constraints)
+    for kind, exported in listed.run_exports.items():
+        yield from (("run_exports" if kind == "weak" else f"run_exports ({kind})", spec) for spec in exported)
+    yield from (("ignore_run_exports", spec_name(spec)) for spec in listed.ignore_run_exports)
+    yield from (("ignore_run_exports_from", spec_name(spec)) for spec in listed.ignore_run_exports_from)

@@ -1,1 +1,0 @@
-"""One adapter per outside tool, one process runner, and the cache that holds the tools."""

@@ -1,0 +1,56 @@
+"""Installing an environment from its lock."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.conda import installer
+from forgeline.conda.solver import Solver, current_platform
+from forgeline.envs.lock_policy import LockPolicy, usable_lock
+from forgeline.envs.target import Target
+from forgeline.errors import InputError
+from forgeline.feedstock import MatrixOptions, Selection
+from forgeline.model.locks import Lock
+from forgeline.util import files
+
+
+@dataclass(frozen=True, kw_only=True)
+class Installed:
+    id: str
+    prefix: Path
+    lock: Lock
+    changed: bool
+
+
+def create_environment(
+    path: Path | str = ".",
+    *,
+    options: MatrixOptions | None = None,
+    selection: Selection | None = None,
+    prefix: Path | str | None = None,
+    policy: LockPolicy = "refresh",
+    offline: bool = False,
+) -> Installed:
+    """Make the prefix hold exactly the packages of one lock. It is quick where it already does.
+
+    `path` is a feedstock or an environment file. A lock that is missing or does not fit is written anew
+    under the `policy` "refresh", and an error under "locked"; "frozen" takes the lock as it is.
+    """
+    with Solver(offline=offline) as solver:
+        usable = usable_lock(Target.of(path, options, selection), policy, solver)
+        location, lock = usable.location, usable.lock
+        if lock.platform != current_platform():
+            message = f"is for {lock.platform}, and this machine is {current_platform()}"
+            fix = "Leave out --platform. Another platform's environment can only be locked and exported."
+            raise InputError(message, file=files.shown(location.lock_file), fix=fix)
+        folder = Path(prefix or location.prefix).resolve()
+        if not prefix:
+            _keep_out_of_sources(location.state_folder)
+        changed = installer.install(lock.packages, folder, channels=usable.channels, worker=solver.worker)
+    return Installed(id=location.id, prefix=folder, lock=lock, changed=changed)
+
+
+def _keep_out_of_sources(folder: Path) -> None:
+    """Neither git nor a recipe whose source is the whole project should pick up gigabytes of compilers."""
+    for name in (".gitignore", ".condapackageignore"):
+        if not (folder / name).exists():
+            files.write_text(folder / name, "*\n")

@@ -1,0 +1,66 @@
+"""Getting the lock of one environment, to install or export it."""
+
+import logging
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from forgeline.conda.solver import Solver
+from forgeline.envs.definition import Location
+from forgeline.envs.lock import NO_LOCK, checked, refreshed
+from forgeline.envs.target import Target
+from forgeline.errors import ForgelineError, InputError
+from forgeline.model import locks
+from forgeline.model.locks import Lock
+from forgeline.rules.check import UNSOLVABLE
+from forgeline.rules.env import STALE_LOCK
+from forgeline.util import files
+
+LockPolicy = Literal["refresh", "locked", "frozen"]
+"""What to do about a lock that does not fit: write it anew, refuse, or use it without looking."""
+
+_log = logging.getLogger(__name__)
+
+
+class StaleLockError(ForgelineError):
+    rule = STALE_LOCK.name
+
+
+class UnsolvableError(ForgelineError):
+    rule = UNSOLVABLE.name
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usable:
+    """A lock that may be installed, with the channels in which to look for its packages."""
+
+    location: Location
+    lock: Lock
+    channels: tuple[str, ...]
+
+
+def usable_lock(target: Target, policy: LockPolicy, solver: Solver) -> Usable:
+    if policy not in get_args(LockPolicy):
+        fix = f"Name one of: {', '.join(get_args(LockPolicy))}."
+        raise InputError(f"{policy!r} is not a policy for locks", fix=fix)
+    if policy == "frozen":
+        location = target.location()
+        if not location.lock_file.exists():
+            fix = target.how_to_lock(location.id)
+            raise StaleLockError(NO_LOCK, file=files.shown(location.lock_file), fix=fix)
+        return Usable(
+            location=location, lock=locks.read(location.lock_file), channels=target.options.channels
+        )
+    definition = target.definition()
+    if policy == "locked":
+        result = checked(target, definition, solver)
+    else:
+        [result] = refreshed(target, [definition], solver)
+    for finding in (*definition.findings, *result.findings):
+        if finding.severity == "error":
+            kind = StaleLockError if result.status == "stale" else UnsolvableError
+            raise kind(finding.message, file=finding.file, fix=finding.fix)
+        _log.warning("%s: %s", finding.place, finding.message)
+    if result.status == "written":
+        _log.info("Wrote %s", files.shown(result.file))
+    assert result.lock is not None
+    return Usable(location=definition.location, lock=result.lock, channels=definition.channels)

@@ -1,0 +1,92 @@
+"""Whether a lock still fits what it was made from. This needs no network."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from forgeline.conda.condarc import Condarc
+from forgeline.conda.solver import Solver
+from forgeline.envs.definition import Definition
+from forgeline.model.locks import Lock
+from forgeline.model.records import Record
+from forgeline.model.specs import spec_name
+
+
+def lock_of(definition: Definition, packages: Sequence[Record], condarc: Condarc) -> Lock:
+    """These packages under the definition's inputs, from which every address is taken out."""
+
+    def without_address(spec: str) -> str:
+        channel, separator, rest = spec.partition("::")
+        return f"{condarc.name(channel)}::{rest}" if separator else spec
+
+    return Lock(
+        platform=definition.location.platform,
+        channels=tuple(dict.fromkeys(map(condarc.name, condarc.expand(definition.channels)))),
+        specs=tuple(map(without_address, definition.specs)),
+        virtual_packages=definition.virtual_packages,
+        variables=definition.variables,
+        packages=tuple(packages),
+    )
+
+
+def misfits(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
+    """Why the lock does not fit, a line for each reason."""
+    wanted = lock_of(definition, (), solver.worker.condarc)
+    return list(_changed_inputs(lock, wanted)) or list(_unmet(lock, solver))
+
+
+def dropped_channels(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
+    """The names of those that the lock was made with, and that are no longer asked for."""
+    wanted = lock_of(definition, (), solver.worker.condarc).channels
+    return [name for name in lock.channels if name not in wanted]
+
+
+def moved_packages(before: Iterable[Record], after: Iterable[Record]) -> list[str]:
+    old, new = ({record.name: record for record in records} for records in (before, after))
+    lines = []
+    for name in sorted(old | new):
+        if name not in new or name not in old:
+            lines.append(f"+ {new[name]}" if name in new else f"- {old[name]}")
+        elif old[name].sha256 != new[name].sha256:
+            lines.append(f"~ {old[name]} -> {new[name].version}-{new[name].build}")
+    return lines
+
+
+def _changed_inputs(lock: Lock, wanted: Lock) -> Iterator[str]:
+    if lock.platform != wanted.platform:
+        yield f"the platform was {lock.platform} and is {wanted.platform}"
+    if lock.channels != wanted.channels:
+        yield f"the channels were {', '.join(lock.channels)} and are {', '.join(wanted.channels)}"
+    yield from _differences("requirement", lock.specs, wanted.specs)
+    yield from _differences("virtual package", lock.virtual_packages, wanted.virtual_packages)
+    yield from _differences("variable", *(map("=".join, it.variables.items()) for it in (lock, wanted)))
+
+
+def _differences(noun: str, before: Iterable[str], after: Iterable[str]) -> Iterator[str]:
+    old, new = set(before), set(after)
+    for name in sorted(set(map(spec_name, old ^ new))):
+        gone, added = (
+            ", ".join(sorted(t for t in s if spec_name(t) == name)) for s in (old - new, new - old)
+        )
+        if gone and added:
+            yield f"the {noun} `{gone}` became `{added}`"
+        else:
+            yield f"the {noun} `{gone or added}` is {'gone' if gone else 'new'}"
+
+
+def _unmet(lock: Lock, solver: Solver) -> Iterator[str]:
+    """Equal inputs prove little of a file that was merged or edited: hold the packages against them."""
+    held = {record.name: record for record in lock.packages}
+    if len(held) < len(lock.packages):
+        yield "it holds two packages of one name"
+    needs = {spec: f"is needed by {record.name}" for record in lock.packages for spec in record.depends}
+    needs |= {spec.rpartition("::")[2]: "is required" for spec in lock.specs}
+    limits = {
+        spec: f"is a constraint of {record.name}" for record in lock.packages for spec in record.constrains
+    }
+    for spec, reason in needs.items():
+        if spec_name(spec) not in held and not spec.startswith("__") and "when=" not in spec:
+            yield f"`{spec}` {reason}, and is missing"
+    checked = {spec: reason for spec, reason in (limits | needs).items() if spec_name(spec) in held}
+    fitting = solver.matches((spec, held[spec_name(spec)]) for spec in checked)
+    for (spec, reason), fits in zip(checked.items(), fitting, strict=True):
+        if not fits and "when=" not in spec:
+            yield f"`{spec}` {reason}, but it holds {held[spec_name(spec)]}"

@@ -1,0 +1,38 @@
+"""What to do about a recipe that cannot be rendered. The builders mostly say only what is wrong."""
+
+import difflib
+import re
+from collections.abc import Sequence
+
+from forgeline.errors import InputError
+from forgeline.feedstock.layout import Recipe
+from forgeline.feedstock.pins import Pins
+from forgeline.util import files
+
+
+def advice_on(error: InputError, recipe: Recipe, configurations: Sequence[Pins]) -> str:
+    lines = files.read_text(recipe.file).split("\n")
+    line = lines[error.line - 1] if error.line and error.line <= len(lines) else ""
+    is_v1 = recipe.builder == "rattler-build"
+    if is_v1 and re.search(r"(?<!\$)\{\{", line):
+        return "In a recipe.yaml, write `${{ ... }}`, with the dollar sign."
+    if "undefined" in error.message:
+        where = "under `context:`" if is_v1 else "with `{% set %}`"
+        return (
+            f"{_similar_key(line, configurations)}Correct the name, or define it {where} or in "
+            "conda_build_config.yaml. For conda-forge's global pins, add --pinning."
+        )
+    if "not valid YAML" in error.message:
+        return "Check the indentation, colons and quotes of that line and those above it."
+    return f"Correct the recipe there; {recipe.builder} refuses it as it is."
+
+
+def _similar_key(line: str, configurations: Sequence[Pins]) -> str:
+    """The slip may as well be in the variant file, which no builder's message points to."""
+    keys = {name: key for pins in configurations for name, key in pins.keys.items()}
+    expressions = " ".join(re.findall(r"\{\{(.*?)\}\}", line)) or line
+    for name in re.findall(r"[A-Za-z_]\w*", re.sub(r"\"[^\"]*\"|'[^']*'", "", expressions)):
+        if name not in keys and (near := difflib.get_close_matches(name, keys, n=1, cutoff=0.85)):
+            key = keys[near[0]]
+            return f"The recipe has {name}, but {files.shown(key.file)}:{key.line} has {key.name}. "
+    return ""

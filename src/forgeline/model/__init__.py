@@ -1,0 +1,1 @@
+"""The data that all commands share: package records, recipe outputs, pins, match specs and locks."""

@@ -1,0 +1,128 @@
+"""The lock format: JSON with one package a line, so that a diff shows which packages moved.
+
+A lock names channels, never hosts. Their addresses come from the user's configuration at install time, so
+one lock serves behind any mirror.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from forgeline.errors import InputError
+from forgeline.model.records import Record
+from forgeline.util import files
+
+VERSION = 1
+
+_REMAKE = "Restore the file, or write it anew with `forgeline env lock --update`."
+_FILE_NAME = re.compile(r"(\w[\w.+-]*)-([\w.+!]+)-([\w.+*]+?)\.(?:conda|tar\.bz2)")
+_OPTIONAL = {
+    "md5": str, "size": int, "build_number": int, "noarch": str, "python_site_packages_path": str,
+    "depends": tuple, "constrains": tuple, "track_features": tuple,
+}  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lock:
+    """A solved environment, with all that installing it needs and what it was solved from."""
+
+    platform: str
+    channels: tuple[str, ...]
+    """Names, in order of priority."""
+    specs: tuple[str, ...]
+    virtual_packages: tuple[str, ...]
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Set when the environment is activated."""
+    packages: tuple[Record, ...]
+
+
+def dumps(lock: Lock) -> str:
+    """The same text for the same environment, in whatever order the solver gave it."""
+    variables = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(lock.variables.items()))
+    packages = sorted(lock.packages, key=lambda record: record.name)
+    fields = {
+        "version": str(VERSION),
+        "platform": json.dumps(lock.platform),
+        "channels": json.dumps(lock.channels),
+        "virtual_packages": json.dumps(sorted(lock.virtual_packages)),
+        "specs": _block("[]", map(json.dumps, sorted(set(lock.specs)))),
+        "variables": _block("{}", variables),
+        "packages": _block("[]", (json.dumps(_entry(record)) for record in packages)),
+    }
+    return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in fields.items()) + "\n}\n"
+
+
+def write(path: Path, lock: Lock) -> None:
+    files.write_text(path, dumps(lock))
+
+
+def read(path: Path) -> Lock:
+    try:
+        return _lock(json.loads(files.read_text(path)), path)
+    except json.JSONDecodeError as error:
+        cause = "a merge conflict is unresolved" if error.doc.startswith("<<<<<<<", error.pos) else error.msg
+        raise InputError(
+            f"is not a lock: {cause}", file=files.shown(path), line=error.lineno, fix=_REMAKE
+        ) from error
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"is not a lock: {error}", file=files.shown(path), fix=_REMAKE) from error
+
+
+def _block(brackets: str, items: Iterable[str]) -> str:
+    lines = ",\n".join(f"    {item}" for item in items)
+    return f"{brackets[0]}\n{lines}\n  {brackets[1]}" if lines else brackets
+
+
+def _entry(record: Record) -> dict[str, object]:
+    place = {"file": record.file_name, "channel": record.channel, "subdir": record.subdir}
+    optional = {key: value for key in _OPTIONAL if (value := getattr(record, key))}
+    return {**place, "sha256": record.sha256, **optional}
+
+
+def _lock(data: object, path: Path) -> Lock:
+    if (version := _field(data, "version", int)) != VERSION:
+        message = f"has lock format {version}, and this forgeline reads format {VERSION}"
+        raise InputError(
+            message, file=files.shown(path), fix="Upgrade forgeline." if version > VERSION else _REMAKE
+        )
+    variables = _field(data, "variables", dict)
+    return Lock(
+        platform=_field(data, "platform", str),
+        channels=_field(data, "channels", tuple),
+        specs=_field(data, "specs", tuple),
+        virtual_packages=_field(data, "virtual_packages", tuple),
+        variables={key: _field(variables, key, str) for key in variables},
+        packages=tuple(_record(entry) for entry in _field(data, "packages", list)),
+    )
+
+
+def _record(entry: Any) -> Record:
+    file_name = _field(entry, "file", str)
+    if not (parts := _FILE_NAME.fullmatch(file_name)):
+        raise ValueError(f"{file_name!r} is not the file name of a conda package")
+    for key, pattern in (("sha256", "[0-9a-f]{64}"), ("subdir", r"[\w-]+"), ("md5", "([0-9a-f]{32})?")):
+        if not re.fullmatch(pattern, str(entry.get(key, ""))):
+            raise ValueError(f"{file_name} has no valid {key}")
+    return Record(
+        name=parts[1],
+        version=parts[2],
+        build=parts[3],
+        file_name=file_name,
+        channel=_field(entry, "channel", str),
+        subdir=_field(entry, "subdir", str),
+        sha256=_field(entry, "sha256", str),
+        **{key: _field(entry, key, kind) for key, kind in _OPTIONAL.items() if key in entry},
+    )
+
+
+def _field(data: object, key: str, kind: type) -> Any:
+    """The value under `key`, which must be of that kind; `tuple` stands for a list of strings."""
+    value = data.get(key) if isinstance(data, dict) else None
+    if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
+        return tuple(value)
+    if not isinstance(value, kind):
+        raise ValueError(f"{key!r} is missing or of the wrong type")
+    return value

@@ -1,0 +1,144 @@
+"""What either builder says a recipe would make, in one shape."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from forgeline.model.records import Record
+
+Scalar = str | int | bool
+"""A variant value as the builder types it. The type is part of a package's hash."""
+
+VariantConfig = Mapping[str, object]
+"""A variant file's content, with no selectors left in it."""
+
+
+def as_text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pin:
+    """`pin_compatible` or `pin_subpackage`: a spec that follows from another package's version."""
+
+    name: str
+    lower: str | None = None
+    upper: str | None = None
+    """Each bound is a version, or a pattern such as `x.x`."""
+    exact: bool = False
+    build: str | None = None
+
+    def spec(self, version: str, build: str) -> str:
+        if self.exact:
+            return f"{self.name} =={version} {build}"
+        bounds = []
+        if self.lower:
+            bounds.append(f">={'.'.join(_kept(version, self.lower))}")
+        if self.upper:
+            bounds.append(f"<{_next(version, self.upper) if _is_pattern(self.upper) else self.upper}")
+        return f"{self.name} {','.join(bounds) or '*'} {self.build or ''}".rstrip()
+
+
+def _is_pattern(bound: str) -> bool:
+    return set(bound) <= set("x.")
+
+
+def _kept(version: str, bound: str) -> list[str]:
+    return version.partition("+")[0].split(".")[: bound.count("x")] if _is_pattern(bound) else [bound]
+
+
+def _next(version: str, pattern: str) -> str:
+    *head, last = (_kept(version, pattern) + ["0"] * pattern.count("x"))[: pattern.count("x")]
+    last = re.sub(r"(\d+)(\D\w*)?$", lambda found: f"{int(found[1]) + 1}{'a' if found[2] else '.0a0'}", last)
+    return ".".join([*head, last])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Requirements:
+    """Match specs, before any run_exports. The variant's pins are applied to `build` and `host`."""
+
+    build: tuple[str, ...] = ()
+    host: tuple[str, ...] = ()
+    run: tuple[str, ...] = ()
+    constraints: tuple[str, ...] = ()
+    compatible: tuple[Pin, ...] = ()
+    """Run requirements that wait for the solved host environment."""
+    run_exports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    """By kind, spelt as in run_exports.json: weak, strong, noarch, weak_constrains, strong_constrains."""
+    ignore_run_exports: tuple[str, ...] = ()
+    ignore_run_exports_from: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class TestRequirements:
+    """What one test needs beside the package. `build` is an environment of its own."""
+
+    __test__ = False
+
+    run: tuple[str, ...] = ()
+    build: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildScript:
+    text: str = ""
+    file: str = ""
+    """In place of `text`: a path from the recipe's folder. A builder's default one need not exist."""
+    is_bash: bool = True
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Output:
+    """One package of a rendered recipe."""
+
+    name: str
+    version: str
+    build: str
+    build_number: int
+    subdir: str
+    noarch: str = ""
+    track_features: tuple[str, ...] = ()
+    config: Mapping[str, str] = field(default_factory=dict)
+    """The variant keys that this output uses."""
+    requirements: Requirements = field(default_factory=Requirements)
+    tests: tuple[TestRequirements, ...] = ()
+    scripts: tuple[BuildScript, ...] = field(default=(), repr=False)
+    """Its own, after those of the staging outputs that it inherits from."""
+    shared_build: "Output | None" = field(default=None, repr=False)
+    """The top level of a meta.yaml, where that is built before the outputs and is no package itself."""
+    recipe: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    """The whole rendered recipe, in the builder's own layout."""
+
+    @property
+    def stem(self) -> str:
+        """The file name without its extension."""
+        return f"{self.name}-{self.version}-{self.build}"
+
+    @property
+    def record(self) -> Record:
+        """The package as far as it is known before solving: without what run_exports would add."""
+        return Record(
+            name=self.name,
+            version=self.version,
+            build=self.build,
+            build_number=self.build_number,
+            subdir=self.subdir,
+            depends=self.requirements.run,
+            constrains=self.requirements.constraints,
+            track_features=self.track_features,
+            noarch=self.noarch,
+        )
+
+
+def normal_key(key: str) -> str:
+    """The builders take `-`, `.` and `_` in a variant key for the same."""
+    return re.sub(r"[-.]", "_", key)
+
+
+def pinned(spec: str, config: Mapping[str, str]) -> str:
+    """A build or host requirement that is a bare name takes its version from the variant."""
+    if (value := config.get(normal_key(spec))) is None:
+        return spec
+    return f"{spec} {value}.*" if re.fullmatch(r"[\w.]+", value) else f"{spec} {value}"

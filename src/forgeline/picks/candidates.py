@@ -1,0 +1,87 @@
+"""The build that a machine got, beside the builds that it did not get."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from forgeline.audit.labels import says_cpu
+from forgeline.cuda import Arch, Machine
+from forgeline.model.records import Record
+from forgeline.picks.builds import Rank, is_another_flavour, is_gpu_build, one_of_each, toolkit_of
+from forgeline.picks.model import Choice
+from forgeline.picks.query import Question
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contest:
+    """Whether a loser could have been installed is always put to the solver, never guessed."""
+
+    question: Question
+    machine: Machine
+    winner: Record
+    ranks: Mapping[Record, Rank]
+    """Every build that the specs allow, best first."""
+
+    @cached_property
+    def losers(self) -> list[Record]:
+        return [record for record in self.ranks if str(record) != str(self.winner)]
+
+    @cached_property
+    def rank(self) -> Rank:
+        return next(rank for record, rank in self.ranks.items() if str(record) == str(self.winner))
+
+    def choice(self) -> Choice:
+        """The runner-up is the best of the losers, passing over the winner's twins if there are others."""
+        best = min(self.losers, key=self._is_twin, default=None)
+        if best is None:
+            return Choice(record=self.winner)
+        reason = self.question.obstacle_to(best, self.machine) or self._outranked(best)
+        return Choice(record=self.winner, runner_up=best, lost_because=reason)
+
+    def ties(self) -> list[Record]:
+        """The builds of another kind that rank as high as the winner, and that the machine could install."""
+        equals = (
+            record for record in self.losers if self.ranks[record] == self.rank and not self._is_twin(record)
+        )
+        return list(self._installable(equals, self.question))
+
+    def cpu_alternative(self) -> Record | None:
+        builds = one_of_each(cpu_siblings(self.winner, self.losers), self.winner)
+        return next(self._installable(builds, self.question), None)
+
+    def gpu_alternative(self) -> Record | None:
+        """The best GPU build that suits both the machine's driver and its GPU."""
+        builds = one_of_each(
+            (r for r in self.losers if is_gpu_build(r) and self._toolkit_suits(r)), self.winner
+        )
+        return next(self._installable(builds, replace(self.question, cuda_arch=True)), None)
+
+    def _is_twin(self, record: Record) -> bool:
+        return self.ranks[record] == self.rank and not is_another_flavour(record, self.winner)
+
+    def _toolkit_suits(self, record: Record) -> bool:
+        toolkit, driver, gpu = toolkit_of(record), self.machine.cuda, self.machine.gpu
+        if toolkit and driver and driver < toolkit.min_driver_cuda:
+            return False
+        return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
+
+    def _installable(self, records: Iterable[Record], question: Question) -> Iterator[Record]:
+        return (record for record in records if not question.obstacle_to(record, self.machine))
+
+    def _outranked(self, loser: Record) -> str:
+        own, other = self.rank, self.ranks[loser]
+        if other > own:
+            return "ranks higher, but needs other builds of the rest"
+        if other.features < own.features:
+            return f"is put last by track_features ({', '.join(loser.track_features)})"
+        if other.version < own.version:
+            return "is an older version"
+        if other.build_number < own.build_number:
+            return f"has a lower build number ({loser.build_number} < {self.winner.build_number})"
+        return "ties, so its dependencies' versions or its upload time decided"
+
+
+def cpu_siblings(build: Record, others: Iterable[Record]) -> list[Record]:
+    """A build of another version may just have left CUDA unsaid, so it counts only if it says `cpu`."""
+    cpu_builds = (record for record in others if not is_gpu_build(record))
+    return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]

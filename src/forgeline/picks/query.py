@@ -1,0 +1,117 @@
+"""One set of specs and channels, put to the solver for different machines."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from forgeline.conda.solver import Request, Solution, Solver, Unsolvable, virtual_packages
+from forgeline.cuda import Machine, Version
+from forgeline.model.records import Record
+from forgeline.model.specs import floor_of, spec_name
+from forgeline.picks.builds import Rank, one_of_each, rank_of
+
+_DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
+_NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)
+_NEW_ENOUGH_GLIBC = Version(2, 999)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Question:
+    solver: Solver
+    specs: tuple[str, ...]
+    channels: tuple[str, ...]
+    platform: str
+    cuda_arch: bool
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys(map(spec_name, self.specs)))
+
+    def solve(self, machines: Sequence[Machine]) -> list[Solution | Unsolvable]:
+        answers = self.solver.solve([self._request(machine) for machine in machines])
+        return [
+            self._with_fewest_features(answer, machine) if isinstance(answer, Solution) else answer
+            for machine, answer in zip(machines, answers, strict=True)
+        ]
+
+    def why_not(self, answer: Unsolvable, machine: Machine) -> str:
+        """Why the machine gets nothing. Where a newer glibc is all it takes, the driver is not to blame."""
+        [trial] = self.solve([replace(machine, glibc=_NEW_ENOUGH_GLIBC)])
+        records = trial.records if isinstance(trial, Solution) else ()
+        floors = (floor_of(record, "__glibc") for record in records)
+        needed = max(filter(None, floors), default=machine.glibc)
+        if needed > machine.glibc:
+            return f"needs __glibc >={needed}, and the machine has {machine.glibc}"
+        return _obstacle(answer, machine)
+
+    def obstacle_to(self, build: Record, machine: Machine) -> str:
+        """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
+        [answer] = self.solver.solve([self._request(machine, build)])
+        return _obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
+
+    def builds(self, name: str) -> dict[Record, Rank]:
+        """The builds of a package that the specs allow, best first."""
+        specs = [spec for spec in self.specs if spec_name(spec) == name] or [name]
+        first, *others = (self.solver.search([spec], self.channels, self.platform) for spec in specs)
+        allowed = set(first).intersection(*others)
+        # Channel priority is strict, and a build may be there in both package formats.
+        records = {str(r): r for r in reversed(first) if r in allowed and r.channel == first[0].channel}
+        versions = self.solver.version_ranks({record.version for record in records.values()})
+        ranks = {record: rank_of(record, versions) for record in reversed(records.values())}
+        return dict(sorted(ranks.items(), key=lambda item: item[1], reverse=True))
+
+    def _with_fewest_features(self, solution: Solution, machine: Machine) -> Solution:
+        """conda and micromamba count a build's track features, but py-rattler only asks whether it has any.
+
+        `down_prioritize_variant` relies on the count, so redo those choices: first for the packages asked
+        for, then for each dependency.
+        """
+        settled: list[Record] = []
+        for name in dict.fromkeys([*self.names, *(r.name for r in solution.records if r.track_features)]):
+            for build in self._with_fewer_features(solution.get(name)):
+                [answer] = self.solver.solve([self._request(machine, *settled, build)])
+                if isinstance(answer, Solution):
+                    solution = answer
+                    break
+            if name in self.names and (winner := solution.get(name)):
+                settled.append(winner)
+        return solution
+
+    def _with_fewer_features(self, record: Record | None) -> list[Record]:
+        if record is None or len(record.track_features) < 2:
+            return []
+        builds = self.builds(record.name)
+        return one_of_each(
+            (b for b in builds if 0 < len(b.track_features) < len(record.track_features)), record
+        )
+
+    def _request(self, machine: Machine, *pinned: Record) -> Request:
+        cuda = str(machine.cuda) if machine.cuda else None
+        virtual = virtual_packages(self.platform, glibc=str(machine.glibc), cuda=cuda)
+        if self.cuda_arch and machine.gpu:
+            virtual += (f"__cuda_arch={machine.gpu.capability}",)
+        specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
+        return Request(specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual)
+
+
+def _obstacle(answer: Unsolvable, machine: Machine) -> str:
+    """The solver's tree of causes as one clause, which blames the machine where the machine is to blame."""
+    if match := _NO_MATCH.search(answer.explanation):
+        return f"nothing in the channels matches {match[1]}"
+    dead_ends = [(spec.removesuffix(" *"), how) for spec, how in _DEAD_END.findall(answer.explanation)]
+    has = {
+        "__cuda": machine.cuda,
+        "__glibc": machine.glibc,
+        "__cuda_arch": machine.gpu and machine.gpu.capability,
+    }
+    # Builds can fail for different reasons: the GPU builds for the driver, the CPU builds for glibc.
+    unmet = {name: spec for spec, _ in reversed(dead_ends) if (name := spec_name(spec)) in has}
+    if unmet:
+        clauses = (
+            f"needs {unmet[name]}, and the machine has {has[name] or 'none'}" for name in sorted(unmet)
+        )
+        return "; or ".join(clauses)
+    if not dead_ends:
+        return " ".join(answer.explanation.split())
+    spec, how = dead_ends[0]
+    return f"needs {spec}, which {'conflicts with the rest' if 'conflicts' in how else 'is not to be had'}"

@@ -1,0 +1,51 @@
+"""Reading a git repository. Its index and work tree are left as they are."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from forgeline.errors import InputError, UnavailableError
+from forgeline.util import files, process
+
+
+def commit_of(top: Path, revision: str) -> str:
+    arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+    return _git(top, *arguments, failure=f"the repository has no revision {revision}").strip()
+
+
+def fork_point(top: Path, revision: str) -> str:
+    """The last commit that HEAD shares with a revision, so that what happened there since does not count."""
+    failure = f"HEAD has no commit in common with {revision}"
+    return _git(top, "merge-base", commit_of(top, revision), "HEAD", failure=failure).strip()
+
+
+def changed_files(top: Path, commit: str) -> set[Path]:
+    """What differs between a commit and the work tree: deleted and untracked files too."""
+    tracked = _git(top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+    untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
+    return {top / name for name in (tracked + untracked).split("\0") if name}
+
+
+@contextmanager
+def checked_out(top: Path, commit: str) -> Iterator[Path]:
+    """A temporary folder with the files of a commit."""
+    with tempfile.TemporaryDirectory(prefix="forgeline-git-") as scratch:
+        tree, own_index = Path(scratch).resolve() / "tree", {"GIT_INDEX_FILE": f"{scratch}/index"}
+        tree.mkdir()
+        _git(top, "read-tree", commit, variables=own_index)
+        _git(top, "checkout-index", "--all", f"--prefix={tree}/", variables=own_index)
+        yield tree
+
+
+def _git(top: Path, *arguments: str, failure: str = "", variables: Mapping[str, str] | None = None) -> str:
+    if not shutil.which("git"):
+        raise UnavailableError("git is not installed", fix="Install it, to compare with a revision.")
+    environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
+    done = process.run(["git", *arguments], cwd=top, env=environment)
+    if done.status:
+        fix = "Check the revision's name. A shallow clone may lack it: fetch the whole history."
+        raise InputError(done.stderr.strip() or failure, fix=fix, file=files.shown(top))
+    return done.stdout

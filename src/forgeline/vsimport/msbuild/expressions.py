@@ -1,0 +1,202 @@
+"""Expansion of `$(Property)`, `%(Metadata)` and `@(Item)`.
+
+Text goes in and comes out `%XX`-escaped, as in MSBuild, so that an escaped `;` never splits a list.
+What is malformed raises ValueError; the caller knows the place.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+from forgeline.vsimport.msbuild import functions, paths
+from forgeline.vsimport.msbuild.functions import Result, UnsupportedError
+from forgeline.vsimport.msbuild.model import Item
+from forgeline.vsimport.msbuild.text import escape, unescape
+
+MAX_NESTING = 50
+
+MetadataLookup: TypeAlias = Callable[[str | None, str], str | None]
+"""From the item type, if the reference has one, and the name to the escaped value."""
+
+NAME = r"[A-Za-z_][\w-]*+"
+_QUOTES = "'\"`"
+_METADATA = re.compile(rf"@\([^()']*+'[^']*+'|%\(\s*(?:(?P<type>{NAME})\s*\.\s*)?(?P<name>{NAME})\s*\)")
+_ITEMS = re.compile(r"@\(\s*([A-Za-z_](?:\w|-(?!>))*+)\s*(?:->\s*'([^']*)'\s*)?(?:,\s*'([^']*)'\s*)?\)")
+_SUBJECT = re.compile(rf"\s*(?:\[(?P<owner>[\w.]+)\]\s*::\s*)?(?P<name>{NAME})\s*")
+_MEMBER = re.compile(rf"\.\s*(?P<name>{NAME})\s*|\[(?P<index>\d{{1,9}})\]\s*")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Scope:
+    """What an expression can see. Where `metadata` or `items` gives None, the reference stays as it is."""
+
+    project_folder: Path
+    file_folder: Path
+    property: Callable[[str], str]
+    metadata: MetadataLookup = lambda item_type, name: None
+    items: Callable[[str], Sequence[Item] | None] = lambda item_type: None
+    unsupported: Callable[[str], None] = lambda expression: None
+    """Told of each expression that we cannot evaluate and take as empty."""
+
+
+def expand(text: str, scope: Scope) -> str:
+    text = _expand_properties(expand_metadata(text, scope), scope, 0)
+    return _substitute(_ITEMS, text, lambda match: _item_list(match, scope))
+
+
+def expand_metadata(text: str, scope: Scope) -> str:
+    return _substitute(
+        _METADATA, text, lambda match: scope.metadata(match["type"], match["name"]) if match["name"] else None
+    )
+
+
+def metadata_of(item: Item) -> MetadataLookup:
+    return lambda _, name: well_known_metadata(item.identity, item.path, name) or item.metadata[name].escaped
+
+
+def well_known_metadata(identity: str, path: Path | None, name: str) -> str | None:
+    """The metadata that every item has, by its name and place."""
+    file, extension = paths.file_name(identity), paths.extension(identity)
+    folder = identity.removesuffix(file)
+    known = {
+        "identity": identity,
+        "filename": file.removesuffix(extension),
+        "extension": extension,
+        "relativedir": folder,
+        "fullpath": str(path or identity),
+        "rootdir": "/" if path else "",
+        "directory": f"{path.parent}/"[1:] if path else folder,
+    }
+    return escape(known[name.lower()]) if name.lower() in known else None
+
+
+def closing_parenthesis(text: str, opening: int) -> int | None:
+    depth, index = 0, opening
+    while index < len(text):
+        character = text[index]
+        if character in _QUOTES:
+            index = text.find(character, index + 1)
+            if index < 0:
+                return None
+        depth += (character == "(") - (character == ")")
+        if depth == 0:
+            return index
+        index += 1
+    return None
+
+
+def _substitute(pattern: re.Pattern[str], text: str, value: Callable[[re.Match[str]], str | None]) -> str:
+    length = len(text)
+
+    def replacement(match: re.Match[str]) -> str:
+        nonlocal length
+        found = value(match)
+        length += len(found or "")
+        functions.check_length(length)
+        return match.group() if found is None else found
+
+    return pattern.sub(replacement, text)
+
+
+def _item_list(match: re.Match[str], scope: Scope) -> str | None:
+    item_type, transform, separator = match.groups()
+    items = scope.items(item_type)
+    if items is None:
+        return None
+
+    def transformed(item: Item) -> str:
+        return expand_metadata(transform or "%(Identity)", replace(scope, metadata=metadata_of(item)))
+
+    functions.check_length(len(items) * len(match.group()))
+    return (";" if separator is None else separator).join(map(transformed, items))
+
+
+def _expand_properties(text: str, scope: Scope, depth: int) -> str:
+    if depth > MAX_NESTING:
+        raise ValueError(f"expressions are nested more than {MAX_NESTING} deep")
+    pieces, position, length = [], 0, 0
+    while (start := text.find("$(", position)) >= 0:
+        end = closing_parenthesis(text, start + 1)
+        if end is None:
+            break
+        try:
+            value = _evaluate(text[start + 2 : end], scope, depth)
+        except UnsupportedError:
+            scope.unsupported(text[start : end + 1])
+            value = ""
+        pieces += [text[position:start], value]
+        position, length = end + 1, length + len(value)
+        functions.check_length(length)
+    return "".join([*pieces, text[position:]])
+
+
+def _evaluate(body: str, scope: Scope, depth: int) -> str:
+    if not body.strip() or body.lower().startswith("registry:"):
+        return ""
+    subject = _SUBJECT.match(body)
+    if not subject:
+        raise ValueError(f"$({body}) is neither a property nor a property function")
+    if not subject["owner"] and subject.end() == len(body):
+        return scope.property(subject["name"])
+    result, position = _first_result(body, subject, scope, depth)
+    while member := _MEMBER.match(body, position):
+        if member["name"]:
+            arguments, position = _arguments(body, member.end(), scope, depth)
+            result = functions.call_member(result, member["name"], arguments)
+        else:
+            result, position = _element(result, int(member["index"])), member.end()
+    if body[position:].strip():
+        raise ValueError(f"$({body}) cannot be read from '{body[position:]}' on")
+    if subject["owner"] and subject["name"].lower() == "unescape":
+        return functions.as_text(result)
+    return ";".join(map(escape, result)) if isinstance(result, list) else escape(functions.as_text(result))
+
+
+def _first_result(body: str, subject: re.Match[str], scope: Scope, depth: int) -> tuple[Result, int]:
+    owner, name = subject["owner"], subject["name"]
+    if not owner:
+        return unescape(scope.property(name)), subject.end()
+    arguments, position = _arguments(body, subject.end(), scope, depth)
+    if name.lower() == "getenvironmentvariable" and arguments:
+        return unescape(scope.property(arguments[0])), position
+    folders = {"project": scope.project_folder, "here": scope.file_folder}
+    return functions.call_static(owner, name, arguments, **folders), position
+
+
+def _element(result: Result, index: int) -> str:
+    if not isinstance(result, str | list) or index >= len(result):
+        raise ValueError(f"'{functions.as_text(result)}' has no element [{index}]")
+    return result[index]
+
+
+def _arguments(body: str, position: int, scope: Scope, depth: int) -> tuple[list[str], int]:
+    """The values in the parentheses at `position`, if there are any, and where the text goes on."""
+    if not body.startswith("(", position):
+        return [], position
+    end = closing_parenthesis(body, position)
+    if end is None:
+        raise ValueError(f"$({body}) lacks a closing parenthesis")
+    written = _split_arguments(body[position + 1 : end])
+    return [unescape(_expand_properties(argument, scope, depth + 1)) for argument in written], end + 1
+
+
+def _split_arguments(text: str) -> list[str]:
+    pieces, start, index = [], 0, 0
+    while index < len(text):
+        if text[index] in _QUOTES:
+            index = max(text.find(text[index], index + 1), index)
+        elif text[index] == "(":
+            index = closing_parenthesis(text, index) or index
+        elif text[index] == ",":
+            pieces.append(text[start:index])
+            start = index + 1
+        index += 1
+    return [_unquoted(piece.strip()) for piece in [*pieces, text[start:]]] if text.strip() else []
+
+
+def _unquoted(argument: str) -> str:
+    if len(argument) > 1 and argument[0] in _QUOTES and argument[0] == argument[-1]:
+        return argument[1:-1]
+    return "" if argument == "null" else argument

@@ -1,0 +1,193 @@
+"""An evaluated Visual Studio project. Both file formats are read into MSBuild's vocabulary."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from forgeline.errors import InputError
+from forgeline.util.files import shown
+from forgeline.vsimport.msbuild.text import split_list, unescape
+
+EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
+
+RemarkKind = Literal[
+    "applied",  # It had its effect on other values, as an import has.
+    "inactive",  # It has no effect in this configuration.
+    "stood-in",  # An import of Visual Studio's or CUDA's, for which we have our own defaults.
+    "not-imported",  # An import that only a Windows machine has.
+    "target",  # A <Target>, with its tasks as the detail. We run none.
+    "unsupported",  # An element or a function that we cannot evaluate.
+    "switch",  # An unset property that a false condition reads.
+]
+
+
+@dataclass(frozen=True, order=True)
+class Place:
+    file: Path
+    line: int
+
+    def error(self, message: str, *, fix: str) -> InputError:
+        return InputError(message, fix=fix, file=shown(self.file), line=self.line)
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Give this place to the ValueError of an expression that cannot be evaluated."""
+        try:
+            yield
+        except ValueError as error:
+            raise self.error(str(error), fix=EXPRESSION_FIX) from error
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Value:
+    """One assignment to a property or to a tool's setting, expanded, with the assignments before it."""
+
+    name: str
+    escaped: str
+    place: Place | None = None
+    """None for what Visual Studio or the command line supplies."""
+    condition: str = ""
+    unset: tuple[str, ...] = ()
+    """The properties that it names and that had no value."""
+    previous: "Value | None" = field(default=None, repr=False)
+
+    @cached_property
+    def text(self) -> str:
+        return unescape(self.escaped).strip()
+
+    @cached_property
+    def entries(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(unescape(entry) for entry in split_list(self.escaped)))
+
+    def history(self) -> Iterator["Value"]:
+        """This assignment and the earlier ones, newest first."""
+        value: Value | None = self
+        while value:
+            yield value
+            value = value.previous
+
+    def origin(self, part: str) -> "Value":
+        """The assignment that brought in one entry of a list, or one word of a command line."""
+        history = list(self.history())[::-1]
+        holders = [value for value in history if part in value.entries]
+        holders = holders or [value for value in history if part in value.text]
+        written = (value for value in holders if value.place and not value._only_inherits(part))
+        return next(written, holders[0] if holders else self)
+
+    def _only_inherits(self, part: str) -> bool:
+        inherited = self.previous.text if self.previous else ""
+        return inherited in self.text and self.text.count(part) == inherited.count(part)
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    """Properties, or one tool's settings. Names ignore case, and what is not set is empty."""
+
+    values: Mapping[str, Value] = field(default_factory=dict)
+    """By lower-case name."""
+
+    def __iter__(self) -> Iterator[Value]:
+        return iter(self.values.values())
+
+    def __getitem__(self, name: str) -> Value:
+        return self.values.get(name.lower()) or Value(name=name, escaped="")
+
+    def is_true(self, name: str) -> bool:
+        return self[name].text.lower() == "true"
+
+    def is_false(self, name: str) -> bool:
+        return self[name].text.lower() == "false"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Item:
+    type: str
+    identity: str
+    path: Path | None
+    """In the case that the disk has. None for a place that only a Windows machine has."""
+    metadata: Settings
+    place: Place
+
+    def is_a(self, *types: str) -> bool:
+        return self.type.lower() in (name.lower() for name in types)
+
+    @property
+    def excluded(self) -> bool:
+        return self.metadata.is_true("ExcludedFromBuild")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A command that an <Exec> in one of the project's targets would run."""
+
+    command: Value
+    folder: Path | None
+    item: Item | None
+    """The item that it runs for, if it runs once for each of a type."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    """Something in the files that gave no value: so that a reader of the model can still account for it."""
+
+    kind: RemarkKind
+    name: str
+    detail: str = ""
+    place: Place
+
+
+@dataclass(frozen=True, kw_only=True)
+class Configuration:
+    name: str
+    """Such as `Release|x64`."""
+    folder: Path
+    place: Place
+    properties: Settings
+    tools: Mapping[str, Settings]
+    """The item definitions, by lower-case item type."""
+    items: tuple[Item, ...]
+    tasks: tuple[Task, ...] = ()
+    used_properties: frozenset[str]
+    """Lower-case names of the properties that some expression reads."""
+    remarks: tuple[Remark, ...]
+
+    def tool(self, name: str) -> Settings:
+        return self.tools.get(name.lower(), Settings())
+
+    def built(self, *types: str) -> list[Item]:
+        return [item for item in self.items if item.is_a(*types) and not item.excluded]
+
+    @property
+    def kind(self) -> str:
+        return self.properties["ConfigurationType"].text or "Application"
+
+    @property
+    def sources(self) -> list[Item]:
+        return self.built("ClCompile", "CudaCompile")
+
+    @property
+    def linker(self) -> Settings:
+        return self.tool("Lib" if self.kind.lower() == "staticlibrary" else "Link")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Project:
+    path: Path
+    name: str
+    configurations: Mapping[str, Configuration]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Environment:
+    """What a project sees of the machine. It never sees this process's environment variables."""
+
+    properties: Mapping[str, str] = field(default_factory=dict)
+    """Global properties, which win over the files."""
+    defaults: Mapping[str, str] = field(default_factory=dict)
+    """Properties that the files may set anew."""
+    is_installed: Callable[[str], bool] = lambda name: False
+    """Whether a property such as OPENCV_PATH names a library that is to count as installed.
+    Unless the files set it, its value is then `<OPENCV_PATH>`, a folder in which everything exists."""

@@ -1,0 +1,65 @@
+"""The properties of one evaluation, and who wins: global ones, then the files, then the machine."""
+
+import re
+from pathlib import Path
+
+from forgeline.vsimport.msbuild import paths
+from forgeline.vsimport.msbuild.model import Environment, Value
+from forgeline.vsimport.msbuild.text import escape
+
+MAX_EXPANDED_CHARACTERS = 2**25
+
+
+class Properties:
+    def __init__(self, environment: Environment, fixed: dict[str, str]) -> None:
+        self.values = {
+            name.lower(): Value(name=name, escaped=text) for name, text in environment.defaults.items()
+        }
+        self.used: set[str] = set()
+        self.declared: set[str] = set()
+        """Lower-case names that the files may set. We do not supply these, so that their defaults apply."""
+        self._is_installed = environment.is_installed
+        self._installed_folders: list[str] = []
+        self._characters_left = MAX_EXPANDED_CHARACTERS
+        fixed = {**environment.properties, **fixed}
+        self._fixed = {name.lower() for name in fixed}
+        self.values |= {name.lower(): Value(name=name, escaped=text) for name, text in fixed.items()}
+
+    def read(self, name: str) -> str | None:
+        """The escaped value, or None if there is none."""
+        self.used.add(name.lower())
+        if value := self.values.get(name.lower()):
+            return value.escaped
+        return f"<{name}>" if name.lower() not in self.declared and self._is_installed(name) else None
+
+    def is_fixed(self, name: str) -> bool:
+        return name.lower() in self._fixed
+
+    def assign(self, value: Value) -> None:
+        self.values[value.name.lower()] = value
+        if re.match(r"[A-Za-z]:\\", value.text) and self._is_installed(value.name):
+            self._installed_folders.append(value.text.lower())
+
+    def exists(self, text: str, folder: Path) -> bool:
+        if text.strip().lower().startswith(("<", *self._installed_folders)):
+            return True
+        return paths.exists(paths.locate(text, folder))
+
+    def spend(self, expanded: str) -> str:
+        """Count expanded text, since many values of a lawful length can also fill the memory."""
+        self._characters_left -= len(expanded)
+        if self._characters_left < 0:
+            raise ValueError(f"the project expands to more than {MAX_EXPANDED_CHARACTERS} characters")
+        return expanded
+
+
+def describing(path: Path, prefix: str) -> dict[str, str]:
+    """The properties by which Visual Studio describes a file, such as SolutionDir and SolutionName."""
+    parts = {
+        "Dir": f"{path.parent}/",
+        "Path": path,
+        "FileName": path.name,
+        "Name": path.stem,
+        "Ext": path.suffix,
+    }
+    return {prefix + name: escape(str(text)) for name, text in parts.items()}

@@ -1,0 +1,97 @@
+"""The .sln format: projects, their dependencies, and what each configuration builds."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline.errors import InputError
+from forgeline.util.files import read_text
+from forgeline.vsimport.msbuild import paths
+from forgeline.vsimport.msbuild.model import Place
+
+PROJECT_SUFFIXES = (".vcxproj", ".vcproj")
+
+_FOLDER_TYPE = "{2150E333-8FDC-42A3-9474-1A3956D46DE8}"
+_PROJECT = re.compile(r'Project\("([^"]*)"\)\s*=\s*"([^"]*)"\s*,\s*"([^"]*)"\s*,\s*"([^"]*)"')
+_SECTION = re.compile(r"(?:Project|Global)Section\((\w+)\)")
+_BUILD = re.compile(r"(\{[^}]*\})\.(.+)\.Build\.0")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Member:
+    name: str
+    path: Path
+    place: Place
+    dependencies: tuple[Path, ...]
+    builds: Mapping[str, str]
+    """For each solution configuration that builds the project, the project's own configuration."""
+
+    @property
+    def is_cpp(self) -> bool:
+        return self.path.suffix.lower() in PROJECT_SUFFIXES
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    path: Path
+    configurations: Mapping[str, Place]
+    members: Mapping[Path, Member]
+
+
+def read_solution(path: Path) -> Solution:
+    lines = [line.strip() for line in read_text(path).split("\n")]
+    if not any(line.startswith("Microsoft Visual Studio Solution File") for line in lines[:5]):
+        raise Place(path, 1).error(
+            "is not a solution: it lacks the line 'Microsoft Visual Studio Solution File'",
+            fix="Restore the file, or import one of its .vcxproj files.",
+        )
+    projects: dict[str, tuple[str, Path, Place]] = {}
+    needs: dict[str, list[str]] = {}
+    builds: dict[str, dict[str, str]] = {}
+    configurations: dict[str, Place] = {}
+    section = guid = ""
+    for number, line in enumerate(lines, 1):
+        key, _, value = (part.strip() for part in line.partition("="))
+        if line.startswith("Project("):
+            if not (project := _PROJECT.match(line)):
+                fix = 'Write it as Project("{TYPE}") = "NAME", "FILE", "{GUID}".'
+                raise Place(path, number).error("this Project line lacks its name, file or GUID", fix=fix)
+            guid = project[4].upper()
+            if project[1].upper() != _FOLDER_TYPE:
+                file = paths.locate(project[3], path.parent) or path.parent / project[3]
+                projects[guid] = (project[2], file, Place(path, number))
+        elif opening := _SECTION.match(line):
+            section = opening[1]
+        elif line.startswith("End"):
+            section = ""
+        elif section == "ProjectDependencies":
+            needs.setdefault(guid, []).append(key.upper())
+        elif section == "SolutionConfigurationPlatforms" and value:
+            configurations[key] = Place(path, number)
+        elif section == "ProjectConfigurationPlatforms" and (build := _BUILD.fullmatch(key)):
+            builds.setdefault(build[1].upper(), {})[build[2]] = value
+    members = {
+        file: Member(
+            name=name,
+            path=file,
+            place=place,
+            dependencies=tuple(projects[other][1] for other in needs.get(guid, ()) if other in projects),
+            builds=builds.get(guid, {}),
+        )
+        for guid, (name, file, place) in projects.items()
+    }
+    return Solution(path=path, configurations=configurations, members=members)
+
+
+def enclosing_solution(project: Path) -> Solution | None:
+    """The nearest solution that lists a project: it gives SolutionDir, and the siblings that it links."""
+    for folder in project.parents:
+        for path in sorted(folder.glob("*.[sS][lL][nN]")):
+            try:
+                solution = read_solution(path)
+            except InputError:
+                continue  # Nobody asked for this file.
+            if project in solution.members:
+                return solution
+    return None
