@@ -21,7 +21,8 @@ from pathlib import Path
 import requests
 
 from forgeline.builders import tools
-from forgeline.conda.solver import Solver, current_platform
+from forgeline.conda.solver import Solver
+from forgeline.platforms import current_platform
 from forgeline.util.cache import cache_dir
 
 

@@ -5,8 +5,9 @@ import sys
 from dataclasses import replace
 
 from forgeline.builders.tools import LOCKS
-from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
 from forgeline.model import locks
+from forgeline.platforms import virtual_packages
 
 PINNING = "conda-forge-pinning 2026.03.23.*"
 TOOLS = {
@@ -20,7 +21,7 @@ TOOLS = {
 
 def lock_tool(solver: Solver, name: str, *, update: bool) -> None:
     path = LOCKS / f"{name}.lock"
-    request = Request(specs=TOOLS[name], virtual_packages=virtual_packages("linux-64"))
+    request = SolveRequest(specs=TOOLS[name], virtual_packages=virtual_packages("linux-64"))
     if path.exists() and not update:
         request = replace(request, preferred=locks.read(path).packages)
     [answer] = solver.solve([request])

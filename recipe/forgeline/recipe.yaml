@@ -31,9 +31,10 @@ requirements:
     - python ${{ python_min }}.*
     - hatchling >=1.27
     - pip
-  # A test holds these against pyproject.toml.
+  # A test compares these with pyproject.toml.
   run:
     - python >=${{ python_min }}
+    - charset-normalizer >=3.3
     - click >=8.2
     - conda-package-streaming >=0.12
     - jinja2 >=3.1

@@ -15,6 +15,7 @@ from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import merged
 from forgeline.picks import MachineResult, PicksResult, picks, select_machines
+from forgeline.platforms import DEFAULT_PLATFORM
 
 __all__ = [
     "MatrixOptions",
@@ -58,7 +59,7 @@ def pick_builds(
     *,
     channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
     machines: str | Iterable[str] = (),
-    platform: str = "linux-64",
+    platform: str = DEFAULT_PLATFORM,
     cuda_arch: bool = False,
     deep: bool = False,
     offline: bool = False,

@@ -13,7 +13,7 @@ import pytest
 
 from forgeline import audit_packages
 from forgeline.conda import indexer, installer
-from forgeline.conda.solver import Request, Solver
+from forgeline.conda.solver import Solver, SolveRequest
 from forgeline.errors import InputError, UnavailableError
 from support.archives import container
 from support.mirror import serving
@@ -87,7 +87,7 @@ def test_an_installed_environment(forgeline, cc, pack, channel, tmp_path):
     built = pack({"bin/k": cc.program(needs=["libz.so.1"])}, depends=["zlib"]).parent.parent
     indexer.index(built)
     with Solver() as solver:
-        [solution] = solver.solve([Request(specs=("k",), channels=(str(built), str(channel)))])
+        [solution] = solver.solve([SolveRequest(specs=("k",), channels=(str(built), str(channel)))])
     installer.install(solution.records, tmp_path / "env", label="k")
     outcome = forgeline("audit", "env", "--format", "json")
     assert ([package["name"] for package in outcome.json["packages"]], outcome.rules) == (

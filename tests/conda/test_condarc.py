@@ -8,7 +8,7 @@ import pytest
 from forgeline.builders import tools
 from forgeline.conda import condarc, installer
 from forgeline.conda.credentials import redact
-from forgeline.conda.solver import Request, Solver
+from forgeline.conda.solver import Solver, SolveRequest
 from forgeline.errors import InputError, UnavailableError
 from forgeline.util import process
 from support.mirror import serving
@@ -21,7 +21,7 @@ BASIC = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()
 
 def solve(channel="demo", *, offline=False):
     with Solver(offline=offline) as solver:
-        [answer] = solver.solve([Request(specs=("lib",), channels=(channel,))])
+        [answer] = solver.solve([SolveRequest(specs=("lib",), channels=(channel,))])
     return answer.records
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from forgeline.builders import tools
 from forgeline.conda import indexer, installer, package_cache
-from forgeline.conda.solver import Request, Solver
+from forgeline.conda.solver import Solver, SolveRequest
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model import locks
 from support.channels import add_package
@@ -22,7 +22,7 @@ pytestmark = pytest.mark.usefixtures("home")
 @pytest.fixture(scope="module")
 def solved(demo):
     """Records as a lock has them: with a channel's name and no address."""
-    requests = [Request(specs=specs, channels=(str(demo),)) for specs in [("app", "old"), ("lib <2",)]]
+    requests = [SolveRequest(specs=specs, channels=(str(demo),)) for specs in [("app", "old"), ("lib <2",)]]
     with Solver() as solver:
         return [tuple(replace(r, url="") for r in answer.records) for answer in solver.solve(requests)]
 

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from forgeline.conda.solve_cache import FRESH_SECONDS, RecallingSolver
-from forgeline.conda.solver import Request
-from forgeline.model.records import Record
+from forgeline.conda.solve_cache import FRESH_SECONDS, CachingSolver
+from forgeline.conda.solver import SolveRequest
+from forgeline.model.records import PackageRecord
 from support.mirror import serving
 
 pytestmark = pytest.mark.real
@@ -14,12 +14,12 @@ def test_only_recent_solutions_of_remote_channels_are_recalled(home, demo, tmp_p
     with (
         serving(demo.parent) as public,
         serving(demo.parent, token="s3cret") as private,
-        RecallingSolver() as solver,
+        CachingSolver() as solver,
     ):
         channels = [f"{public.url}/demo", f"{private.url}/t/s3cret/demo", str(demo)]
-        own = (Record(name="own", version="1", depends=("app",)),)
-        requests = [Request(specs=("own",), channels=(channel,), stand_ins=own) for channel in channels]
-        requests.append(Request(specs=("absent",), channels=(channels[0],)))
+        own = (PackageRecord(name="own", version="1", depends=("app",)),)
+        requests = [SolveRequest(specs=("own",), channels=(channel,), unbuilt=own) for channel in channels]
+        requests.append(SolveRequest(specs=("absent",), channels=(channels[0],)))
         first, found = solver.solve(requests), solver.search(["lib"], channels[:1], "linux-64")
 
         pairs = [("lib 2.*", record) for record in found]

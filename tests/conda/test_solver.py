@@ -4,10 +4,11 @@ import sys
 import pytest
 
 from forgeline.conda import indexer
-from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
 from forgeline.errors import InputError, UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
+from forgeline.platforms import virtual_packages
 from support.channels import add_package
 from support.mirror import serving
 
@@ -21,7 +22,7 @@ def solver():
 @pytest.fixture
 def solve(solver, demo):
     def call(*specs, **fields):
-        [answer] = solver.solve([Request(specs=specs, **{"channels": (str(demo),)} | fields)])
+        [answer] = solver.solve([SolveRequest(specs=specs, **{"channels": (str(demo),)} | fields)])
         return answer
 
     return call
@@ -33,7 +34,7 @@ def names(solution):
 
 def test_every_request_is_answered_in_order(solver, demo):
     specs = ["app", "lib >9", "lib >>1", "old", "app"]
-    answers = solver.solve([Request(specs=(spec,), channels=(str(demo),)) for spec in specs])
+    answers = solver.solve([SolveRequest(specs=(spec,), channels=(str(demo),)) for spec in specs])
     assert names(answers[0]) == names(answers[4]) == ["app-1.0-0", "lib-2.0-0"]
     assert "lib >9" in answers[1].explanation
     assert "'lib >>1' is not a valid match spec" in answers[2].explanation
@@ -57,9 +58,9 @@ def test_constraints_narrow_but_add_nothing(solve):
 
 
 def test_stand_ins_hide_the_channel_and_rank_among_themselves(solve):
-    low, high = (Record(name="lib", version="0.1", build_number=n, depends=("old",)) for n in (1, 2))
-    assert solve("app", stand_ins=(low, high)).get("lib") == high
-    assert isinstance(solve("app", constraints=("lib >=1",), stand_ins=(low,)), Unsolvable)
+    low, high = (PackageRecord(name="lib", version="0.1", build_number=n, depends=("old",)) for n in (1, 2))
+    assert solve("app", unbuilt=(low, high)).get("lib") == high
+    assert isinstance(solve("app", constraints=("lib >=1",), unbuilt=(low,)), Unsolvable)
 
 
 def test_preferred_records_stay_only_while_they_fit(solve):

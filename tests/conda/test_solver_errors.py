@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.conda.solver import Request, Unsolvable
+from forgeline.conda.solver import SolveRequest, Unsolvable
 from forgeline.conda.solver_errors import cause_of, fix_for
 
 ABSENT = "No candidates were found for zlib *."
@@ -23,6 +23,6 @@ The following packages are incompatible
     ],
 )
 def test_conda_forge_is_advised_only_where_leaving_it_out_may_be_the_cause(explanation, channels, advice):
-    request = Request(specs=("own",), channels=channels)
+    request = SolveRequest(specs=("own",), channels=channels)
     fix = fix_for(cause_of(Unsolvable(explanation=explanation), request), request, "Change the pin.")
     assert fix.startswith(advice)

@@ -1,1 +1,1 @@
-from support.shop import project, site  # noqa: F401
+from support.shop import context, project  # noqa: F401

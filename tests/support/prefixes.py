@@ -7,8 +7,9 @@ import shutil
 import pytest
 
 from forgeline.conda import installer
-from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
 from forgeline.model import locks
+from forgeline.platforms import virtual_packages
 from forgeline.util.cache import cache_root
 
 # Read at import, since a test may have pointed the cache elsewhere by the time it asks for a prefix.
@@ -16,7 +17,7 @@ _HOME = cache_root() / "test-prefixes"
 
 
 def _solve(specs):
-    request = Request(specs=specs, virtual_packages=virtual_packages("linux-64"))
+    request = SolveRequest(specs=specs, virtual_packages=virtual_packages("linux-64"))
     with Solver() as solver:
         [answer] = solver.solve([request])
     if isinstance(answer, Unsolvable):

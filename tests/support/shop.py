@@ -30,7 +30,7 @@ if [[ ${CONDA_BUILD:-0} == 1 && $cuda_compiler_version != None ]]; then export C
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def context(tmp_path_factory):
     channel = tmp_path_factory.mktemp("site") / "shop"
     files = {"etc/conda/activate.d/cc.sh": ACTIVATE, "bin/cc-demo": "#!/bin/sh\nexit 7\n"}
     add_package(channel, "cc", files=files, run_exports={"strong": ["runtime <2"], "weak": ["unwanted"]})
@@ -50,13 +50,13 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture
-def project(rattler_build, home, site, write, monkeypatch):
+def project(rattler_build, home, context, write, monkeypatch):
     """A feedstock as the working directory, whose channel `shop` is a copy that the test may change."""
     folder = write({
         "project/recipe/recipe.yaml": RECIPE,
         "project/recipe/conda_build_config.yaml": PINS + "channel_sources:\n  - shop\n",
     })  # fmt: skip
-    shutil.copytree(site, folder / "site")
+    shutil.copytree(context, folder / "site")
     (home / ".condarc").write_text(f"channel_alias: {(folder / 'site').as_uri()}")
     monkeypatch.setenv("FORGELINE_RATTLER_BUILD", str(rattler_build))
     monkeypatch.chdir(folder / "project")

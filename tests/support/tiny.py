@@ -11,7 +11,8 @@ from conda_package_streaming.package_streaming import stream_conda_component
 
 from forgeline.builders import tools
 from forgeline.conda import indexer, installer
-from forgeline.conda.solver import Request, Solution, Solver, virtual_packages
+from forgeline.conda.solver import Solution, Solver, SolveRequest
+from forgeline.platforms import virtual_packages
 from forgeline.util import files
 from support.channels import add_package
 
@@ -98,7 +99,9 @@ class Tiny:
         """A file's text in a fresh environment made from the channel."""
         channels = (str(self.output), str(self.upstream))
         with Solver() as solver:
-            request = Request(specs=(spec,), channels=channels, virtual_packages=virtual_packages("linux-64"))
+            request = SolveRequest(
+                specs=(spec,), channels=channels, virtual_packages=virtual_packages("linux-64")
+            )
             [answer] = solver.solve([request])
         assert isinstance(answer, Solution), answer
         prefix = self.root.parent / "prefix"

@@ -9,10 +9,11 @@ from forgeline.audit.libraries import loadable, outside_needs
 from forgeline.audit.providers import Dependencies, Provider, levels, real_names
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.conda import downloads
-from forgeline.conda.solve_cache import RecentSolves
-from forgeline.conda.solver import Request, Solver, Unsolvable, virtual_packages
+from forgeline.conda.solve_cache import SolveCache
+from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
 from forgeline.errors import InputError, UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
+from forgeline.platforms import CONDA_FORGE_LINUX, DEFAULT_PLATFORM, installs_on, virtual_packages
 from forgeline.util import files
 from forgeline.util.text import listing
 
@@ -50,7 +51,7 @@ class _Channels:
     def __init__(self, solver: Solver, channels: Sequence[str], audited: Sequence[Package]) -> None:
         self._solver = solver
         self._condarc = solver.worker.condarc
-        self._recent = RecentSolves(self._condarc, seconds=3600)
+        self._recent = SolveCache(self._condarc, seconds=3600)
         self._channels = tuple(dict.fromkeys(channels))
         self._providers = {_stand_in(p): Provider.of(p) for p in audited if p.metadata.name}
         self._stand_ins = tuple(self._providers)
@@ -78,19 +79,19 @@ class _Channels:
         options = [self._find(self._request(package, [spec], ()), lacking) for spec in metadata.constrains]
         return replace(found, optional=tuple(provider for option in options for provider in option.required))
 
-    def _request(self, package: Package, specs: Sequence[str], constraints: Sequence[str]) -> Request:
+    def _request(self, package: Package, specs: Sequence[str], constraints: Sequence[str]) -> SolveRequest:
         platform = _platform(package)
         others = (record for record in self._stand_ins if record.name != package.metadata.name)
-        return Request(
+        return SolveRequest(
             specs=tuple(spec for spec in specs if real_names([spec])),
             constraints=tuple(spec for spec in constraints if real_names([spec])),
             channels=self._channels,
             platform=platform,
             virtual_packages=virtual_packages(platform, glibc=_ANY_GLIBC, cuda=_ANY_DRIVER),
-            stand_ins=tuple(record for record in others if record.subdir in (platform, "noarch")),
+            unbuilt=tuple(record for record in others if installs_on(record.subdir, platform)),
         )
 
-    def _find(self, request: Request, wanted: set[str]) -> Dependencies:
+    def _find(self, request: SolveRequest, wanted: set[str]) -> Dependencies:
         """An earlier solve can show that all is well. That something is missing takes a fresh one."""
         if not request.specs:
             return Dependencies()
@@ -98,15 +99,15 @@ class _Channels:
         if earlier and _settles(found := self._gather(request, earlier, wanted, fetch=False), wanted):
             return found
         [answer] = self._solver.solve([request])
-        if isinstance(answer, Unsolvable) and request.stand_ins:  # they hid the versions that it wants
-            [answer] = self._solver.solve([replace(request, stand_ins=())])
+        if isinstance(answer, Unsolvable) and request.unbuilt:  # they hid the versions that it wants
+            [answer] = self._solver.solve([replace(request, unbuilt=())])
         if isinstance(answer, Unsolvable):
             return Dependencies(unread=f"they cannot be solved ({_gist(answer.explanation)})")
         self._recent.remember(request, request.channels, answer.records)
         return self._gather(request, answer.records, wanted, fetch=True)
 
     def _gather(
-        self, request: Request, solved: Sequence[Record], wanted: set[str], *, fetch: bool
+        self, request: SolveRequest, solved: Sequence[PackageRecord], wanted: set[str], *, fetch: bool
     ) -> Dependencies:
         """Reads file lists level by level, and stops when each wanted library is found."""
         providers: list[Provider] = []
@@ -120,14 +121,14 @@ class _Channels:
         why = f"there is no list of files at hand for {listing(unread)}" if unread else ""
         return Dependencies(required=tuple(providers), unread=why)
 
-    def _read(self, records: Iterable[Record], *, fetch: bool) -> None:
+    def _read(self, records: Iterable[PackageRecord], *, fetch: bool) -> None:
         documents = downloads.info(records, "paths.json", offline=not fetch, worker=self._solver.worker)
         for record, document in documents.items():
             if isinstance(document, dict) and "paths" in document:
                 with suppress(MalformedError):
                     self._providers[record] = Provider(about=record, files=read_paths(document))
 
-    def _as_published(self, package: Package) -> Record | None:
+    def _as_published(self, package: Package) -> PackageRecord | None:
         """The channel's record of this very file. Channels correct dependencies after publishing."""
         path = Path(package.path)
         try:
@@ -142,16 +143,16 @@ class _Channels:
 
 def _platform(package: Package) -> str:
     subdir = package.metadata.subdir
-    return subdir if subdir in ("linux-aarch64", "linux-ppc64le", "linux-s390x") else "linux-64"
+    return subdir if subdir in CONDA_FORGE_LINUX else DEFAULT_PLATFORM
 
 
-def _stand_in(package: Package) -> Record:
+def _stand_in(package: Package) -> PackageRecord:
     about = package.metadata
-    return Record(
+    return PackageRecord(
         name=about.name,
         version=about.version,
         build=about.build,
-        subdir=about.subdir or "linux-64",
+        subdir=about.subdir or DEFAULT_PLATFORM,
         depends=about.depends,
         constrains=about.constrains,
     )

@@ -6,24 +6,11 @@ from collections.abc import Iterable, Mapping
 
 from forgeline.binary import Binary, File, Package
 from forgeline.cuda import is_driver_library
+from forgeline.platforms import DEFAULT_PLATFORM, processor_of, system_of
 
-_GLIBC = (
-    r"ld-linux[\w-]*|ld64"
-    r"|lib(?:c|m|mvec|dl|rt|pthread|util|resolv|anl|BrokenLocale|thread_db|c_malloc_debug|nss_\w+)"
-)
-_GRAPHICS = r"lib(?:GL|GLX|EGL|OpenGL|GLESv2|GLESv1_CM|GLdispatch)"
-_SYSTEM = re.compile(rf"(?:{_GLIBC}|{_GRAPHICS}|linux-vdso)\.so\.\d+|lib(?:nsl|crypt)\.so\.1")
+_SYSTEM = re.compile("|".join(system_of(DEFAULT_PLATFORM).system_libraries))
 _OTHER_C_LIBRARY = re.compile(r"libc\.musl-.*|ld-musl-.*|libc\.so(?:\.(?!6$).*)?")
 
-_MACHINES = {
-    "linux-64": "EM_X86_64",
-    "linux-32": "EM_386",
-    "linux-aarch64": "EM_AARCH64",
-    "linux-ppc64le": "EM_PPC64",
-    "linux-s390x": "EM_S390",
-    "linux-riscv64": "EM_RISCV",
-    "noarch": "EM_X86_64",
-}
 _LINK_TIME_FOLDERS = frozenset({"sysroot", "stubs"})
 _SAMPLE_FOLDERS = frozenset({"test", "tests", "testdata", "test_data", "fixtures", "examples", "samples"})
 _MAX_LINK_DEPTH = 16
@@ -45,7 +32,12 @@ def folders_of(path: str) -> set[str]:
 
 def loadable(package: Package) -> list[Binary]:
     """The programs and libraries that are meant to run on the package's own platform."""
-    machine = _MACHINES.get(package.metadata.subdir)
+    subdir = package.metadata.subdir
+    machine = (
+        processor_of(DEFAULT_PLATFORM if subdir == "noarch" else subdir).elf_machine
+        if system_of(subdir).binary_format == "ELF"
+        else None
+    )
     return [
         binary
         for binary in package.binaries

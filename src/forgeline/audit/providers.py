@@ -7,17 +7,17 @@ from typing import TypeVar
 
 from forgeline.audit.libraries import by_name
 from forgeline.binary import File, Metadata, Package
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
-_Dependent = TypeVar("_Dependent", bound=Metadata | Record)
+_Dependent = TypeVar("_Dependent", bound=Metadata | PackageRecord)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
     """Another package, by its list of files."""
 
-    about: Metadata | Record
+    about: Metadata | PackageRecord
     files: Mapping[str, File]
     needed: frozenset[str] = frozenset()
     """What its own binaries need. That is known only where it is audited too."""

@@ -14,7 +14,7 @@ from forgeline.build.record import BuildRecord, Inputs
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.sources import input_files, moving_sources
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.text import listing
 
@@ -133,7 +133,7 @@ def _parts(output: Output) -> list[Output]:
     return [output, output.shared_build] if output.shared_build else [output]
 
 
-def _identity(record: Record, kind: str, sibling: Path | None) -> str:
+def _identity(record: PackageRecord, kind: str, sibling: Path | None) -> str:
     """A sibling that is only linked against counts by its headers; one that runs in the build, as a whole."""
     digest = record.sha256
     if sibling:

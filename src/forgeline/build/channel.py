@@ -13,8 +13,9 @@ from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.conda import indexer
 from forgeline.errors import InputError
 from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.platforms import is_subdir
 from forgeline.util import files
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 
@@ -88,7 +89,7 @@ class Channel:
             self.path.mkdir(parents=True)
             (self.path / ".gitignore").write_text("*\n")  # only at first, so it can be deleted for good
         (self.path / ".forgeline").mkdir(exist_ok=True)
-        return exclusively(self.path / ".forgeline" / "lock")
+        return file_lock(self.path / ".forgeline" / "lock")
 
     @contextmanager
     def _writing(self) -> Iterator[Path]:
@@ -137,7 +138,7 @@ def _altered(channel: Path) -> Iterator[Path]:
 
 
 def _subdirs(channel: Path) -> list[Path]:
-    return sorted(path for path in channel.glob("*/") if indexer.SUBDIR.fullmatch(path.name))
+    return sorted(path for path in channel.glob("*/") if is_subdir(path.name))
 
 
 def _flush(path: Path) -> None:

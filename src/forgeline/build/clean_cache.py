@@ -9,7 +9,7 @@ from pathlib import Path
 from forgeline.build import work_folders
 from forgeline.errors import InputError
 from forgeline.util.cache import cache_root
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 PARTS = {
     "work": "folders of failed or interrupted builds",
@@ -64,5 +64,5 @@ def _size(folder: Path, seen: set[int]) -> int:
 
 def _remove_idle(work: Path) -> None:
     for folder in work.glob("*/"):
-        with suppress(BlockingIOError), exclusively(work_folders.lock_of(folder), wait=False):
+        with suppress(BlockingIOError), file_lock(work_folders.lock_of(folder), wait=False):
             work_folders.remove(folder)

@@ -13,16 +13,17 @@ from forgeline.build.channel import link, packages_in
 from forgeline.build.failures import advice, excerpt, is_outage
 from forgeline.build.package_info import read_info
 from forgeline.builders.conda_build import builder as conda_build
-from forgeline.builders.protocol import BuilderEngine, Site
+from forgeline.builders.protocol import BuildContext, Builder
 from forgeline.builders.rattler_build import builder as rattler_build
 from forgeline.conda import indexer
-from forgeline.conda.solver import DEFAULT_CHANNELS, Solver, current_platform
+from forgeline.conda.solver import DEFAULT_CHANNELS, Solver
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
 from forgeline.feedstock.build_machine import cuda_specs, implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merged
 from forgeline.model.records import PACKAGE_SUFFIXES
 from forgeline.model.specs import spec_name
+from forgeline.platforms import current_platform, installs_on, is_subdir
 from forgeline.rules.build import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED
 from forgeline.util import files
 from forgeline.util.cache import cache_dir
@@ -114,8 +115,10 @@ class _Tester:
         ):
             # With no driver, a GPU build is installed all the same, for the tests that need none.
             override = None if self.has_driver else implied_cuda(depends)
-            site = Site(folder=folder, channels=self.channels, cuda=override, on_line=transcript.add)
-            run = run_staged(self._stage(package, site.staging), site, transcript)
+            context = BuildContext(
+                folder=folder, channels=self.channels, cuda=override, on_line=transcript.add
+            )
+            run = run_staged(self._stage(package, context.staging), context, transcript)
             work_folders.remove(folder)
         findings: tuple[Finding, ...]
         if run.status == "failed":
@@ -166,20 +169,20 @@ def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Find
 
 def _subdir(index: Mapping[str, Any]) -> str:
     subdir = str(index.get("subdir"))
-    return subdir if re.fullmatch(r"noarch|\w+-\w+", subdir) else current_platform()
+    return subdir if is_subdir(subdir) else current_platform()
 
 
-def run_staged(package: Path, site: Site, transcript: build_log.Transcript) -> TestRun:
+def run_staged(package: Path, context: BuildContext, transcript: build_log.Transcript) -> TestRun:
     """Test a staged package with the tool that made it."""
     info = read_info(package)
     if not (info.get("tests/tests.yaml") or any(name.startswith("test/") for name in info)):
         return TestRun(status="none")
-    if (subdir := package.parent.name) not in ("noarch", current_platform()):
+    if not installs_on(subdir := package.parent.name, current_platform()):
         return TestRun(
             status="skipped", skipped=(f"SKIPPED: {subdir} tests cannot run on {current_platform()}",)
         )
-    engine: BuilderEngine = rattler_build if "tests/tests.yaml" in info else conda_build
+    engine: Builder = rattler_build if "tests/tests.yaml" in info else conda_build
     transcript.heading(f"Testing {package.name}")
-    if not engine.test(package, site):
+    if not engine.test(package, context):
         return TestRun(status="failed", cause=excerpt(transcript.lines))
     return TestRun(status="passed", skipped=tuple(dict.fromkeys(transcript.skipped)))

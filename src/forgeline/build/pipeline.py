@@ -16,7 +16,7 @@ from forgeline.build.package_tests import TestRun, run_staged
 from forgeline.build.plan import ENGINES, Plan, foreign_packages
 from forgeline.build.record import BuildRecord, write_record
 from forgeline.builders import ccache
-from forgeline.builders.protocol import Site
+from forgeline.builders.protocol import BuildContext
 from forgeline.conda import condarc, downloads, indexer, installer
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
@@ -49,18 +49,18 @@ class Job:
 
     def run(self, standings: Sequence[Standing]) -> tuple[Finding, ...]:
         """Publish the outputs that do not stand. Returns the audit's warnings and notes."""
-        site = self.site()
+        context = self.context()
         standing = [one.package for one in standings if one.package and not one.reasons]
         self._fetch()
         # conda-build would build a staged output again, and write through its link into the channel.
-        self.stage(site, standing if self.variant.recipe.builder == "rattler-build" else [])
-        made = self.compile(site)
+        self.stage(context, standing if self.variant.recipe.builder == "rattler-build" else [])
+        made = self.compile(context)
         new = {self.made_for(one.output, made): one for one in standings if one.reasons}
-        self.plan.channel.stage(standing, site.staging)
-        indexer.index(site.staging)
+        self.plan.channel.stage(standing, context.staging)
+        indexer.index(context.staging)
 
         _log.info("%s: testing", self.variant.id)
-        runs = {package: self._test(package, site) for package in new}
+        runs = {package: self._test(package, context) for package in new}
         findings = audited(self.variant, self.plan, list(new))
         if has_errors(findings):
             raise StepFailedError(*findings)
@@ -69,8 +69,8 @@ class Job:
         self.plan.channel.publish(list(new))
         return findings
 
-    def site(self, *, empty_cache: bool = False) -> Site:
-        return Site(
+    def context(self, *, empty_cache: bool = False) -> BuildContext:
+        return BuildContext(
             folder=self.folder,
             channels=self.variant.channels,
             cuda=self.plan.cuda(self.variant),
@@ -78,16 +78,16 @@ class Job:
             script_variables=ccache.script_variables(self.folder, empty=empty_cache),
         )
 
-    def stage(self, site: Site, own: Sequence[Path] = ()) -> None:
+    def stage(self, context: BuildContext, own: Sequence[Path] = ()) -> None:
         channel = self.plan.channel
-        channel.stage([*foreign_packages(self.plan.matrix, channel), *self.siblings, *own], site.staging)
+        channel.stage([*foreign_packages(self.plan.matrix, channel), *self.siblings, *own], context.staging)
         for file, subdir in self._from_extra_channels():
-            link(file, site.staging / subdir / file.name)
+            link(file, context.staging / subdir / file.name)
 
-    def compile(self, site: Site) -> list[Path]:
+    def compile(self, context: BuildContext) -> list[Path]:
         """Run the builder. Returns the packages that it made."""
         variant, builder = self.variant, self.variant.recipe.builder
-        staged = set(packages_in(site.staging))
+        staged = set(packages_in(context.staging))
         sources = [source.path for source in local_sources(variant)]
         with (
             self.turn_to_compile,
@@ -97,11 +97,11 @@ class Job:
             self.transcript.heading(f"Building {variant.id} with {self.plan.builder_versions[builder]}")
             config = variant.pins.for_builder(builder)
             platforms = {"platform": variant.platform, "build_platform": variant.build_platform}
-            if not ENGINES[builder].build(recipe, config, site, **platforms):
+            if not ENGINES[builder].build(recipe, config, context, **platforms):
                 raise self.failure(
                     BUILD_FAILED, f"{variant.id} did not build\n{excerpt(self.transcript.lines)}"
                 )
-        return [package for package in packages_in(site.staging) if package not in staged]
+        return [package for package in packages_in(context.staging) if package not in staged]
 
     def made_for(self, output: Output, made: Sequence[Path]) -> Path:
         """conda-build settles some build strings only as it builds, so the name alone may have to do."""
@@ -135,8 +135,8 @@ class Job:
             if record.file_name and record.channel not in sources:
                 yield downloads.download(record), record.subdir
 
-    def _test(self, package: Path, site: Site) -> TestRun:
-        run = run_staged(package, site, self.transcript)
+    def _test(self, package: Path, context: BuildContext) -> TestRun:
+        run = run_staged(package, context, self.transcript)
         if run.status == "failed":
             raise self.failure(TEST_FAILED, f"{package.name} failed its tests\n{run.cause}")
         return run

@@ -9,16 +9,16 @@ from forgeline import settings
 from forgeline.build.channel import Channel, package_name
 from forgeline.build.shards import Shard
 from forgeline.builders.conda_build import builder as conda_build
-from forgeline.builders.protocol import BuilderEngine
+from forgeline.builders.protocol import Builder
 from forgeline.builders.rattler_build import builder as rattler_build
 from forgeline.check import check_matrix
 from forgeline.conda.solver import Solver
-from forgeline.feedstock import Builder, BuildOrder, Matrix, Selection, Variant, build_order
+from forgeline.feedstock import BuilderName, BuildOrder, Matrix, Selection, Variant, build_order
 from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
 from forgeline.findings import Finding
 
-ENGINES: Mapping[Builder, BuilderEngine] = {"rattler-build": rattler_build, "conda-build": conda_build}
+ENGINES: Mapping[BuilderName, Builder] = {"rattler-build": rattler_build, "conda-build": conda_build}
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Plan:
     """Those selected and those that they need, in order."""
     solved: Mapping[str, SolvedVariant]
     findings: tuple[Finding, ...]
-    builder_versions: Mapping[Builder, str]
+    builder_versions: Mapping[BuilderName, str]
 
     def needs(self, variant: Variant) -> list[Variant]:
         return _needs(variant, self.order)

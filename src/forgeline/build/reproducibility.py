@@ -27,9 +27,9 @@ def verify(job: Job, standings: Sequence[Standing]) -> list[Finding]:
     if job.variant.recipe.builder == "rattler-build":
         return list(_whole_files(job, packages))
     # conda-build cannot repeat a time stamp, so its metadata always differs.
-    site = job.site(empty_cache=True)
-    job.stage(site)
-    made = job.compile(site)
+    context = job.context(empty_cache=True)
+    job.stage(context)
+    made = job.compile(context)
     findings = []
     for package, one in zip(packages, standings, strict=True):
         names = differing_files(package, job.made_for(one.output, made))
@@ -39,14 +39,14 @@ def verify(job: Job, standings: Sequence[Standing]) -> list[Finding]:
 
 
 def _whole_files(job: Job, packages: Sequence[Path]) -> Iterator[Finding]:
-    site = job.site(empty_cache=True)
-    job.stage(site, packages)
+    context = job.context(empty_cache=True)
+    job.stage(context, packages)
     sources = [source.path for source in local_sources(job.variant)]
     beside_recipe = mirror(job.variant.recipe.folder, job.folder / "tree", copied=sources).parent
     for package in packages:
         job.transcript.heading(f"Building {package.name} again")
         with job.turn_to_compile:
-            again = builder.rebuild(package, site, beside_recipe=beside_recipe)
+            again = builder.rebuild(package, context, beside_recipe=beside_recipe)
         if again is None:
             raise job.failure(
                 BUILD_FAILED, f"{package.name} did not build again\n{excerpt(job.transcript.lines)}"

@@ -12,12 +12,12 @@ from forgeline.build.plan import Plan, make_plan
 from forgeline.build.results import BuildResult, VariantResult
 from forgeline.build.shards import Shard, waits_for
 from forgeline.build.variant_builder import CompileTurns, Settler
-from forgeline.conda.solver import current_platform
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merged
+from forgeline.platforms import current_platform
 from forgeline.util import files, process
 
 _log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from forgeline.util.cache import cache_dir
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 _PATH_LENGTH = 72
 
@@ -22,7 +22,7 @@ def work_folder(key: str, label: str) -> Iterator[Path]:
     """
     parent = cache_dir("work").resolve()
     folder = parent / hashlib.sha256(key.encode()).hexdigest()[: max(_PATH_LENGTH - len(f"{parent}/"), 16)]
-    with exclusively(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
+    with file_lock(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
         remove(folder)
         folder.mkdir()
         yield folder

@@ -9,7 +9,7 @@ from forgeline.model.outputs import VariantConfig
 
 
 @dataclass(frozen=True, kw_only=True)
-class Site:
+class BuildContext:
     """Where one run of a builder works, and what it sees of the world."""
 
     folder: Path
@@ -34,15 +34,21 @@ class Site:
         return {"TMPDIR": str(self.folder / "tmp"), "NO_COLOR": "1", **override}
 
 
-class BuilderEngine(Protocol):
+class Builder(Protocol):
     """A module that drives one builder. Each call says whether the builder succeeded."""
 
     def version(self) -> str: ...
 
     def build(
-        self, recipe: Path, config: VariantConfig, site: Site, *, platform: str, build_platform: str
+        self,
+        recipe: Path,
+        config: VariantConfig,
+        context: BuildContext,
+        *,
+        platform: str,
+        build_platform: str,
     ) -> bool:
         """Build into the staging channel, without testing."""
 
-    def test(self, package: Path, site: Site) -> bool:
+    def test(self, package: Path, context: BuildContext) -> bool:
         """Run a package's test section in a fresh environment."""

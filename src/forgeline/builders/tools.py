@@ -9,10 +9,10 @@ from pathlib import Path
 
 from forgeline.conda import condarc, installer, network
 from forgeline.conda.package_cache import rattler_cache
-from forgeline.conda.solver import current_platform
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.model import locks
+from forgeline.platforms import current_platform, installs_on
 from forgeline.util import files
 from forgeline.util.cache import cache_root
 
@@ -102,7 +102,7 @@ def _own(name: str) -> Path | None:
 def _prefix(name: str) -> Path:
     path = LOCKS / f"{name}.lock"
     lock = locks.read(path)
-    if lock.platform not in ("noarch", current_platform()):
+    if not installs_on(lock.platform, current_platform()):
         message = f"forgeline installs {name} only on {lock.platform}, and this is {current_platform()}"
         fix = f"Install {name} from conda-forge yourself, and set {_variable(name)} to its program."
         raise UnavailableError(message, fix=fix)

@@ -19,7 +19,7 @@ from forgeline.check.checks.unexported_keys import keys_not_exported
 from forgeline.check.checks.unused_keys import unused_keys
 from forgeline.check.checks.variant_files import check_variant_files
 from forgeline.check.context import packages_of, with_shared_builds
-from forgeline.conda.solve_cache import RecallingSolver
+from forgeline.conda.solve_cache import CachingSolver
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import Feedstock, Matrix, MatrixOptions, Selection, Variant, build_order, load_matrix
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
@@ -124,7 +124,7 @@ def check_feedstock(
     if not matrix.variants and has_errors(findings := check_matrix(matrix)):
         return Checked(findings=findings)
     variants = (selection or Selection()).apply(matrix)
-    with RecallingSolver() as solver, ThreadPoolExecutor() as pool:
+    with CachingSolver() as solver, ThreadPoolExecutor() as pool:
         jobs = [recipes_differ(matrix), *([_smithy(matrix.feedstock)] if with_smithy else [])]
         running = [pool.submit(list, job) for job in jobs]
         findings = check_matrix(matrix, variants, solver=solver if solve else None)

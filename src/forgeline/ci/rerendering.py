@@ -10,9 +10,10 @@ from pathlib import Path
 from forgeline.builders import smithy
 from forgeline.ci.release_source import Archive, with_archive, with_subfolder
 from forgeline.errors import InputError
-from forgeline.feedstock import Builder, Matrix, MatrixOptions, Recipe, Selection, load_matrix
+from forgeline.feedstock import BuilderName, Matrix, MatrixOptions, Recipe, Selection, load_matrix
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.rules.check import SMITHY_LINT
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS
 from forgeline.util import files
@@ -34,11 +35,11 @@ def rerender(
     output: Path,
     *,
     archive: Archive | None = None,
-    builder: Builder | None = None,
+    builder: BuilderName | None = None,
     force: bool = False,
 ) -> Rerendered:
     """Write the feedstock of the top recipe at `path` into `output`. Nothing at `path` is changed."""
-    options = MatrixOptions(builder=builder, platform="linux-64")
+    options = MatrixOptions(builder=builder, platform=DEFAULT_PLATFORM)
     matrix = load_matrix(path, options=options)
     recipe, *others = matrix.feedstock.recipes
     _require_room(output, recipe, force)

@@ -22,7 +22,7 @@ from forgeline.util.files import shown
 from forgeline.util.text import counted
 
 if TYPE_CHECKING:
-    from forgeline.feedstock import Builder, MatrixOptions, Selection
+    from forgeline.feedstock import BuilderName, MatrixOptions, Selection
 
 
 @click.group("ci")
@@ -119,7 +119,12 @@ def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) ->
 @click.option("--force", is_flag=True, help="Replace the feedstock's files in a folder that is not empty.")
 @reporting
 def rerender(
-    directory: Path, output: Path, url: str | None, sha256: str | None, builder: Builder | None, force: bool
+    directory: Path,
+    output: Path,
+    url: str | None,
+    sha256: str | None,
+    builder: BuilderName | None,
+    force: bool,
 ) -> Report:
     """Make a conda-forge feedstock, by running conda-smithy on a copy."""
     from forgeline import ci

@@ -9,6 +9,7 @@ import click
 
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.report import Case, Cell, Report, Table
 from forgeline.util.text import listing, size
 
@@ -36,7 +37,11 @@ _RUNS = {
     help="cpu, cuda=12.4,gpu=9.0[,glibc=2.28] or a profile's name; repeatable. Replaces the built-in ones.",
 )
 @click.option(
-    "--platform", metavar="SUBDIR", default="linux-64", show_default=True, help="The machines' platform."
+    "--platform",
+    metavar="SUBDIR",
+    default=DEFAULT_PLATFORM,
+    show_default=True,
+    help="The machines' platform.",
 )
 @click.option("--cuda-arch", is_flag=True, help="Also set __cuda_arch (CEP 46), which conda does not yet.")
 @click.option("--deep", is_flag=True, help="Download the GPU packages, and say whether they run on each GPU.")

@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_dir, cache_root
 from forgeline.util.text import size
@@ -20,8 +20,8 @@ _log = logging.getLogger(__name__)
 
 
 def info(
-    records: Iterable[Record], name: str, *, offline: bool = False, worker: Worker | None = None
-) -> dict[Record, Any]:
+    records: Iterable[PackageRecord], name: str, *, offline: bool = False, worker: Worker | None = None
+) -> dict[PackageRecord, Any]:
     """The parsed `info/NAME` of each package, such as run_exports.json; `{}` where it has no such file.
 
     Answers are cached by the package's SHA-256. Offline, packages that are neither cached nor local are left
@@ -43,14 +43,14 @@ def info(
     return found
 
 
-def download(record: Record, *, offline: bool = False, worker: Worker | None = None) -> Path:
+def download(record: PackageRecord, *, offline: bool = False, worker: Worker | None = None) -> Path:
     """The package file, with its SHA-256 checked: where it lies if it is local, else in the cache."""
     if path := local_path(record):
         return verified(record, path)
     path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
     if path.is_file() and files.sha256(path) == record.sha256:
         return path
-    with nullcontext(worker) if worker else Worker() as fetcher, files.replacing(path) as partial:
+    with nullcontext(worker) if worker else Worker() as fetcher, files.atomic_path(path) as partial:
         if offline or fetcher.condarc.offline:
             raise UnavailableError(f"{record.file_name} is not cached", fix="Run this once with the network.")
         if record.size > shutil.disk_usage(path.parent).free:
@@ -62,11 +62,11 @@ def download(record: Record, *, offline: bool = False, worker: Worker | None = N
     return path
 
 
-def local_path(record: Record) -> Path | None:
+def local_path(record: PackageRecord) -> Path | None:
     return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
 
 
-def verified(record: Record, path: Path) -> Path:
+def verified(record: PackageRecord, path: Path) -> Path:
     if record.sha256 and (actual := files.sha256(path)) != record.sha256:
         message = f"{record.file_name} has SHA-256 {actual}, but should have {record.sha256}"
         fix = "If the package was rebuilt, index its channel or update the lock. Otherwise it is damaged."
@@ -74,23 +74,22 @@ def verified(record: Record, path: Path) -> Path:
     return path
 
 
-def _place(record: Record, name: str) -> Path:
+def _place(record: PackageRecord, name: str) -> Path:
     return cache_root() / "info" / f"{record.sha256}-{name}"
 
 
-def _cached(record: Record, name: str) -> Any:
+def _cached(record: PackageRecord, name: str) -> Any:
     with suppress(OSError, ValueError):  # a damaged entry is fetched again
         return json.loads(_place(record, name).read_bytes())
     return None
 
 
-def _remember(record: Record, name: str, data: bytes) -> Any:
-    text = files.decode(data)
+def _remember(record: PackageRecord, name: str, data: bytes) -> Any:
     try:
-        parsed = json.loads(text)
+        parsed = json.loads(data)
     except ValueError as error:
         fix = "The package is damaged: pin another build of it."
         raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}", fix=fix) from error
     if record.sha256:
-        files.write_text(_place(record, name), text)
+        files.write_text(_place(record, name), json.dumps(parsed))
     return parsed

@@ -5,21 +5,20 @@ rattler's own `index_fs` goes by file name alone, and so keeps the old hash of a
 
 import json
 import logging
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from forgeline.conda.worker import Worker
+from forgeline.platforms import is_subdir
 from forgeline.util import files
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 MEMORY = ".forgeline-index-v1.json"
 """Beside the subdirs: each package's entry, under a key that changes whenever its file does."""
 
 _SECTIONS = {".conda": "packages.conda", ".tar.bz2": "packages"}
-SUBDIR = re.compile(r"noarch|(linux|osx|win|freebsd|emscripten|wasi|zos)-\w+")
 # Clients prefer these to repodata.json, so those that another indexer left would hide ours.
 _OTHER_FORMS = (
     "repodata.json.zst",
@@ -34,8 +33,8 @@ _log = logging.getLogger(__name__)
 def index(channel: Path) -> list[Path]:
     """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
     (channel / "noarch").mkdir(parents=True, exist_ok=True)
-    with exclusively(channel):
-        subdirs = sorted(path for path in channel.iterdir() if SUBDIR.fullmatch(path.name) and path.is_dir())
+    with file_lock(channel):
+        subdirs = sorted(path for path in channel.iterdir() if is_subdir(path.name) and path.is_dir())
         keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
         entries = _entries(keys, _recall(channel / MEMORY))
         for subdir in subdirs:

@@ -20,10 +20,10 @@ from forgeline.conda.credentials import without_credentials
 from forgeline.conda.downloads import local_path
 from forgeline.conda.worker import Worker
 from forgeline.errors import InputError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 _RECEIPT = "conda-meta/forgeline-receipt-v1"
 _TURN = "conda-meta/forgeline-turn"
@@ -48,7 +48,7 @@ class _Receipt:
 
 
 def install(
-    records: Sequence[Record],
+    records: Sequence[PackageRecord],
     prefix: Path,
     *,
     channels: Sequence[str] = (),
@@ -85,7 +85,7 @@ def install(
     return True
 
 
-def prefetch(records: Sequence[Record], *, worker: Worker | None = None) -> None:
+def prefetch(records: Sequence[PackageRecord], *, worker: Worker | None = None) -> None:
     """Unpack one solved environment's downloads into the package cache, where rattler-build finds them.
 
     Those that are there but damaged are fetched again.
@@ -104,11 +104,11 @@ def prefetch(records: Sequence[Record], *, worker: Worker | None = None) -> None
         _clear(prefix)
 
 
-def _is_current(receipt: _Receipt | None, records: Sequence[Record]) -> bool:
+def _is_current(receipt: _Receipt | None, records: Sequence[PackageRecord]) -> bool:
     return receipt is not None and receipt.contents == _digest(records) and not receipt.damaged()
 
 
-def _digest(records: Sequence[Record]) -> str:
+def _digest(records: Sequence[PackageRecord]) -> str:
     return hashlib.sha256(repr(sorted((str(r), r.sha256) for r in records)).encode()).hexdigest()
 
 
@@ -129,7 +129,7 @@ def _turn(prefix: Path, label: str) -> Iterator[None]:
         message = "exists and is not an environment that forgeline made"
         raise InputError(message, file=files.shown(prefix), fix="Name a new or empty folder.")
     (prefix / _TURN).parent.mkdir(parents=True, exist_ok=True)
-    with exclusively(prefix / _TURN, waiting=f"Waiting for another process that is installing {label}"):
+    with file_lock(prefix / _TURN, waiting=f"Waiting for another process that is installing {label}"):
         yield
 
 

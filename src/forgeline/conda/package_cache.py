@@ -11,10 +11,10 @@ from pathlib import Path
 
 import platformdirs
 
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
-from forgeline.util.file_lock import exclusively
+from forgeline.util.file_lock import file_lock
 
 
 def rattler_cache() -> Path:
@@ -43,12 +43,12 @@ def lend_to(other: Path) -> None:
 def held() -> AbstractContextManager[None]:
     """rattler's own lock on the whole cache, which it takes for each installation."""
     folder().mkdir(parents=True, exist_ok=True)
-    return exclusively(
+    return file_lock(
         folder() / ".cache.lock", waiting="Waiting for another process that is using the package cache"
     )
 
 
-def keep_if_sound(record: Record, *, by_hash: bool = False) -> bool:
+def keep_if_sound(record: PackageRecord, *, by_hash: bool = False) -> bool:
     """Whether the package is cached with the files and sizes that it lists. If not, it is dropped."""
     entry = folder() / str(record)
     if not entry.is_dir() or _is_sound(entry, by_hash):

@@ -12,27 +12,27 @@ from typing import Any
 from forgeline import __version__
 from forgeline.conda.condarc import Condarc, is_local
 from forgeline.conda.credentials import without_credentials
-from forgeline.conda.solver import Request, Solution, Solver, Unsolvable
-from forgeline.model.records import Record
+from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
 
 
-class RecentSolves:
+class SolveCache:
     """Nothing is kept that involves a local channel, which a build may change at any moment."""
 
     def __init__(self, condarc: Condarc, *, seconds: float) -> None:
         self._condarc = condarc
         self._seconds = float("inf") if condarc.offline else seconds
 
-    def recall(self, question: object, channels: Sequence[str]) -> tuple[Record, ...] | None:
+    def recall(self, question: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
         """A record whose URL held a token comes back without one."""
         if (entries := self.load(question, channels)) is None:
             return None
         fields: Any = ({k: tuple(v) if isinstance(v, list) else v for k, v in e.items()} for e in entries)
-        return tuple(Record(**entry) for entry in fields)
+        return tuple(PackageRecord(**entry) for entry in fields)
 
-    def remember(self, question: object, channels: Sequence[str], records: Sequence[Record]) -> None:
+    def remember(self, question: object, channels: Sequence[str], records: Sequence[PackageRecord]) -> None:
         entries = [vars(r) | {"url": r.url if r.url == without_credentials(r.url) else ""} for r in records]
         self.store(question, channels, entries)
 
@@ -59,12 +59,12 @@ class RecentSolves:
 FRESH_SECONDS = 600
 
 
-class RecallingSolver(Solver):
+class CachingSolver(Solver):
     """A failure is never recalled, so a package that has just been published is found at once."""
 
-    def solve(self, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
+    def solve(self, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
         recalled = {request: self._recall(request, request.channels) for request in requests}
-        answers: dict[Request, Solution | Unsolvable] = {
+        answers: dict[SolveRequest, Solution | Unsolvable] = {
             request: Solution(records=records) for request, records in recalled.items() if records
         }
         new = [request for request in recalled if request not in answers]
@@ -74,14 +74,14 @@ class RecallingSolver(Solver):
                 self._recent.remember(request, request.channels, answer.records)
         return [answers[request] for request in requests]
 
-    def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[Record]:
+    def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[PackageRecord]:
         specs = list(specs)
         if (records := self._recall((specs, platform), channels)) is None:
             records = tuple(super().search(specs, channels, platform))
             self._recent.remember((specs, platform), channels, records)
         return list(records)
 
-    def matches(self, pairs: Iterable[tuple[str, Record]]) -> list[bool]:
+    def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
         """Remembered only because the worker would have to start for it."""
         if not (pairs := list(pairs)):
             return []
@@ -90,10 +90,10 @@ class RecallingSolver(Solver):
         return list(answers)
 
     @cached_property
-    def _recent(self) -> RecentSolves:
-        return RecentSolves(self.worker.condarc, seconds=FRESH_SECONDS)
+    def _recent(self) -> SolveCache:
+        return SolveCache(self.worker.condarc, seconds=FRESH_SECONDS)
 
-    def _recall(self, question: object, channels: Sequence[str]) -> tuple[Record, ...] | None:
+    def _recall(self, question: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
         """Our callers go on to read the packages, so an answer that has lost its URLs will not do."""
         records = self._recent.recall(question, channels)
         return None if any(record.file_name and not record.url for record in records or ()) else records

@@ -1,38 +1,37 @@
 """Solving environments and searching channels, with py-rattler in a worker."""
 
-import platform as machine
-import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from forgeline.conda.worker import Worker
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
+from forgeline.platforms import DEFAULT_PLATFORM
 
 DEFAULT_CHANNELS = ("conda-forge",)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class SolveRequest:
     specs: tuple[str, ...]
     constraints: tuple[str, ...] = ()
     channels: tuple[str, ...] = DEFAULT_CHANNELS
     """Names, URLs or folders, in order of strict priority."""
-    platform: str = "linux-64"
+    platform: str = DEFAULT_PLATFORM
     virtual_packages: tuple[str, ...] = ()
     """Each as NAME[=VERSION[=BUILD]]. None is assumed: `virtual_packages` gives the usual ones."""
-    stand_ins: tuple[Record, ...] = ()
+    unbuilt: tuple[PackageRecord, ...] = ()
     """Packages that count as built. They form a channel of their own, ahead of all the others."""
-    preferred: tuple[Record, ...] = ()
+    preferred: tuple[PackageRecord, ...] = ()
     """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Solution:
-    records: tuple[Record, ...]
+    records: tuple[PackageRecord, ...]
     """Sorted by name. A stand-in comes back as it was given."""
 
-    def get(self, name: str) -> Record | None:
+    def get(self, name: str) -> PackageRecord | None:
         return next((record for record in self.records if record.name == name), None)
 
 
@@ -57,14 +56,14 @@ class Solver:
     def __exit__(self, *exception: object) -> None:
         self.worker.__exit__(*exception)
 
-    def solve(self, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
+    def solve(self, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
         """An answer to each request, in order. They are solved concurrently, and equal ones only once."""
         distinct = list(dict.fromkeys(requests))
         answers = self.worker.call("solve.solve", distinct) if distinct else []
         by_request = dict(zip(distinct, answers, strict=True))
         return [by_request[request] for request in requests]
 
-    def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[Record]:
+    def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[PackageRecord]:
         """The records that match any of the specs: by channel and subdir, and within these the best first."""
         return list(self.worker.call("solve.search", list(specs), list(channels), platform))
 
@@ -72,11 +71,11 @@ class Solver:
         """The names of the packages in these channels."""
         return list(self.worker.call("solve.names", list(channels), platform))
 
-    def locate(self, records: Iterable[Record], channels: Sequence[str] = ()) -> list[Record]:
+    def locate(self, records: Iterable[PackageRecord], channels: Sequence[str] = ()) -> list[PackageRecord]:
         """A lock's records with their URLs: from `channels` where one has that name, else by .condarc."""
         return list(self.worker.call("session.locate", list(records), list(channels)))
 
-    def matches(self, pairs: Iterable[tuple[str, Record]]) -> list[bool]:
+    def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
         """For each (spec, record), whether the record satisfies the spec, its name included."""
         asked = list(pairs)
         return list(self.worker.call("specs.matches", asked)) if asked else []
@@ -88,21 +87,3 @@ class Solver:
     def detected_virtual_packages(self) -> tuple[str, ...]:
         """This machine's, with CONDA_OVERRIDE_* applied."""
         return tuple(self.worker.call("specs.detected_virtual_packages"))
-
-
-def virtual_packages(platform: str, *, glibc: str = "2.28", cuda: str | None = None) -> tuple[str, ...]:
-    """Those of a plain machine of that platform, with a driver for `cuda` if one is named."""
-    system, _, processor = platform.partition("-")
-    of_system = {
-        "linux": ("__unix=0", "__linux=4.18", f"__glibc={glibc}"),
-        "osx": ("__unix=0", "__osx=14.0"),
-        "win": ("__win=10",),
-    }
-    archspec = f"__archspec=1={'x86_64' if processor == '64' else processor}"
-    return (*of_system.get(system, ()), archspec, *([f"__cuda={cuda}"] if cuda else []))
-
-
-def current_platform() -> str:
-    system = {"darwin": "osx", "win32": "win"}.get(sys.platform, sys.platform)
-    processor = machine.machine().lower()
-    return f"{system}-{'64' if processor in ('x86_64', 'amd64') else processor}"

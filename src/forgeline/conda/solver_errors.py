@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from forgeline.conda.solver import DEFAULT_CHANNELS, Request, Unsolvable
+from forgeline.conda.solver import DEFAULT_CHANNELS, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 
 _PREAMBLE = "Cannot solve the request because of: "
@@ -37,7 +37,7 @@ class _Need:
         return spec_name(self.chain[-1])
 
 
-def cause_of(answer: Unsolvable, request: Request) -> Cause:
+def cause_of(answer: Unsolvable, request: SolveRequest) -> Cause:
     explanation = answer.explanation.removeprefix(_PREAMBLE)
     if absent := [_short(spec) for spec in _ABSENT.findall(explanation)]:
         text = "\n".join(_missing(spec, request) for spec in absent)
@@ -45,7 +45,7 @@ def cause_of(answer: Unsolvable, request: Request) -> Cause:
     needs = list(_needs(explanation))
     if not (failed := _first_dead_end(needs)):
         return Cause(text=explanation.partition("\n")[0], specs=tuple(re.findall(r"^'(.+)'", explanation)))
-    own = {record.name for record in request.stand_ins}
+    own = {record.name for record in request.unbuilt}
     subject, rival = _told(failed, own), _rival(failed, needs, request)
     if rival:
         text = f"{subject}, which conflicts with {_told(rival, own, as_rival=True)}"
@@ -58,10 +58,10 @@ def cause_of(answer: Unsolvable, request: Request) -> Cause:
     return Cause(text=text, specs=(*failed.chain, *(rival.chain if rival else ())), absent=lacking)
 
 
-def fix_for(cause: Cause, request: Request, usual: str) -> str:
+def fix_for(cause: Cause, request: SolveRequest, usual: str) -> str:
     """`-c ./local` replaces conda-forge, as in rattler-build, which is easily taken for adding to it."""
     [default] = DEFAULT_CHANNELS
-    own = {record.name for record in request.stand_ins}
+    own = {record.name for record in request.unbuilt}
     if all(name.startswith("__") or name in own for name in map(spec_name, cause.absent)):
         return usual
     if any(default in channel.split("/") for channel in request.channels):
@@ -95,7 +95,7 @@ def _first_dead_end(needs: Sequence[_Need]) -> _Need | None:
     return found
 
 
-def _rival(failed: _Need, needs: Sequence[_Need], request: Request) -> _Need | None:
+def _rival(failed: _Need, needs: Sequence[_Need], request: SolveRequest) -> _Need | None:
     """What else speaks of that package. The solver calls it absent if a spec of the request rules it out."""
     if failed.name.startswith("__"):
         return None if failed.verdict == "no candidates" else _asked(_machine(failed.name, request))
@@ -120,18 +120,18 @@ def _told(need: _Need, own: set[str], *, as_rival: bool = False) -> str:
     return f"{' -> '.join(owners)} {'allows only' if need.is_constraint else 'needs'} {spec}"
 
 
-def _missing(spec: str, request: Request, *, short: bool = False) -> str:
+def _missing(spec: str, request: SolveRequest, *, short: bool = False) -> str:
     name, what = spec_name(spec), "it" if short else spec
     if name.startswith("__"):
         return (
             f"{'the' if short else f'{spec} is needed, and the'} build machine has {_machine(name, request)}"
         )
-    if builds := [f"{r.version} {r.build}" for r in request.stand_ins if r.name == name]:
+    if builds := [f"{r.version} {r.build}" for r in request.unbuilt if r.name == name]:
         return f"nothing provides {what}: this variant has {name} {', '.join(builds)}"
     return f"nothing in {', '.join(request.channels)} provides {what}"
 
 
-def _machine(name: str, request: Request) -> str:
+def _machine(name: str, request: SolveRequest) -> str:
     has = (text.replace("=", " ") for text in request.virtual_packages if text.partition("=")[0] == name)
     return next(has, f"no {name}")
 

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.conda import installer
-from forgeline.conda.solver import Solver, current_platform
+from forgeline.conda.solver import Solver
 from forgeline.envs.lock_policy import LockPolicy, usable_lock
 from forgeline.envs.target import Target
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model.locks import Lock
+from forgeline.platforms import current_platform
 from forgeline.util import files
 
 

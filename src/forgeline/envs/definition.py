@@ -10,6 +10,7 @@ from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, sha
 from forgeline.findings import Finding
 from forgeline.model.outputs import Output, Requirements
 from forgeline.model.specs import spec_name
+from forgeline.platforms import DEFAULT_PLATFORM, LOCK_GLIBC
 from forgeline.util import files
 
 
@@ -25,7 +26,7 @@ class Location:
 
     @property
     def lock_file(self) -> Path:
-        suffix = ".lock" if self.platform == "linux-64" else f".{self.platform}.lock"
+        suffix = ".lock" if self.platform == DEFAULT_PLATFORM else f".{self.platform}.lock"
         return self.root / "locks" / f"{self.id}{suffix}"
 
     @property
@@ -36,9 +37,6 @@ class Location:
     def prefix(self) -> Path:
         return self.state_folder / "envs" / self.id.replace("/", "-")
 
-
-GLIBC = "2.28"
-"""Locks are solved for this, never for the machine at hand, so that everybody gets the same one."""
 
 _NOT_VARIABLES = ("channel_sources", "channel_targets", "docker_image")  # they may name hosts
 
@@ -78,7 +76,7 @@ def of_variant(variant: Variant, root: Path) -> Definition:
         source=variant.recipe.file,
         channels=variant.channels,
         specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),
-        virtual_packages=assumed_packages(variant, variant.platform, glibc=GLIBC, cuda=cuda),
+        virtual_packages=assumed_packages(variant, variant.platform, glibc=LOCK_GLIBC, cuda=cuda),
         variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
         tools=tuple(listed),
         avoid_cuda=cuda is None,

@@ -6,12 +6,13 @@ from pathlib import Path
 import yaml
 
 from forgeline.conda.credentials import redact
-from forgeline.conda.solver import DEFAULT_CHANNELS, virtual_packages
-from forgeline.envs.definition import GLIBC, Definition, Location
+from forgeline.conda.solver import DEFAULT_CHANNELS
+from forgeline.envs.definition import Definition, Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.findings import Finding
+from forgeline.platforms import LOCK_GLIBC, virtual_packages
 from forgeline.rules.env import PIP_NOT_LOCKED
 from forgeline.util import files
 from forgeline.util.text import did_you_mean
@@ -29,7 +30,7 @@ def read_environment_file(path: Path, options: MatrixOptions) -> Definition:
         source=path,
         channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,
         specs=specs,
-        virtual_packages=virtual_packages(options.platform, glibc=GLIBC, cuda=implied_cuda(specs)),
+        virtual_packages=virtual_packages(options.platform, glibc=LOCK_GLIBC, cuda=implied_cuda(specs)),
         variables=reader.variables(),
         findings=findings,
     )

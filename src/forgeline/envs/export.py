@@ -15,7 +15,7 @@ from forgeline.envs.target import Target
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model import locks
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 ExportFormat = Literal["explicit", "environment.yml", "conda-lock"]
@@ -38,12 +38,12 @@ def export_environment(
     return writers[to](usable, records)
 
 
-def _explicit(usable: Usable, records: Sequence[Record]) -> str:
+def _explicit(usable: Usable, records: Sequence[PackageRecord]) -> str:
     lines = [f"{record.url}#{record.sha256}" for record in _dependencies_first(records)]
     return "\n".join([f"# platform: {usable.lock.platform}", "@EXPLICIT", *lines, ""])
 
 
-def _environment(usable: Usable, records: Sequence[Record]) -> str:
+def _environment(usable: Usable, records: Sequence[PackageRecord]) -> str:
     document: dict[str, object] = {
         "name": usable.location.prefix.name,
         "channels": [*_channels(usable, records), "nodefaults"],
@@ -54,7 +54,7 @@ def _environment(usable: Usable, records: Sequence[Record]) -> str:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 
-def _conda_lock(usable: Usable, records: Sequence[Record]) -> str:
+def _conda_lock(usable: Usable, records: Sequence[PackageRecord]) -> str:
     lock = usable.lock
     if lacking := [record.file_name for record in records if not record.md5]:
         message = f"conda-lock needs an MD5 hash, and the channel of {lacking[0]} lists none"
@@ -84,14 +84,14 @@ def _conda_lock(usable: Usable, records: Sequence[Record]) -> str:
     return yaml.safe_dump({"version": 1, "metadata": metadata, "package": packages}, sort_keys=False)
 
 
-def _channels(usable: Usable, records: Sequence[Record]) -> list[str]:
+def _channels(usable: Usable, records: Sequence[PackageRecord]) -> list[str]:
     addresses = {record.channel: record.url.rsplit("/", 2)[0] for record in records}
     return [
         addresses[name] for name in dict.fromkeys([*usable.lock.channels, *addresses]) if name in addresses
     ]
 
 
-def _dependencies_first(records: Sequence[Record]) -> list[Record]:
+def _dependencies_first(records: Sequence[PackageRecord]) -> list[PackageRecord]:
     """conda links an explicit list in its order. Cycles, such as python and pip, are common."""
     waiting = {record.name: record for record in records}
     ordered = []

@@ -18,7 +18,7 @@ from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.findings import Finding, merged
 from forgeline.model import locks
 from forgeline.model.locks import Lock
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import UNSOLVABLE
 from forgeline.rules.env import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, STALE_LOCK
@@ -133,7 +133,7 @@ def _disregarded(location: Location) -> Locked:
     return Locked(id=location.id, file=location.lock_file, status="stale", lock=lock)
 
 
-def _still_allowed(lock: Lock | None, definition: Definition, solver: Solver) -> list[Record]:
+def _still_allowed(lock: Lock | None, definition: Definition, solver: Solver) -> list[PackageRecord]:
     if lock is None or lock.platform != definition.location.platform:
         return []
     dropped = dropped_channels(lock, definition, solver)

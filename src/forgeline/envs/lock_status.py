@@ -6,11 +6,11 @@ from forgeline.conda.condarc import Condarc
 from forgeline.conda.solver import Solver
 from forgeline.envs.definition import Definition
 from forgeline.model.locks import Lock
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 
-def lock_of(definition: Definition, packages: Sequence[Record], condarc: Condarc) -> Lock:
+def lock_of(definition: Definition, packages: Sequence[PackageRecord], condarc: Condarc) -> Lock:
     """These packages under the definition's inputs, from which every address is taken out."""
 
     def without_address(spec: str) -> str:
@@ -39,7 +39,7 @@ def dropped_channels(lock: Lock, definition: Definition, solver: Solver) -> list
     return [name for name in lock.channels if name not in wanted]
 
 
-def moved_packages(before: Iterable[Record], after: Iterable[Record]) -> list[str]:
+def moved_packages(before: Iterable[PackageRecord], after: Iterable[PackageRecord]) -> list[str]:
     old, new = ({record.name: record for record in records} for records in (before, after))
     lines = []
     for name in sorted(old | new):

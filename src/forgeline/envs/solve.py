@@ -3,15 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from forgeline.conda.solver import Request, Solution, Solver, Unsolvable
+from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs.definition import Definition
 from forgeline.feedstock.run_exports import RunExports, exporters
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 
 def solve(
-    definitions: Sequence[Definition], earlier: Sequence[Sequence[Record]], solver: Solver
+    definitions: Sequence[Definition], earlier: Sequence[Sequence[PackageRecord]], solver: Solver
 ) -> list[Solution | Unsolvable]:
     """For each definition its packages, of which the `earlier` ones stay wherever they can."""
     requests = list(map(request_for, definitions, earlier))
@@ -36,8 +36,8 @@ def solve(
     return answers
 
 
-def request_for(definition: Definition, earlier: Sequence[Record] = ()) -> Request:
-    return Request(
+def request_for(definition: Definition, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:
+    return SolveRequest(
         specs=definition.specs,
         constraints=tuple(f"{name} <0a0" for name in TOOLKIT_PINS if definition.avoid_cuda),
         channels=definition.channels,

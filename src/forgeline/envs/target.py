@@ -10,9 +10,10 @@ from forgeline.envs.environment_file import read_environment_file
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
 from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES
-from forgeline.feedstock.options import PLATFORMS, as_arguments
+from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.render import render_recipe
 from forgeline.feedstock.selection import require_variants
+from forgeline.platforms import DEFAULT_PLATFORM, PLATFORMS
 from forgeline.util import files
 
 ENVIRONMENT = "environment"
@@ -68,11 +69,11 @@ class Target:
 
     def orphans(self, definitions: list[Definition]) -> list[Path]:
         """Lock files that belong to nothing. Only a look at a whole feedstock can tell."""
-        if self.selection != Selection() or self._file_alone() or self.options.platform != "linux-64":
+        if self.selection != Selection() or self._file_alone() or self.options.platform != DEFAULT_PLATFORM:
             return []
         root = definitions[0].location.root
         known = {definition.location.lock_file for definition in definitions}
-        known |= {Location.of_file(file, "linux-64").lock_file for file in root.glob("*.y*ml")}
+        known |= {Location.of_file(file, DEFAULT_PLATFORM).lock_file for file in root.glob("*.y*ml")}
         found = sorted(set((root / "locks").rglob("*.lock")) - known)
         return [path for path in found if path.stem.rpartition(".")[2] not in PLATFORMS]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from forgeline.conda.solver import virtual_packages
 from forgeline.cuda import TOOLKIT_PINS, TOOLKITS
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import version_order
 from forgeline.model.outputs import Output
 from forgeline.model.specs import common_floor, spec_name
+from forgeline.platforms import virtual_packages
 
 
 def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | None:

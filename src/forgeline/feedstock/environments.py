@@ -8,29 +8,27 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from forgeline.conda.solver import Request, Solution, Solver, Unsolvable
+from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
 from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, shared_builds
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.run_exports import Exporters, RunExports, exporters
 from forgeline.model.outputs import Output
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
+from forgeline.platforms import BUILD_IMAGE_GLIBC, installs_on
 
 Kind = Literal["build", "host", "run", "test", "test-build"]
-
-BUILD_MACHINE_GLIBC = "2.34"
-"""That of conda-forge's build images."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Environment:
     kind: Kind
     output: Output
-    request: Request
+    request: SolveRequest
     answer: Solution | Unsolvable
 
     @property
-    def records(self) -> tuple[Record, ...]:
+    def records(self) -> tuple[PackageRecord, ...]:
         """Those without a `file_name` are stand-ins. Empty if it is unsolvable."""
         return self.answer.records if isinstance(self.answer, Solution) else ()
 
@@ -38,7 +36,7 @@ class Environment:
 @dataclass(frozen=True, kw_only=True)
 class SolvedVariant:
     variant: Variant
-    records: tuple[Record, ...]
+    records: tuple[PackageRecord, ...]
     """One for each output, with run_exports and `pin_compatible` applied: the packages as if built."""
     environments: tuple[Environment, ...]
     """Those of a `shared_build` come first. Left out are empty ones, and what would repeat a failure."""
@@ -94,7 +92,7 @@ class _Job:
 
     variant: Variant
     output: Output
-    record: Record
+    record: PackageRecord
     cuda: str | None = None
     beside: list["_Job"] = field(default_factory=list)
     environments: list[Environment] = field(default_factory=list)
@@ -103,7 +101,7 @@ class _Job:
     def is_sound(self) -> bool:
         return all(isinstance(env.answer, Solution) for env in self.environments)
 
-    def solved(self, kind: Kind) -> tuple[Record, ...]:
+    def solved(self, kind: Kind) -> tuple[PackageRecord, ...]:
         return tuple(record for env in self.environments if env.kind == kind for record in env.records)
 
     def exporters(self, kind: Literal["build", "host"]) -> Exporters:
@@ -152,7 +150,7 @@ class _Steps:
         wanted = job.output.requirements
         return wanted.host + self._exports.of(job.exporters("build"), ["strong"], wanted)
 
-    def _as_if_built(self, job: _Job) -> Record:
+    def _as_if_built(self, job: _Job) -> PackageRecord:
         record = self._exports.applied(job.output, build=job.exporters("build"), host=job.exporters("host"))
         used = {found.name: found for found in (*job.solved("build"), *job.solved("host"))}
         compatible = (
@@ -167,16 +165,16 @@ class _Steps:
         for (job, kind, request), answer in zip(asked, answers, strict=True):
             job.environments.append(Environment(kind=kind, output=job.output, request=request, answer=answer))
 
-    def _request(self, job: _Job, kind: Kind, specs: Sequence[str]) -> Request:
+    def _request(self, job: _Job, kind: Kind, specs: Sequence[str]) -> SolveRequest:
         variant = job.variant
         platform = variant.build_platform if kind in ("build", "test-build") else variant.platform
         present = job.built_with() if kind in ("build", "host") else job.beside
-        return Request(
+        return SolveRequest(
             specs=tuple(dict.fromkeys(specs)),
             channels=(*self._channels, *variant.channels),
             platform=platform,
-            virtual_packages=assumed_packages(variant, platform, glibc=BUILD_MACHINE_GLIBC, cuda=job.cuda),
-            stand_ins=tuple(other.record for other in present if other.record.subdir in (platform, "noarch")),
+            virtual_packages=assumed_packages(variant, platform, glibc=BUILD_IMAGE_GLIBC, cuda=job.cuda),
+            unbuilt=tuple(other.record for other in present if installs_on(other.record.subdir, platform)),
         )
 
 

@@ -8,9 +8,9 @@ from typing import Literal
 from forgeline.errors import InputError
 from forgeline.util import files
 
-Builder = Literal["rattler-build", "conda-build"]
+BuilderName = Literal["rattler-build", "conda-build"]
 
-RECIPE_FILES: dict[Builder, str] = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
+RECIPE_FILES: dict[BuilderName, str] = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
 VARIANT_FILES = ("conda_build_config.yaml", "variants.yaml")
 _RECIPE_FOLDERS = ("recipe", "conda.recipe", "conda-recipe", "recipes")
 _NAME_ONE = "Name a feedstock, a recipe folder or a recipe file."
@@ -21,7 +21,7 @@ class Recipe:
     name: str
     """The subfolder that holds it; empty for the top recipe."""
     file: Path
-    builder: Builder
+    builder: BuilderName
     variant_files: tuple[Path, ...]
     """The feedstock's own files that apply to it, the later winning."""
 
@@ -42,7 +42,7 @@ class Feedstock:
         return sorted((self.root / ".ci_support").glob("*.yaml"))
 
 
-def find_feedstock(path: Path, builder: Builder | None = None) -> Feedstock:
+def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
     """The feedstock at its root, a recipe folder or a recipe file.
 
     recipe.yaml is preferred to meta.yaml. A `builder` is binding for the top recipe, and a preference for
@@ -70,13 +70,13 @@ def find_feedstock(path: Path, builder: Builder | None = None) -> Feedstock:
     return Feedstock(root=root, recipes=tuple(recipes))
 
 
-def with_builder(feedstock: Feedstock, recipe: Recipe, builder: Builder) -> Recipe:
+def with_builder(feedstock: Feedstock, recipe: Recipe, builder: BuilderName) -> Recipe:
     """The recipe of the same folder in that builder's format."""
     top = recipe.folder.parent if recipe.name else recipe.folder
     return _recipe(feedstock.root, top, recipe.folder, builder)
 
 
-def _recipe(root: Path, top: Path, folder: Path, builder: Builder) -> Recipe:
+def _recipe(root: Path, top: Path, folder: Path, builder: BuilderName) -> Recipe:
     return Recipe(
         name="" if folder == top else folder.name,
         file=folder / RECIPE_FILES[builder],
@@ -85,7 +85,7 @@ def _recipe(root: Path, top: Path, folder: Path, builder: Builder) -> Recipe:
     )
 
 
-def _builder_of(file: Path) -> Builder:
+def _builder_of(file: Path) -> BuilderName:
     for builder, name in RECIPE_FILES.items():
         if name == file.name:
             return builder
@@ -113,7 +113,7 @@ def _top_folder(path: Path) -> Path:
     return next((path / name for name in _RECIPE_FOLDERS if (path / name).is_dir()), path)
 
 
-def _builders(folder: Path) -> list[Builder]:
+def _builders(folder: Path) -> list[BuilderName]:
     return [builder for builder, name in RECIPE_FILES.items() if (folder / name).is_file()]
 
 
@@ -124,7 +124,7 @@ def _subfolders(top: Path) -> list[Path]:
     return sorted(path for path in top.glob("[!.]*") if path.is_dir())
 
 
-def _variant_files(folders: Iterable[Path], builder: Builder) -> tuple[Path, ...]:
+def _variant_files(folders: Iterable[Path], builder: BuilderName) -> tuple[Path, ...]:
     names = VARIANT_FILES if builder == "rattler-build" else VARIANT_FILES[:1]
     paths = [folder / name for folder in folders for name in names]
     if broken := next((path for path in paths if path.is_symlink() and not path.exists()), None):

@@ -4,17 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline.conda.solver import current_platform
 from forgeline.errors import InputError
-from forgeline.feedstock.layout import RECIPE_FILES, Builder
-
-PLATFORMS = (
-    "linux-64", "linux-aarch64", "linux-ppc64le", "osx-64", "osx-arm64", "win-64", "win-arm64",
-    "linux-32", "linux-armv6l", "linux-armv7l", "linux-loongarch64", "linux-ppc", "linux-ppc64",
-    "linux-riscv32", "linux-riscv64", "linux-s390x", "win-32", "freebsd-32", "freebsd-64", "freebsd-arm64",
-    "emscripten-wasm32", "emscripten-wasm64", "wasi-wasm32", "zos-z",
-)  # fmt: skip
-"""The usual ones first."""
+from forgeline.feedstock.layout import RECIPE_FILES, BuilderName
+from forgeline.platforms import current_platform, validate_platform
 
 
 @dataclass(frozen=True, init=False)
@@ -29,7 +21,7 @@ class MatrixOptions:
     """By default this machine's."""
     build_platform: str | None
     """By default what conda-forge.yml says, and otherwise `platform`. A build always takes this machine's."""
-    builder: Builder | None
+    builder: BuilderName | None
     pinning: bool
     """Start from conda-forge's global pins, and pass over .ci_support."""
 
@@ -40,11 +32,11 @@ class MatrixOptions:
         channels: Path | str | Iterable[Path | str] = (),
         platform: str | None = None,
         build_platform: str | None = None,
-        builder: Builder | None = None,
+        builder: BuilderName | None = None,
         pinning: bool = False,
     ) -> None:
         for given in filter(None, (platform, build_platform)):
-            _require_platform(given)
+            validate_platform(given)
         if builder not in (None, *RECIPE_FILES):
             raise InputError(f"{builder} is not a builder", fix=f"Name {' or '.join(RECIPE_FILES)}.")
         vars(self).update(
@@ -78,10 +70,3 @@ def as_channels(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
     """A `Path` is always a folder, even where its text would pass for the name of a channel."""
     channels = [given] if isinstance(given, str | Path) else given
     return tuple(str(channel.absolute()) if isinstance(channel, Path) else channel for channel in channels)
-
-
-def _require_platform(name: str) -> None:
-    if name not in PLATFORMS:
-        raise InputError(
-            f"{name} is not a conda platform", fix=f"Name one such as {', '.join(PLATFORMS[:7])}."
-        )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from forgeline.errors import ForgelineError
-from forgeline.feedstock.layout import Builder
+from forgeline.feedstock.layout import BuilderName
 from forgeline.feedstock.variant_file import Key, VariantFile
 from forgeline.model.outputs import VariantConfig, as_text
 from forgeline.rules.check import ZIP_LENGTH
@@ -25,7 +25,7 @@ class Pins:
     """Each key as the last layer that has it sets it."""
     zip_groups: tuple[tuple[str, ...], ...]
 
-    def for_builder(self, builder: Builder) -> VariantConfig:
+    def for_builder(self, builder: BuilderName) -> VariantConfig:
         config: dict[str, object] = {}
         if builder == "conda-build":
             config |= _options(self.layers)

@@ -6,13 +6,13 @@ from dataclasses import replace
 from forgeline.conda import downloads
 from forgeline.conda.solver import Solver
 from forgeline.model.outputs import Output, Requirements
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
-Exporters = tuple[Record, ...]
+Exporters = tuple[PackageRecord, ...]
 
 
-def exporters(records: Iterable[Record], specs: Iterable[str]) -> Exporters:
+def exporters(records: Iterable[PackageRecord], specs: Iterable[str]) -> Exporters:
     """Only what the recipe names exports anything; its dependencies do not."""
     names = set(map(spec_name, specs))
     return tuple(record for record in records if record.name in names)
@@ -23,16 +23,16 @@ class RunExports:
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
-        self._known: dict[Record, Mapping[str, Iterable[str]]] = {}
+        self._known: dict[PackageRecord, Mapping[str, Iterable[str]]] = {}
 
-    def read(self, records: Iterable[Record]) -> None:
+    def read(self, records: Iterable[PackageRecord]) -> None:
         published = [record for record in records if record.file_name and record not in self._known]
         for record, exports in downloads.info(
             published, "run_exports.json", worker=self._solver.worker
         ).items():
             self._known[record] = {"weak": exports} if isinstance(exports, list) else exports
 
-    def declare(self, stand_in: Record, requirements: Requirements) -> None:
+    def declare(self, stand_in: PackageRecord, requirements: Requirements) -> None:
         self._known[stand_in] = requirements.run_exports
 
     def of(self, records: Exporters, kinds: Iterable[str], wanted: Requirements) -> tuple[str, ...]:
@@ -43,7 +43,7 @@ class RunExports:
         specs = (spec for kind in kinds for table in tables for spec in table.get(kind, ()))
         return tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in ignored))
 
-    def applied(self, output: Output, *, build: Exporters, host: Exporters) -> Record:
+    def applied(self, output: Output, *, build: Exporters, host: Exporters) -> PackageRecord:
         """The output's record with these exports added, as its index.json will have them."""
         wanted, record = output.requirements, output.record
         if output.noarch:

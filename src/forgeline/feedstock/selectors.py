@@ -6,6 +6,7 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING
 
 from forgeline.errors import InputError
+from forgeline.platforms import selector_flags
 
 if TYPE_CHECKING:
     import jinja2
@@ -23,19 +24,13 @@ class Selectors:
     """Evaluates conditions for one platform. As in both builders, an unknown name is false."""
 
     def __init__(self, platform: str, build_platform: str, environ: Mapping[str, str]) -> None:
-        system, _, processor = platform.partition("-")
         variables = dict(environ)
         self._known: dict[str, bool] = {}
         self._names = {
-            system: True,
-            {"64": "x86_64", "32": "x86"}.get(processor, processor): True,
-            f"{system}{processor}": True,
-            "x86": processor in ("32", "64"),
-            "unix": system != "win",
+            **selector_flags(platform),
             "target_platform": platform,
             "host_platform": platform,
             "build_platform": build_platform,
-            "arm": processor.startswith("armv"),
             "int": int,
             "os": SimpleNamespace(environ=variables, getenv=variables.get),
             "environ": variables,

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from forgeline.errors import InputError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 
 VERSION = 1
@@ -36,7 +36,7 @@ class Lock:
     virtual_packages: tuple[str, ...]
     variables: Mapping[str, str] = field(default_factory=dict)
     """Set when the environment is activated."""
-    packages: tuple[Record, ...]
+    packages: tuple[PackageRecord, ...]
 
 
 def dumps(lock: Lock) -> str:
@@ -76,7 +76,7 @@ def _block(brackets: str, items: Iterable[str]) -> str:
     return f"{brackets[0]}\n{lines}\n  {brackets[1]}" if lines else brackets
 
 
-def _entry(record: Record) -> dict[str, object]:
+def _entry(record: PackageRecord) -> dict[str, object]:
     place = {"file": record.file_name, "channel": record.channel, "subdir": record.subdir}
     optional = {key: value for key in _OPTIONAL if (value := getattr(record, key))}
     return {**place, "sha256": record.sha256, **optional}
@@ -99,14 +99,14 @@ def _lock(data: object, path: Path) -> Lock:
     )
 
 
-def _record(entry: Any) -> Record:
+def _record(entry: Any) -> PackageRecord:
     file_name = _field(entry, "file", str)
     if not (parts := _FILE_NAME.fullmatch(file_name)):
         raise ValueError(f"{file_name!r} is not the file name of a conda package")
     for key, pattern in (("sha256", "[0-9a-f]{64}"), ("subdir", r"[\w-]+"), ("md5", "([0-9a-f]{32})?")):
         if not re.fullmatch(pattern, str(entry.get(key, ""))):
             raise ValueError(f"{file_name} has no valid {key}")
-    return Record(
+    return PackageRecord(
         name=parts[1],
         version=parts[2],
         build=parts[3],

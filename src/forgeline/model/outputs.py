@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 Scalar = str | int | bool
 """A variant value as the builder types it. The type is part of a package's hash."""
@@ -117,9 +117,9 @@ class Output:
         return f"{self.name}-{self.version}-{self.build}"
 
     @property
-    def record(self) -> Record:
+    def record(self) -> PackageRecord:
         """The package as far as it is known before solving: without what run_exports would add."""
-        return Record(
+        return PackageRecord(
             name=self.name,
             version=self.version,
             build=self.build,

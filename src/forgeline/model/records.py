@@ -6,7 +6,7 @@ PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
+class PackageRecord:
     """A package as the solver sees it. A stand-in for one that is not built yet has no file, URL or hash."""
 
     name: str

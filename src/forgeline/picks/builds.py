@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from forgeline.audit.labels import blas_of, says_cpu, says_cuda
 from forgeline.cuda import TOOLKIT_PINS, Toolkit, find_toolkit, is_toolkit_package
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import build_of, floor_of, spec_name
 
 
@@ -17,11 +17,11 @@ class Rank(NamedTuple):
     build_number: int
 
 
-def rank_of(record: Record, version_ranks: Mapping[str, int]) -> Rank:
+def rank_of(record: PackageRecord, version_ranks: Mapping[str, int]) -> Rank:
     return Rank(-len(record.track_features), version_ranks[record.version], record.build_number)
 
 
-def is_gpu_build(record: Record) -> bool:
+def is_gpu_build(record: PackageRecord) -> bool:
     """Whether it is labelled CUDA or needs CUDA. A mere constraint on CUDA does not make it so."""
     if says_cpu(record.build):
         return False
@@ -29,17 +29,17 @@ def is_gpu_build(record: Record) -> bool:
     return says_cuda(record.build) or any(name == "__cuda" or is_toolkit_package(name) for name in names)
 
 
-def toolkit_of(record: Record) -> Toolkit | None:
+def toolkit_of(record: PackageRecord) -> Toolkit | None:
     version = floor_of(record, *TOOLKIT_PINS)
     return find_toolkit(version) if version else None
 
 
-def one_of_each(builds: Iterable[Record], winner: Record) -> list[Record]:
+def one_of_each(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[PackageRecord]:
     """The first of those that ask the same of machine and toolkit, at the winner's version and at others.
 
     A channel may hold hundreds of builds, and each trial costs a solve.
     """
-    first: dict[Hashable, Record] = {}
+    first: dict[Hashable, PackageRecord] = {}
     for build in builds:
         specs = (*build.depends, *build.constrains)
         demands = frozenset(s for s in specs if s.startswith("__") or spec_name(s) in TOOLKIT_PINS)
@@ -47,7 +47,7 @@ def one_of_each(builds: Iterable[Record], winner: Record) -> list[Record]:
     return list(first.values())
 
 
-def is_another_flavour(one: Record, other: Record) -> bool:
+def is_another_flavour(one: PackageRecord, other: PackageRecord) -> bool:
     """Whether two builds differ in kind, and not just in the versions that they were built against.
 
     Builds for different Pythons are never rivals: the environment's Python decides between them.
@@ -55,10 +55,10 @@ def is_another_flavour(one: Record, other: Record) -> bool:
     return _python(one) == _python(other) and _flavour(one) != _flavour(other)
 
 
-def _python(record: Record) -> list[str]:
+def _python(record: PackageRecord) -> list[str]:
     return [build_of(spec) for spec in record.depends if spec_name(spec) == "python_abi"]
 
 
-def _flavour(record: Record) -> Hashable:
+def _flavour(record: PackageRecord) -> Hashable:
     needs = {(spec_name(spec), build_of(spec) if "*" in build_of(spec) else "") for spec in record.depends}
     return is_gpu_build(record), toolkit_of(record), blas_of(record.build), frozenset(needs)

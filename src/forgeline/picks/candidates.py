@@ -6,7 +6,7 @@ from functools import cached_property
 
 from forgeline.audit.labels import says_cpu
 from forgeline.cuda import Arch, Machine
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.picks.builds import Rank, is_another_flavour, is_gpu_build, one_of_each, toolkit_of
 from forgeline.picks.model import Choice
 from forgeline.picks.query import Question
@@ -18,12 +18,12 @@ class Contest:
 
     question: Question
     machine: Machine
-    winner: Record
-    ranks: Mapping[Record, Rank]
+    winner: PackageRecord
+    ranks: Mapping[PackageRecord, Rank]
     """Every build that the specs allow, best first."""
 
     @cached_property
-    def losers(self) -> list[Record]:
+    def losers(self) -> list[PackageRecord]:
         return [record for record in self.ranks if str(record) != str(self.winner)]
 
     @cached_property
@@ -38,37 +38,37 @@ class Contest:
         reason = self.question.obstacle_to(best, self.machine) or self._outranked(best)
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
-    def ties(self) -> list[Record]:
+    def ties(self) -> list[PackageRecord]:
         """The builds of another kind that rank as high as the winner, and that the machine could install."""
         equals = (
             record for record in self.losers if self.ranks[record] == self.rank and not self._is_twin(record)
         )
         return list(self._installable(equals, self.question))
 
-    def cpu_alternative(self) -> Record | None:
+    def cpu_alternative(self) -> PackageRecord | None:
         builds = one_of_each(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.question), None)
 
-    def gpu_alternative(self) -> Record | None:
+    def gpu_alternative(self) -> PackageRecord | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
         builds = one_of_each(
             (r for r in self.losers if is_gpu_build(r) and self._toolkit_suits(r)), self.winner
         )
         return next(self._installable(builds, replace(self.question, cuda_arch=True)), None)
 
-    def _is_twin(self, record: Record) -> bool:
+    def _is_twin(self, record: PackageRecord) -> bool:
         return self.ranks[record] == self.rank and not is_another_flavour(record, self.winner)
 
-    def _toolkit_suits(self, record: Record) -> bool:
+    def _toolkit_suits(self, record: PackageRecord) -> bool:
         toolkit, driver, gpu = toolkit_of(record), self.machine.cuda, self.machine.gpu
         if toolkit and driver and driver < toolkit.min_driver_cuda:
             return False
         return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
 
-    def _installable(self, records: Iterable[Record], question: Question) -> Iterator[Record]:
+    def _installable(self, records: Iterable[PackageRecord], question: Question) -> Iterator[PackageRecord]:
         return (record for record in records if not question.obstacle_to(record, self.machine))
 
-    def _outranked(self, loser: Record) -> str:
+    def _outranked(self, loser: PackageRecord) -> str:
         own, other = self.rank, self.ranks[loser]
         if other > own:
             return "ranks higher, but needs other builds of the rest"
@@ -81,7 +81,7 @@ class Contest:
         return "ties, so its dependencies' versions or its upload time decided"
 
 
-def cpu_siblings(build: Record, others: Iterable[Record]) -> list[Record]:
+def cpu_siblings(build: PackageRecord, others: Iterable[PackageRecord]) -> list[PackageRecord]:
     """A build of another version may just have left CUDA unsaid, so it counts only if it says `cpu`."""
     cpu_builds = (record for record in others if not is_gpu_build(record))
     return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]

@@ -12,7 +12,7 @@ from forgeline.conda import downloads
 from forgeline.conda.worker import Worker
 from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
 from forgeline.findings import Finding, Severity
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.picks.builds import is_gpu_build, toolkit_of
 from forgeline.picks.model import Pick
 from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
@@ -23,7 +23,9 @@ _log = logging.getLogger(__name__)
 _READERS = 4
 
 
-def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker) -> dict[Record, Package]:
+def read_packages(
+    picks: Sequence[Pick], asked: Collection[str], worker: Worker
+) -> dict[PackageRecord, Package]:
     """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
     picked = dict.fromkeys(record for pick in picks if pick.machine.gpu for record in pick.records)
     records = [r for r in picked if r.name in asked or is_gpu_build(r) or downloads.local_path(r)]
@@ -39,7 +41,7 @@ def read_packages(picks: Sequence[Pick], asked: Collection[str], worker: Worker)
 
 
 def deepen(
-    pick: Pick, packages: Mapping[Record, Package], asked: Collection[str], severity: Severity
+    pick: Pick, packages: Mapping[PackageRecord, Package], asked: Collection[str], severity: Severity
 ) -> Pick:
     """The pick with its verdict. `severity` is that of a build that cannot run."""
     machine, gpu = pick.machine, pick.machine.gpu
@@ -58,7 +60,9 @@ def deepen(
     return replace(pick, runs=runs, limited_by=tuple(limits), findings=(*pick.findings, *findings))
 
 
-def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[Record, Package]:
+def _in_use(
+    packages: Mapping[PackageRecord, Package], asked: Collection[str]
+) -> dict[PackageRecord, Package]:
     """Without what the packages asked for never load: static archives, and the toolkit's spare libraries."""
     toolkit = {record for record in packages if is_toolkit_package(record.name) and record.name not in asked}
     spare = [binary for record in toolkit for binary in packages[record].binaries]
@@ -67,7 +71,7 @@ def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[
     while more := {stem(n) for b in spare if stem(b.name) in wanted for n in b.linkage.needed} - wanted:
         wanted |= more
 
-    def is_used(record: Record, binary: Binary) -> bool:
+    def is_used(record: PackageRecord, binary: Binary) -> bool:
         if record in toolkit:
             return binary.kind == "library" and stem(binary.name) in wanted
         return record.name in asked or binary.kind not in ("archive", "object")
@@ -79,7 +83,7 @@ def _in_use(packages: Mapping[Record, Package], asked: Collection[str]) -> dict[
 
 
 def _judge(
-    record: Record, package: Package, found: Fit, machine: Machine, gpu: Gpu, severity: Severity
+    record: PackageRecord, package: Package, found: Fit, machine: Machine, gpu: Gpu, severity: Severity
 ) -> Iterator[Finding]:
     culprit = f"{listing(found.limited_by)} of {record}"
     if found.verdict == "none":
@@ -96,6 +100,6 @@ def _judge(
         yield TOOLKIT_JIT.finding(f"{culprit} would be compiled by the driver for the newer {gpu}")
 
 
-def _is_newer_than_toolkit(gpu: Gpu, record: Record) -> bool:
+def _is_newer_than_toolkit(gpu: Gpu, record: PackageRecord) -> bool:
     toolkit = find_toolkit(record.version) if record.name == "cudatoolkit" else toolkit_of(record)
     return not toolkit or not any(arch.runs_on(gpu.capability) for arch in toolkit.archs)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from forgeline.cuda import Machine
 from forgeline.findings import Finding, merged
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 Runs = Literal["cpu", "native", "jit", "none", "unknown"]
 
@@ -15,8 +15,8 @@ Runs = Literal["cpu", "native", "jit", "none", "unknown"]
 class Choice:
     """The build of one package that a machine gets, and the best of those that it does not."""
 
-    record: Record
-    runner_up: Record | None = None
+    record: PackageRecord
+    runner_up: PackageRecord | None = None
     lost_because: str = ""
 
 
@@ -25,7 +25,7 @@ class Pick:
     """What one machine gets."""
 
     machine: Machine
-    records: tuple[Record, ...] = ()
+    records: tuple[PackageRecord, ...] = ()
     """The whole environment. Empty if there is none, and `unsolvable` then says why."""
     unsolvable: str = ""
     choices: Mapping[str, Choice] = field(default_factory=dict)

@@ -4,11 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from forgeline.conda.solver import Request, Solution, Solver, Unsolvable, virtual_packages
+from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
 from forgeline.cuda import Machine, Version
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import floor_of, spec_name
 from forgeline.picks.builds import Rank, one_of_each, rank_of
+from forgeline.platforms import virtual_packages
 
 _DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
 _NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)
@@ -44,12 +45,12 @@ class Question:
             return f"needs __glibc >={needed}, and the machine has {machine.glibc}"
         return _obstacle(answer, machine)
 
-    def obstacle_to(self, build: Record, machine: Machine) -> str:
+    def obstacle_to(self, build: PackageRecord, machine: Machine) -> str:
         """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
         [answer] = self.solver.solve([self._request(machine, build)])
         return _obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
 
-    def builds(self, name: str) -> dict[Record, Rank]:
+    def builds(self, name: str) -> dict[PackageRecord, Rank]:
         """The builds of a package that the specs allow, best first."""
         specs = [spec for spec in self.specs if spec_name(spec) == name] or [name]
         first, *others = (self.solver.search([spec], self.channels, self.platform) for spec in specs)
@@ -66,7 +67,7 @@ class Question:
         `down_prioritize_variant` relies on the count, so redo those choices: first for the packages asked
         for, then for each dependency.
         """
-        settled: list[Record] = []
+        settled: list[PackageRecord] = []
         for name in dict.fromkeys([*self.names, *(r.name for r in solution.records if r.track_features)]):
             for build in self._with_fewer_features(solution.get(name)):
                 [answer] = self.solver.solve([self._request(machine, *settled, build)])
@@ -77,7 +78,7 @@ class Question:
                 settled.append(winner)
         return solution
 
-    def _with_fewer_features(self, record: Record | None) -> list[Record]:
+    def _with_fewer_features(self, record: PackageRecord | None) -> list[PackageRecord]:
         if record is None or len(record.track_features) < 2:
             return []
         builds = self.builds(record.name)
@@ -85,13 +86,15 @@ class Question:
             (b for b in builds if 0 < len(b.track_features) < len(record.track_features)), record
         )
 
-    def _request(self, machine: Machine, *pinned: Record) -> Request:
+    def _request(self, machine: Machine, *pinned: PackageRecord) -> SolveRequest:
         cuda = str(machine.cuda) if machine.cuda else None
         virtual = virtual_packages(self.platform, glibc=str(machine.glibc), cuda=cuda)
         if self.cuda_arch and machine.gpu:
             virtual += (f"__cuda_arch={machine.gpu.capability}",)
         specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
-        return Request(specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual)
+        return SolveRequest(
+            specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual
+        )
 
 
 def _obstacle(answer: Unsolvable, machine: Machine) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from forgeline.conda.solver import DEFAULT_CHANNELS, Solution, Solver
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
 from forgeline.findings import Severity
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.picks.builds import Rank, is_gpu_build
 from forgeline.picks.candidates import Contest, cpu_siblings
 from forgeline.picks.checks.ranking import judge
@@ -13,9 +13,10 @@ from forgeline.picks.deep import deepen, read_packages
 from forgeline.picks.model import Pick, Picks, Runs
 from forgeline.picks.query import Question
 from forgeline.picks.spec_errors import check_specs, what_to_try
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.rules.picks import NOT_INSTALLABLE
 
-_Builds = dict[str, dict[Record, Rank]]
+_Builds = dict[str, dict[PackageRecord, Rank]]
 
 
 def picks(
@@ -23,7 +24,7 @@ def picks(
     *,
     channels: Sequence[str] = DEFAULT_CHANNELS,
     machines: Sequence[Machine] = (),
-    platform: str = "linux-64",
+    platform: str = DEFAULT_PLATFORM,
     cuda_arch: bool = False,
     deep: bool = False,
     offline: bool = False,

@@ -15,7 +15,7 @@ _held_by_us: set[Path] = set()
 
 
 @contextmanager
-def exclusively(path: Path, *, waiting: str = "", wait: bool = True) -> Iterator[None]:
+def file_lock(path: Path, *, waiting: str = "", wait: bool = True) -> Iterator[None]:
     """Hold a folder, or a file that is made if need be. `waiting` is logged if another process has it.
 
     Without `wait`, a path that is held raises `BlockingIOError`.

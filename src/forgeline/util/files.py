@@ -1,6 +1,5 @@
 """Reading text as people save it, and writing so that a crash leaves the old file or the new one."""
 
-import codecs
 import hashlib
 import os
 import secrets
@@ -12,23 +11,19 @@ from forgeline.errors import InputError
 
 MAX_TEXT_BYTES = 16 * 2**20
 
-# UTF-32 comes first because its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+# The last one accepts every byte, so a comment in some other code page does not make a file unreadable.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1256"]
 
 
 def decode(data: bytes) -> str:
-    """Text with `\\n` line ends: by its byte order mark, else as UTF-8, else as Windows-1252."""
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
-    try:
-        text = data.decode(encoding)
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    """Decode by the BOM, else as UTF-8, else as Windows-1252, and turn line ends into `\\n`."""
+    from charset_normalizer import from_bytes  # late, to keep `--help` fast
+
+    # With a sample of one character there is nothing to guess from: the first encoding that is valid wins.
+    matches = from_bytes(
+        data, steps=1, chunk_size=1, threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    )
+    return str(matches.best()).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path) -> str:
@@ -51,7 +46,7 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def atomic_path(path: Path) -> Iterator[Path]:
     """Give a temporary name beside `path`, which becomes `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
@@ -65,7 +60,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 
 def write_text(path: Path, text: str) -> None:
-    with replacing(path) as partial:
+    with atomic_path(path) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 

@@ -10,9 +10,10 @@ from forgeline.binary import Binary, Package
 from forgeline.cuda import Version
 from forgeline.findings import Finding
 from forgeline.model.specs import floor_of
+from forgeline.platforms import BASELINE_GLIBC
 from forgeline.rules.audit import GLIBC_FLOOR
 
-_ASSUMED = Version(2, 17)  # conda-forge's baseline
+_ASSUMED = Version.parse(BASELINE_GLIBC)
 _NUMBERED = re.compile(r"GLIBC_(\d{1,4})\.(\d{1,4})", re.ASCII)
 _NAMED = {"GLIBC_ABI_DT_RELR": Version(2, 36)}
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import File, Package
 from forgeline.findings import Finding, Severity
+from forgeline.platforms import system_of
 from forgeline.rules.audit import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
 from forgeline.util.text import listing
 
@@ -34,7 +35,7 @@ def binaries_are_whole(package: Package, _: Dependencies) -> Iterator[Finding]:
             in_use = not package.metadata.name or posixpath.dirname(binary.path) in ("bin", "lib")
             message = f"{binary.path} is damaged: {binary.damage}"
             yield CORRUPT_PACKAGE.finding(message, severity="error" if in_use else "warning")
-    if package.metadata.subdir.startswith(("win-", "osx-")):
+    if system_of(package.metadata.subdir).binary_format != "ELF":
         message = f"only Linux binaries are read, and this package is for {package.metadata.subdir}"
         yield UNCHECKED_LIBRARIES.finding(message, fix="")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from forgeline.builders import tools
 from forgeline.builders.conda_build.render import driver_command, untyped
-from forgeline.builders.protocol import Site
+from forgeline.builders.protocol import BuildContext
 from forgeline.conda import condarc
 from forgeline.model.outputs import VariantConfig
 from forgeline.util import process
@@ -18,39 +18,41 @@ def version() -> str:
     return process.run([tools.executable("conda-build", "python"), "-I", "-c", asked]).stdout.strip()
 
 
-def build(recipe: Path, config: VariantConfig, site: Site, *, platform: str, build_platform: str) -> bool:
+def build(
+    recipe: Path, config: VariantConfig, context: BuildContext, *, platform: str, build_platform: str
+) -> bool:
     del build_platform  # always this machine's
-    settings = _settings(site)
-    if site.script_variables:
-        appended = site.folder / "append.yaml"
-        appended.write_text(json.dumps({"build": {"script_env": list(site.script_variables)}}))
+    settings = _settings(context)
+    if context.script_variables:
+        appended = context.folder / "append.yaml"
+        appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
         settings["append_sections_file"] = appended
     request = {"job": "build", "recipe": recipe.parent, "config": untyped(config, platform)}
-    return _run({**request, "settings": settings}, site)
+    return _run({**request, "settings": settings}, context)
 
 
-def test(package: Path, site: Site) -> bool:
-    return _run({"job": "test", "package": package, "settings": _settings(site)}, site)
+def test(package: Path, context: BuildContext) -> bool:
+    return _run({"job": "test", "package": package, "settings": _settings(context)}, context)
 
 
-def _settings(site: Site) -> dict[str, object]:
+def _settings(context: BuildContext) -> dict[str, object]:
     return {
-        "croot": site.folder / "bld",
-        "output_folder": site.staging,
-        "channel_urls": list(map(condarc.folder_as_url, site.channels)),
+        "croot": context.folder / "bld",
+        "output_folder": context.staging,
+        "channel_urls": list(map(condarc.folder_as_url, context.channels)),
         "override_channels": True,
         "set_build_id": False,  # the same folders in every run, for the compiler cache
         "anaconda_upload": False,
     }
 
 
-def _run(request: Mapping[str, object], site: Site) -> bool:
+def _run(request: Mapping[str, object], context: BuildContext) -> bool:
     environment = {
         "CONDA_PKGS_DIRS": str(cache_dir("conda-packages")),
         "CONDA_REGISTER_ENVS": "false",
         **tools.environment("conda-build"),
-        **site.variables,
-        **site.script_variables,
+        **context.variables,
+        **context.script_variables,
     }
-    argv = driver_command(request, site.folder)
-    return process.stream(argv, site.on_line, cwd=site.folder, env=environment) == 0
+    argv = driver_command(request, context.folder)
+    return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0

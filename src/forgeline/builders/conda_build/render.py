@@ -22,6 +22,7 @@ from forgeline.model.outputs import (
     normal_key,
     pinned,
 )
+from forgeline.platforms import system_of
 from forgeline.util import files, process
 
 _DRIVER = Path(__file__).with_name("driver.py")
@@ -184,7 +185,7 @@ class _Reader:
             yield BuildScript(file=file, is_bash=file.endswith(".sh"), env=env)
         elif script := entry["script"]:
             text = script if isinstance(script, str) else "\n".join(map(str, script))
-            yield BuildScript(text=text, is_bash=not self._platform.startswith("win"), env=env)
+            yield BuildScript(text=text, is_bash=system_of(self._platform).is_unix, env=env)
 
 
 def _pin(call: Entry) -> Pin:

@@ -21,6 +21,7 @@ from forgeline.model.outputs import (
     normal_key,
     pinned,
 )
+from forgeline.platforms import system_of
 from forgeline.util import files, process
 
 PLAIN_LOG = ("--log-style", "plain", "--color", "never", "--wrap-log-lines", "false")
@@ -124,7 +125,7 @@ def read_output(entry: Mapping[str, Any], keys: set[str]) -> Output:
 
 def _script(script: Any, platform: str) -> BuildScript:
     fields = script if isinstance(script, dict) else {"content": script}
-    content, suffix = fields.get("content") or "", ".bat" if platform.startswith("win") else ".sh"
+    content, suffix = fields.get("content") or "", system_of(platform).script_suffix
     text = content if isinstance(content, str) else "\n".join(content)
     file = fields.get("file") or (
         text if re.fullmatch(r"\S+\.(sh|bat|py|nu)", text) else "" if text else "build"

@@ -7,6 +7,7 @@ from forgeline.check.positions import Place, RecipeText
 from forgeline.feedstock import Matrix, Recipe
 from forgeline.feedstock.variant_ids import CUDA_KEYS, cuda_version
 from forgeline.findings import Finding
+from forgeline.platforms import DEFAULT_PLATFORM, system_of
 from forgeline.rules.check import NO_CUDA_VARIANT
 
 _USES_CUDA = r"""compiler\(\s*['"]cuda['"]|\bcuda_compiler_version\b"""
@@ -15,7 +16,7 @@ _USES_CUDA = r"""compiler\(\s*['"]cuda['"]|\bcuda_compiler_version\b"""
 def no_cuda_variant(matrix: Matrix, packages: Sequence[Package]) -> Iterator[Finding]:
     with_cuda = {package.variant.recipe for package in packages if package.cuda}
     for recipe in matrix.feedstock.recipes:
-        if recipe not in with_cuda and not matrix.options.platform.startswith("osx"):
+        if recipe not in with_cuda and system_of(matrix.options.platform).has_cuda:
             yield from _judged(matrix, recipe, RecipeText(recipe.file))
 
 
@@ -32,7 +33,7 @@ def _judged(matrix: Matrix, recipe: Recipe, text: RecipeText) -> Iterator[Findin
         message = f"every CUDA version of the pins is skipped: {offered}"
         if matrix.variants or is_total:
             yield skip.of(NO_CUDA_VARIANT.finding(message, severity="error" if is_total else None))
-    elif matrix.options.platform == "linux-64" and not asked_for:
+    elif matrix.options.platform == DEFAULT_PLATFORM and not asked_for:
         fix = "Give cuda_compiler_version a CUDA version, or use --pinning for conda-forge's."
         finding = NO_CUDA_VARIANT.finding("the recipe provides for CUDA, but the pins offer none", fix=fix)
         yield Place(recipe.file, mention).of(finding)

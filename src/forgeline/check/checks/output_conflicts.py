@@ -4,15 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from forgeline.check.context import packages_of
-from forgeline.conda.solver import Request, Solver, Unsolvable
+from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
 from forgeline.conda.solver_errors import cause_of
 from forgeline.cuda import TOOLKITS
 from forgeline.feedstock import Matrix
 from forgeline.feedstock.build_machine import assumed_packages
-from forgeline.feedstock.environments import BUILD_MACHINE_GLIBC, SolvedVariant
+from forgeline.feedstock.environments import SolvedVariant
 from forgeline.findings import Finding
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
+from forgeline.platforms import BUILD_IMAGE_GLIBC
 from forgeline.rules.check import OUTPUTS_CONFLICT
 
 
@@ -20,7 +21,7 @@ from forgeline.rules.check import OUTPUTS_CONFLICT
 class _Pairing:
     add_on: str
     makers: Sequence[SolvedVariant]
-    core: Record
+    core: PackageRecord
     core_maker: SolvedVariant
 
 
@@ -46,20 +47,20 @@ def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pair
                     yield _Pairing(add_on=add_on, makers=makers, core=core, core_maker=other)
 
 
-def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> Request:
+def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> SolveRequest:
     """On a machine with a new enough driver, so that only the packages can be in each other's way."""
     variant, core = pairing.core_maker.variant, pairing.core
     driver = str(max([TOOLKITS[-1].version.major + 1, int((variant.cuda or "0").partition(".")[0]) + 1]))
-    return Request(
+    return SolveRequest(
         specs=(f"{core.name} =={core.version} {core.build}", pairing.add_on),
         channels=tuple(dict.fromkeys((*pairing.makers[0].variant.channels, *variant.channels))),
         platform=variant.platform,
-        virtual_packages=assumed_packages(variant, variant.platform, glibc=BUILD_MACHINE_GLIBC, cuda=driver),
-        stand_ins=tuple(dict.fromkeys(record for one in solved for record in one.records)),
+        virtual_packages=assumed_packages(variant, variant.platform, glibc=BUILD_IMAGE_GLIBC, cuda=driver),
+        unbuilt=tuple(dict.fromkeys(record for one in solved for record in one.records)),
     )
 
 
-def _conflict(pairing: _Pairing, request: Request, answer: Unsolvable, solver: Solver) -> Finding:
+def _conflict(pairing: _Pairing, request: SolveRequest, answer: Unsolvable, solver: Solver) -> Finding:
     makers = [one.variant for one in pairing.makers]
     builds = [package for package in packages_of(makers) if package.output.name == pairing.add_on]
     written = [s for p in builds for s in p.output.requirements.run if spec_name(s) == pairing.core.name]

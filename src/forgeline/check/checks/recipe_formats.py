@@ -7,7 +7,7 @@ from forgeline.check.context import packages_of
 from forgeline.check.positions import Place
 from forgeline.diff.compare import Change, compare
 from forgeline.errors import InputError
-from forgeline.feedstock import Builder, Matrix, Recipe, Variant
+from forgeline.feedstock import BuilderName, Matrix, Recipe, Variant
 from forgeline.feedstock.layout import RECIPE_FILES, with_builder
 from forgeline.feedstock.pins import ZipLengthError
 from forgeline.feedstock.render import render_recipe
@@ -15,7 +15,7 @@ from forgeline.findings import Finding
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import RECIPES_DIFFER
 
-_OTHER: dict[Builder, Builder] = {"rattler-build": "conda-build", "conda-build": "rattler-build"}
+_OTHER: dict[BuilderName, BuilderName] = {"rattler-build": "conda-build", "conda-build": "rattler-build"}
 
 
 def recipes_differ(matrix: Matrix) -> Iterator[Finding]:

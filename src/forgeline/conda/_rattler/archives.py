@@ -13,7 +13,7 @@ from rattler.package_streaming import PackageArchive, download_to_path
 from forgeline.conda._rattler.session import NETWORK_FIX, Session, cause
 from forgeline.conda.downloads import local_path
 from forgeline.errors import UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 _T = TypeVar("_T")
 
@@ -35,16 +35,18 @@ async def index_entries(session: Session, paths: Sequence[Path]) -> list[dict[st
     return await asyncio.gather(*map(entry, paths))
 
 
-async def read_member(session: Session, records: Sequence[Record], member: str) -> list[bytes | str | None]:
+async def read_member(
+    session: Session, records: Sequence[PackageRecord], member: str
+) -> list[bytes | str | None]:
     """For each package the member's bytes, None where it has no such member, or why it cannot be read."""
     turn = asyncio.Semaphore(_AT_ONCE)
 
-    async def read(record: Record) -> bytes | None:
+    async def read(record: PackageRecord) -> bytes | None:
         if path := local_path(record):
             return await (await PackageArchive.from_path(path)).read_file(member)
         return await (await PackageArchive.from_url(session.client, record.url)).read_file(member)
 
-    async def attempt(record: Record) -> bytes | str | None:
+    async def attempt(record: PackageRecord) -> bytes | str | None:
         async with turn:
             try:
                 return await _retried(record, lambda: read(record))
@@ -54,7 +56,7 @@ async def read_member(session: Session, records: Sequence[Record], member: str) 
     return await asyncio.gather(*map(attempt, records))
 
 
-async def download(session: Session, record: Record, destination: Path) -> None:
+async def download(session: Session, record: PackageRecord, destination: Path) -> None:
     await _retried(record, lambda: download_to_path(session.client, record.url, destination))
 
 
@@ -64,7 +66,7 @@ def _md5(path: Path) -> str:
         return hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-async def _retried(record: Record, action: Callable[[], Awaitable[_T]]) -> _T:
+async def _retried(record: PackageRecord, action: Callable[[], Awaitable[_T]]) -> _T:
     """rattler's client repeats a request that is refused, but not one that breaks off midway."""
     pauses = [] if local_path(record) else list(_PAUSES)
     while True:

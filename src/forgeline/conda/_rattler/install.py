@@ -10,7 +10,7 @@ from forgeline.conda import package_cache
 from forgeline.conda._rattler.session import Session, cause, locate, to_rattler
 from forgeline.conda.downloads import local_path, verified
 from forgeline.errors import UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util.text import counted, size
 
 _FIX = (
@@ -21,7 +21,7 @@ _FIX = (
 
 async def install(
     session: Session,
-    records: Sequence[Record],
+    records: Sequence[PackageRecord],
     channels: Sequence[str],
     prefix: Path,
     link_scripts: bool = True,

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 
-from rattler import Channel, Client, Config, Gateway, PackageRecord, RepoDataRecord, SourceConfig
+import rattler
+from rattler import Channel, Client, Config, Gateway, RepoDataRecord, SourceConfig
 from rattler.exceptions import ConfigError
 
 from forgeline.conda import network
@@ -15,7 +16,7 @@ from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact
 from forgeline.conda.package_cache import rattler_cache
 from forgeline.errors import InputError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 DEFAULT_ALIAS = Channel("name").base_url.removesuffix("/name/")
 NETWORK_FIX = "Check the network, and the channels, mirrors and credentials in .condarc; then try again."
@@ -51,7 +52,9 @@ async def default_alias(session: Session) -> str:
     return DEFAULT_ALIAS
 
 
-async def locate(session: Session, records: Sequence[Record], channels: Sequence[str]) -> list[Record]:
+async def locate(
+    session: Session, records: Sequence[PackageRecord], channels: Sequence[str]
+) -> list[PackageRecord]:
     """Give each record its URL. A channel among `channels`, or in .condarc's, stands for its name."""
     known = session.condarc.expand([*channels, *session.condarc.channels])
     by_name = {session.condarc.name(channel): channel for channel in reversed(known)}
@@ -68,9 +71,9 @@ def cause(error: BaseException) -> str:
     return redact(": ".join(dict.fromkeys(line for line in lines if line)))
 
 
-def from_rattler(record: RepoDataRecord, channel: str) -> Record:
+def from_rattler(record: RepoDataRecord, channel: str) -> PackageRecord:
     entry: dict[str, Any] = json.loads(record.to_json())
-    return Record(
+    return PackageRecord(
         name=entry["name"],
         version=entry["version"],
         build=entry["build"],
@@ -91,9 +94,9 @@ def from_rattler(record: RepoDataRecord, channel: str) -> Record:
     )
 
 
-def to_package_record(record: Record) -> PackageRecord:
+def to_package_record(record: PackageRecord) -> rattler.PackageRecord:
     noarch: Any = record.noarch or None
-    package = PackageRecord(
+    package = rattler.PackageRecord(
         record.name,
         record.version,
         record.build,
@@ -113,7 +116,7 @@ def to_package_record(record: Record) -> PackageRecord:
     return package
 
 
-def to_rattler(record: Record) -> RepoDataRecord:
+def to_rattler(record: PackageRecord) -> RepoDataRecord:
     """rattler's form of a record that has its URL."""
     channel = record.url.rsplit("/", 2)[0] + "/"
     return RepoDataRecord(to_package_record(record), record.file_name, record.url, channel)

@@ -32,16 +32,16 @@ from forgeline.conda._rattler.session import (
 )
 from forgeline.conda._rattler.specs import parsed
 from forgeline.conda.credentials import redact, without_credentials
-from forgeline.conda.solver import Request, Solution, Unsolvable
+from forgeline.conda.solver import Solution, SolveRequest, Unsolvable
 from forgeline.errors import InputError, UnavailableError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 from forgeline.util import files
 
 _CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
 _NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
 
 
-async def solve(session: Session, requests: Sequence[Request]) -> list[Solution | Unsolvable]:
+async def solve(session: Session, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
     with _reading_channels(session):
         batch = _Batch(session, (channel for request in requests for channel in request.channels))
         return await asyncio.gather(*map(batch.solve, requests))
@@ -49,7 +49,7 @@ async def solve(session: Session, requests: Sequence[Request]) -> list[Solution 
 
 async def search(
     session: Session, specs: Sequence[str], channels: Sequence[str], platform: str
-) -> list[Record]:
+) -> list[PackageRecord]:
     with _reading_channels(session):
         batch = _Batch(session, channels)
         found = await session.gateway.query(
@@ -71,8 +71,8 @@ class _Batch:
         self._session = session
         self._channels = {name: _channel(session, name) for name in session.condarc.expand(channels)}
         self._names = {_key(source.base_url): session.condarc.name(n) for n, source in self._channels.items()}
-        self._records: dict[str, Record] = {}
-        self._stand_ins: dict[tuple[Record, ...], rattler.SparseRepoData] = {}
+        self._records: dict[str, PackageRecord] = {}
+        self._stand_ins: dict[tuple[PackageRecord, ...], rattler.SparseRepoData] = {}
 
     def sources(self, channels: Iterable[str]) -> list[Any]:
         return [self._channels[name] for name in self._session.condarc.expand(channels)]
@@ -81,14 +81,14 @@ class _Batch:
         channel, separator, rest = text.partition("::")
         return parsed(f"{self._session.address(channel)}::{rest}" if separator else text)
 
-    def record(self, record: RepoDataRecord) -> Record:
+    def record(self, record: RepoDataRecord) -> PackageRecord:
         if (url := record.url) not in self._records:
             name = self._names.get(_key(record.channel)) or self._session.condarc.name(record.channel)
             self._records[url] = from_rattler(record, name)
         return self._records[url]
 
-    async def solve(self, request: Request) -> Solution | Unsolvable:
-        replaced = {record.name for record in request.stand_ins}
+    async def solve(self, request: SolveRequest) -> Solution | Unsolvable:
+        replaced = {record.name for record in request.unbuilt}
         kept = [record for record in request.preferred if record.file_name and record.name not in replaced]
         try:
             records = await rattler.solve(
@@ -106,21 +106,21 @@ class _Batch:
             return Unsolvable(explanation=cause(error))
         return Solution(records=tuple(sorted(map(self.record, records), key=lambda record: record.name)))
 
-    def _stand_in_source(self, request: Request) -> list[rattler.SparseRepoData]:
+    def _stand_in_source(self, request: SolveRequest) -> list[rattler.SparseRepoData]:
         """The stand-ins as a channel of their own. It comes first, and channel priority is strict."""
-        if not request.stand_ins:
+        if not request.unbuilt:
             return []
-        if request.stand_ins not in self._stand_ins:
+        if request.unbuilt not in self._stand_ins:
             channel, entries = Channel(f"file:///not-built/{len(self._stand_ins)}"), {}
-            for number, record in enumerate(request.stand_ins):
+            for number, record in enumerate(request.unbuilt):
                 file_name = f"{record.name}-{number}-0.conda"  # their own names may collide
                 entries[file_name] = json.loads(to_package_record(record).to_json())
                 self._records[f"{channel.base_url}noarch/{file_name}"] = record
             with tempfile.NamedTemporaryFile("w", suffix=".json") as stream:
                 json.dump({"packages.conda": entries}, stream)
                 stream.flush()
-                self._stand_ins[request.stand_ins] = rattler.SparseRepoData(channel, "noarch", stream.name)
-        return [self._stand_ins[request.stand_ins]]
+                self._stand_ins[request.unbuilt] = rattler.SparseRepoData(channel, "noarch", stream.name)
+        return [self._stand_ins[request.unbuilt]]
 
 
 def _key(url: str) -> str:

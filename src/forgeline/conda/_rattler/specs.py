@@ -8,7 +8,7 @@ from rattler import MatchSpec, Version, VirtualPackage, VirtualPackageOverrides,
 from forgeline.conda._rattler.session import Session, cause, to_package_record
 from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
-from forgeline.model.records import Record
+from forgeline.model.records import PackageRecord
 
 _RESPELL = "Write names and versions as conda does, such as `my-lib` and `1.2.0`."
 
@@ -22,7 +22,7 @@ def parsed(text: str) -> MatchSpec:
         raise InputError(f"{redact(text)!r} is not a valid match spec: {cause(error)}", fix=fix) from None
 
 
-async def matches(session: Session, pairs: Sequence[tuple[str, Record]]) -> list[bool]:
+async def matches(session: Session, pairs: Sequence[tuple[str, PackageRecord]]) -> list[bool]:
     try:
         packages = {record: to_package_record(record) for record in {record for _, record in pairs}}
     except (exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
