@@ -13,7 +13,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from forgeline.conda import downloads
-from forgeline.conda.solver import DEFAULT_CHANNELS, Solver
+from forgeline.conda.solver import Solver
+from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.platforms import current_platform
 
 ROUNDS = 5

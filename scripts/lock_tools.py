@@ -5,8 +5,9 @@ import sys
 from dataclasses import replace
 
 from forgeline.builders.tools import LOCKS
-from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.model import locks
+from forgeline.model.solutions import SolveRequest, Unsolvable
 from forgeline.platforms import virtual_packages
 
 PINNING = "conda-forge-pinning 2026.03.23.*"

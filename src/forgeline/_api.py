@@ -6,7 +6,6 @@ from pathlib import Path
 from forgeline.audit import AuditResult, PackageResult, audit
 from forgeline.build import build_matrix, run_package_tests
 from forgeline.check import check_feedstock
-from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.cuda import find_gpus
 from forgeline.diff import diff as diff_matrices
 from forgeline.envs import activated, create_environment, lock_environments
@@ -14,6 +13,7 @@ from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import merged
+from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.picks import MachineResult, PicksResult, picks, select_machines
 from forgeline.platforms import DEFAULT_PLATFORM
 

@@ -13,8 +13,9 @@ import pytest
 
 from forgeline import audit_packages
 from forgeline.conda import indexer, installer
-from forgeline.conda.solver import Solver, SolveRequest
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, UnavailableError
+from forgeline.model.solutions import SolveRequest
 from support.archives import container
 from support.mirror import serving
 

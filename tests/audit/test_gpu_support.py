@@ -3,10 +3,9 @@ import io
 import pytest
 
 from forgeline.audit import Fit, fit, labels
-from forgeline.binary import Metadata, Package
+from forgeline.binary import Package
 from forgeline.binary.reader import read_binary
 from forgeline.cuda import Version
-from forgeline.model.specs import floor_of, majors_of_spec
 from support.archives import container
 
 V100, A100, H100 = Version(7, 0), Version(8, 0), Version(9, 0)
@@ -51,24 +50,6 @@ def test_siblings_for_other_architectures_are_alternatives(old, new, verdict):
 def test_an_older_driver_runs_machine_code_but_not_ptx(gpu, driver, verdict):
     from_12_9 = package({"libk.so": "sm_80 compute_80"}, isa=(8, 8))
     assert fit(from_12_9, gpu, driver=Version.parse(driver)).verdict == verdict
-
-
-@pytest.mark.parametrize(
-    ("spec", "floor", "majors"),
-    [
-        ("x >=12.9,<13", "12.9", [12]),
-        ("x >= 11.2, < 12.0a0", "11.2", [11]),
-        ("x>=11,<12.10.0a0", "11.0", [11, 12]),
-        ("conda-forge::x 12.8.* *_0", "12.8", [12]),
-        ("x=13.0=h1_0", "13.0", [13]),
-        ("x 11.8|12.0.*", "11.8", [11, 12]),
-        ("x <12", "None", [11]),
-        ("x * *_0", "None", [11, 12, 13]),
-    ],
-)
-def test_specs(spec, floor, majors):
-    assert str(floor_of(Metadata(depends=(spec,)), "x")) == floor
-    assert [major for major in (11, 12, 13) if major in majors_of_spec(spec)] == majors
 
 
 @pytest.mark.parametrize(

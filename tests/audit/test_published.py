@@ -9,7 +9,8 @@ from conda_package_streaming.extract import extract
 from forgeline.audit import audit
 from forgeline.binary import read_archive
 from forgeline.conda import downloads
-from forgeline.conda.solver import DEFAULT_CHANNELS, Solver
+from forgeline.conda.solver import Solver
+from forgeline.model.solutions import DEFAULT_CHANNELS
 
 pytestmark = pytest.mark.real
 

@@ -8,8 +8,9 @@ import pytest
 from forgeline.builders import tools
 from forgeline.conda import condarc, installer
 from forgeline.conda.credentials import redact
-from forgeline.conda.solver import Solver, SolveRequest
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, UnavailableError
+from forgeline.model.solutions import SolveRequest
 from forgeline.util import process
 from support.mirror import serving
 

@@ -10,9 +10,10 @@ import pytest
 
 from forgeline.builders import tools
 from forgeline.conda import indexer, installer, package_cache
-from forgeline.conda.solver import Solver, SolveRequest
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model import locks
+from forgeline.model.solutions import SolveRequest
 from support.channels import add_package
 from support.mirror import serving
 

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from forgeline.conda.solve_cache import FRESH_SECONDS, CachingSolver
-from forgeline.conda.solver import SolveRequest
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import SolveRequest
 from support.mirror import serving
 
 pytestmark = pytest.mark.real

@@ -4,9 +4,10 @@ import sys
 import pytest
 
 from forgeline.conda import indexer
-from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.platforms import virtual_packages
 from support.channels import add_package

@@ -1,7 +1,7 @@
 import pytest
 
-from forgeline.conda.solver import SolveRequest, Unsolvable
 from forgeline.conda.solver_errors import cause_of, fix_for
+from forgeline.model.solutions import SolveRequest, Unsolvable
 
 ABSENT = "No candidates were found for zlib *."
 ABSENT_BELOW = """\

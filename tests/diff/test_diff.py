@@ -3,7 +3,6 @@ import subprocess
 import pytest
 
 from forgeline import diff_matrices
-from forgeline.model import specs
 from support.recipes import COMPILERS, cuda_pins, feedstock, recipe
 
 pytestmark = pytest.mark.real
@@ -84,31 +83,3 @@ def test_git_revisions(forgeline, write, monkeypatch):
     absent = forgeline("diff", "HEAD:nothing", ".")
     assert (absent.status, "at: HEAD:nothing" in absent.err) == (2, True)
     assert "neither a path nor a revision" in forgeline("diff", "no-such-branch", ".").err
-
-
-@pytest.mark.parametrize(
-    "spellings",
-    [
-        ("zlib 1.3.*", "zlib =1.3", "zlib=1.3", "zlib 1.3*", "zlib =1.3.*"),
-        ("zlib", "zlib *", "zlib * *"),
-        ("zlib >=1.3,<2.0a0", "zlib >= 1.3, < 2", "zlib >=1.3,<2.0.0a0"),
-        ("blas * *mkl", "blas =*=*mkl"),
-        ("demo ==1.0 h1_0", "demo 1.0 h1_0"),
-    ],
-)
-def test_one_spelling_for_equal_specs(spellings):
-    assert len(set(map(specs.normal, spellings))) == 1
-
-
-def test_different_specs_stay_different():
-    different = (
-        "zlib",
-        "zlib 1.*",
-        "zlib ==1",
-        "zlib >=1",
-        "zlib 1.0.*",
-        "zlib * a",
-        "zlib <10a0",
-        "zlib <1a0",
-    )
-    assert len(set(map(specs.normal, different))) == len(different)

@@ -7,8 +7,9 @@ import shutil
 import pytest
 
 from forgeline.conda import installer
-from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.model import locks
+from forgeline.model.solutions import SolveRequest, Unsolvable
 from forgeline.platforms import virtual_packages
 from forgeline.util.cache import cache_root
 

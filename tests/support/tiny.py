@@ -11,7 +11,8 @@ from conda_package_streaming.package_streaming import stream_conda_component
 
 from forgeline.builders import tools
 from forgeline.conda import indexer, installer
-from forgeline.conda.solver import Solution, Solver, SolveRequest
+from forgeline.conda.solver import Solver
+from forgeline.model.solutions import Solution, SolveRequest
 from forgeline.platforms import virtual_packages
 from forgeline.util import files
 from support.channels import add_package

@@ -10,9 +10,10 @@ from forgeline.audit.providers import Dependencies, Provider, levels, real_names
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.conda import downloads
 from forgeline.conda.solve_cache import SolveCache
-from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import SolveRequest, Unsolvable
 from forgeline.platforms import CONDA_FORGE_LINUX, DEFAULT_PLATFORM, installs_on, virtual_packages
 from forgeline.util import files
 from forgeline.util.text import listing

@@ -4,9 +4,9 @@ import re
 from contextlib import suppress
 
 from forgeline.binary import Metadata, Package
+from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import TOOLKIT_PINS, Toolkit, Version, find_toolkit, majors_of_soname, toolkit_of_ptx
 from forgeline.errors import InputError
-from forgeline.model.specs import floor_of
 
 BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
 
@@ -51,7 +51,7 @@ def _built_with(metadata: Metadata) -> Version | None:
 
 def toolkit_of(package: Package) -> Toolkit | None:
     """The toolkit that made it: by its variant, its pins, its PTX, or else the CUDA libraries it links."""
-    if version := _built_with(package.metadata) or floor_of(package.metadata, *TOOLKIT_PINS):
+    if version := _built_with(package.metadata) or lower_bound_on(package.metadata, *TOOLKIT_PINS):
         return find_toolkit(version)
     if isas := [image.ptx_isa for binary in package.binaries for image in binary.images if image.ptx_isa]:
         return toolkit_of_ptx(max(isas))

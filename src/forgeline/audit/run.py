@@ -11,9 +11,9 @@ from forgeline.audit.gpu_support import Fit, grid
 from forgeline.audit.inputs import enclosing_channels, read_inputs
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
-from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.cuda import Gpu
 from forgeline.findings import Finding, merged
+from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.rules.audit import CORRUPT_PACKAGE
 
 

@@ -16,12 +16,13 @@ from forgeline.builders.conda_build import builder as conda_build
 from forgeline.builders.protocol import BuildContext, Builder
 from forgeline.builders.rattler_build import builder as rattler_build
 from forgeline.conda import indexer
-from forgeline.conda.solver import DEFAULT_CHANNELS, Solver
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
 from forgeline.feedstock.build_machine import cuda_specs, implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merged
 from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.model.specs import spec_name
 from forgeline.platforms import current_platform, installs_on, is_subdir
 from forgeline.rules.build import GPU_TEST_SKIPPED, TEST_FAILED, TEST_SKIPPED

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.conda import condarc, installer, network
+from forgeline.conda.operations import Operations
 from forgeline.conda.package_cache import rattler_cache
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
@@ -74,7 +75,7 @@ def rattler_build_invocation() -> Iterator[Invocation]:
     mirrors: dict[str, Sequence[str]] = {}
     if settings.alias or settings.addresses:
         with Worker() as worker:
-            usual = worker.call("session.default_alias")
+            usual = worker.call(Operations.default_alias)
         mirrors = {f"{usual}/{name}": urls for name, urls in settings.addresses.items()}
         if settings.alias:
             mirrors[usual] = [settings.alias]

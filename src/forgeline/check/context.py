@@ -6,12 +6,12 @@ from functools import cache, cached_property
 
 from forgeline.check.positions import Place, RecipeText, spec_place
 from forgeline.check.scripts import Script, scripts_of
+from forgeline.conda.match_specs import pinned_version
 from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit, is_toolkit_package
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.build_machine import shared_builds
 from forgeline.feedstock.variant_ids import cuda_version
-from forgeline.model import specs
-from forgeline.model.specs import spec_name
+from forgeline.model.specs import spec_name, specs_named
 
 _NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
 
@@ -39,13 +39,13 @@ class Package:
     @cached_property
     def nvcc(self) -> list[str]:
         """The requirements that bring nvcc."""
-        return specs.named((*self.output.requirements.build, *self.output.requirements.host), _NVCC)
+        return specs_named((*self.output.requirements.build, *self.output.requirements.host), _NVCC)
 
     @cached_property
     def cuda(self) -> str | None:
         """The CUDA version of its variant, or else the one that the recipe names outright."""
-        named = (*self.nvcc, *specs.named(self.output.requirements.host, "cuda-version|cudatoolkit"))
-        return cuda_version(self.output.config) or next(filter(None, map(specs.fixed_version, named)), None)
+        named = (*self.nvcc, *specs_named(self.output.requirements.host, "cuda-version|cudatoolkit"))
+        return cuda_version(self.output.config) or next(filter(None, map(pinned_version, named)), None)
 
     @cached_property
     def toolkit(self) -> Toolkit | None:

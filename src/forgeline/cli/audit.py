@@ -44,8 +44,8 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     """
     from forgeline import settings
     from forgeline.audit import PackageResult, audit
-    from forgeline.conda.solver import DEFAULT_CHANNELS
     from forgeline.cuda import find_gpus
+    from forgeline.model.solutions import DEFAULT_CHANNELS
 
     chosen = settings.load(Path.cwd())
     gpus = find_gpus(targets) or chosen.target_gpus

@@ -63,7 +63,7 @@ def command(
     """
     from forgeline import settings
     from forgeline.conda.credentials import redact
-    from forgeline.conda.solver import DEFAULT_CHANNELS
+    from forgeline.model.solutions import DEFAULT_CHANNELS
     from forgeline.picks import MachineResult, picks, select_machines
 
     if override_channels and not channels:

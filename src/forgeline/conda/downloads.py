@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
@@ -34,7 +35,7 @@ def info(
     with nullcontext(worker) if worker else Worker() as reader:
         online = not (offline or reader.condarc.offline)
         missing = [record for record in wanted if record not in found and (online or local_path(record))]
-        answers = reader.call("archives.read_member", missing, f"info/{name}") if missing else []
+        answers = reader.call(Operations.read_member, missing, f"info/{name}") if missing else []
     for record, answer in zip(missing, answers, strict=True):
         if not isinstance(answer, str):
             found[record] = _remember(record, name, answer or b"{}")
@@ -57,7 +58,7 @@ def download(record: PackageRecord, *, offline: bool = False, worker: Worker | N
             fix = "Free some space, as with `forgeline clean`, or point FORGELINE_CACHE at a larger disk."
             raise UnavailableError(f"has no room for {record.file_name}", file=path.parent, fix=fix)
         _log.info("Downloading %s (%s)", record.file_name, size(record.size))
-        fetcher.call("archives.download", record, partial)
+        fetcher.call(Operations.download, record, partial)
         verified(record, partial)
     return path
 

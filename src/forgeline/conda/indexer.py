@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.platforms import is_subdir
 from forgeline.util import files
@@ -62,7 +63,7 @@ def _entries(keys: Mapping[Path, str], remembered: Mapping[str, Any]) -> dict[Pa
     entries = {path: remembered[key] for path, key in keys.items() if key in remembered}
     if changed := [path for path in keys if path not in entries]:
         with Worker() as worker:
-            answers = worker.call("archives.index_entries", [path.absolute() for path in changed])
+            answers = worker.call(Operations.index_entries, [path.absolute() for path in changed])
         for path, answer in zip(changed, answers, strict=True):
             if isinstance(answer, str):
                 _log.warning("%s is left out of the index: %s", files.shown(path), answer)

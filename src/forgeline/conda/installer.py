@@ -18,6 +18,7 @@ from typing import Any
 from forgeline.conda import package_cache
 from forgeline.conda.credentials import without_credentials
 from forgeline.conda.downloads import local_path
+from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.errors import InputError
 from forgeline.model.records import PackageRecord
@@ -79,7 +80,7 @@ def install(
             _clear(prefix)
         else:
             _remove(prefix, [path for name in damaged for path in receipt.files[name]])
-        installer.call("install.install", list(records), list(channels), prefix)
+        installer.call(Operations.install, list(records), list(channels), prefix, link_scripts=True)
         receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
         files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
     return True
@@ -100,7 +101,7 @@ def prefetch(records: Sequence[PackageRecord], *, worker: Worker | None = None) 
     prefix = cache_root() / "prefetch"
     with _turn(prefix, "packages into the cache"), nullcontext(worker) if worker else Worker() as installer:
         _clear(prefix)
-        installer.call("install.install", absent, [], prefix, False)
+        installer.call(Operations.install, absent, [], prefix, link_scripts=False)
         _clear(prefix)
 
 

@@ -12,8 +12,9 @@ from typing import Any
 from forgeline import __version__
 from forgeline.conda.condarc import Condarc, is_local
 from forgeline.conda.credentials import without_credentials
-from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.util import files
 from forgeline.util.cache import cache_root
 

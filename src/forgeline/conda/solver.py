@@ -1,44 +1,12 @@
 """Solving environments and searching channels, with py-rattler in a worker."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from typing import Self
 
+from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.model.records import PackageRecord
-from forgeline.platforms import DEFAULT_PLATFORM
-
-DEFAULT_CHANNELS = ("conda-forge",)
-
-
-@dataclass(frozen=True, kw_only=True)
-class SolveRequest:
-    specs: tuple[str, ...]
-    constraints: tuple[str, ...] = ()
-    channels: tuple[str, ...] = DEFAULT_CHANNELS
-    """Names, URLs or folders, in order of strict priority."""
-    platform: str = DEFAULT_PLATFORM
-    virtual_packages: tuple[str, ...] = ()
-    """Each as NAME[=VERSION[=BUILD]]. None is assumed: `virtual_packages` gives the usual ones."""
-    unbuilt: tuple[PackageRecord, ...] = ()
-    """Packages that count as built. They form a channel of their own, ahead of all the others."""
-    preferred: tuple[PackageRecord, ...] = ()
-    """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Solution:
-    records: tuple[PackageRecord, ...]
-    """Sorted by name. A stand-in comes back as it was given."""
-
-    def get(self, name: str) -> PackageRecord | None:
-        return next((record for record in self.records if record.name == name), None)
-
-
-@dataclass(frozen=True, kw_only=True)
-class Unsolvable:
-    explanation: str
-    """The solver's own account, often a tree of many lines; or why a spec cannot be read."""
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 
 
 class Solver:
@@ -59,31 +27,31 @@ class Solver:
     def solve(self, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
         """An answer to each request, in order. They are solved concurrently, and equal ones only once."""
         distinct = list(dict.fromkeys(requests))
-        answers = self.worker.call("solve.solve", distinct) if distinct else []
+        answers = self.worker.call(Operations.solve, distinct) if distinct else []
         by_request = dict(zip(distinct, answers, strict=True))
         return [by_request[request] for request in requests]
 
     def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[PackageRecord]:
         """The records that match any of the specs: by channel and subdir, and within these the best first."""
-        return list(self.worker.call("solve.search", list(specs), list(channels), platform))
+        return self.worker.call(Operations.search, list(specs), list(channels), platform)
 
     def names(self, channels: Sequence[str], platform: str) -> list[str]:
         """The names of the packages in these channels."""
-        return list(self.worker.call("solve.names", list(channels), platform))
+        return self.worker.call(Operations.names, list(channels), platform)
 
     def locate(self, records: Iterable[PackageRecord], channels: Sequence[str] = ()) -> list[PackageRecord]:
         """A lock's records with their URLs: from `channels` where one has that name, else by .condarc."""
-        return list(self.worker.call("session.locate", list(records), list(channels)))
+        return self.worker.call(Operations.locate, list(records), list(channels))
 
     def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
         """For each (spec, record), whether the record satisfies the spec, its name included."""
         asked = list(pairs)
-        return list(self.worker.call("specs.matches", asked)) if asked else []
+        return self.worker.call(Operations.matches, asked) if asked else []
 
     def version_ranks(self, versions: Iterable[str]) -> dict[str, int]:
         """A sort key for each version, in conda's order. Equal versions, as 1.0 and 1.0.0, rank equal."""
-        return dict(self.worker.call("specs.version_ranks", list(versions)))
+        return self.worker.call(Operations.version_ranks, list(versions))
 
     def detected_virtual_packages(self) -> tuple[str, ...]:
         """This machine's, with CONDA_OVERRIDE_* applied."""
-        return tuple(self.worker.call("specs.detected_virtual_packages"))
+        return self.worker.call(Operations.detected_virtual_packages)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from forgeline.conda.solver import DEFAULT_CHANNELS, SolveRequest, Unsolvable
+from forgeline.model.solutions import DEFAULT_CHANNELS, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 
 _PREAMBLE = "Cannot solve the request because of: "

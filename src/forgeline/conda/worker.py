@@ -12,12 +12,15 @@ import subprocess
 import sys
 import tempfile
 import threading
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import replace
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 
 from forgeline.conda import condarc, network
+from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact
+from forgeline.conda.operations import Operations
 from forgeline.errors import UnavailableError
 
 _log = logging.getLogger(__name__)
@@ -25,66 +28,102 @@ _log = logging.getLogger(__name__)
 _BOOT = "import sys; sys.path[:] = sys.argv[1:]; from forgeline.conda._rattler.serve import main; main()"
 
 
-class Worker:
-    """Runs the jobs of `conda._rattler`, one call at a time. The process starts with the first call."""
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
-    def __init__(self, *, offline: bool = False) -> None:
-        settings = condarc.load()
+
+@dataclass(frozen=True, kw_only=True)
+class Call:
+    condarc: Condarc
+    operation: str
+    args: tuple[object, ...]
+    kwargs: Mapping[str, object]
+
+
+@dataclass(frozen=True)
+class Progress:
+    message: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    result: object = None
+    error: Exception | None = None
+
+
+class Worker:
+    """Runs `Operations` in a child process, one call at a time. The process starts with the first call."""
+
+    def __init__(self, *, offline: bool = False, settings: Condarc | None = None) -> None:
+        """`settings` replace the user's .condarc."""
+        settings = settings or condarc.load()
         self.condarc = replace(settings, offline=offline or settings.offline)
         self._child: subprocess.Popen[bytes] | None = None
         self._resources = ExitStack()
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self._stop()
+        self.stop()
 
-    def call(self, job: str, *arguments: object) -> Any:
-        """The result of `module.function(session, *arguments)` in the worker, or its error, raised here."""
-        with self._turn:
+    def call(
+        self,
+        operation: Callable[Concatenate[Operations, _P], Awaitable[_R]],
+        /,
+        *args: _P.args,
+        **kwargs: _P.kwargs,
+    ) -> _R:
+        """Run a method of `Operations` in the worker. Its error, if any, is raised here."""
+        call = Call(condarc=self.condarc, operation=operation.__name__, args=args, kwargs=kwargs)
+        with self._lock:
             try:
-                kind, value = self._exchange(self._child or self._start(), (self.condarc, job, arguments))
+                reply = self._exchange(self._child or self._start(), call)
             except BaseException:
-                self._stop()
+                self.stop()
                 raise
-        if kind == "error":
-            raise value
-        return value
+        if reply.error:
+            raise reply.error
+        return cast(_R, reply.result)
+
+    @property
+    def has_exited(self) -> bool:
+        """Whether the process was started and has since ended by itself."""
+        return self._child is not None and self._child.poll() is not None
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        self._complaints = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        self._stderr = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOT, *sys.path],
             env=os.environ | self._resources.enter_context(network.variables(self.condarc)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            stderr=self._complaints,
+            stderr=self._stderr,
         )
         return self._child
 
-    def _exchange(self, child: "subprocess.Popen[bytes]", question: object) -> tuple[str, Any]:
+    def _exchange(self, child: "subprocess.Popen[bytes]", call: Call) -> Reply:
         assert child.stdin is not None
         assert child.stdout is not None
         try:
-            pickle.dump(question, child.stdin)
+            pickle.dump(call, child.stdin)
             child.stdin.flush()
-            while (answer := pickle.load(child.stdout))[0] == "progress":
-                _log.info("%s", answer[1])
+            while isinstance(message := pickle.load(child.stdout), Progress):
+                _log.info("%s", message.message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise self._death(child) from None
-        return answer[0], answer[1]
+            raise self._exit_error(child) from None
+        return cast(Reply, message)
 
-    def _death(self, child: "subprocess.Popen[bytes]") -> BaseException:
+    def _exit_error(self, child: "subprocess.Popen[bytes]") -> BaseException:
         if (status := child.wait()) == -signal.SIGINT:
             return KeyboardInterrupt()
-        self._complaints.seek(0)
-        last_words = redact(self._complaints.read().decode(errors="replace"))[-1000:].strip()
+        self._stderr.seek(0)
+        stderr = redact(self._stderr.read().decode(errors="replace"))[-1000:].strip()
         fix = "Run the command again. If the status is -9, the machine may have run out of memory."
-        return UnavailableError(f"py-rattler ended with status {status}. {last_words}".strip(), fix=fix)
+        return UnavailableError(f"py-rattler ended with status {status}. {stderr}".strip(), fix=fix)
 
-    def _stop(self) -> None:
+    def stop(self) -> None:
         child, self._child = self._child, None
         if child is not None:
             with suppress(BrokenPipeError), child:

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from forgeline.conda.match_specs import normalize
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.variant_ids import CI_KEYS
-from forgeline.model import specs
 from forgeline.model.specs import spec_name
 
 
@@ -118,7 +118,7 @@ def _facts(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
             facts[output.name][field, ""].add(str(getattr(output, field)))
         facts[output.name]["track_features", ""].add(str(len(output.track_features)))
         for section, spec in _requirements(output):
-            name, *rest = specs.normal(spec).split(" ")
+            name, *rest = normalize(spec).split(" ")
             exact = [*rest[:1], "(exact)"] if rest[1:] and rest[1] in builds else rest
             facts[output.name][section, spec_name(spec)].add(" ".join([name, *exact]))
     return facts

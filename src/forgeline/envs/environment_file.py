@@ -6,12 +6,12 @@ from pathlib import Path
 import yaml
 
 from forgeline.conda.credentials import redact
-from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.envs.definition import Definition, Location
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.findings import Finding
+from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.platforms import LOCK_GLIBC, virtual_packages
 from forgeline.rules.env import PIP_NOT_LOCKED
 from forgeline.util import files

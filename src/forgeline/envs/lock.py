@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from forgeline.conda.solver import Solution, Solver, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import cause_of, fix_for
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs import solve
@@ -19,6 +19,7 @@ from forgeline.findings import Finding, merged
 from forgeline.model import locks
 from forgeline.model.locks import Lock
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import UNSOLVABLE
 from forgeline.rules.env import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, STALE_LOCK

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs.definition import Definition
 from forgeline.feedstock.run_exports import RunExports, exporters
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 
 
 def solve(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+from forgeline.conda.match_specs import lower_bound
 from forgeline.cuda import TOOLKIT_PINS, TOOLKITS
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import version_order
 from forgeline.model.outputs import Output
-from forgeline.model.specs import common_floor, spec_name
+from forgeline.model.specs import spec_name
 from forgeline.platforms import virtual_packages
 
 
@@ -28,7 +29,7 @@ def cuda_specs(requirements: Iterable[str]) -> list[str]:
 def implied_cuda(requirements: Iterable[str]) -> str | None:
     """The oldest driver that suits these specs, or None if they ask for none."""
     specs = cuda_specs(requirements)
-    if floor := common_floor(specs):
+    if floor := lower_bound(specs):
         return str(floor)
     return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
 

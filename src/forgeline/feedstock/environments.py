@@ -8,12 +8,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, shared_builds
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.run_exports import Exporters, RunExports, exporters
 from forgeline.model.outputs import Output
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.platforms import BUILD_IMAGE_GLIBC, installs_on
 

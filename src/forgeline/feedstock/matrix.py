@@ -4,13 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from forgeline.conda.solver import DEFAULT_CHANNELS
 from forgeline.feedstock.layout import Feedstock, Recipe
 from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.pins import Pins
 from forgeline.feedstock.variant_file import Key, VariantFile
 from forgeline.feedstock.variant_ids import cuda_version
 from forgeline.model.outputs import Output
+from forgeline.model.solutions import DEFAULT_CHANNELS
 
 
 @dataclass(frozen=True, kw_only=True)

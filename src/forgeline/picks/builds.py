@@ -4,9 +4,10 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from forgeline.audit.labels import blas_of, says_cpu, says_cuda
+from forgeline.conda.match_specs import build_of, lower_bound_on
 from forgeline.cuda import TOOLKIT_PINS, Toolkit, find_toolkit, is_toolkit_package
 from forgeline.model.records import PackageRecord
-from forgeline.model.specs import build_of, floor_of, spec_name
+from forgeline.model.specs import spec_name
 
 
 class Rank(NamedTuple):
@@ -30,7 +31,7 @@ def is_gpu_build(record: PackageRecord) -> bool:
 
 
 def toolkit_of(record: PackageRecord) -> Toolkit | None:
-    version = floor_of(record, *TOOLKIT_PINS)
+    version = lower_bound_on(record, *TOOLKIT_PINS)
     return find_toolkit(version) if version else None
 
 

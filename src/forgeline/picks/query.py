@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from forgeline.conda.solver import Solution, Solver, SolveRequest, Unsolvable
+from forgeline.conda.match_specs import lower_bound_on
+from forgeline.conda.solver import Solver
 from forgeline.cuda import Machine, Version
 from forgeline.model.records import PackageRecord
-from forgeline.model.specs import floor_of, spec_name
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
+from forgeline.model.specs import spec_name
 from forgeline.picks.builds import Rank, one_of_each, rank_of
 from forgeline.platforms import virtual_packages
 
@@ -39,7 +41,7 @@ class Question:
         """Why the machine gets nothing. Where a newer glibc is all it takes, the driver is not to blame."""
         [trial] = self.solve([replace(machine, glibc=_NEW_ENOUGH_GLIBC)])
         records = trial.records if isinstance(trial, Solution) else ()
-        floors = (floor_of(record, "__glibc") for record in records)
+        floors = (lower_bound_on(record, "__glibc") for record in records)
         needed = max(filter(None, floors), default=machine.glibc)
         if needed > machine.glibc:
             return f"needs __glibc >={needed}, and the machine has {machine.glibc}"

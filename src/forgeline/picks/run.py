@@ -2,10 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from forgeline.conda.solver import DEFAULT_CHANNELS, Solution, Solver
+from forgeline.conda.solver import Solver
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
 from forgeline.findings import Severity
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
 from forgeline.picks.builds import Rank, is_gpu_build
 from forgeline.picks.candidates import Contest, cpu_siblings
 from forgeline.picks.checks.ranking import judge

@@ -8,8 +8,9 @@ from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.labels import BLAS_NAMES, blas_of
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
+from forgeline.conda.match_specs import build_of
 from forgeline.findings import Finding
-from forgeline.model.specs import build_of, specs_on
+from forgeline.model.specs import specs_on
 from forgeline.rules.audit import WRONG_BLAS
 
 _BLAS_LIBRARIES = {

@@ -8,6 +8,7 @@ from forgeline.audit import labels, libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
 from forgeline.binary import Package
+from forgeline.conda.match_specs import parse_spec
 from forgeline.cuda import (
     TOOLKIT_PINS,
     is_driver_library,
@@ -16,7 +17,7 @@ from forgeline.cuda import (
     package_of_soname,
 )
 from forgeline.findings import Finding
-from forgeline.model.specs import majors_of_spec, spec_name, specs_on
+from forgeline.model.specs import spec_name, specs_on
 from forgeline.rules.audit import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
 from forgeline.util.text import listing
 
@@ -91,7 +92,7 @@ def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
 
 def _ruled_out_by(soname: str, pins: list[str]) -> str | None:
     majors = majors_of_soname(soname)
-    return next((pin for pin in pins if majors and majors.isdisjoint(majors_of_spec(pin))), None)
+    return next((pin for pin in pins if majors and majors.isdisjoint(parse_spec(pin).majors)), None)
 
 
 def _majors(soname: str) -> str:

@@ -7,9 +7,9 @@ from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Binary, Package
+from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import Version
 from forgeline.findings import Finding
-from forgeline.model.specs import floor_of
 from forgeline.platforms import BASELINE_GLIBC
 from forgeline.rules.audit import GLIBC_FLOOR
 
@@ -21,7 +21,7 @@ _NAMED = {"GLIBC_ABI_DT_RELR": Version(2, 36)}
 def floor(package: Package, _: Dependencies) -> Iterator[Finding]:
     if not package.metadata.name or any(binary.linkage.soname == "libc.so.6" for binary in package.binaries):
         return
-    declared = floor_of(package.metadata, "__glibc")
+    declared = lower_bound_on(package.metadata, "__glibc")
     too_new = [binary for binary in libraries.loadable(package) if _needed(binary) > (declared or _ASSUMED)]
     if too_new:
         too_new.sort(key=_needed, reverse=True)

@@ -7,9 +7,9 @@ from forgeline.audit.gpu_support import Fit, alternatives, driver_for, fit
 from forgeline.audit.labels import toolkit_of
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
+from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version
 from forgeline.findings import Finding
-from forgeline.model.specs import floor_of
 from forgeline.rules.audit import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
 from forgeline.util.text import listing
@@ -64,7 +64,7 @@ def forward_ptx(package: Package, _: Dependencies) -> Iterator[Finding]:
 def ptx_and_driver(package: Package, _: Dependencies) -> Iterator[Finding]:
     if not package.metadata.name or not (toolkit := toolkit_of(package)):
         return
-    accepted = max(toolkit.min_driver_cuda, floor_of(package.metadata, "__cuda") or Version(0, 0))
+    accepted = max(toolkit.min_driver_cuda, lower_bound_on(package.metadata, "__cuda") or Version(0, 0))
     failing: dict[Gpu, Fit] = {}
     for gpu in _meant_for(package, toolkit):
         newest = fit(package, gpu.capability)
@@ -85,7 +85,7 @@ def ptx_and_driver(package: Package, _: Dependencies) -> Iterator[Finding]:
 
 def _meant_for(package: Package, toolkit: Toolkit) -> list[Gpu]:
     """The toolkit's GPUs, less those that the package itself rules out through `__cuda_arch`."""
-    lowest = floor_of(package.metadata, "__cuda_arch") or Version(0, 0)
+    lowest = lower_bound_on(package.metadata, "__cuda_arch") or Version(0, 0)
     return [gpu for gpu in toolkit.gpus if gpu.capability >= lowest]
 
 

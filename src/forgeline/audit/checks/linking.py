@@ -10,9 +10,9 @@ from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
 from forgeline.binary import Binary, Package
+from forgeline.conda.match_specs import build_of
 from forgeline.cuda import is_driver_library, package_of_soname
 from forgeline.findings import Finding, Severity
-from forgeline.model.specs import build_of
 from forgeline.rules.audit import (
     MISSING_LIBRARY,
     SHIPS_DRIVER_LIBRARY,

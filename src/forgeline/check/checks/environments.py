@@ -5,11 +5,11 @@ from functools import cache
 
 from forgeline.check.context import Package
 from forgeline.check.positions import Place, RecipeText
-from forgeline.conda.solver import Unsolvable
 from forgeline.conda.solver_errors import cause_of, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
 from forgeline.feedstock.environments import Environment, SolvedVariant
 from forgeline.findings import Finding
+from forgeline.model.solutions import Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import UNSOLVABLE

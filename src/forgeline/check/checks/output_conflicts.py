@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from forgeline.check.context import packages_of
-from forgeline.conda.solver import Solver, SolveRequest, Unsolvable
+from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import cause_of
 from forgeline.cuda import TOOLKITS
 from forgeline.feedstock import Matrix
@@ -12,6 +12,7 @@ from forgeline.feedstock.build_machine import assumed_packages
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.findings import Finding
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.platforms import BUILD_IMAGE_GLIBC
 from forgeline.rules.check import OUTPUTS_CONFLICT

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from forgeline import nvcc
 from forgeline.check.context import Package
 from forgeline.check.positions import key_place
+from forgeline.conda.match_specs import parse_spec, upper_bound
 from forgeline.cuda import Toolkit, is_toolkit_package, majors_of_package
 from forgeline.feedstock.variant_ids import CUDA_KEYS
 from forgeline.findings import Finding
-from forgeline.model import specs
+from forgeline.model.specs import MAJORS, spec_name, specs_named
 from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import GLIBC_TOO_OLD, HOST_COMPILER_TOO_NEW
 
@@ -34,7 +35,7 @@ def _host_compiler(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
         return
     build = package.output.requirements.build
     # nvcc is given the C++ compiler. Where there are two, the script may hand it either.
-    compilers = specs.named(build, f"(gxx|clangxx){_FOR_LINUX}") or specs.named(build, f"gcc{_FOR_LINUX}")
+    compilers = specs_named(build, f"(gxx|clangxx){_FOR_LINUX}") or specs_named(build, f"gcc{_FOR_LINUX}")
     findings = [_too_new(spec, toolkit) for spec in compilers]
     if all(findings):
         for spec, finding in zip(compilers, filter(None, findings), strict=True):
@@ -43,7 +44,7 @@ def _host_compiler(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
 
 def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
     family, newest = ("clang", toolkit.max_clang) if spec.startswith("clang") else ("GCC", toolkit.max_gcc)
-    lowest = min(specs.majors_of_spec(spec), default=0)
+    lowest = min(parse_spec(spec).majors, default=0)
     if newest is None or lowest <= newest:
         return None
     return HOST_COMPILER_TOO_NEW.finding(
@@ -55,8 +56,8 @@ def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
 def _sysroot(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
     if not package.needs_toolkit or not toolkit.min_glibc:
         return
-    for spec in specs.named(package.output.requirements.build, f"sysroot_{package.variant.platform}"):
-        if (glibc := specs.newest_allowed(spec)) and glibc < toolkit.min_glibc:
+    for spec in specs_named(package.output.requirements.build, f"sysroot_{package.variant.platform}"):
+        if (glibc := upper_bound(spec)) and glibc < toolkit.min_glibc:
             finding = GLIBC_TOO_OLD.finding(
                 f"{toolkit} needs glibc {toolkit.min_glibc}, and the sysroot is {glibc}",
                 fix=f"Set c_stdlib_version to {toolkit.min_glibc} where the CUDA version is {package.cuda}.",
@@ -65,7 +66,7 @@ def _sysroot(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
 
 
 def _cuda_majors(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
-    if toolkit.version.major > specs.MAX_MAJOR:
+    if toolkit.version.major not in MAJORS:
         return  # a slip such as 128 for 12.8, which is no fault of the requirements
     for spec in package.requirements:
         if (allowed := _cuda_majors_of(spec)) and toolkit.version.major not in allowed:
@@ -79,10 +80,10 @@ def _cuda_majors(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
 
 def _cuda_majors_of(spec: str) -> set[int]:
     """The CUDA majors that a requirement goes with. Empty where it does not say, or we cannot know."""
-    name, _, build = specs.parts(spec)
+    name, build = spec_name(spec), parse_spec(spec).build
     if found := _CUDA_IN_BUILD_STRING.search(build):
         return {int(found[1])}
     if not is_toolkit_package(name):
         return set()
-    each = [majors_of_package(name, str(major)) for major in specs.majors_of_spec(spec) if major]
+    each = [majors_of_package(name, str(major)) for major in parse_spec(spec).majors if major]
     return set().union(*each) if all(each) else set()

@@ -24,7 +24,8 @@ async def install(
     records: Sequence[PackageRecord],
     channels: Sequence[str],
     prefix: Path,
-    link_scripts: bool = True,
+    *,
+    link_scripts: bool,
 ) -> None:
     located = await locate(session, records, channels)
     for record in located:

@@ -1,7 +1,6 @@
-"""The worker's main loop: pickled questions in, pickled answers out."""
+"""The worker's main loop: read pickled calls, write pickled replies."""
 
 import asyncio
-import importlib
 import os
 import pickle
 import queue
@@ -9,11 +8,34 @@ import signal
 import sys
 import threading
 import traceback
-from typing import Any, NoReturn
+from typing import NoReturn
 
-from forgeline.conda._rattler.session import Session
+from forgeline.conda._rattler import archives, matching
+from forgeline.conda._rattler.install import install
+from forgeline.conda._rattler.session import Session, default_alias, locate
+from forgeline.conda._rattler.solve import names, search, solve
 from forgeline.conda.credentials import redact
+from forgeline.conda.operations import Operations
+from forgeline.conda.worker import Call, Progress, Reply
 from forgeline.errors import ForgelineError
+
+
+class _Rattler(Session):
+    """Implements `Operations`: each function takes the session as its first argument."""
+
+    solve = solve
+    search = search
+    names = names
+    locate = locate
+    default_alias = default_alias
+    parse_spec = matching.parse_spec
+    matches = matching.matches
+    version_ranks = matching.version_ranks
+    detected_virtual_packages = matching.detected_virtual_packages
+    install = install
+    download = archives.download
+    read_member = archives.read_member
+    index_entries = archives.index_entries
 
 
 def main() -> NoReturn:
@@ -27,37 +49,35 @@ def main() -> NoReturn:
 
 
 def _serve() -> NoReturn:
-    # The pipes move aside, so that packages' link scripts can neither read questions nor garble answers.
+    # The pipes move aside, so that packages' link scripts can neither read calls nor garble replies.
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    questions: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
 
     def listen() -> NoReturn:
         try:
             while True:
-                questions.put(pickle.load(incoming))
+                calls.put(pickle.load(incoming))
         finally:
             os._exit(0)
 
-    def send(kind: str, value: object) -> None:
-        outgoing.write(pickle.dumps((kind, value)))
+    def send(message: Reply | Progress) -> None:
+        outgoing.write(pickle.dumps(message))
         outgoing.flush()
 
     threading.Thread(target=listen, daemon=True).start()
     loop, session = asyncio.new_event_loop(), None
     while True:
-        condarc, job, arguments = questions.get()
-        session = session or Session(condarc, progress=lambda text: send("progress", text))
-        send(*loop.run_until_complete(_answer(session, job, arguments)))
+        call = calls.get()
+        session = session or _Rattler(call.condarc, progress=lambda text: send(Progress(text)))
+        send(loop.run_until_complete(_answer(session, call)))
 
 
-async def _answer(session: Session, job: str, arguments: tuple[object, ...]) -> tuple[str, object]:
-    module, function = job.split(".")
+async def _answer(session: Operations, call: Call) -> Reply:
     try:
-        run = getattr(importlib.import_module(f"{__package__}.{module}"), function)
-        return "result", await run(session, *arguments)
+        return Reply(result=await getattr(session, call.operation)(*call.args, **call.kwargs))
     except (ForgelineError, OSError) as error:
-        return "error", error
+        return Reply(error=error)
     except Exception:
-        return "error", RuntimeError(redact(traceback.format_exc()))
+        return Reply(error=RuntimeError(redact(traceback.format_exc())))

@@ -21,6 +21,7 @@ from rattler import (
     exceptions,
 )
 
+from forgeline.conda._rattler.matching import to_match_spec
 from forgeline.conda._rattler.session import (
     NETWORK_FIX,
     Session,
@@ -30,11 +31,10 @@ from forgeline.conda._rattler.session import (
     to_package_record,
     to_rattler,
 )
-from forgeline.conda._rattler.specs import parsed
 from forgeline.conda.credentials import redact, without_credentials
-from forgeline.conda.solver import Solution, SolveRequest, Unsolvable
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.util import files
 
 _CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
@@ -79,7 +79,7 @@ class _Batch:
 
     def spec(self, text: str) -> MatchSpec:
         channel, separator, rest = text.partition("::")
-        return parsed(f"{self._session.address(channel)}::{rest}" if separator else text)
+        return to_match_spec(f"{self._session.address(channel)}::{rest}" if separator else text)
 
     def record(self, record: RepoDataRecord) -> PackageRecord:
         if (url := record.url) not in self._records:

@@ -1,20 +1,24 @@
 """Match specs, versions and virtual packages."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
-from rattler import MatchSpec, Version, VirtualPackage, VirtualPackageOverrides, exceptions
+from rattler import MatchSpec, Version, VersionSpec, VirtualPackage, VirtualPackageOverrides, exceptions
 
+from forgeline import cuda
 from forgeline.conda._rattler.session import Session, cause, to_package_record
 from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
+from forgeline.model import specs
 from forgeline.model.records import PackageRecord
 
+_VERSION = re.compile(r"(?<![\w.+])(?:\d+!)?(?P<major>\d+)(?:\.(?P<minor>\d+))?(?:[.+]?[^\W_]|_(?=\w))*")
 _RESPELL = "Write names and versions as conda does, such as `my-lib` and `1.2.0`."
 
 
 @cache
-def parsed(text: str) -> MatchSpec:
+def to_match_spec(text: str) -> MatchSpec:
     try:
         return MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
@@ -22,12 +26,40 @@ def parsed(text: str) -> MatchSpec:
         raise InputError(f"{redact(text)!r} is not a valid match spec: {cause(error)}", fix=fix) from None
 
 
+async def parse_spec(session: Session, text: str) -> specs.MatchSpec | None:
+    """None for an invalid spec."""
+    try:
+        spec = MatchSpec(text)
+    except exceptions.InvalidMatchSpecError:
+        return None
+    name, version, build = spec.name.normalized, spec.version or "*", spec.build or "*"
+    # py-rattler does not expose a range's bounds. But a range starts at one of the versions that it names,
+    # or just above one, so it is enough to try those.
+    admits = VersionSpec(version).matches
+    starts = [
+        cuda.Version(int(found["major"]), int(found["minor"] or 0))
+        for found in _VERSION.finditer(version)
+        if admits(Version(found[0])) or admits(Version(f"{found[0]}.0.0.0.0.1"))
+    ]
+    majors = {*(start.major for start in starts), *(n for n in specs.MAJORS if admits(Version(str(n))))}
+    return specs.MatchSpec(
+        name=name,
+        version=version,
+        build=build,
+        lower_bound=None if admits(Version("0.dev0")) else min(starts, default=None),
+        majors=frozenset(majors.intersection(specs.MAJORS)),
+        is_plain=not any(
+            (spec.channel, spec.subdir, spec.build_number, spec.extras, spec.condition, spec.md5, spec.sha256)
+        ),
+    )
+
+
 async def matches(session: Session, pairs: Sequence[tuple[str, PackageRecord]]) -> list[bool]:
     try:
         packages = {record: to_package_record(record) for record in {record for _, record in pairs}}
     except (exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
         raise InputError(cause(error), fix=_RESPELL) from None
-    return [parsed(spec).matches(packages[record]) for spec, record in pairs]
+    return [to_match_spec(spec).matches(packages[record]) for spec, record in pairs]
 
 
 async def version_ranks(session: Session, texts: Sequence[str]) -> dict[str, int]:

@@ -1,0 +1,45 @@
+"""What the py-rattler worker can do. `Worker.call` takes one of these methods; `_rattler` implements them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Protocol
+
+from forgeline.model.records import PackageRecord
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
+from forgeline.model.specs import MatchSpec
+
+
+class Operations(Protocol):
+    async def solve(self, requests: Sequence[SolveRequest], /) -> list[Solution | Unsolvable]: ...
+
+    async def search(
+        self, specs: Sequence[str], channels: Sequence[str], platform: str, /
+    ) -> list[PackageRecord]: ...
+
+    async def names(self, channels: Sequence[str], platform: str, /) -> list[str]: ...
+
+    async def locate(
+        self, records: Sequence[PackageRecord], channels: Sequence[str], /
+    ) -> list[PackageRecord]: ...
+
+    async def default_alias(self) -> str: ...
+
+    async def parse_spec(self, text: str, /) -> MatchSpec | None: ...
+
+    async def matches(self, pairs: Sequence[tuple[str, PackageRecord]], /) -> list[bool]: ...
+
+    async def version_ranks(self, versions: Sequence[str], /) -> dict[str, int]: ...
+
+    async def detected_virtual_packages(self) -> tuple[str, ...]: ...
+
+    async def install(
+        self, records: Sequence[PackageRecord], channels: Sequence[str], prefix: Path, *, link_scripts: bool
+    ) -> None: ...
+
+    async def download(self, record: PackageRecord, destination: Path, /) -> None: ...
+
+    async def read_member(
+        self, records: Sequence[PackageRecord], member: str, /
+    ) -> list[bytes | str | None]: ...
+
+    async def index_entries(self, paths: Sequence[Path], /) -> list[dict[str, Any] | str]: ...

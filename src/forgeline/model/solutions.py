@@ -1,0 +1,38 @@
+"""A request to the solver, and its two possible answers."""
+
+from dataclasses import dataclass
+
+from forgeline.model.records import PackageRecord
+from forgeline.platforms import DEFAULT_PLATFORM
+
+DEFAULT_CHANNELS = ("conda-forge",)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SolveRequest:
+    specs: tuple[str, ...]
+    constraints: tuple[str, ...] = ()
+    channels: tuple[str, ...] = DEFAULT_CHANNELS
+    """Names, URLs or folders, in order of strict priority."""
+    platform: str = DEFAULT_PLATFORM
+    virtual_packages: tuple[str, ...] = ()
+    """Each as NAME[=VERSION[=BUILD]]. None is assumed: `virtual_packages` gives the usual ones."""
+    unbuilt: tuple[PackageRecord, ...] = ()
+    """Packages that count as built. They form a channel of their own, ahead of all the others."""
+    preferred: tuple[PackageRecord, ...] = ()
+    """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Solution:
+    records: tuple[PackageRecord, ...]
+    """Sorted by name. A stand-in comes back as it was given."""
+
+    def get(self, name: str) -> PackageRecord | None:
+        return next((record for record in self.records if record.name == name), None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unsolvable:
+    explanation: str
+    """The solver's own account, often a tree of many lines; or why a spec cannot be read."""
