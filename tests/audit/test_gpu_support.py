@@ -2,10 +2,11 @@ import io
 
 import pytest
 
-from forgeline.audit import Fit, fit, labels
+from forgeline.audit import Fit, fit
 from forgeline.binary import Package
 from forgeline.binary.reader import read_binary
 from forgeline.cuda import Version
+from forgeline.model import flavors
 from support.archives import container
 
 V100, A100, H100 = Version(7, 0), Version(8, 0), Version(9, 0)
@@ -68,4 +69,4 @@ def test_an_older_driver_runs_machine_code_but_not_ptx(gpu, driver, verdict):
     ],
 )
 def test_labels(build, cuda, cpu, blas):
-    assert (labels.says_cuda(build), labels.says_cpu(build), labels.blas_of(build)) == (cuda, cpu, blas)
+    assert (flavors.says_cuda(build), flavors.says_cpu(build), flavors.blas_of(build)) == (cuda, cpu, blas)

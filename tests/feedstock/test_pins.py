@@ -1,6 +1,7 @@
 import pytest
 
-from forgeline.feedstock.pins import ZipLengthError, merge
+from forgeline.builders.conda_build.builder import variant_config
+from forgeline.feedstock.layering import ZipLengthError, merge
 from forgeline.feedstock.selectors import Selectors
 from forgeline.feedstock.variant_file import read_variant_file
 from support.recipes import pins
@@ -64,5 +65,5 @@ def test_a_subset_picks_rows_only_where_the_builder_does(layered):
 
 def test_conda_builds_options_add_up_and_reach_only_it(layered):
     merged = layered("pin_run_as_build:\n  a: x\n", "pin_run_as_build:\n  b: x.x\n")
-    assert merged.for_builder("conda-build") == {"pin_run_as_build": {"a": "x", "b": "x.x"}}
-    assert merged.for_builder("rattler-build") == {}
+    assert variant_config(merged) == {"pin_run_as_build": {"a": "x", "b": "x.x"}}
+    assert merged.config == {}

@@ -57,7 +57,7 @@ def test_cuda_arch_keeps_a_build_from_a_gpu_that_its_toolkit_dropped(picks):
             "glibc=2.17",
             "needs __glibc >=2.28, and the machine has 2.17",
         ),
-        (build("pkg", "b", 9, "gone >=2"), "cpu", "needs gone >=2, which is not to be had"),
+        (build("pkg", "b", 9, "gone >=2"), "cpu", "needs gone >=2, which is not available"),
         (build("pkg", "b", 9, track_features="slow"), "cpu", "is put last by track_features (slow)"),
         (build("pkg", "b", 9, version="1.0rc1"), "cpu", "is an older version"),
         (build("pkg", "b", 4), "cpu", "has a lower build number (4 < 5)"),

@@ -11,6 +11,7 @@ from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.conda import downloads
 from forgeline.conda.solve_cache import SolveCache
 from forgeline.conda.solver import Solver
+from forgeline.conda.solver_errors import deepest_cause
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import SolveRequest, Unsolvable
@@ -103,7 +104,7 @@ class _Channels:
         if isinstance(answer, Unsolvable) and request.unbuilt:  # they hid the versions that it wants
             [answer] = self._solver.solve([replace(request, unbuilt=())])
         if isinstance(answer, Unsolvable):
-            return Dependencies(unread=f"they cannot be solved ({_gist(answer.explanation)})")
+            return Dependencies(unread=f"they cannot be solved ({deepest_cause(answer)})")
         self._recent.remember(request, request.channels, answer.records)
         return self._gather(request, answer.records, wanted, fetch=True)
 
@@ -165,9 +166,3 @@ def _lacking(wanted: set[str], providers: Sequence[Provider]) -> set[str]:
 
 def _settles(found: Dependencies, wanted: set[str]) -> bool:
     return not found.unread and not _lacking(wanted, found.required)
-
-
-def _gist(explanation: str) -> str:
-    """The last line of the solver's tree is its deepest cause."""
-    lines = [line.strip(" │├└─") for line in explanation.splitlines() if line.strip()]
-    return lines[-1].removeprefix("Cannot solve the request because of: ").rstrip(".") if lines else ""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from forgeline.audit.labels import toolkit_of
+from forgeline.audit.toolkit import toolkit_of
 from forgeline.binary import Binary, Image, Package
 from forgeline.cuda import GPUS, TOOLKITS, Gpu, Verdict, Version, toolkit_of_ptx, verdict, worst
 

@@ -11,9 +11,8 @@ from pathlib import Path
 
 from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.conda import indexer
+from forgeline.conda.indexer import packages_in, subdirs_of
 from forgeline.errors import InputError
-from forgeline.model.records import PACKAGE_SUFFIXES
-from forgeline.platforms import is_subdir
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
 
@@ -45,7 +44,7 @@ class Channel:
         packages, this makes the channel or mends its index.
         """
         with self._writing() as successor:
-            for file in (file for subdir in _subdirs(self.path) for file in subdir.rglob("*")):
+            for file in (file for subdir in subdirs_of(self.path) for file in subdir.rglob("*")):
                 if file.is_file():
                     link(file, successor / file.relative_to(self.path))
             with suppress(FileNotFoundError):
@@ -61,7 +60,7 @@ class Channel:
             if altered := list(_altered(successor)):
                 self._set_aside(altered)
                 indexer.index(successor)
-            for subdir in _subdirs(successor):
+            for subdir in subdirs_of(successor):
                 _exchange(subdir, self.path / subdir.name)
             (successor / indexer.MEMORY).replace(self.path / indexer.MEMORY)
         return [self.path / package.parent.name / package.name for package in packages]
@@ -104,15 +103,6 @@ class Channel:
                 shutil.rmtree(successor, ignore_errors=True)
 
 
-def packages_in(channel: Path) -> list[Path]:
-    return [
-        path
-        for subdir in _subdirs(channel)
-        for path in sorted(subdir.glob("[!.]*"))
-        if path.name.endswith(PACKAGE_SUFFIXES)
-    ]
-
-
 def package_name(package: Path) -> str:
     return package.name.rsplit("-", 2)[0]
 
@@ -129,16 +119,12 @@ def link(source: Path, destination: Path) -> None:
 
 def _altered(channel: Path) -> Iterator[Path]:
     """The packages of a freshly indexed channel that are not the ones their records vouch for."""
-    for subdir in _subdirs(channel):
+    for subdir in subdirs_of(channel):
         repodata = json.loads((subdir / "repodata.json").read_bytes())
         for name, entry in (repodata["packages"] | repodata["packages.conda"]).items():
             with suppress(InputError):
                 if read_record(subdir / name).sha256 != entry["sha256"]:
                     yield subdir / name
-
-
-def _subdirs(channel: Path) -> list[Path]:
-    return sorted(path for path in channel.glob("*/") if is_subdir(path.name))
 
 
 def _flush(path: Path) -> None:

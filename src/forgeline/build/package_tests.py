@@ -9,18 +9,19 @@ from pathlib import Path
 from typing import Any, Literal
 
 from forgeline.build import build_log, work_folders
-from forgeline.build.channel import link, packages_in
+from forgeline.build.channel import link
 from forgeline.build.failures import advice, excerpt, is_outage
 from forgeline.build.package_info import read_info
-from forgeline.builders.conda_build import builder as conda_build
-from forgeline.builders.protocol import BuildContext, Builder
-from forgeline.builders.rattler_build import builder as rattler_build
+from forgeline.builders.protocol import BuildContext
+from forgeline.builders.registry import builder_for_tests
 from forgeline.conda import indexer
+from forgeline.conda.indexer import packages_in
 from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
-from forgeline.feedstock.build_machine import cuda_specs, implied_cuda
+from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merged
+from forgeline.model.flavors import cuda_specs
 from forgeline.model.records import PACKAGE_SUFFIXES
 from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.model.specs import spec_name
@@ -117,7 +118,11 @@ class _Tester:
             # With no driver, a GPU build is installed all the same, for the tests that need none.
             override = None if self.has_driver else implied_cuda(depends)
             context = BuildContext(
-                folder=folder, channels=self.channels, cuda=override, on_line=transcript.add
+                folder=folder,
+                channels=self.channels,
+                cuda=override,
+                on_line=transcript.add,
+                on_heading=transcript.heading,
             )
             run = run_staged(self._stage(package, context.staging), context, transcript)
             work_folders.remove(folder)
@@ -182,8 +187,7 @@ def run_staged(package: Path, context: BuildContext, transcript: build_log.Trans
         return TestRun(
             status="skipped", skipped=(f"SKIPPED: {subdir} tests cannot run on {current_platform()}",)
         )
-    engine: Builder = rattler_build if "tests/tests.yaml" in info else conda_build
     transcript.heading(f"Testing {package.name}")
-    if not engine.test(package, context):
+    if not builder_for_tests(info).test(package, context):
         return TestRun(status="failed", cause=excerpt(transcript.lines))
     return TestRun(status="passed", skipped=tuple(dict.fromkeys(transcript.skipped)))

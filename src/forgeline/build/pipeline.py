@@ -10,18 +10,18 @@ from forgeline import __version__
 from forgeline.audit import audit
 from forgeline.build.build_log import Transcript
 from forgeline.build.cache_status import Standing, file_digests
-from forgeline.build.channel import link, package_name, packages_in
+from forgeline.build.channel import link, package_name
 from forgeline.build.failures import excerpt, is_outage
 from forgeline.build.package_tests import TestRun, run_staged
-from forgeline.build.plan import ENGINES, Plan, foreign_packages
+from forgeline.build.plan import Plan, foreign_packages
 from forgeline.build.record import BuildRecord, write_record
 from forgeline.builders import ccache
-from forgeline.builders.protocol import BuildContext
+from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.conda import condarc, downloads, indexer, installer
+from forgeline.conda.indexer import packages_in
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.feedstock import Output, Variant
-from forgeline.feedstock.clean_copy import readable_recipe
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding, Rule, has_errors
 from forgeline.rules.build import BUILD_FAILED, TEST_FAILED
@@ -52,9 +52,8 @@ class Job:
         context = self.context()
         standing = [one.package for one in standings if one.package and not one.reasons]
         self._fetch()
-        # conda-build would build a staged output again, and write through its link into the channel.
-        self.stage(context, standing if self.variant.recipe.builder == "rattler-build" else [])
-        made = self.compile(context)
+        self.stage(context, standing)
+        made = self._build(context)
         new = {self.made_for(one.output, made): one for one in standings if one.reasons}
         self.plan.channel.stage(standing, context.staging)
         indexer.index(context.staging)
@@ -75,32 +74,39 @@ class Job:
             channels=self.variant.channels,
             cuda=self.plan.cuda(self.variant),
             on_line=self.transcript.add,
+            on_heading=self.transcript.heading,
             script_variables=ccache.script_variables(self.folder, empty=empty_cache),
         )
 
-    def stage(self, context: BuildContext, own: Sequence[Path] = ()) -> None:
+    def stage(self, context: BuildContext, own: Sequence[Path]) -> None:
+        """Put what the build needs into the staging channel. `own` are its up-to-date packages."""
+        if not self.variant.recipe.builder.quirks.skips_staged_outputs:
+            own = ()  # it would build them again, and write through their links into the channel
         channel = self.plan.channel
         channel.stage([*foreign_packages(self.plan.matrix, channel), *self.siblings, *own], context.staging)
         for file, subdir in self._from_extra_channels():
             link(file, context.staging / subdir / file.name)
 
-    def compile(self, context: BuildContext) -> list[Path]:
+    @property
+    def request(self) -> BuildRequest:
+        variant = self.variant
+        return BuildRequest(
+            recipe=variant.recipe.file,
+            pins=variant.pins,
+            platform=variant.platform,
+            build_platform=variant.build_platform,
+            sources=tuple(source.path for source in local_sources(variant)),
+        )
+
+    def _build(self, context: BuildContext) -> list[Path]:
         """Run the builder. Returns the packages that it made."""
-        variant, builder = self.variant, self.variant.recipe.builder
+        id_, builder = self.variant.id, self.variant.recipe.builder
         staged = set(packages_in(context.staging))
-        sources = [source.path for source in local_sources(variant)]
-        with (
-            self.turn_to_compile,
-            readable_recipe(variant.recipe, sources=sources, within=self.folder) as recipe,
-        ):
-            _log.info("%s: building", variant.id)
-            self.transcript.heading(f"Building {variant.id} with {self.plan.builder_versions[builder]}")
-            config = variant.pins.for_builder(builder)
-            platforms = {"platform": variant.platform, "build_platform": variant.build_platform}
-            if not ENGINES[builder].build(recipe, config, context, **platforms):
-                raise self.failure(
-                    BUILD_FAILED, f"{variant.id} did not build\n{excerpt(self.transcript.lines)}"
-                )
+        with self.turn_to_compile:
+            _log.info("%s: building", id_)
+            self.transcript.heading(f"Building {id_} with {self.plan.builder_versions[builder]}")
+            if not builder.build(self.request, context):
+                raise self.failure(BUILD_FAILED, f"{id_} did not build\n{excerpt(self.transcript.lines)}")
         return [package for package in packages_in(context.staging) if package not in staged]
 
     def made_for(self, output: Output, made: Sequence[Path]) -> Path:
@@ -119,7 +125,7 @@ class Job:
 
     def _fetch(self) -> None:
         """Download while another variant compiles, and mend what is damaged in the package cache."""
-        if self.variant.recipe.builder == "rattler-build":
+        if self.variant.recipe.builder.quirks.shares_package_cache:
             with Worker() as worker:
                 for environment in self.plan.solved[self.variant.id].environments:
                     installer.prefetch(environment.records, worker=worker)

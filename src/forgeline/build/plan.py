@@ -8,17 +8,13 @@ from pathlib import Path
 from forgeline import settings
 from forgeline.build.channel import Channel, package_name
 from forgeline.build.shards import Shard
-from forgeline.builders.conda_build import builder as conda_build
 from forgeline.builders.protocol import Builder
-from forgeline.builders.rattler_build import builder as rattler_build
 from forgeline.check import check_matrix
 from forgeline.conda.solver import Solver
-from forgeline.feedstock import BuilderName, BuildOrder, Matrix, Selection, Variant, build_order
+from forgeline.feedstock import BuildOrder, Matrix, Selection, Variant, build_order
 from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
 from forgeline.findings import Finding
-
-ENGINES: Mapping[BuilderName, Builder] = {"rattler-build": rattler_build, "conda-build": conda_build}
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +29,7 @@ class Plan:
     """Those selected and those that they need, in order."""
     solved: Mapping[str, SolvedVariant]
     findings: tuple[Finding, ...]
-    builder_versions: Mapping[BuilderName, str]
+    builder_versions: Mapping[Builder, str]
 
     def needs(self, variant: Variant) -> list[Variant]:
         return _needs(variant, self.order)
@@ -77,7 +73,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
         variants=variants,
         solved={one.variant.id: one for one in solved},
         findings=findings,
-        builder_versions={name: ENGINES[name].version() for name in {v.recipe.builder for v in variants}},
+        builder_versions={builder: builder.version() for builder in {v.recipe.builder for v in variants}},
     )
 
 

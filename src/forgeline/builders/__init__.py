@@ -1,1 +1,1 @@
-"""The external tools: rattler-build, conda-build, conda-smithy and ccache."""
+"""The external tools: rattler-build and conda-build behind one protocol, conda-smithy and ccache."""

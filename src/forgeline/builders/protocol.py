@@ -1,11 +1,25 @@
 """What rattler-build and conda-build are asked to do, in terms that fit both."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from forgeline.model.outputs import VariantConfig
+from forgeline.model.outputs import Output
+from forgeline.model.pins import Pins
+from forgeline.model.recipes import BuilderName
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildRequest:
+    """One variant to build."""
+
+    recipe: Path
+    pins: Pins
+    platform: str
+    build_platform: str
+    sources: tuple[Path, ...]
+    """The recipe's local source folders."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +32,8 @@ class BuildContext:
     cuda: str | None
     """The `__cuda` to solve with: a version, empty for no driver, or None for this machine's own."""
     on_line: Callable[[str], None]
+    on_heading: Callable[[str], None]
+    """Starts a new section of the log."""
     script_variables: Mapping[str, str] = field(default_factory=dict)
     """For the build scripts, past the builder's isolation."""
 
@@ -34,21 +50,59 @@ class BuildContext:
         return {"TMPDIR": str(self.folder / "tmp"), "NO_COLOR": "1", **override}
 
 
+@dataclass(frozen=True, kw_only=True)
+class Quirks:
+    """How the builders differ, where other code has to know. Ask these; never compare a builder's name."""
+
+    variant_files: tuple[str, ...]
+    """The names of the variant files that it reads, the later winning."""
+    recipe_is_yaml: bool
+    """Whether a recipe is valid YAML before its Jinja is rendered."""
+    jinja_prefix: str
+    """What must precede `{{` in a recipe."""
+    where_to_define: str
+    """Where a recipe defines a variable, as advice."""
+    selects_zip_rows: bool
+    """Whether giving one zipped key some of its earlier values selects those rows of the group."""
+    drops_flow_lists: bool
+    """Whether it takes `key: [a, b]` in a variant file for a selector."""
+    exports_unused_keys: bool
+    """Whether scripts see every variant key, or only those that the recipe uses."""
+    honours_gitignore: bool
+    """Whether it leaves ignored files out of a local source."""
+    shares_package_cache: bool
+    """Whether it uses the package cache that our installer fills."""
+    skips_staged_outputs: bool
+    """Whether it leaves an output alone that is already in the staging channel."""
+    rebuilds_identically: bool
+    """Whether `rebuild` can reproduce the whole file. If not, `info/` differs."""
+
+
 class Builder(Protocol):
-    """A module that drives one builder. Each call says whether the builder succeeded."""
+    @property
+    def name(self) -> BuilderName: ...
 
-    def version(self) -> str: ...
+    @property
+    def quirks(self) -> Quirks: ...
 
-    def build(
-        self,
-        recipe: Path,
-        config: VariantConfig,
-        context: BuildContext,
-        *,
-        platform: str,
-        build_platform: str,
-    ) -> bool:
-        """Build into the staging channel, without testing."""
+    def version(self) -> str:
+        """Its name and version, as build records keep them."""
+
+    def render(
+        self, recipe: Path, configurations: Sequence[Pins], *, platform: str, build_platform: str
+    ) -> list[list[Output]]:
+        """For each configuration, every output that the recipe does not skip."""
+
+    def script_variables(self, pins: Pins, output: Output) -> dict[str, str]:
+        """The variant keys, as an output's build script sees them."""
+
+    def build(self, request: BuildRequest, context: BuildContext) -> bool:
+        """Build into the staging channel, without testing. Returns whether that succeeded."""
 
     def test(self, package: Path, context: BuildContext) -> bool:
-        """Run a package's test section in a fresh environment."""
+        """Run a package's tests in a fresh environment. Returns whether they passed."""
+
+    def rebuild(
+        self, request: BuildRequest, packages: Sequence[Path], context: BuildContext
+    ) -> list[Path] | None:
+        """Build the variant's packages again. Returns the new files, or None if that failed."""

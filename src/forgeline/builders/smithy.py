@@ -14,12 +14,14 @@ import yaml
 
 from forgeline.builders import tools
 from forgeline.errors import InputError, UnavailableError
+from forgeline.model.recipes import RECIPE_FILES
 from forgeline.util import files, process
 from forgeline.util.yaml_files import yaml_error
 
 SETTINGS = "conda-forge.yml"
 
-_BUILD_TOOLS = {"recipe.yaml": "rattler-build", "meta.yaml": "conda-build"}
+_BUILD_TOOLS = {file: name for name, file in RECIPE_FILES.items()}
+
 # Global pins with several values that few recipes use, and that conda-smithy has no use for itself.
 _COSTLY_PINS = ("libarrow", "nodejs", "r_base", "root_base")
 # Its command line prints lints and hints as prose, with no way to tell where one ends.

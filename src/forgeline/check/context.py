@@ -7,11 +7,12 @@ from functools import cache, cached_property
 from forgeline.check.positions import Place, RecipeText, spec_place
 from forgeline.check.scripts import Script, scripts_of
 from forgeline.conda.match_specs import pinned_version
-from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit, is_toolkit_package
+from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.build_machine import shared_builds
 from forgeline.feedstock.variant_ids import cuda_version
-from forgeline.model.specs import spec_name, specs_named
+from forgeline.model import flavors
+from forgeline.model.specs import specs_named
 
 _NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
 
@@ -59,7 +60,7 @@ class Package:
     def needs_toolkit(self) -> bool:
         """Whether it has anything of CUDA, which a switch or a data package of a CUDA variant has not."""
         listed = self.output.requirements
-        return any(is_toolkit_package(spec_name(s)) for s in (*listed.build, *listed.host, *listed.run))
+        return flavors.needs_toolkit((*listed.build, *listed.host, *listed.run))
 
     @cached_property
     def scripts(self) -> list[Script]:

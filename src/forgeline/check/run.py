@@ -23,7 +23,7 @@ from forgeline.conda.solve_cache import CachingSolver
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import Feedstock, Matrix, MatrixOptions, Selection, Variant, build_order, load_matrix
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
-from forgeline.feedstock.pins import ZipLengthError
+from forgeline.feedstock.layering import ZipLengthError
 from forgeline.findings import Finding, has_errors, merged
 from forgeline.rules.check import SMITHY_HINT, SMITHY_LINT
 from forgeline.util import files

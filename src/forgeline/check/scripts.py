@@ -9,8 +9,8 @@ from pathlib import Path
 from forgeline.check import shell
 from forgeline.check.positions import Place, RecipeText
 from forgeline.feedstock import Output, Variant
-from forgeline.feedstock.sources import script_text
 from forgeline.model.outputs import BuildScript
+from forgeline.util.files import read_script_text
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipeText) -> Iterator
         file = variant.recipe.folder / script.file if script.file else None
         if file is None or file.is_file():
             yield Script(
-                text=script_text(file) if file else script.text,
+                text=read_script_text(file) if file else script.text,
                 file=file,
                 is_bash=script.is_bash,
                 environment=_environment(variant, output, script),
@@ -59,10 +59,8 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipeText) -> Iterator
 
 
 def _environment(variant: Variant, output: Output, script: BuildScript) -> dict[str, str]:
-    keys = variant.pins.keys if variant.recipe.builder == "conda-build" else {}
     return {
-        **{name: key.texts[0] for name, key in keys.items()},
-        **{name: _as_typed(variant, name, value) for name, value in output.config.items()},
+        **variant.recipe.builder.script_variables(variant.pins, output),
         "target_platform": variant.platform,
         "build_platform": variant.build_platform,
         "CONDA_BUILD_CROSS_COMPILATION": str(int(variant.platform != variant.build_platform)),
@@ -71,9 +69,3 @@ def _environment(variant: Variant, output: Output, script: BuildScript) -> dict[
         "RECIPE_DIR": str(variant.recipe.folder),
         **script.env,
     }
-
-
-def _as_typed(variant: Variant, name: str, value: str) -> str:
-    """conda-build hands `True` on as it was typed."""
-    typed = (text for text in variant.pins.keys[name].texts if text.lower() == value)
-    return next(typed, value) if variant.recipe.builder == "conda-build" else value

@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline.build.channel import Channel, packages_in
+from forgeline.build.channel import Channel
 from forgeline.build.record import BuildRecord, read_record, record_path
+from forgeline.conda.indexer import packages_in
 from forgeline.errors import InputError
 from forgeline.feedstock import Selection
 from forgeline.findings import Finding

@@ -10,9 +10,10 @@ from pathlib import Path
 from forgeline.builders import smithy
 from forgeline.ci.release_source import Archive, with_archive, with_subfolder
 from forgeline.errors import InputError
-from forgeline.feedstock import BuilderName, Matrix, MatrixOptions, Recipe, Selection, load_matrix
+from forgeline.feedstock import Matrix, MatrixOptions, Recipe, Selection, load_matrix
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding
+from forgeline.model.recipes import BuilderName
 from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.rules.check import SMITHY_LINT
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS

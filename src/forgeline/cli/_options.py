@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 import click
 
+from forgeline.model.recipes import RECIPE_FILES
+
 T = TypeVar("T")
 
 directory_argument = click.argument(
@@ -24,7 +26,7 @@ output_dir_option = click.option(
 
 builder_option = click.option(
     "--builder",
-    type=click.Choice(["rattler-build", "conda-build"]),
+    type=click.Choice(list(RECIPE_FILES)),
     help="Which recipe to use where there are both.  [default: rattler-build]",
 )
 

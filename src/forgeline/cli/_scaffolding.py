@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import click
 
-Command = Callable[..., int]
+from forgeline.model.recipes import DEFAULT_BUILDER, RECIPE_FILES
 
-_RECIPE_FORMATS = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
+Command = Callable[..., int]
 
 
 def _listed(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -32,9 +32,9 @@ blas_option = list_option(
 builder_option = click.option(
     "--builder",
     "recipe_format",
-    type=click.Choice(list(_RECIPE_FORMATS)),
-    callback=lambda ctx, param, builder: _RECIPE_FORMATS[builder],
-    default="rattler-build",
+    type=click.Choice(list(RECIPE_FILES)),
+    callback=lambda ctx, param, builder: RECIPE_FILES[builder],
+    default=DEFAULT_BUILDER,
     show_default=True,
     help="Write recipe.yaml for the first, meta.yaml for the second.",
 )

@@ -102,7 +102,8 @@ def _several(
 
 
 def _build_row(result: "Audited", findings: Sequence[Finding]) -> tuple[str | Cell, ...]:
-    from forgeline.audit import blas_of, toolkit_of
+    from forgeline.audit import toolkit_of
+    from forgeline.model.flavors import blas_of
 
     package, metadata = result.package, result.package.metadata
     toolkit = toolkit_of(package)

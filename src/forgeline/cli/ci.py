@@ -22,7 +22,8 @@ from forgeline.util.files import shown
 from forgeline.util.text import counted
 
 if TYPE_CHECKING:
-    from forgeline.feedstock import BuilderName, MatrixOptions, Selection
+    from forgeline.feedstock import MatrixOptions, Selection
+    from forgeline.model.recipes import BuilderName
 
 
 @click.group("ci")

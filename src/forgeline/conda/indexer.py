@@ -12,6 +12,7 @@ from typing import Any
 
 from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
+from forgeline.model.records import PACKAGE_SUFFIXES
 from forgeline.platforms import is_subdir
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
@@ -35,7 +36,7 @@ def index(channel: Path) -> list[Path]:
     """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
     (channel / "noarch").mkdir(parents=True, exist_ok=True)
     with file_lock(channel):
-        subdirs = sorted(path for path in channel.iterdir() if is_subdir(path.name) and path.is_dir())
+        subdirs = subdirs_of(channel)
         keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
         entries = _entries(keys, _recall(channel / MEMORY))
         for subdir in subdirs:
@@ -85,3 +86,16 @@ def _write_if_changed(path: Path, data: Mapping[str, object]) -> None:
     text = json.dumps(data, indent=1, sort_keys=True) + "\n"
     if not path.is_file() or path.read_bytes() != text.encode():
         files.write_text(path, text)
+
+
+def packages_in(channel: Path) -> list[Path]:
+    return [
+        path
+        for subdir in subdirs_of(channel)
+        for path in sorted(subdir.glob("[!.]*"))
+        if path.name.endswith(PACKAGE_SUFFIXES)
+    ]
+
+
+def subdirs_of(channel: Path) -> list[Path]:
+    return sorted(path for path in channel.glob("*/") if is_subdir(path.name))

@@ -9,10 +9,11 @@ from forgeline.envs.definition import Definition, Location, of_variant
 from forgeline.envs.environment_file import read_environment_file
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
-from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES
+from forgeline.feedstock.layout import VARIANT_FILES
 from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.render import render_recipe
 from forgeline.feedstock.selection import require_variants
+from forgeline.model.recipes import RECIPE_FILES
 from forgeline.platforms import DEFAULT_PLATFORM, PLATFORMS
 from forgeline.util import files
 

@@ -1,6 +1,6 @@
 """Reading a feedstock into frozen records: its recipes, pins and variants."""
 
-from forgeline.feedstock.layout import BuilderName, Feedstock, Recipe, find_feedstock
+from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.order import BuildOrder, build_order
@@ -10,7 +10,6 @@ from forgeline.model.outputs import Output
 
 __all__ = [
     "BuildOrder",
-    "BuilderName",
     "Feedstock",
     "Matrix",
     "MatrixOptions",

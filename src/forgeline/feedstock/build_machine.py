@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 
 from forgeline.conda.match_specs import lower_bound
-from forgeline.cuda import TOOLKIT_PINS, TOOLKITS
+from forgeline.cuda import TOOLKITS
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import version_order
+from forgeline.model.flavors import cuda_specs, needs_driver
 from forgeline.model.outputs import Output
-from forgeline.model.specs import spec_name
 from forgeline.platforms import virtual_packages
 
 
@@ -21,17 +21,12 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
     return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=version_order, default=None)
 
 
-def cuda_specs(requirements: Iterable[str]) -> list[str]:
-    """Those that ask for a driver or a toolkit, with or without a version."""
-    return [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
-
-
 def implied_cuda(requirements: Iterable[str]) -> str | None:
     """The oldest driver that suits these specs, or None if they ask for none."""
     specs = cuda_specs(requirements)
     if floor := lower_bound(specs):
         return str(floor)
-    return str(TOOLKITS[-1].version) if "__cuda" in map(spec_name, specs) else None
+    return str(TOOLKITS[-1].version) if needs_driver(specs) else None
 
 
 def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str | None) -> tuple[str, ...]:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from forgeline.feedstock.pins import Pins
 from forgeline.model.outputs import Output
+from forgeline.model.pins import Pins
 
 _Texts = tuple[str, ...]
 

@@ -1,17 +1,18 @@
 """Finding the recipes and variant files of a feedstock."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
+from forgeline.builders.protocol import Builder
+from forgeline.builders.registry import BUILDERS
 from forgeline.errors import InputError
+from forgeline.model.recipes import RECIPE_FILES, BuilderName
 from forgeline.util import files
 
-BuilderName = Literal["rattler-build", "conda-build"]
-
-RECIPE_FILES: dict[BuilderName, str] = {"rattler-build": "recipe.yaml", "conda-build": "meta.yaml"}
-VARIANT_FILES = ("conda_build_config.yaml", "variants.yaml")
+VARIANT_FILES = tuple(
+    dict.fromkeys(name for builder in BUILDERS.values() for name in builder.quirks.variant_files)
+)
 _RECIPE_FOLDERS = ("recipe", "conda.recipe", "conda-recipe", "recipes")
 _NAME_ONE = "Name a feedstock, a recipe folder or a recipe file."
 
@@ -21,7 +22,7 @@ class Recipe:
     name: str
     """The subfolder that holds it; empty for the top recipe."""
     file: Path
-    builder: BuilderName
+    builder: Builder
     variant_files: tuple[Path, ...]
     """The feedstock's own files that apply to it, the later winning."""
 
@@ -55,12 +56,12 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
         path, builder = path.parent, _builder_of(path)
     top = _top_folder(path)
     root = top.parent if top.name in _RECIPE_FOLDERS else top
-    if builder and _builders(top) and builder not in _builders(top):
+    if builder and builders_in(top) and builder not in builders_in(top):
         fix = "Leave out --builder, or add that file."
         raise InputError(f"has no {RECIPE_FILES[builder]} for {builder}", file=files.shown(top), fix=fix)
     recipes = []
     for folder in (top, *_subfolders(top)):
-        if offered := _builders(folder):
+        if offered := builders_in(folder):
             chosen = builder if builder and builder in offered else offered[0]
             recipes.append(_recipe(root, top, folder, chosen))
         elif folder == top:
@@ -70,18 +71,19 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
     return Feedstock(root=root, recipes=tuple(recipes))
 
 
-def with_builder(feedstock: Feedstock, recipe: Recipe, builder: BuilderName) -> Recipe:
-    """The recipe of the same folder in that builder's format."""
+def other_formats(feedstock: Feedstock, recipe: Recipe) -> list[Recipe]:
+    """The recipes in the same folder that are for another builder."""
     top = recipe.folder.parent if recipe.name else recipe.folder
-    return _recipe(feedstock.root, top, recipe.folder, builder)
+    recipes = (_recipe(feedstock.root, top, recipe.folder, builder) for builder in builders_in(recipe.folder))
+    return [other for other in recipes if other.file != recipe.file]
 
 
 def _recipe(root: Path, top: Path, folder: Path, builder: BuilderName) -> Recipe:
     return Recipe(
         name="" if folder == top else folder.name,
         file=folder / RECIPE_FILES[builder],
-        builder=builder,
-        variant_files=_variant_files((root, top, folder), builder),
+        builder=BUILDERS[builder],
+        variant_files=_variant_files((root, top, folder), BUILDERS[builder].quirks.variant_files),
     )
 
 
@@ -102,30 +104,29 @@ def _refuse_misnamed_recipe(folder: Path) -> None:
 
 
 def _way_out(folder: Path) -> str:
-    if above := next((parent for parent in folder.parents if _builders(_top_folder(parent))), None):
+    if above := next((parent for parent in folder.parents if builders_in(_top_folder(parent))), None):
         return f"There is a feedstock above it: run the command in {files.shown(above)}, or name that folder."
     return f"{_NAME_ONE} `forgeline init` writes a recipe for a CMake project."
 
 
 def _top_folder(path: Path) -> Path:
-    if _builders(path):
+    if builders_in(path):
         return path
     return next((path / name for name in _RECIPE_FOLDERS if (path / name).is_dir()), path)
 
 
-def _builders(folder: Path) -> list[BuilderName]:
+def builders_in(folder: Path) -> list[BuilderName]:
     return [builder for builder, name in RECIPE_FILES.items() if (folder / name).is_file()]
 
 
 def _subfolders(top: Path) -> list[Path]:
     """A folder that merely lies above some recipes, such as a home folder, is no feedstock."""
-    if top.name not in _RECIPE_FOLDERS and not _builders(top):
+    if top.name not in _RECIPE_FOLDERS and not builders_in(top):
         return []
     return sorted(path for path in top.glob("[!.]*") if path.is_dir())
 
 
-def _variant_files(folders: Iterable[Path], builder: BuilderName) -> tuple[Path, ...]:
-    names = VARIANT_FILES if builder == "rattler-build" else VARIANT_FILES[:1]
+def _variant_files(folders: Iterable[Path], names: Sequence[str]) -> tuple[Path, ...]:
     paths = [folder / name for folder in folders for name in names]
     if broken := next((path for path in paths if path.is_symlink() and not path.exists()), None):
         message = f"is a link to {broken.readlink()}, which does not exist"

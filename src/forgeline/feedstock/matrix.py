@@ -6,10 +6,9 @@ from pathlib import Path
 
 from forgeline.feedstock.layout import Feedstock, Recipe
 from forgeline.feedstock.options import MatrixOptions
-from forgeline.feedstock.pins import Pins
-from forgeline.feedstock.variant_file import Key, VariantFile
 from forgeline.feedstock.variant_ids import cuda_version
 from forgeline.model.outputs import Output
+from forgeline.model.pins import Key, Pins, VariantFile
 from forgeline.model.solutions import DEFAULT_CHANNELS
 
 

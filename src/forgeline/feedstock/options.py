@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.feedstock.layout import RECIPE_FILES, BuilderName
+from forgeline.model.recipes import RECIPE_FILES, BuilderName
 from forgeline.platforms import current_platform, validate_platform
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
@@ -10,20 +10,17 @@ from pathlib import Path
 import yaml
 
 from forgeline.builders import tools
-from forgeline.builders.conda_build import render as conda_build_render
-from forgeline.builders.rattler_build import render as rattler_build_render
 from forgeline.errors import InputError
 from forgeline.feedstock import variant_ids
-from forgeline.feedstock.clean_copy import readable_recipe
 from forgeline.feedstock.grouping import Run, split_into_runs
+from forgeline.feedstock.layering import merge
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import MatrixOptions
-from forgeline.feedstock.pins import Pins, merge
 from forgeline.feedstock.render_errors import advice_on
 from forgeline.feedstock.selectors import Selectors
-from forgeline.feedstock.variant_file import VariantFile, read_variant_file
-from forgeline.model.outputs import Output
+from forgeline.feedstock.variant_file import read_variant_file
+from forgeline.model.pins import Pins, VariantFile
 from forgeline.util import files
 
 _USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
@@ -64,7 +61,7 @@ class _Renderer:
         return tuple(
             merge(
                 [self.read(path, recipe) for path in (*stack, *options.variant_files)],
-                subsets=options.pinning or recipe.builder == "conda-build",
+                subsets=options.pinning or recipe.builder.quirks.selects_zip_rows,
             )
             for stack in stacks
         )
@@ -100,8 +97,11 @@ class _Renderer:
         ]
 
     def _runs(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Run]:
+        platforms = {"platform": self._options.platform, "build_platform": self._build_platform}
         try:
-            rendered = zip(self._render(recipe, configurations), configurations, strict=True)
+            rendered = zip(
+                recipe.builder.render(recipe.file, configurations, **platforms), configurations, strict=True
+            )
         except InputError as error:
             error.fix = error.fix or advice_on(error, recipe, configurations)
             raise
@@ -119,30 +119,6 @@ class _Renderer:
         if with_cuda:
             environ.setdefault("CF_CUDA_ENABLED", "True")
         return read_variant_file(path, Selectors(self._options.platform, self._build_platform, environ))
-
-    def _render(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[list[Output]]:
-        platforms = {"platform": self._options.platform, "build_platform": self._build_platform}
-        with readable_recipe(recipe) as file:
-            if recipe.builder == "conda-build":
-                configs = [pins.for_builder(recipe.builder) for pins in configurations]
-                return conda_build_render.render(file, configs, **platforms) if configs else []
-
-            def render(pins: Pins) -> list[Output]:
-                return rattler_build_render.render(file, pins.for_builder(recipe.builder), **platforms)
-
-            return [_with_namesakes(render, pins) for pins in configurations]
-
-
-def _with_namesakes(render: Callable[[Pins], list[Output]], pins: Pins) -> list[Output]:
-    """Of outputs with one file name, rattler-build lists only one. Ask for the others one by one."""
-    outputs = render(pins)
-    without_hash = [output for output in outputs if not re.search(r"[0-9a-f]{7}", output.build)]
-    for name, keys in dict.fromkeys((output.name, tuple(output.config)) for output in without_hash):
-        for chosen in pins.combinations(keys):
-            if not any(o.name == name and o.config.items() <= chosen.items() for o in outputs):
-                known = [(output.name, output.config) for output in outputs]
-                outputs += [o for o in render(pins.narrowed(chosen)) if (o.name, o.config) not in known]
-    return outputs
 
 
 def _is_for(ci_support_file: Path, platform: str) -> bool:

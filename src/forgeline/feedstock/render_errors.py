@@ -6,25 +6,24 @@ from collections.abc import Sequence
 
 from forgeline.errors import InputError
 from forgeline.feedstock.layout import Recipe
-from forgeline.feedstock.pins import Pins
+from forgeline.model.pins import Pins
 from forgeline.util import files
 
 
 def advice_on(error: InputError, recipe: Recipe, configurations: Sequence[Pins]) -> str:
     lines = files.read_text(recipe.file).split("\n")
     line = lines[error.line - 1] if error.line and error.line <= len(lines) else ""
-    is_v1 = recipe.builder == "rattler-build"
-    if is_v1 and re.search(r"(?<!\$)\{\{", line):
-        return "In a recipe.yaml, write `${{ ... }}`, with the dollar sign."
+    quirks = recipe.builder.quirks
+    if line.count("{{") > line.count(quirks.jinja_prefix + "{{"):
+        return f"In a {recipe.file.name}, write `{quirks.jinja_prefix}{{{{ ... }}}}`, with the dollar sign."
     if "undefined" in error.message:
-        where = "under `context:`" if is_v1 else "with `{% set %}`"
         return (
-            f"{_similar_key(line, configurations)}Correct the name, or define it {where} or in "
-            "conda_build_config.yaml. For conda-forge's global pins, add --pinning."
+            f"{_similar_key(line, configurations)}Correct the name, or define it {quirks.where_to_define} "
+            "or in conda_build_config.yaml. For conda-forge's global pins, add --pinning."
         )
     if "not valid YAML" in error.message:
         return "Check the indentation, colons and quotes of that line and those above it."
-    return f"Correct the recipe there; {recipe.builder} refuses it as it is."
+    return f"Correct the recipe there; {recipe.builder.name} refuses it as it is."
 
 
 def _similar_key(line: str, configurations: Sequence[Pins]) -> str:

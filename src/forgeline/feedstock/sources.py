@@ -12,9 +12,9 @@ from typing import Any
 
 from pathspec import GitIgnoreSpec
 
-from forgeline.errors import InputError
-from forgeline.feedstock.layout import RECIPE_FILES, VARIANT_FILES, Feedstock
+from forgeline.feedstock.layout import VARIANT_FILES, Feedstock
 from forgeline.feedstock.matrix import Variant
+from forgeline.model.recipes import RECIPE_FILES
 from forgeline.util import files
 
 _Rules = Sequence[tuple[Path, GitIgnoreSpec]]
@@ -48,7 +48,6 @@ class LocalSource:
 
 
 def local_sources(variant: Variant) -> list[LocalSource]:
-    by_rattler = variant.recipe.builder == "rattler-build"
     found = []
     for source in _sources(variant):
         if path := source.get("path"):
@@ -59,7 +58,8 @@ def local_sources(variant: Variant) -> list[LocalSource]:
                     path=(variant.recipe.folder / Path(path).expanduser()).resolve(),
                     include=tuple(globs.get("include", ())),
                     exclude=tuple(globs.get("exclude", ())),
-                    use_gitignore=by_rattler and source.get("use_gitignore", True),
+                    use_gitignore=variant.recipe.builder.quirks.honours_gitignore
+                    and source.get("use_gitignore", True),
                 )
             )
     return list(dict.fromkeys(found))
@@ -93,14 +93,6 @@ def moving_sources(variant: Variant) -> list[str]:
         elif source.get("url") and not any(source.get(digest) for digest in ("sha256", "sha1", "md5")):
             moving.append(str(source["url"]))
     return list(dict.fromkeys(moving))
-
-
-def script_text(path: Path) -> str:
-    """Empty for a script that cannot be read as text, such as a self-extracting installer."""
-    try:
-        return files.read_text(path)
-    except InputError:
-        return ""
 
 
 def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:

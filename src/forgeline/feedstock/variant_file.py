@@ -6,7 +6,6 @@ The builders disagree on these files and each misreads some, so they get only wh
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
@@ -14,6 +13,7 @@ import yaml
 from forgeline.errors import InputError
 from forgeline.feedstock.selectors import Selectors
 from forgeline.model.outputs import Scalar, normal_key
+from forgeline.model.pins import Key, Value, VariantFile
 from forgeline.util import files
 from forgeline.util.yaml_files import yaml_error
 
@@ -32,38 +32,6 @@ _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _AS_A_LIST = "Write `key:`, and below it one `  - value` a line."
 _MAX_DEPTH = 8
 _CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only_deps", "extend_keys")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Value:
-    text: str
-    typed: Scalar
-    """What rattler-build makes of it, which decides the package's hash."""
-    line: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Key:
-    name: str
-    values: tuple[Value, ...]
-    file: Path
-    line: int
-
-    @property
-    def texts(self) -> list[str]:
-        return [value.text for value in self.values]
-
-
-@dataclass(frozen=True, kw_only=True)
-class VariantFile:
-    path: Path
-    keys: tuple[Key, ...]
-    """In the file's order, repeated ones too. Keys whose values were all deselected are left out."""
-    zip_groups: tuple[tuple[str, ...], ...]
-    zip_lines: tuple[int, ...]
-    """Each line on which `zip_keys` is set."""
-    options: dict[str, object]
-    """Settings that are not lists of values, such as `pin_run_as_build`. Only conda-build has them."""
 
 
 def read_variant_file(path: Path, selectors: Selectors) -> VariantFile:

@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from forgeline.audit.labels import blas_of, says_cpu, says_cuda
-from forgeline.conda.match_specs import build_of, lower_bound_on
-from forgeline.cuda import TOOLKIT_PINS, Toolkit, find_toolkit, is_toolkit_package
+from forgeline.audit.toolkit import pinned_toolkit
+from forgeline.conda.match_specs import build_of
+from forgeline.cuda import TOOLKIT_PINS
+from forgeline.model.flavors import blas_of, is_cuda_build
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
@@ -20,19 +21,6 @@ class Rank(NamedTuple):
 
 def rank_of(record: PackageRecord, version_ranks: Mapping[str, int]) -> Rank:
     return Rank(-len(record.track_features), version_ranks[record.version], record.build_number)
-
-
-def is_gpu_build(record: PackageRecord) -> bool:
-    """Whether it is labelled CUDA or needs CUDA. A mere constraint on CUDA does not make it so."""
-    if says_cpu(record.build):
-        return False
-    names = (record.name, *map(spec_name, record.depends))
-    return says_cuda(record.build) or any(name == "__cuda" or is_toolkit_package(name) for name in names)
-
-
-def toolkit_of(record: PackageRecord) -> Toolkit | None:
-    version = lower_bound_on(record, *TOOLKIT_PINS)
-    return find_toolkit(version) if version else None
 
 
 def one_of_each(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[PackageRecord]:
@@ -62,4 +50,4 @@ def _python(record: PackageRecord) -> list[str]:
 
 def _flavour(record: PackageRecord) -> Hashable:
     needs = {(spec_name(spec), build_of(spec) if "*" in build_of(spec) else "") for spec in record.depends}
-    return is_gpu_build(record), toolkit_of(record), blas_of(record.build), frozenset(needs)
+    return is_cuda_build(record), pinned_toolkit(record), blas_of(record.build), frozenset(needs)

@@ -4,10 +4,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from forgeline.audit.labels import says_cpu
+from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Arch, Machine
+from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
-from forgeline.picks.builds import Rank, is_another_flavour, is_gpu_build, one_of_each, toolkit_of
+from forgeline.picks.builds import Rank, is_another_flavour, one_of_each
 from forgeline.picks.model import Choice
 from forgeline.picks.query import Question
 
@@ -52,7 +53,7 @@ class Contest:
     def gpu_alternative(self) -> PackageRecord | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
         builds = one_of_each(
-            (r for r in self.losers if is_gpu_build(r) and self._toolkit_suits(r)), self.winner
+            (r for r in self.losers if is_cuda_build(r) and self._toolkit_suits(r)), self.winner
         )
         return next(self._installable(builds, replace(self.question, cuda_arch=True)), None)
 
@@ -60,7 +61,7 @@ class Contest:
         return self.ranks[record] == self.rank and not is_another_flavour(record, self.winner)
 
     def _toolkit_suits(self, record: PackageRecord) -> bool:
-        toolkit, driver, gpu = toolkit_of(record), self.machine.cuda, self.machine.gpu
+        toolkit, driver, gpu = pinned_toolkit(record), self.machine.cuda, self.machine.gpu
         if toolkit and driver and driver < toolkit.min_driver_cuda:
             return False
         return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
@@ -83,5 +84,5 @@ class Contest:
 
 def cpu_siblings(build: PackageRecord, others: Iterable[PackageRecord]) -> list[PackageRecord]:
     """A build of another version may just have left CUDA unsaid, so it counts only if it says `cpu`."""
-    cpu_builds = (record for record in others if not is_gpu_build(record))
+    cpu_builds = (record for record in others if not is_cuda_build(record))
     return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from forgeline.audit import Fit, fit
 from forgeline.audit.libraries import stem
+from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.binary import Binary, Package, read_archive
 from forgeline.conda import downloads
 from forgeline.conda.worker import Worker
 from forgeline.cuda import Gpu, Machine, find_toolkit, is_toolkit_package, worst
 from forgeline.findings import Finding, Severity
+from forgeline.model.flavors import is_cuda_build
 from forgeline.model.records import PackageRecord
-from forgeline.picks.builds import is_gpu_build, toolkit_of
 from forgeline.picks.model import Pick
 from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
@@ -28,7 +29,7 @@ def read_packages(
 ) -> dict[PackageRecord, Package]:
     """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
     picked = dict.fromkeys(record for pick in picks if pick.machine.gpu for record in pick.records)
-    records = [r for r in picked if r.name in asked or is_gpu_build(r) or downloads.local_path(r)]
+    records = [r for r in picked if r.name in asked or is_cuda_build(r) or downloads.local_path(r)]
     if not records:
         return {}
     _log.info("Reading %s (%s)", counted(len(records), "package"), size(sum(r.size for r in records)))
@@ -101,5 +102,5 @@ def _judge(
 
 
 def _is_newer_than_toolkit(gpu: Gpu, record: PackageRecord) -> bool:
-    toolkit = find_toolkit(record.version) if record.name == "cudatoolkit" else toolkit_of(record)
+    toolkit = find_toolkit(record.version) if record.name == "cudatoolkit" else pinned_toolkit(record)
     return not toolkit or not any(arch.runs_on(gpu.capability) for arch in toolkit.archs)

@@ -1,11 +1,11 @@
 """One set of specs and channels, put to the solver for different machines."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.conda.solver import Solver
+from forgeline.conda.solver_errors import dead_ends, missing_specs
 from forgeline.cuda import Machine, Version
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
@@ -13,8 +13,6 @@ from forgeline.model.specs import spec_name
 from forgeline.picks.builds import Rank, one_of_each, rank_of
 from forgeline.platforms import virtual_packages
 
-_DEAD_END = re.compile(r"─ (.+?),? (for which no candidates were found|which conflicts with)")
-_NO_MATCH = re.compile(r"No candidates were found for (.+?)(?: \*)?\.?$", re.MULTILINE)
 _NEW_ENOUGH_GLIBC = Version(2, 999)
 
 
@@ -101,22 +99,22 @@ class Question:
 
 def _obstacle(answer: Unsolvable, machine: Machine) -> str:
     """The solver's tree of causes as one clause, which blames the machine where the machine is to blame."""
-    if match := _NO_MATCH.search(answer.explanation):
-        return f"nothing in the channels matches {match[1]}"
-    dead_ends = [(spec.removesuffix(" *"), how) for spec, how in _DEAD_END.findall(answer.explanation)]
+    if missing := missing_specs(answer):
+        return f"nothing in the channels matches {missing[0]}"
+    ends = dead_ends(answer)
     has = {
         "__cuda": machine.cuda,
         "__glibc": machine.glibc,
         "__cuda_arch": machine.gpu and machine.gpu.capability,
     }
     # Builds can fail for different reasons: the GPU builds for the driver, the CPU builds for glibc.
-    unmet = {name: spec for spec, _ in reversed(dead_ends) if (name := spec_name(spec)) in has}
+    unmet = {name: end.spec for end in reversed(ends) if (name := spec_name(end.spec)) in has}
     if unmet:
         clauses = (
             f"needs {unmet[name]}, and the machine has {has[name] or 'none'}" for name in sorted(unmet)
         )
         return "; or ".join(clauses)
-    if not dead_ends:
+    if not ends:
         return " ".join(answer.explanation.split())
-    spec, how = dead_ends[0]
-    return f"needs {spec}, which {'conflicts with the rest' if 'conflicts' in how else 'is not to be had'}"
+    problem = "is not available" if ends[0].is_missing else "conflicts with the rest"
+    return f"needs {ends[0].spec}, which {problem}"

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from forgeline.conda.solver import Solver
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package
 from forgeline.findings import Severity
+from forgeline.model.flavors import is_cuda_build
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
-from forgeline.picks.builds import Rank, is_gpu_build
+from forgeline.picks.builds import Rank
 from forgeline.picks.candidates import Contest, cpu_siblings
 from forgeline.picks.checks.ranking import judge
 from forgeline.picks.deep import deepen, read_packages
@@ -69,7 +70,7 @@ def _solve(question: Question, machines: Sequence[Machine], severity: Severity) 
 def _contested_dependencies(question: Question, solutions: Iterable[Solution]) -> _Builds:
     """The builds of each dependency that came as a GPU build and also has CPU builds."""
     records = (record for solution in solutions for record in solution.records)
-    picked = {r.name: r for r in records if is_gpu_build(r) and not is_toolkit_package(r.name)}
+    picked = {r.name: r for r in records if is_cuda_build(r) and not is_toolkit_package(r.name)}
     builds = {name: question.builds(name) for name in sorted(picked.keys() - question.names)}
     return {name: ranks for name, ranks in builds.items() if cpu_siblings(picked[name], ranks)}
 
@@ -81,7 +82,7 @@ def _pick(question: Question, machine: Machine, solution: Solution, builds: _Bui
         if (winner := solution.get(name)) and str(winner) in map(str, ranks)
     ]
     runs: Runs = "cpu"
-    if any(map(is_gpu_build, solution.records)):
+    if any(map(is_cuda_build, solution.records)):
         runs = "unknown" if machine.cuda else "none"
     return Pick(
         machine=machine,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from forgeline.errors import InputError
+from forgeline.util import files
 
 MAX_TEXT_BYTES = 16 * 2**20
 
@@ -79,3 +80,11 @@ def shown(path: Path) -> str:
     """A path as the user would type it: relative where it lies below the working directory."""
     absolute = path.absolute()
     return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else absolute)
+
+
+def read_script_text(path: Path) -> str:
+    """Empty for a script that cannot be read as text, such as a self-extracting installer."""
+    try:
+        return files.read_text(path)
+    except InputError:
+        return ""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
-from forgeline.audit.labels import BLAS_NAMES, blas_of
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
 from forgeline.conda.match_specs import build_of
 from forgeline.findings import Finding
+from forgeline.model.flavors import BLAS_NAMES, blas_of
 from forgeline.model.specs import specs_on
 from forgeline.rules.audit import WRONG_BLAS
 

@@ -4,9 +4,10 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from forgeline.audit import labels, libraries
+from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.toolkit import built_without_cuda
 from forgeline.binary import Package
 from forgeline.conda.match_specs import parse_spec
 from forgeline.cuda import (
@@ -17,7 +18,8 @@ from forgeline.cuda import (
     package_of_soname,
 )
 from forgeline.findings import Finding
-from forgeline.model.specs import spec_name, specs_on
+from forgeline.model import flavors
+from forgeline.model.specs import specs_on
 from forgeline.rules.audit import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
 from forgeline.util.text import listing
 
@@ -28,8 +30,8 @@ _BUILT_ON_CUDA = re.compile(
 
 def cuda_in_cpu_package(package: Package, _: Dependencies) -> Iterator[Finding]:
     metadata = package.metadata
-    says_cpu = labels.says_cpu(metadata.build)
-    if not says_cpu and not labels.built_without_cuda(metadata):
+    says_cpu = flavors.says_cpu(metadata.build)
+    if not says_cpu and not built_without_cuda(metadata):
         return
     needed = {name for binary in libraries.loadable(package) for name in binary.linkage.needed}
     linked = sorted(filter(_is_cuda_library, needed))
@@ -53,12 +55,12 @@ def cuda_in_cpu_package(package: Package, _: Dependencies) -> Iterator[Finding]:
 
 def no_gpu_code(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
     metadata, binaries = package.metadata, libraries.loadable(package)
-    says_cuda = labels.says_cuda(metadata.build)
-    if not binaries or not (says_cuda or "__cuda" in map(spec_name, metadata.depends)):
+    says_cuda = flavors.says_cuda(metadata.build)
+    if not binaries or not (says_cuda or flavors.needs_driver(metadata.depends)):
         return
-    if _shows_cuda(package) or any(map(_is_cuda_build, dependencies.required)):
+    if _shows_cuda(package) or any(map(_may_hold_gpu_code, dependencies.required)):
         return
-    if any(labels.says_cuda(spec.partition(" ")[2]) for spec in metadata.depends):
+    if any(flavors.says_cuda(spec.partition(" ")[2]) for spec in metadata.depends):
         return
     said = "the build string says CUDA" if says_cuda else "the package depends on __cuda"
     yield NO_GPU_CODE.finding(
@@ -116,9 +118,9 @@ def _shows_cuda(package: Package) -> bool:
     )
 
 
-def _is_cuda_build(provider: Provider) -> bool:
-    """A dependency that may do the GPU work for the package. The toolkit does none by itself."""
-    about = provider.about
-    uses_cuda = any(name == "__cuda" or is_toolkit_package(name) for name in map(spec_name, about.depends))
-    is_part_of_cuda = is_toolkit_package(about.name) or about.name in ("cudnn", "libcudnn", "nccl")
-    return not is_part_of_cuda and (labels.says_cuda(about.build) or uses_cuda)
+def _may_hold_gpu_code(provider: Provider) -> bool:
+    """Whether a dependency may do the package's GPU work. The toolkit does none by itself."""
+    name = provider.about.name
+    return flavors.uses_cuda(provider.about) and not (
+        is_toolkit_package(name) or name in ("cudnn", "libcudnn", "nccl")
+    )

@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from forgeline.audit.checks._messages import code_of, paths_of
 from forgeline.audit.gpu_support import Fit, alternatives, driver_for, fit
-from forgeline.audit.labels import toolkit_of
 from forgeline.audit.providers import Dependencies
+from forgeline.audit.toolkit import toolkit_of
 from forgeline.binary import Package
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version

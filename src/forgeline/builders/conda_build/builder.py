@@ -1,38 +1,97 @@
 """Building and testing with conda-build."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from forgeline.builders import tools
-from forgeline.builders.conda_build.render import driver_command, untyped
-from forgeline.builders.protocol import BuildContext
+from forgeline.builders.clean_copy import readable_recipe
+from forgeline.builders.conda_build.render import driver_command, render, untyped
+from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
 from forgeline.conda import condarc
-from forgeline.model.outputs import VariantConfig
+from forgeline.conda.indexer import packages_in
+from forgeline.model.outputs import Output, VariantConfig
+from forgeline.model.pins import Pins
+from forgeline.model.recipes import BuilderName
 from forgeline.util import process
 from forgeline.util.cache import cache_dir
 
 
-def version() -> str:
-    asked = "import importlib.metadata as m; print('conda-build', m.version('conda-build'))"
-    return process.run([tools.executable("conda-build", "python"), "-I", "-c", asked]).stdout.strip()
+@dataclass(frozen=True)
+class CondaBuild:
+    name: ClassVar[BuilderName] = "conda-build"
+    quirks: ClassVar[Quirks] = Quirks(
+        variant_files=("conda_build_config.yaml",),
+        recipe_is_yaml=False,
+        jinja_prefix="",
+        where_to_define="with `{% set %}`",
+        selects_zip_rows=True,
+        drops_flow_lists=True,
+        exports_unused_keys=True,
+        honours_gitignore=False,
+        shares_package_cache=False,
+        skips_staged_outputs=False,
+        rebuilds_identically=False,  # it cannot repeat a time stamp
+    )
+
+    def version(self) -> str:
+        program = "import importlib.metadata as m; print('conda-build', m.version('conda-build'))"
+        return process.run([tools.executable(self.name, "python"), "-I", "-c", program]).stdout.strip()
+
+    def render(
+        self, recipe: Path, configurations: Sequence[Pins], *, platform: str, build_platform: str
+    ) -> list[list[Output]]:
+        with readable_recipe(recipe) as file:
+            configs = [variant_config(pins) for pins in configurations]
+            return render(file, configs, platform=platform, build_platform=build_platform) if configs else []
+
+    def script_variables(self, pins: Pins, output: Output) -> dict[str, str]:
+        variables = {name: key.texts[0] for name, key in pins.keys.items()}
+        for name, value in output.config.items():  # `True` is passed on as it was typed
+            variables[name] = next((text for text in pins.keys[name].texts if text.lower() == value), value)
+        return variables
+
+    def build(self, request: BuildRequest, context: BuildContext) -> bool:
+        settings = _settings(context)
+        if context.script_variables:
+            appended = context.folder / "append.yaml"
+            appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
+            settings["append_sections_file"] = appended
+        config = untyped(variant_config(request.pins), request.platform)
+        with readable_recipe(request.recipe, sources=request.sources, within=context.folder) as recipe:
+            return _run(
+                {"job": "build", "recipe": recipe.parent, "config": config, "settings": settings}, context
+            )
+
+    def test(self, package: Path, context: BuildContext) -> bool:
+        return _run({"job": "test", "package": package, "settings": _settings(context)}, context)
+
+    def rebuild(
+        self, request: BuildRequest, packages: Sequence[Path], context: BuildContext
+    ) -> list[Path] | None:
+        """conda-build has no rebuild command, so this builds the recipe again."""
+        staged = set(packages_in(context.staging))
+        context.on_heading(f"Building {', '.join(package.name for package in packages)} again")
+        if not self.build(request, context):
+            return None
+        return [package for package in packages_in(context.staging) if package not in staged]
 
 
-def build(
-    recipe: Path, config: VariantConfig, context: BuildContext, *, platform: str, build_platform: str
-) -> bool:
-    del build_platform  # always this machine's
-    settings = _settings(context)
-    if context.script_variables:
-        appended = context.folder / "append.yaml"
-        appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
-        settings["append_sections_file"] = appended
-    request = {"job": "build", "recipe": recipe.parent, "config": untyped(config, platform)}
-    return _run({**request, "settings": settings}, context)
-
-
-def test(package: Path, context: BuildContext) -> bool:
-    return _run({"job": "test", "package": package, "settings": _settings(context)}, context)
+def variant_config(pins: Pins) -> VariantConfig:
+    """The pins, plus options such as `pin_run_as_build`, which add up across variant files."""
+    options: dict[str, object] = {}
+    for layer in pins.layers:
+        for name, value in layer.options.items():
+            match options.get(name), value:
+                case dict(old), dict(new):
+                    options[name] = old | new
+                case list(old), list(new):
+                    options[name] = old + new
+                case _ if value:
+                    options[name] = value
+    return {**options, **pins.config}
 
 
 def _settings(context: BuildContext) -> dict[str, object]:

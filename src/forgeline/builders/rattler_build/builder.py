@@ -3,15 +3,19 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import ClassVar
 
 from forgeline.builders import tools
-from forgeline.builders.protocol import BuildContext
+from forgeline.builders.clean_copy import mirror, readable_recipe
+from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
 from forgeline.builders.rattler_build import bash_shim
-from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments
+from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
 from forgeline.conda import condarc, package_cache
-from forgeline.model.outputs import VariantConfig
+from forgeline.model.outputs import Output
+from forgeline.model.pins import Pins
+from forgeline.model.recipes import BuilderName
 from forgeline.util import process
 
 _COLLECTING = re.compile(r"Collecting tests from '(.+)'")
@@ -19,56 +23,89 @@ _COLLECTING = re.compile(r"Collecting tests from '(.+)'")
 _GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
 
 
-def version() -> str:
-    return process.run([tools.executable("rattler-build"), "--version"]).stdout.strip()
+@dataclass(frozen=True)
+class RattlerBuild:
+    name: ClassVar[BuilderName] = "rattler-build"
+    quirks: ClassVar[Quirks] = Quirks(
+        variant_files=("conda_build_config.yaml", "variants.yaml"),
+        recipe_is_yaml=True,
+        jinja_prefix="$",
+        where_to_define="under `context:`",
+        selects_zip_rows=False,
+        drops_flow_lists=False,
+        exports_unused_keys=False,
+        honours_gitignore=True,
+        shares_package_cache=True,
+        skips_staged_outputs=True,
+        rebuilds_identically=True,
+    )
 
+    def version(self) -> str:
+        return process.run([tools.executable(self.name), "--version"]).stdout.strip()
 
-def build(
-    recipe: Path, config: VariantConfig, context: BuildContext, *, platform: str, build_platform: str
-) -> bool:
-    """Outputs that are staged already are not built again."""
-    arguments = [
-        *recipe_arguments(recipe, config, context.folder, platform=platform, build_platform=build_platform),
-        *("--output-dir", context.staging, "--test", "skip", "--skip-existing", "local"),
-        "--no-build-id",  # the same folders in every run, for the compiler cache
-        # It refuses -c beside this key, and changing the key would change the package's hash.
-        *(() if "channel_sources" in config else _channel_arguments(context.channels)),
-    ]
-    return _run("build", arguments, context)
+    def render(
+        self, recipe: Path, configurations: Sequence[Pins], *, platform: str, build_platform: str
+    ) -> list[list[Output]]:
+        with readable_recipe(recipe) as file:
+            return [
+                render(file, pins, platform=platform, build_platform=build_platform)
+                for pins in configurations
+            ]
 
+    def script_variables(self, pins: Pins, output: Output) -> dict[str, str]:
+        return dict(output.config)
 
-def test(package: Path, context: BuildContext) -> bool:
-    channels = _channel_arguments((str(context.staging), *context.channels))
-    arguments: list[str | Path] = [
-        "--package-file",
-        package,
-        "--output-dir",
-        context.folder / "test",
-        *channels,
-    ]
+    def build(self, request: BuildRequest, context: BuildContext) -> bool:
+        config = request.pins.config
+        platforms = {"platform": request.platform, "build_platform": request.build_platform}
+        with readable_recipe(request.recipe, sources=request.sources, within=context.folder) as recipe:
+            arguments = [
+                *recipe_arguments(recipe, config, context.folder, **platforms),
+                *("--output-dir", context.staging, "--test", "skip", "--skip-existing", "local"),
+                "--no-build-id",  # the same folders in every run, for the compiler cache
+                # It refuses -c beside this key, and changing the key would change the package's hash.
+                *(() if "channel_sources" in config else _channel_arguments(context.channels)),
+            ]
+            return _run("build", arguments, context)
 
-    def on_line(line: str) -> None:
-        # rattler-build tests with an empty package cache, and so would download each environment anew.
-        # It names that cache here, before it solves; whatever is not there in time is merely downloaded.
-        if (found := _COLLECTING.search(line)) and context.folder in Path(found[1]).parents:
-            package_cache.lend_to(Path(found[1]).parent)
-        context.on_line(line)
+    def test(self, package: Path, context: BuildContext) -> bool:
+        channels = _channel_arguments((str(context.staging), *context.channels))
+        arguments: list[str | Path] = ["--package-file", package, "--output-dir", context.folder / "test"]
 
-    chosen_gpus = {name: os.environ[name] for name in _GPU_CHOICE if name in os.environ}
-    return _run("test", arguments, replace(context, on_line=on_line, script_variables=chosen_gpus))
+        def on_line(line: str) -> None:
+            # rattler-build tests with an empty package cache, and so would download each environment again.
+            # It names that cache here, before it solves; whatever is not linked in time is downloaded.
+            if (found := _COLLECTING.search(line)) and context.folder in Path(found[1]).parents:
+                package_cache.lend_to(Path(found[1]).parent)
+            context.on_line(line)
 
+        chosen_gpus = {name: os.environ[name] for name in _GPU_CHOICE if name in os.environ}
+        return _run(
+            "test", [*arguments, *channels], replace(context, on_line=on_line, script_variables=chosen_gpus)
+        )
 
-def rebuild(package: Path, context: BuildContext, *, beside_recipe: Path) -> Path | None:
-    """Build a package again from the recipe, environments and time stamp stored in it.
-
-    rattler-build unpacks that recipe into a temporary folder and follows relative paths from there, so the
-    temporary folder has to lie in `beside_recipe`, which stands for the parent of the recipe's folder.
-    """
-    folder = context.folder / "rebuilt"
-    arguments: list[str | Path] = ["--package-file", package, "--output-dir", folder, "--test", "skip"]
-    succeeded = _run("rebuild", arguments, context, TMPDIR=str(beside_recipe))
-    rebuilt = next(folder.glob("*-rebuilt-*"), None) if succeeded else None
-    return rebuilt.replace(folder / package.name) if rebuilt else None
+    def rebuild(
+        self, request: BuildRequest, packages: Sequence[Path], context: BuildContext
+    ) -> list[Path] | None:
+        """Build each package from the recipe, environments and time stamp stored in it."""
+        # rattler-build unpacks that recipe into TMPDIR and follows relative paths from there.
+        beside_recipe = mirror(request.recipe.parent, context.folder / "tree", copied=request.sources).parent
+        folder, rebuilt = context.folder / "rebuilt", []
+        for package in packages:
+            context.on_heading(f"Building {package.name} again")
+            arguments: list[str | Path] = [
+                "--package-file",
+                package,
+                "--output-dir",
+                folder,
+                "--test",
+                "skip",
+            ]
+            succeeded = _run("rebuild", arguments, context, TMPDIR=str(beside_recipe))
+            if not succeeded or not (made := next(folder.glob("*-rebuilt-*"), None)):
+                return None
+            rebuilt.append(made.replace(folder / package.name))
+        return rebuilt
 
 
 def _channel_arguments(channels: Sequence[str]) -> list[str]:

@@ -4,6 +4,7 @@ import json
 import re
 import tempfile
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from forgeline.model.outputs import (
     normal_key,
     pinned,
 )
+from forgeline.model.pins import Pins
 from forgeline.platforms import system_of
 from forgeline.util import files, process
 
@@ -39,8 +41,25 @@ def recipe_arguments(
     ]
 
 
-def render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
-    """Every output of every variant that the recipe does not skip."""
+def render(recipe: Path, pins: Pins, *, platform: str, build_platform: str) -> list[Output]:
+    """Every output of every variant that the recipe does not skip.
+
+    Of several outputs with one file name, rattler-build lists only one. The others are asked for one by one.
+    """
+    render_once = partial(_render_once, recipe, platform=platform, build_platform=build_platform)
+    outputs = render_once(pins.config)
+    without_hash = [output for output in outputs if not re.search(r"[0-9a-f]{7}", output.build)]
+    for name, keys in dict.fromkeys((output.name, tuple(output.config)) for output in without_hash):
+        for chosen in pins.combinations(keys):
+            if not any(o.name == name and o.config.items() <= chosen.items() for o in outputs):
+                known = [(output.name, output.config) for output in outputs]
+                outputs += [
+                    o for o in render_once(pins.narrowed(chosen).config) if (o.name, o.config) not in known
+                ]
+    return outputs
+
+
+def _render_once(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
     entries = remembered(
         lambda: _ask(recipe, config, platform=platform, build_platform=build_platform),
         recipe,

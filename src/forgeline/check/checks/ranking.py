@@ -18,8 +18,8 @@ def missing_cuda_virtual(packages: Sequence[Package]) -> Iterator[Finding]:
     names, stems = {output.name for output in on_cpu}, {output.stem for output in on_cpu}
     for package in packages:
         output = package.output
-        is_gpu_build = package.cuda and package.needs_toolkit and output.stem not in stems
-        if is_gpu_build and output.name in names and not _needs_driver(output, package.variant):
+        builds_with_cuda = package.cuda and package.needs_toolkit and output.stem not in stems
+        if builds_with_cuda and output.name in names and not _needs_driver(output, package.variant):
             message = f"the CUDA builds of {output.name} install on a machine with no driver"
             place = package.find(r"^\s*requirements:", r"^\s*run:")
             yield place.of(MISSING_CUDA_VIRTUAL.finding(message), package.variant)

@@ -7,23 +7,19 @@ from forgeline.check.context import packages_of
 from forgeline.check.positions import Place
 from forgeline.diff.compare import Change, compare
 from forgeline.errors import InputError
-from forgeline.feedstock import BuilderName, Matrix, Recipe, Variant
-from forgeline.feedstock.layout import RECIPE_FILES, with_builder
-from forgeline.feedstock.pins import ZipLengthError
+from forgeline.feedstock import Matrix, Recipe, Variant
+from forgeline.feedstock.layering import ZipLengthError
+from forgeline.feedstock.layout import other_formats
 from forgeline.feedstock.render import render_recipe
 from forgeline.findings import Finding
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import RECIPES_DIFFER
 
-_OTHER: dict[BuilderName, BuilderName] = {"rattler-build": "conda-build", "conda-build": "rattler-build"}
-
 
 def recipes_differ(matrix: Matrix) -> Iterator[Finding]:
     for recipe in matrix.feedstock.recipes:
-        if (recipe.folder / RECIPE_FILES[_OTHER[recipe.builder]]).is_file():
-            yield from _compared(
-                matrix, recipe, with_builder(matrix.feedstock, recipe, _OTHER[recipe.builder])
-            )
+        for twin in other_formats(matrix.feedstock, recipe):
+            yield from _compared(matrix, recipe, twin)
 
 
 def _compared(matrix: Matrix, recipe: Recipe, twin: Recipe) -> Iterator[Finding]:

@@ -7,8 +7,8 @@ from forgeline.check.context import Package
 from forgeline.check.scripts import Script
 from forgeline.check.shell import Step
 from forgeline.feedstock import Matrix
-from forgeline.feedstock.variant_file import Key
 from forgeline.findings import Finding
+from forgeline.model.pins import Key
 from forgeline.rules.check import KEY_NOT_EXPORTED
 
 _READ = re.compile(r"""^'[^']*'|\\.|\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>(?<=\w):?[-+=])?""")
@@ -38,7 +38,7 @@ def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str,
 
 
 def _judged(package: Package, script: Script, key: Key, *, is_sure: bool) -> Finding | None:
-    if package.variant.recipe.builder == "rattler-build":
+    if not package.variant.recipe.builder.quirks.exports_unused_keys:
         if key.name in script.environment:
             return None
         return KEY_NOT_EXPORTED.finding(

@@ -6,15 +6,15 @@ from collections.abc import Iterator, Sequence
 from forgeline.check.context import packages_of
 from forgeline.check.positions import Place, RecipeText
 from forgeline.feedstock import Matrix, Recipe
-from forgeline.feedstock.layout import RECIPE_FILES
-from forgeline.feedstock.sources import script_text
-from forgeline.feedstock.variant_file import VariantFile
 from forgeline.feedstock.variant_ids import CI_KEYS
 from forgeline.findings import Finding
 from forgeline.model.outputs import normal_key
+from forgeline.model.pins import VariantFile
+from forgeline.model.recipes import RECIPE_FILES
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import UNUSED_KEY
 from forgeline.util import files
+from forgeline.util.files import read_script_text
 from forgeline.util.text import did_you_mean
 
 _READ_BY_THE_TOOLS = (
@@ -49,7 +49,7 @@ def _judged(matrix: Matrix, file: VariantFile, readers: Sequence[Recipe]) -> Ite
     given = {key.name for key in file.keys}
     if any(map(_RESTATED.fullmatch, given & known)):
         known |= set(filter(_RESTATED.fullmatch, given))
-    if any(recipe.builder == "conda-build" for recipe in readers):
+    if any(recipe.builder.quirks.exports_unused_keys for recipe in readers):
         known |= set(filter(str.isupper, given))  # exported to whatever the script runs
     nobody = (
         "no recipe" if len(readers) == len(matrix.feedstock.recipes) else "no recipe that reads this file"
@@ -96,4 +96,4 @@ def _keys_asked_for(recipe: Recipe) -> Iterator[str]:
     for kind, language in re.findall(r"""(compiler|stdlib)\(\s*['"]([\w-]+)""", _recipe_text(recipe)):
         yield from map(normal_key, (f"{language}_{kind}", f"{language}_{kind}_version"))
     for path in (path for suffix in ("sh", "bat", "py") for path in recipe.folder.glob(f"*.{suffix}")):
-        yield from re.findall(r"""(?:\$\{?|%|env\w*\W+(?:get\W+)?)(\w+)""", script_text(path))
+        yield from re.findall(r"""(?:\$\{?|%|env\w*\W+(?:get\W+)?)(\w+)""", read_script_text(path))

@@ -4,11 +4,12 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from forgeline.builders.registry import BUILDERS
 from forgeline.check.positions import Place
 from forgeline.feedstock import Matrix, Recipe
-from forgeline.feedstock.layout import VARIANT_FILES
-from forgeline.feedstock.variant_file import Key, VariantFile
+from forgeline.feedstock.layout import builders_in
 from forgeline.findings import Finding
+from forgeline.model.pins import Key, VariantFile
 from forgeline.rules.check import DUPLICATE_KEY, FLOW_LIST_SELECTOR, IGNORED_VARIANT_FILE
 from forgeline.util import files
 
@@ -47,7 +48,7 @@ def _duplicates(matrix: Matrix, file: VariantFile) -> Iterator[Finding]:
 
 
 def _flow_lists(matrix: Matrix, path: Path, *, in_use: bool) -> Iterator[Finding]:
-    readers = [recipe for recipe in matrix.feedstock.recipes if recipe.builder == "conda-build"]
+    readers = [recipe for recipe in matrix.feedstock.recipes if recipe.builder.quirks.drops_flow_lists]
     if path.name != "conda_build_config.yaml" and (path in matrix.own_files or not readers):
         return
     harmed = [v for v in matrix.variants if in_use and v.recipe in readers and path in v.recipe.variant_files]
@@ -59,7 +60,7 @@ def _flow_lists(matrix: Matrix, path: Path, *, in_use: bool) -> Iterator[Finding
 
 
 def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[Finding]:
-    names = VARIANT_FILES if (recipe.folder / "recipe.yaml").is_file() else VARIANT_FILES[:1]
+    names = BUILDERS[builders_in(recipe.folder)[0]].quirks.variant_files
     seen = [files.read_text(path) for name in names if (path := recipe.folder / name).is_file()]
     folders = {recipe.folder} if recipe.name else {matrix.feedstock.root, recipe.folder}
     for path in sorted(path for folder in folders for path in folder.iterdir() if path not in given):

@@ -9,7 +9,7 @@ from forgeline.check.shell import conditions
 from forgeline.check.shell.conditions import Truth, negated
 from forgeline.check.shell.expansion import UNKNOWN, expand
 from forgeline.check.shell.tokens import Token, tokens
-from forgeline.feedstock.sources import script_text
+from forgeline.util.files import read_script_text
 
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)(\+?)=(.*)", re.DOTALL)
 _DECLARATIONS = ("export", "declare", "local", "readonly")
@@ -231,4 +231,6 @@ class _Walker:
         if not called.startswith(folder) or not called.endswith(".sh") or UNKNOWN in called:
             return
         if (path := Path(called).resolve()).is_file() and path not in self._calls:
-            _Walker(self._trace, script_text(path), calls=(*self._calls, path)).commands(doubts, until=())
+            _Walker(self._trace, read_script_text(path), calls=(*self._calls, path)).commands(
+                doubts, until=()
+            )

@@ -8,35 +8,34 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.feedstock.layout import Recipe
-from forgeline.feedstock.sources import script_text
 from forgeline.util import files
+from forgeline.util.files import read_script_text
 
 
 @contextmanager
 def readable_recipe(
-    recipe: Recipe, *, sources: Collection[Path] = (), within: Path | None = None
+    recipe: Path, *, sources: Collection[Path] = (), within: Path | None = None
 ) -> Iterator[Path]:
     """The recipe file itself, or a stand-in if it or a script beside it has a BOM, CRLF or another encoding.
 
     `sources` are the local source folders, for a build. Errors about the stand-in name the user's file.
     """
-    cleaned = {path: text.encode() for path in recipe.folder.glob("*.sh") if (text := script_text(path))}
-    cleaned[recipe.file] = files.read_text(recipe.file).encode()
-    _refuse_tabs(recipe.file, cleaned[recipe.file].decode())
+    cleaned = {path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_script_text(path))}
+    cleaned[recipe] = files.read_text(recipe).encode()
+    _refuse_tabs(recipe, cleaned[recipe].decode())
     if all(path.read_bytes() == clean for path, clean in cleaned.items()):
-        yield recipe.file
+        yield recipe
         return
     with tempfile.TemporaryDirectory(prefix="forgeline-", dir=within) as name:
-        folder = mirror(recipe.folder, Path(name), copied=[recipe.folder, *sources])
+        folder = mirror(recipe.parent, Path(name), copied=[recipe.parent, *sources])
         for path, clean in cleaned.items():
             (folder / path.name).unlink()  # it may be a link into the user's tree
             (folder / path.name).write_bytes(clean)
             shutil.copymode(path, folder / path.name)
         try:
-            yield folder / recipe.file.name
+            yield folder / recipe.name
         except InputError as error:
-            error.file = files.shown(recipe.file)
+            error.file = files.shown(recipe)
             raise
 
 

@@ -1,0 +1,76 @@
+"""Tell a CUDA build from a CPU build, and one BLAS from another, by build string and requirements."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Protocol
+
+from forgeline.cuda import (
+    TOOLKIT_PINS,
+    is_toolkit_package,
+)
+from forgeline.model.specs import spec_name
+
+BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
+_CUDA_IN_BUILD = re.compile(
+    r"(?<![a-z])(?<!no_)(?<!non_)(?<!without_)cuda(?!_?(?:none|off|free))", re.IGNORECASE
+)
+
+
+class Build(Protocol):
+    """A channel's record of a package, or the package's own metadata."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def build(self) -> str: ...
+
+    @property
+    def depends(self) -> Sequence[str]: ...
+
+
+def _has_word(build: str, word: str) -> bool:
+    """Words run into digits and into the hash: `py312cpuh1a2b3c4_0`. `nomkl` is not `mkl`."""
+    pattern = rf"(?<![a-z])(?<!no_){word}(?:only)?(?:h[0-9a-f]{{7}}|(?![a-z]))"
+    return re.search(pattern, build.lower()) is not None
+
+
+def says_cuda(build: str) -> bool:
+    return _CUDA_IN_BUILD.search(build) is not None
+
+
+def says_cpu(build: str) -> bool:
+    return (_has_word(build, "cpu") or _has_word(build, "(?:no_?cuda|cuda_?none)")) and not says_cuda(build)
+
+
+def blas_of(build: str) -> str | None:
+    """The key in `BLAS_NAMES` that a build string names.
+
+    The variant is not asked: its `blas_impl` is often set for builds that use no BLAS, or another.
+    """
+    named = [name for name in BLAS_NAMES if _has_word(build, name)]
+    return named[0] if len(named) == 1 else None
+
+
+def cuda_specs(requirements: Iterable[str]) -> list[str]:
+    """Those that ask for a driver or a toolkit, with or without a version."""
+    return [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
+
+
+def needs_toolkit(specs: Iterable[str]) -> bool:
+    """Whether any of the specs asks for a package of the CUDA toolkit."""
+    return any(is_toolkit_package(spec_name(spec)) for spec in specs)
+
+
+def needs_driver(specs: Iterable[str]) -> bool:
+    return "__cuda" in map(spec_name, specs)
+
+
+def uses_cuda(package: Build) -> bool:
+    """Whether its build string says CUDA, or it depends on the driver or the toolkit."""
+    return says_cuda(package.build) or needs_driver(package.depends) or needs_toolkit(package.depends)
+
+
+def is_cuda_build(package: Build) -> bool:
+    """Whether it uses CUDA or is part of it. A `cpu` label wins, and a constraint on CUDA does not count."""
+    return not says_cpu(package.build) and (uses_cuda(package) or is_toolkit_package(package.name))

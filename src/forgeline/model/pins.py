@@ -1,0 +1,89 @@
+"""Variant files as data: their keys, their values with line numbers, and the merged result."""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from forgeline.model.outputs import Scalar, VariantConfig, as_text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Value:
+    text: str
+    typed: Scalar
+    """What rattler-build makes of it, which decides the package's hash."""
+    line: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Key:
+    name: str
+    values: tuple[Value, ...]
+    file: Path
+    line: int
+
+    @property
+    def texts(self) -> list[str]:
+        return [value.text for value in self.values]
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariantFile:
+    path: Path
+    keys: tuple[Key, ...]
+    """In the file's order, repeated ones too. Keys whose values were all deselected are left out."""
+    zip_groups: tuple[tuple[str, ...], ...]
+    zip_lines: tuple[int, ...]
+    """Each line on which `zip_keys` is set."""
+    options: dict[str, object]
+    """Settings that are not lists of values, such as `pin_run_as_build`. Only conda-build has them."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pins:
+    layers: tuple[VariantFile, ...]
+    keys: Mapping[str, Key]
+    """Each key as the last layer that has it sets it."""
+    zip_groups: tuple[tuple[str, ...], ...]
+
+    @property
+    def config(self) -> VariantConfig:
+        """The content of one variant file that says the same."""
+        config: dict[str, object] = {
+            name: [value.typed for value in key.values] for name, key in self.keys.items()
+        }
+        if self.zip_groups:
+            config["zip_keys"] = [list(group) for group in self.zip_groups]
+        return config
+
+    def combinations(self, names: Collection[str]) -> Iterator[dict[str, str]]:
+        """Every way to give these keys a value each, in the files' order and true to the zip groups."""
+        axes = []
+        for group in self._axes():
+            if wanted := [name for name in group if name in names]:
+                rows = dict.fromkeys(zip(*(self.texts(name) for name in wanted), strict=True))
+                axes.append([dict(zip(wanted, row, strict=True)) for row in rows])
+        for rows_chosen in itertools.product(*axes):
+            yield {name: text for row in rows_chosen for name, text in row.items()}
+
+    def narrowed(self, chosen: Mapping[str, str]) -> "Pins":
+        """Only the rows that agree with the chosen values."""
+        keys = dict(self.keys)
+        for group in self._axes():
+            if tests := [(self.texts(name), chosen[name]) for name in group if name in chosen]:
+                rows = [i for i in range(len(tests[0][0])) if all(texts[i] == text for texts, text in tests)]
+                keys |= {name: select_rows(keys[name], rows) for name in group}
+        return replace(self, keys=keys)
+
+    def texts(self, name: str) -> list[str]:
+        """A key's values as they appear in a variant's `config`. Empty for a key that is not set."""
+        return [as_text(value.typed) for value in self.keys[name].values] if name in self.keys else []
+
+    def _axes(self) -> Iterable[tuple[str, ...]]:
+        group_of = {name: group for group in self.zip_groups for name in group}
+        return dict.fromkeys(group_of.get(name, (name,)) for name in self.keys)
+
+
+def select_rows(key: Key, rows: Iterable[int]) -> Key:
+    return replace(key, values=tuple(key.values[row] for row in rows))
