@@ -5,16 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.audit import checks
-from forgeline.audit.checks import gpus as gpu_checks
+from forgeline.audit.context import AuditContext
 from forgeline.audit.dependencies import find_dependencies
 from forgeline.audit.gpu_support import Fit, grid
 from forgeline.audit.inputs import enclosing_channels, read_inputs
-from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
 from forgeline.cuda import Gpu
 from forgeline.findings import Finding, merged
 from forgeline.model.solutions import DEFAULT_CHANNELS
-from forgeline.rules.audit import CORRUPT_PACKAGE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,17 +52,14 @@ def audit(
     audited = []
     for package, dependencies, fits in zip(packages, found, grids, strict=True):
         covered = [gpu for gpu in target_gpus if part_of_matrix or (package.metadata.name, gpu) in served]
-        findings = (
-            *gpu_checks.missed_targets(package, fits, target_gpus, covered),
-            *gpu_checks.other_gaps(package, fits, target_gpus),
-            *_judge(package, dependencies),
+        context = AuditContext(
+            package=package,
+            dependencies=dependencies,
+            gpus=fits,
+            target_gpus=target_gpus,
+            served_elsewhere=covered,
         )
+        findings = (finding for check in checks.ALL for finding in check(context))
         placed = merged(replace(finding, file=package.path) for finding in findings)
         audited.append(Audited(package=package, gpus=fits, findings=placed))
     return tuple(audited)
-
-
-def _judge(package: Package, dependencies: Dependencies) -> list[Finding]:
-    if package.damage:
-        return [CORRUPT_PACKAGE.finding(f"{package.label} cannot be read: {package.damage}")]
-    return [finding for check in checks.ALL for finding in check(package, dependencies)]

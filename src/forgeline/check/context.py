@@ -1,88 +1,64 @@
-"""One output of one variant, with all that the rules ask about it."""
+"""What every check of `check` is given."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cache, cached_property
+import logging
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
-from forgeline.check.positions import Place, RecipeText, spec_place
-from forgeline.check.scripts import Script, scripts_of
-from forgeline.conda.match_specs import pinned_version
-from forgeline.cuda import TOOLKITS, Toolkit, find_toolkit
-from forgeline.feedstock import Output, Variant
+from forgeline.check.outputs import VariantOutput
+from forgeline.check.positions import RecipePositions, read_positions
+from forgeline.conda.solver import Solver
+from forgeline.feedstock import Matrix, Output, Recipe, Variant, build_order
 from forgeline.feedstock.build_machine import shared_builds
-from forgeline.feedstock.variant_ids import cuda_version
-from forgeline.model import flavors
-from forgeline.model.specs import specs_named
+from forgeline.feedstock.environments import SolvedVariant, solve_environments
 
-_NVCC = r"(cuda-)?nvcc(-impl)?(_[a-z]+-\w+)?|cuda(-compiler|-toolkit)?|cudatoolkit-dev"
+_log = logging.getLogger(__name__)
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Package:
-    variant: Variant
-    output: Output
-    text: RecipeText
-
-    @property
-    def sections(self) -> dict[str, tuple[str, ...]]:
-        listed = self.output.requirements
-        return {
-            "build": listed.build,
-            "host": listed.host,
-            "run": listed.run,
-            "run_constraints": listed.constraints,
-        }
-
-    @property
-    def requirements(self) -> list[str]:
-        return [spec for section in self.sections.values() for spec in section]
+@dataclass(frozen=True, kw_only=True)
+class CheckContext:
+    matrix: Matrix
+    variants: Sequence[Variant]
+    """The selected ones."""
+    solver: Solver | None = None
+    """None to lint without solving."""
+    already_solved: Sequence[SolvedVariant] | None = None
+    compare_formats: bool = False
+    with_smithy: bool = False
+    _positions: dict[Recipe, RecipePositions] = field(default_factory=dict)
 
     @cached_property
-    def nvcc(self) -> list[str]:
-        """The requirements that bring nvcc."""
-        return specs_named((*self.output.requirements.build, *self.output.requirements.host), _NVCC)
+    def selected_outputs(self) -> list[VariantOutput]:
+        """With the top level of a meta.yaml, which is no package but has requirements and a script."""
+        return self.outputs_of(
+            replace(v, outputs=(*shared_builds(v.outputs), *v.outputs)) for v in self.variants
+        )
 
     @cached_property
-    def cuda(self) -> str | None:
-        """The CUDA version of its variant, or else the one that the recipe names outright."""
-        named = (*self.nvcc, *specs_named(self.output.requirements.host, "cuda-version|cudatoolkit"))
-        return cuda_version(self.output.config) or next(filter(None, map(pinned_version, named)), None)
+    def all_outputs(self) -> list[VariantOutput]:
+        """The packages of the whole matrix, selected or not."""
+        return self.outputs_of(self.matrix.variants)
 
     @cached_property
-    def toolkit(self) -> Toolkit | None:
-        """A bare major version stands for its newest release, as it does for a solver."""
-        if self.cuda is None:
-            return None
-        of_major = [toolkit for toolkit in TOOLKITS if str(toolkit.version.major) == self.cuda]
-        return of_major[-1] if of_major else find_toolkit(self.cuda)
+    def solved(self) -> Sequence[SolvedVariant]:
+        """The environments of the selected variants and of those that they need. Empty without a solver."""
+        if self.solver is None:
+            return ()
+        if self.already_solved is not None:
+            return self.already_solved
+        _log.info("Solving the environments")
+        order = build_order(self.matrix, self.solver)
+        by_id = {variant.id: variant for variant in order.variants}
+        siblings = {id_: [by_id[other] for other in needed] for id_, needed in order.needs.items()}
+        return solve_environments(order.with_needs(self.variants), self.solver, siblings=siblings)
 
-    @property
-    def needs_toolkit(self) -> bool:
-        """Whether it has anything of CUDA, which a switch or a data package of a CUDA variant has not."""
-        listed = self.output.requirements
-        return flavors.needs_toolkit((*listed.build, *listed.host, *listed.run))
+    def positions(self, recipe: Recipe) -> RecipePositions:
+        if recipe not in self._positions:
+            self._positions[recipe] = read_positions(recipe)
+        return self._positions[recipe]
 
-    @cached_property
-    def scripts(self) -> list[Script]:
-        return list(scripts_of(self.variant, self.output, self.text))
+    def output(self, variant: Variant, output: Output) -> VariantOutput:
+        return VariantOutput(variant=variant, output=output, positions=self.positions(variant.recipe))
 
-    def place_of(self, spec: str, section: str = "") -> Place:
-        section = section or next((name for name, listed in self.sections.items() if spec in listed), "run")
-        return spec_place(self.text, self.variant, self.output, spec, section)
-
-    def find(self, *patterns: str) -> Place:
-        return self.text.find(*patterns, output=self.output)
-
-
-def packages_of(variants: Iterable[Variant]) -> list[Package]:
-    text_of = cache(RecipeText)
-    return [
-        Package(variant=variant, output=output, text=text_of(variant.recipe.file))
-        for variant in variants
-        for output in variant.outputs
-    ]
-
-
-def with_shared_builds(variant: Variant) -> Variant:
-    """The top level of a meta.yaml is no package, but it has requirements and a script like one."""
-    return replace(variant, outputs=(*shared_builds(variant.outputs), *variant.outputs))
+    def outputs_of(self, variants: Iterable[Variant]) -> list[VariantOutput]:
+        return [self.output(variant, output) for variant in variants for output in variant.outputs]

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from forgeline.check import shell
-from forgeline.check.positions import Place, RecipeText
+from forgeline.check.positions import Position, RecipePositions
 from forgeline.feedstock import Output, Variant
 from forgeline.model.outputs import BuildScript
 from forgeline.util.files import read_script_text
@@ -20,7 +20,7 @@ class Script:
     """None for one that stands in the recipe."""
     is_bash: bool
     environment: Mapping[str, str]
-    recipe: RecipeText
+    recipe: RecipePositions
     output: Output
 
     @cached_property
@@ -34,17 +34,17 @@ class Script:
     def reads(self, name: str) -> bool:
         return bool(re.search(rf"(\$\{{?|%){re.escape(name)}\b", self.text))
 
-    def place_in(self, step: shell.Step, pattern: str) -> Place:
+    def position_in(self, step: shell.Step, pattern: str) -> Position:
         """The line of a step that matches. Jinja has renumbered those of a script in the recipe."""
         if not (file := step.file or self.file):
-            return self.recipe.find(r"^\s*script:", pattern, output=self.output)
+            return self.recipe.find("script", text=pattern, output=self.output)
         for word in step.words:
             if found := re.search(pattern, word.text):
-                return Place(file, word.line + word.text.count("\n", 0, found.start()))
-        return Place(file, step.words[0].line)
+                return Position(file, word.line + word.text.count("\n", 0, found.start()))
+        return Position(file, step.words[0].line)
 
 
-def scripts_of(variant: Variant, output: Output, recipe: RecipeText) -> Iterator[Script]:
+def scripts_of(variant: Variant, output: Output, recipe: RecipePositions) -> Iterator[Script]:
     for script in output.scripts:
         file = variant.recipe.folder / script.file if script.file else None
         if file is None or file.is_file():

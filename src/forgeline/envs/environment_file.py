@@ -16,7 +16,7 @@ from forgeline.platforms import LOCK_GLIBC, virtual_packages
 from forgeline.rules.env import PIP_NOT_LOCKED
 from forgeline.util import files
 from forgeline.util.text import did_you_mean
-from forgeline.util.yaml_files import yaml_error
+from forgeline.util.yaml_files import line_of, yaml_error
 
 _READ = ("channels", "dependencies", "variables")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
@@ -64,7 +64,7 @@ class _Reader:
         specs, findings = [], []
         for node in self._items("dependencies"):
             if isinstance(node, yaml.MappingNode) and [key.value for key, _ in node.value] == ["pip"]:
-                file, line = files.shown(self._path), node.start_mark.line + 1
+                file, line = files.shown(self._path), line_of(node)
                 findings.append(PIP_NOT_LOCKED.finding("its pip section is left out", file=file, line=line))
             else:
                 specs.append(" ".join(self._text(node).split()))
@@ -107,4 +107,4 @@ class _Reader:
         return str(node.value)
 
     def _error(self, message: str, node: yaml.Node, fix: str) -> InputError:
-        return InputError(message, file=files.shown(self._path), line=node.start_mark.line + 1, fix=fix)
+        return InputError(message, file=files.shown(self._path), line=line_of(node), fix=fix)

@@ -15,7 +15,7 @@ from forgeline.feedstock.selectors import Selectors
 from forgeline.model.outputs import Scalar, normal_key
 from forgeline.model.pins import Key, Value, VariantFile
 from forgeline.util import files
-from forgeline.util.yaml_files import yaml_error
+from forgeline.util.yaml_files import fields_of, line_of, yaml_error
 
 _SELECTOR = re.compile(r"#\s*\[(.+)\][^\[\]()]*$")
 _BARE_SELECTOR = re.compile(r"^[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")
@@ -50,7 +50,7 @@ class _Reader:
                 groups += self._zip_groups(node)
                 zip_lines.append(line)
             elif name in _CONDA_BUILD_OPTIONS or (
-                isinstance(node, yaml.MappingNode) and "if" not in _fields(node)
+                isinstance(node, yaml.MappingNode) and "if" not in fields_of(node)
             ):
                 options[name] = yaml.load(yaml.serialize(node), _LOADER) or {}
             elif values := tuple(self._values(name, node)):
@@ -69,13 +69,13 @@ class _Reader:
         if root is None or _is_empty(root):
             return
         if not isinstance(root, yaml.MappingNode):
-            raise self._error("must map keys to lists of values", _line(root), _AS_A_LIST)
+            raise self._error("must map keys to lists of values", line_of(root), _AS_A_LIST)
         for key, node in root.value:
             if not isinstance(key, yaml.ScalarNode):
-                raise self._error("a key must be a plain name", _line(key), _AS_A_LIST)
-            if _is_plain(node) and node.value.startswith("-") and _line(node) > _line(key):
-                raise self._error("lacks the space after the `-` of a list item", _line(node), _AS_A_LIST)
-            yield normal_key(key.value), _line(key), node
+                raise self._error("a key must be a plain name", line_of(key), _AS_A_LIST)
+            if _is_plain(node) and node.value.startswith("-") and line_of(node) > line_of(key):
+                raise self._error("lacks the space after the `-` of a list item", line_of(node), _AS_A_LIST)
+            yield normal_key(key.value), line_of(key), node
 
     def _selected(self, line: str, number: int) -> str:
         """The line, or a blank in its place if its selector rules it out."""
@@ -106,10 +106,10 @@ class _Reader:
         """The items of a list, or a lone item, with `if`/`then`/`else` resolved."""
         if depth > _MAX_DEPTH:
             fix = "Join some of them with `and`."
-            raise self._error(f"conditions are nested more than {_MAX_DEPTH} deep", _line(node), fix)
+            raise self._error(f"conditions are nested more than {_MAX_DEPTH} deep", line_of(node), fix)
         for item in node.value if isinstance(node, yaml.SequenceNode) else [node]:
-            if "if" in (fields := _fields(item)):
-                with self._at(_line(item)):
+            if "if" in (fields := fields_of(item)):
+                with self._at(line_of(item)):
                     branch = fields.get("then" if self._selectors.holds(str(fields["if"].value)) else "else")
                 yield from self._items(branch, depth + 1) if branch else ()
             elif not _is_empty(item):
@@ -122,11 +122,11 @@ class _Reader:
         for item in self._items(node):
             if not isinstance(item, yaml.ScalarNode):
                 fix = "Write one value a line, and quote one that holds a colon or brackets."
-                raise self._error(f"a value of {name} is itself a list or a mapping", _line(item), fix)
+                raise self._error(f"a value of {name} is itself a list or a mapping", line_of(item), fix)
             if _is_plain(item) and " - " in item.value and item.end_mark.line > item.start_mark.line:
                 message = f"the values of {name} are indented unevenly, so YAML reads `{item.value}` as one"
-                raise self._error(message, _line(item), "Put each `-` of the list in the same column.")
-            with self._at(_line(item)):
+                raise self._error(message, line_of(item), "Put each `-` of the list in the same column.")
+            with self._at(line_of(item)):
                 text = self._selectors.expand(item.value)
             typed: Scalar = text
             if not item.style and text == item.value:
@@ -134,7 +134,7 @@ class _Reader:
                     typed = text.lower() == "true"
                 elif has_integers and re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
                     typed = int(text)
-            yield Value(text=text, typed=typed, line=_line(item))
+            yield Value(text=text, typed=typed, line=line_of(item))
 
     def _zip_groups(self, node: yaml.Node) -> list[tuple[str, ...]]:
         items = list(self._items(node))
@@ -152,17 +152,9 @@ class _Reader:
             raise self._error(error.message, line, error.fix) from error
 
 
-def _fields(node: yaml.Node) -> dict[str, yaml.Node]:
-    return {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
-
-
 def _is_plain(node: yaml.Node) -> bool:
     return isinstance(node, yaml.ScalarNode) and not node.style
 
 
 def _is_empty(node: yaml.Node) -> bool:
     return _is_plain(node) and not node.value
-
-
-def _line(node: yaml.Node) -> int:
-    return int(node.start_mark.line) + 1

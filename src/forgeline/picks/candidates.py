@@ -8,16 +8,16 @@ from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Arch, Machine
 from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
-from forgeline.picks.builds import Rank, is_another_flavour, one_of_each
 from forgeline.picks.model import Choice
-from forgeline.picks.query import Question
+from forgeline.picks.query import SolveQuery
+from forgeline.picks.ranks import Rank, is_another_flavour, one_of_each
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contest:
+class Candidates:
     """Whether a loser could have been installed is always put to the solver, never guessed."""
 
-    question: Question
+    query: SolveQuery
     machine: Machine
     winner: PackageRecord
     ranks: Mapping[PackageRecord, Rank]
@@ -36,7 +36,7 @@ class Contest:
         best = min(self.losers, key=self._is_twin, default=None)
         if best is None:
             return Choice(record=self.winner)
-        reason = self.question.obstacle_to(best, self.machine) or self._outranked(best)
+        reason = self.query.obstacle_to(best, self.machine) or self._outranked(best)
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
     def ties(self) -> list[PackageRecord]:
@@ -44,18 +44,18 @@ class Contest:
         equals = (
             record for record in self.losers if self.ranks[record] == self.rank and not self._is_twin(record)
         )
-        return list(self._installable(equals, self.question))
+        return list(self._installable(equals, self.query))
 
     def cpu_alternative(self) -> PackageRecord | None:
         builds = one_of_each(cpu_siblings(self.winner, self.losers), self.winner)
-        return next(self._installable(builds, self.question), None)
+        return next(self._installable(builds, self.query), None)
 
     def gpu_alternative(self) -> PackageRecord | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
         builds = one_of_each(
             (r for r in self.losers if is_cuda_build(r) and self._toolkit_suits(r)), self.winner
         )
-        return next(self._installable(builds, replace(self.question, cuda_arch=True)), None)
+        return next(self._installable(builds, replace(self.query, cuda_arch=True)), None)
 
     def _is_twin(self, record: PackageRecord) -> bool:
         return self.ranks[record] == self.rank and not is_another_flavour(record, self.winner)
@@ -66,8 +66,8 @@ class Contest:
             return False
         return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
 
-    def _installable(self, records: Iterable[PackageRecord], question: Question) -> Iterator[PackageRecord]:
-        return (record for record in records if not question.obstacle_to(record, self.machine))
+    def _installable(self, records: Iterable[PackageRecord], query: SolveQuery) -> Iterator[PackageRecord]:
+        return (record for record in records if not query.obstacle_to(record, self.machine))
 
     def _outranked(self, loser: PackageRecord) -> str:
         own, other = self.rank, self.ranks[loser]

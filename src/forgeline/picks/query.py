@@ -10,14 +10,14 @@ from forgeline.cuda import Machine, Version
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
-from forgeline.picks.builds import Rank, one_of_each, rank_of
+from forgeline.picks.ranks import Rank, one_of_each, rank_of
 from forgeline.platforms import virtual_packages
 
 _NEW_ENOUGH_GLIBC = Version(2, 999)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Question:
+class SolveQuery:
     solver: Solver
     specs: tuple[str, ...]
     channels: tuple[str, ...]

@@ -1,22 +1,23 @@
 """`picks` from end to end: solve for each machine, compare with what lost, and look inside."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
 
 from forgeline.conda.solver import Solver
-from forgeline.cuda import MACHINES, Machine, is_toolkit_package
-from forgeline.findings import Severity
+from forgeline.cuda import MACHINES, Machine, is_toolkit_package, worst
 from forgeline.model.flavors import is_cuda_build
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
-from forgeline.picks.builds import Rank
-from forgeline.picks.candidates import Contest, cpu_siblings
-from forgeline.picks.checks.ranking import judge
-from forgeline.picks.deep import deepen, read_packages
+from forgeline.picks import checks
+from forgeline.picks.candidates import Candidates, cpu_siblings
+from forgeline.picks.context import PickContext
+from forgeline.picks.deep import loaded_binaries, read_packages
 from forgeline.picks.model import Pick, Picks, Runs
-from forgeline.picks.query import Question
+from forgeline.picks.query import SolveQuery
+from forgeline.picks.ranks import Rank
 from forgeline.picks.spec_errors import check_specs, what_to_try
 from forgeline.platforms import DEFAULT_PLATFORM
-from forgeline.rules.picks import NOT_INSTALLABLE
 
 _Builds = dict[str, dict[PackageRecord, Rank]]
 
@@ -39,60 +40,75 @@ def picks(
     specs = tuple(specs)
     check_specs(specs)
     with Solver(offline=offline) as solver:
-        question = Question(
+        query = SolveQuery(
             solver=solver, specs=specs, channels=tuple(channels), platform=platform, cuda_arch=cuda_arch
         )
-        results = _solve(question, machines or MACHINES, "warning" if machines else "note")
-        if deep:
-            packages = read_packages(results, question.names, solver.worker)
-            cannot_run: Severity = "error" if machines else "warning"
-            results = [deepen(pick, packages, question.names, cannot_run) for pick in results]
-    return Picks(machines=tuple(results))
+        contexts = _solve(query, machines or MACHINES, is_named=bool(machines))
+        return Picks(machines=tuple(map(_pick, _with_packages(contexts, query) if deep else contexts)))
 
 
-def _solve(question: Question, machines: Sequence[Machine], severity: Severity) -> list[Pick]:
-    """`severity` is that of a machine that gets nothing while others get something."""
-    builds = {name: question.builds(name) for name in question.names}
-    answers = question.solve(machines)
+def _solve(query: SolveQuery, machines: Sequence[Machine], *, is_named: bool) -> list[PickContext]:
+    builds = {name: query.builds(name) for name in query.names}
+    answers = query.solve(machines)
     solutions = [answer for answer in answers if isinstance(answer, Solution)]
-    builds |= _contested_dependencies(question, solutions)
-    fix = None
-    if not solutions:
-        severity, fix = "error", what_to_try(question)
-    return [
-        _pick(question, machine, answer, builds)
-        if isinstance(answer, Solution)
-        else _no_pick(machine, question.why_not(answer, machine), severity, fix)
-        for machine, answer in zip(machines, answers, strict=True)
-    ]
+    builds |= _dependencies_with_cpu_builds(query, solutions)
+    advice = "" if solutions else what_to_try(query)
+    contexts = []
+    for machine, answer in zip(machines, answers, strict=True):
+        context = PickContext(query=query, machine=machine, is_named=is_named)
+        if isinstance(answer, Solution):
+            candidates = [
+                Candidates(query=query, machine=machine, winner=winner, ranks=ranks)
+                for name, ranks in builds.items()
+                if (winner := answer.get(name)) and str(winner) in map(str, ranks)
+            ]
+            contexts.append(replace(context, records=answer.records, candidates=candidates))
+        else:
+            contexts.append(replace(context, unsolvable=query.why_not(answer, machine), advice=advice))
+    return contexts
 
 
-def _contested_dependencies(question: Question, solutions: Iterable[Solution]) -> _Builds:
+def _with_packages(contexts: Sequence[PickContext], query: SolveQuery) -> Iterator[PickContext]:
+    installed = [context.records if context.machine.gpu else () for context in contexts]
+    packages = read_packages(chain(*installed), query.names, query.solver.worker)
+    for context, records in zip(contexts, installed, strict=True):
+        own = {record: packages[record] for record in records if record in packages}
+        yield replace(context, packages=loaded_binaries(own, query.names))
+
+
+def _dependencies_with_cpu_builds(query: SolveQuery, solutions: Iterable[Solution]) -> _Builds:
     """The builds of each dependency that came as a GPU build and also has CPU builds."""
     records = (record for solution in solutions for record in solution.records)
     picked = {r.name: r for r in records if is_cuda_build(r) and not is_toolkit_package(r.name)}
-    builds = {name: question.builds(name) for name in sorted(picked.keys() - question.names)}
+    builds = {name: query.builds(name) for name in sorted(picked.keys() - query.names)}
     return {name: ranks for name, ranks in builds.items() if cpu_siblings(picked[name], ranks)}
 
 
-def _pick(question: Question, machine: Machine, solution: Solution, builds: _Builds) -> Pick:
-    contests = [
-        Contest(question=question, machine=machine, winner=winner, ranks=ranks)
-        for name, ranks in builds.items()
-        if (winner := solution.get(name)) and str(winner) in map(str, ranks)
-    ]
-    runs: Runs = "cpu"
-    if any(map(is_cuda_build, solution.records)):
-        runs = "unknown" if machine.cuda else "none"
+def _pick(context: PickContext) -> Pick:
+    runs, support = _how_it_runs(context), context.gpu_support
     return Pick(
-        machine=machine,
-        records=solution.records,
-        choices={contest.winner.name: contest.choice() for contest in contests},
+        machine=context.machine,
+        records=context.records,
+        unsolvable=context.unsolvable,
+        choices={candidates.winner.name: candidates.choice() for candidates in context.candidates},
         runs=runs,
-        findings=tuple(finding for contest in contests for finding in judge(contest)),
+        limited_by=tuple(
+            f"{r.name}: {path}"
+            for r in support
+            if support[r].verdict == runs
+            for path in support[r].limited_by
+        ),
+        findings=tuple(finding for check in checks.ALL for finding in check(context)),
     )
 
 
-def _no_pick(machine: Machine, cause: str, severity: Severity, fix: str | None) -> Pick:
-    finding = NOT_INSTALLABLE.finding(f"cannot be installed: {cause}", fix=fix, severity=severity)
-    return Pick(machine=machine, unsolvable=cause, findings=(finding,))
+def _how_it_runs(context: PickContext) -> Runs:
+    if context.unsolvable:
+        return "none"
+    if any(package.damage for package in context.packages.values()):
+        return "unknown"
+    if context.gpu_support:
+        return worst(support.verdict for support in context.gpu_support.values())
+    if any(map(is_cuda_build, context.records)):
+        return "unknown" if context.machine.cuda else "none"
+    return "cpu"

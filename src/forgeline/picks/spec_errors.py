@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forgeline.errors import InputError
 from forgeline.model.records import PACKAGE_SUFFIXES
-from forgeline.picks.query import Question
+from forgeline.picks.query import SolveQuery
 from forgeline.util.text import did_you_mean, listing
 
 _BARE_VERSION = re.compile(r"([<>=!~]*)\d[\d.]*\*?(?:,.*)?")
@@ -27,16 +27,16 @@ def check_specs(specs: Sequence[str]) -> None:
             raise InputError(f"{spec} is a version without a name", fix=f'Write it as one word: "{joined}"')
 
 
-def what_to_try(question: Question) -> str:
+def what_to_try(query: SolveQuery) -> str:
     """The next step when no machine gets anything."""
-    name = next((name for name in question.names if not question.builds(name)), None)
+    name = next((name for name in query.names if not query.builds(name)), None)
     if name is None:
         return "Loosen the specs, add the dependencies' channels with -c, or give a --machine that suits."
-    if offered := question.solver.search([name], question.channels, question.platform):
+    if offered := query.solver.search([name], query.channels, query.platform):
         versions = listing(record.version for record in offered)
         return f"Loosen the spec: the channels have {name} {versions}, in builds such as {offered[0].build}."
-    near = did_you_mean(name, question.solver.names(question.channels, question.platform), cutoff=0.75)
-    return f"{near}Check the name, and give with -c a channel that has it for {question.platform}."
+    near = did_you_mean(name, query.solver.names(query.channels, query.platform), cutoff=0.75)
+    return f"{near}Check the name, and give with -c a channel that has it for {query.platform}."
 
 
 def _is_path(spec: str) -> bool:

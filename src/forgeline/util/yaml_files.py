@@ -32,3 +32,11 @@ def yaml_error(error: Exception, path: Path) -> InputError:
     return InputError(
         f"is not valid YAML: {problem}", file=files.shown(path), line=mark and mark.line + 1, fix=fix
     )
+
+
+def fields_of(node: yaml.Node) -> dict[str, yaml.Node]:
+    return {str(key.value): value for key, value in node.value} if isinstance(node, yaml.MappingNode) else {}
+
+
+def line_of(node: yaml.Node) -> int:
+    return int(node.start_mark.line) + 1

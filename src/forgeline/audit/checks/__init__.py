@@ -1,22 +1,31 @@
-"""The checks. Each in `ALL` takes a package and its dependencies, and yields findings."""
+"""The checks of `audit`. To add one: define its rule in `rules/audit.py`, write it, and list it here."""
+
+from collections.abc import Callable, Iterator
 
 from forgeline.audit.checks import blas, cuda, glibc, gpus, integrity, linking, openmp, run_paths
+from forgeline.audit.context import AuditContext
+from forgeline.findings import Finding
 
-ALL = (
-    integrity.files_match_their_list,
-    integrity.binaries_are_whole,
-    linking.missing_libraries,
-    linking.unused_dependencies,
-    linking.driver_libraries,
-    run_paths.stray_entries,
+Check = Callable[[AuditContext], Iterator[Finding]]
+
+ALL: tuple[Check, ...] = (
+    gpus.missed_targets,
+    gpus.other_gaps,
+    integrity.package_is_readable,
+    integrity.files_match_list,
+    integrity.binaries_are_readable,
+    linking.missing_library,
+    linking.unused_dependency,
+    linking.ships_driver_library,
+    run_paths.bad_entries,
     run_paths.unreachable_libraries,
-    glibc.floor,
+    glibc.glibc_floor,
     openmp.within_package,
     openmp.between_packages,
-    blas.label_and_links,
+    blas.wrong_blas,
     cuda.cuda_in_cpu_package,
     cuda.no_gpu_code,
-    cuda.major_mismatch,
-    gpus.forward_ptx,
-    gpus.ptx_and_driver,
+    cuda.cuda_major_mismatch,
+    gpus.no_forward_ptx,
+    gpus.ptx_needs_newer_driver,
 )

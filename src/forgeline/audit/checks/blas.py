@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
-from forgeline.audit.providers import Dependencies
-from forgeline.binary import Package
+from forgeline.audit.context import AuditContext
 from forgeline.conda.match_specs import build_of
 from forgeline.findings import Finding
 from forgeline.model.flavors import BLAS_NAMES, blas_of
@@ -21,7 +20,8 @@ _BLAS_LIBRARIES = {
 _GENERIC_BLAS = ("libblas", "libcblas", "liblapack", "liblapacke")
 
 
-def label_and_links(package: Package, _: Dependencies) -> Iterator[Finding]:
+def wrong_blas(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     if not (label := blas_of(package.metadata.build)):
         return
     needed = libraries.needs(libraries.loadable(package))

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
-from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.context import AuditContext
+from forgeline.audit.providers import Provider, real_names
 from forgeline.audit.toolkit import built_without_cuda
 from forgeline.binary import Package
 from forgeline.conda.match_specs import parse_spec
@@ -28,7 +29,8 @@ _BUILT_ON_CUDA = re.compile(
 )
 
 
-def cuda_in_cpu_package(package: Package, _: Dependencies) -> Iterator[Finding]:
+def cuda_in_cpu_package(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     metadata = package.metadata
     says_cpu = flavors.says_cpu(metadata.build)
     if not says_cpu and not built_without_cuda(metadata):
@@ -53,7 +55,8 @@ def cuda_in_cpu_package(package: Package, _: Dependencies) -> Iterator[Finding]:
         )
 
 
-def no_gpu_code(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def no_gpu_code(context: AuditContext) -> Iterator[Finding]:
+    package, dependencies = context.package, context.dependencies
     metadata, binaries = package.metadata, libraries.loadable(package)
     says_cuda = flavors.says_cuda(metadata.build)
     if not binaries or not (says_cuda or flavors.needs_driver(metadata.depends)):
@@ -70,7 +73,8 @@ def no_gpu_code(package: Package, dependencies: Dependencies) -> Iterator[Findin
     )
 
 
-def major_mismatch(package: Package, _: Dependencies) -> Iterator[Finding]:
+def cuda_major_mismatch(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     pins = specs_on(package.metadata, (*TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
     for name, users in libraries.outside_needs(package).items():
         if against := _ruled_out_by(name, pins):

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
-from forgeline.audit.providers import Dependencies
-from forgeline.binary import Binary, Package
+from forgeline.audit.context import AuditContext
+from forgeline.binary import Binary
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import Version
 from forgeline.findings import Finding
@@ -18,7 +18,8 @@ _NUMBERED = re.compile(r"GLIBC_(\d{1,4})\.(\d{1,4})", re.ASCII)
 _NAMED = {"GLIBC_ABI_DT_RELR": Version(2, 36)}
 
 
-def floor(package: Package, _: Dependencies) -> Iterator[Finding]:
+def glibc_floor(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     if not package.metadata.name or any(binary.linkage.soname == "libc.so.6" for binary in package.binaries):
         return
     declared = lower_bound_on(package.metadata, "__glibc")

@@ -1,10 +1,10 @@
 """The GPUs and drivers that a package can be installed for, against those that its code can serve."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from forgeline.audit.checks._messages import code_of, paths_of
+from forgeline.audit.context import AuditContext
 from forgeline.audit.gpu_support import Fit, alternatives, driver_for, fit
-from forgeline.audit.providers import Dependencies
 from forgeline.audit.toolkit import toolkit_of
 from forgeline.binary import Package
 from forgeline.conda.match_specs import lower_bound_on
@@ -18,12 +18,11 @@ _GPUS_NAMED = 16
 _BINARIES_SHOWN = 3
 
 
-def missed_targets(
-    package: Package, fits: Mapping[Gpu, Fit], targets: Collection[Gpu], covered: Collection[Gpu]
-) -> Iterator[Finding]:
-    """`covered` are the targets that another build serves, which excuses this one if its toolkit cannot."""
+def missed_targets(context: AuditContext) -> Iterator[Finding]:
+    """The target GPUs that the package cannot run on."""
+    package, fits, covered = context.package, context.gpus, context.served_elsewhere
     toolkit = toolkit_of(package)
-    missed = [gpu for gpu, found in fits.items() if found.verdict == "none" and gpu in targets]
+    missed = [gpu for gpu, found in fits.items() if found.verdict == "none" and gpu in context.target_gpus]
     dropped = [gpu for gpu in missed if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
     if fixable := [gpu for gpu in missed if gpu not in dropped]:
         message = _gap(package, fits, fixable, "named as a target")
@@ -36,20 +35,22 @@ def missed_targets(
         yield GPU_GAP.finding(message, severity="note", fix="")
 
 
-def other_gaps(package: Package, fits: Mapping[Gpu, Fit], targets: Collection[Gpu]) -> Iterator[Finding]:
-    """The GPUs that nobody named, but that its toolkit supports."""
+def other_gaps(context: AuditContext) -> Iterator[Finding]:
+    """The other GPUs that its toolkit supports and that it cannot run on."""
+    package, fits = context.package, context.gpus
     if not fits or not (toolkit := toolkit_of(package)):
         return
     if not toolkit.known:
         yield UNKNOWN_TOOLKIT.finding(f"{toolkit} is not known, so neither are the GPUs that it supports")
         return
-    others = (gpu for gpu in _meant_for(package, toolkit) if gpu not in targets)
+    others = (gpu for gpu in _meant_for(package, toolkit) if gpu not in context.target_gpus)
     if missed := [gpu for gpu in others if fits[gpu].verdict == "none"]:
         message = _gap(package, fits, missed, f"supported by {toolkit}")
         yield GPU_GAP.finding(message, fix=_what_to_add(missed, toolkit))
 
 
-def forward_ptx(package: Package, _: Dependencies) -> Iterator[Finding]:
+def no_forward_ptx(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     groups = alternatives(package.binaries)
     stuck = [group for group in groups if not any(a.is_forward_compatible for b in group for a in b.ptx)]
     if binaries := [binary for group in stuck for binary in group]:
@@ -61,7 +62,8 @@ def forward_ptx(package: Package, _: Dependencies) -> Iterator[Finding]:
         )
 
 
-def ptx_and_driver(package: Package, _: Dependencies) -> Iterator[Finding]:
+def ptx_needs_newer_driver(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     if not package.metadata.name or not (toolkit := toolkit_of(package)):
         return
     accepted = max(toolkit.min_driver_cuda, lower_bound_on(package.metadata, "__cuda") or Version(0, 0))

@@ -3,15 +3,21 @@
 import posixpath
 from collections.abc import Iterator
 
-from forgeline.audit.providers import Dependencies
-from forgeline.binary import File, Package
+from forgeline.audit.context import AuditContext
+from forgeline.binary import File
 from forgeline.findings import Finding, Severity
 from forgeline.platforms import system_of
 from forgeline.rules.audit import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
 from forgeline.util.text import listing
 
 
-def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Finding]:
+def package_is_readable(context: AuditContext) -> Iterator[Finding]:
+    if (package := context.package).damage:
+        yield CORRUPT_PACKAGE.finding(f"{package.label} cannot be read: {package.damage}")
+
+
+def files_match_list(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     if (listed := package.metadata.listed) is None:
         return
     # An environment changes for good reasons too: packages overwrite each other, and images drop caches.
@@ -29,7 +35,8 @@ def files_match_their_list(package: Package, _: Dependencies) -> Iterator[Findin
         yield CORRUPT_PACKAGE.finding(message, severity="warning")
 
 
-def binaries_are_whole(package: Package, _: Dependencies) -> Iterator[Finding]:
+def binaries_are_readable(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     for binary in package.binaries:
         if binary.damage:
             in_use = not package.metadata.name or posixpath.dirname(binary.path) in ("bin", "lib")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
+from forgeline.audit.context import AuditContext
 from forgeline.audit.providers import Dependencies, Provider, real_names
 from forgeline.binary import Binary, Package
 from forgeline.conda.match_specs import build_of
@@ -43,7 +44,8 @@ class _Cause(NamedTuple):
     fix: str | None = None
 
 
-def missing_libraries(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def missing_library(context: AuditContext) -> Iterator[Finding]:
+    package, dependencies = context.package, context.dependencies
     if not package.metadata.name:
         return
     outside = libraries.outside_needs(package)
@@ -64,7 +66,8 @@ def missing_libraries(package: Package, dependencies: Dependencies) -> Iterator[
         yield MISSING_LIBRARY.finding(message.strip(), severity=cause.severity, fix=cause.fix)
 
 
-def unused_dependencies(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def unused_dependency(context: AuditContext) -> Iterator[Finding]:
+    package, dependencies = context.package, context.dependencies
     if not libraries.loadable(package):
         return
     links = (file.link for file in package.files.values() if file.link)
@@ -85,7 +88,8 @@ def unused_dependencies(package: Package, dependencies: Dependencies) -> Iterato
         yield UNUSED_DEPENDENCY.finding(message)
 
 
-def driver_libraries(package: Package, _: Dependencies) -> Iterator[Finding]:
+def ships_driver_library(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     named = [path for path in package.files if is_driver_library(posixpath.basename(path))]
     if shipped := [path for path in named if not libraries.folders_of(path) & _DRIVER_FOLDERS]:
         on_every_run_path = any(posixpath.dirname(path) == "lib" for path in shipped)

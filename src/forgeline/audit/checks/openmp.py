@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
+from forgeline.audit.context import AuditContext
 from forgeline.audit.providers import Dependencies, Provider, real_names
 from forgeline.binary import Binary, Package
 from forgeline.findings import Finding
@@ -18,7 +19,8 @@ _ABORT_ON_MEETING = ("libomp", "libiomp5")
 _RUNTIME_PACKAGES = ("libgomp", "llvm-openmp", "intel-openmp")
 
 
-def within_package(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def within_package(context: AuditContext) -> Iterator[Finding]:
+    package, dependencies = context.package, context.dependencies
     binaries = libraries.loadable(package)
     users = libraries.needs(binaries)
     runtimes = _runtimes(users, package, dependencies)
@@ -34,8 +36,9 @@ def within_package(package: Package, dependencies: Dependencies) -> Iterator[Fin
     yield TWO_OPENMP_RUNTIMES.finding("\n".join(lines), severity="error" if doomed else "warning")
 
 
-def between_packages(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def between_packages(context: AuditContext) -> Iterator[Finding]:
     """Where neither depends on the other, it is reported for the one that is in the minority."""
+    package, dependencies = context.package, context.dependencies
     own = set(_runtimes(package.needed, package, dependencies).values())
     if len(own) != 1:
         return

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
+from forgeline.audit.context import AuditContext
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Binary, File, Package
 from forgeline.findings import Finding
@@ -16,7 +17,8 @@ from forgeline.util.text import listing
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 
 
-def stray_entries(package: Package, _: Dependencies) -> Iterator[Finding]:
+def bad_entries(context: AuditContext) -> Iterator[Finding]:
+    package = context.package
     users: dict[str, list[Binary]] = {}
     for binary in libraries.loadable(package):
         for entry in binary.linkage.run_path:
@@ -27,7 +29,8 @@ def stray_entries(package: Package, _: Dependencies) -> Iterator[Finding]:
         yield BAD_RPATH.finding(f"{fault}\nIn {paths_of(binaries)}.")
 
 
-def unreachable_libraries(package: Package, dependencies: Dependencies) -> Iterator[Finding]:
+def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
+    package, dependencies = context.package, context.dependencies
     own = libraries.by_name(package.files)
     programs = [binary for binary in package.binaries if binary.kind == "program"]
     # A plug-in finds what its program has loaded before it, wherever that lies.

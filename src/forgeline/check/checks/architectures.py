@@ -6,8 +6,9 @@ from contextlib import suppress
 from dataclasses import replace
 
 from forgeline import nvcc
-from forgeline.check.context import Package
-from forgeline.check.positions import Place, key_place
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
+from forgeline.check.positions import Position, key_position
 from forgeline.check.scripts import Script
 from forgeline.check.shell import UNKNOWN, Step
 from forgeline.cuda import TOOLKITS, Arch, Toolkit, parse_archs
@@ -28,24 +29,28 @@ _Named = tuple[str, Arch]
 """An architecture, with the text that names it."""
 
 
-def unsupported_archs(package: Package) -> Iterator[Finding]:
-    if (toolkit := package.toolkit) is None:
-        return
+def unsupported_arch(context: CheckContext) -> Iterator[Finding]:
+    for package in context.selected_outputs:
+        if package.toolkit:
+            yield from _unsupported(package, package.toolkit)
+
+
+def _unsupported(package: VariantOutput, toolkit: Toolkit) -> Iterator[Finding]:
     reported: set[Arch] = set()
     for arch, place, is_sure in (*_in_keys(package, toolkit), *_in_scripts(package, toolkit)):
         if arch.sass not in reported:
             reported.add(arch.sass)
             finding = nvcc.unsupported_arch(arch, toolkit)
-            yield place.of(finding if is_sure else replace(finding, severity="warning"), package.variant)
+            yield place.attach(finding if is_sure else replace(finding, severity="warning"), package.variant)
 
 
-def _in_keys(package: Package, toolkit: Toolkit) -> Iterator[tuple[Arch, Place, bool]]:
+def _in_keys(package: VariantOutput, toolkit: Toolkit) -> Iterator[tuple[Arch, Position, bool]]:
     for name, value in package.output.config.items():
         for _, arch in _refused(f"{name}={value}", toolkit):
-            yield arch, key_place(package.variant, package.output, name), True
+            yield arch, key_position(package.variant, package.output, name), True
 
 
-def _in_scripts(package: Package, toolkit: Toolkit) -> Iterator[tuple[Arch, Place, bool]]:
+def _in_scripts(package: VariantOutput, toolkit: Toolkit) -> Iterator[tuple[Arch, Position, bool]]:
     for script in package.scripts:
         steps, variables = script.trace.steps, script.trace.variables
         for count, step in enumerate(steps, 1):
@@ -61,16 +66,16 @@ def _in_scripts(package: Package, toolkit: Toolkit) -> Iterator[tuple[Arch, Plac
                     yield arch, _origin(package, script, steps[: max(setters, default=0)], text), True
 
 
-def _origin(package: Package, script: Script, steps: Sequence[Step], text: str) -> Place:
+def _origin(package: VariantOutput, script: Script, steps: Sequence[Step], text: str) -> Position:
     """The last line before its use that has the architecture's number."""
     pattern = rf"(?<![\d.]){re.escape(text.rpartition('_')[2])}(?![\d.])"
     for step in reversed(steps):
         if any(re.search(pattern, word.text) for word in step.words):
-            return script.place_in(step, pattern)
+            return script.position_in(step, pattern)
     for name, key in package.variant.pins.keys.items():
         if _LIST_NAME.fullmatch(name) and any(re.search(pattern, value) for value in key.texts):
-            return key_place(package.variant, package.output, name)
-    return script.place_in(steps[-1], pattern) if steps else package.find(pattern)
+            return key_position(package.variant, package.output, name)
+    return script.position_in(steps[-1], pattern) if steps else package.find(text=pattern)
 
 
 def _refused(text: str, toolkit: Toolkit) -> list[_Named]:

@@ -1,13 +1,14 @@
 """What the solved environments show."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
-from forgeline.check.context import Package
-from forgeline.check.positions import Place, RecipeText
+from forgeline.check.checks import toolchain
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
+from forgeline.check.positions import Position, section_keys
 from forgeline.conda.solver_errors import cause_of, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
-from forgeline.feedstock.environments import Environment, SolvedVariant
+from forgeline.feedstock.environments import Environment
 from forgeline.findings import Finding
 from forgeline.model.solutions import Unsolvable
 from forgeline.model.specs import spec_name
@@ -15,27 +16,31 @@ from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import UNSOLVABLE
 
 
-def check_environments(solved: Sequence[SolvedVariant]) -> Iterator[Finding]:
-    text_of = cache(RecipeText)
-    for one in solved:
+def unsolvable(context: CheckContext) -> Iterator[Finding]:
+    for one in context.solved:
         for environment in one.environments:
-            package = Package(
-                variant=one.variant, output=environment.output, text=text_of(one.variant.recipe.file)
-            )
             if isinstance(environment.answer, Unsolvable):
-                yield _unsolvable(package, environment, environment.answer)
-            elif environment.kind == "host":
-                yield from _other_cuda(package, environment)
+                package = context.output(one.variant, environment.output)
+                yield _explain_failure(package, environment, environment.answer)
 
 
-def _unsolvable(package: Package, environment: Environment, answer: Unsolvable) -> Finding:
+def other_cuda_in_host(context: CheckContext) -> Iterator[Finding]:
+    """A dependency, or a CUDA library that nothing pins, can bring another toolkit than the variant's."""
+    reported = {id_ for finding in toolchain.cuda_major_mismatch(context) for id_ in finding.variants}
+    for one in context.solved:
+        for environment in one.environments:
+            if environment.kind == "host" and one.variant.id not in reported:
+                yield from _other_cuda(context.output(one.variant, environment.output), environment)
+
+
+def _explain_failure(package: VariantOutput, environment: Environment, answer: Unsolvable) -> Finding:
     cause = cause_of(answer, environment.request)
     message = f"the {environment.kind} environment of {package.output.name} cannot be solved\n{cause.text}"
     finding = UNSOLVABLE.finding(message, fix=fix_for(cause, environment.request, UNSOLVABLE.fix))
-    return _place(package, environment, cause.specs).of(finding, package.variant)
+    return _position(package, environment, cause.specs).attach(finding, package.variant)
 
 
-def _place(package: Package, environment: Environment, involved: Sequence[str]) -> Place:
+def _position(package: VariantOutput, environment: Environment, involved: Sequence[str]) -> Position:
     """The recipe's first requirement that is involved. One in `run` may come of `host`'s run_exports."""
     section = environment.kind.partition("-")[0]
     sections = {
@@ -45,12 +50,11 @@ def _place(package: Package, environment: Environment, involved: Sequence[str]) 
     for name in map(spec_name, involved):
         for heading in dict.fromkeys([section, "run", "run_constraints", "host"]):
             if spec := next((spec for spec in sections[heading] if spec_name(spec) == name), None):
-                return package.place_of(spec, heading)
-    return package.find(rf"^\s*{section}s?:")
+                return package.position_of(spec, heading)
+    return package.find(*section_keys(section))
 
 
-def _other_cuda(package: Package, environment: Environment) -> Iterator[Finding]:
-    """A dependency, or a CUDA library that nothing pins, can bring another toolkit than the variant's."""
+def _other_cuda(package: VariantOutput, environment: Environment) -> Iterator[Finding]:
     if not package.toolkit or not package.needs_toolkit:
         return
     for record in environment.records:
@@ -61,5 +65,5 @@ def _other_cuda(package: Package, environment: Environment) -> Iterator[Finding]
                 f"{record.name} {record.version}",
                 fix=f"Add {record.name}, at the variant's CUDA version, to the host requirements.",
             )
-            yield package.find(r"^\s*host:").of(finding, package.variant)
+            yield package.find(*section_keys("host")).attach(finding, package.variant)
             return

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from forgeline.check.context import packages_of
+from forgeline.check.context import CheckContext
 from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import cause_of
 from forgeline.cuda import TOOLKITS
@@ -26,14 +26,16 @@ class _Pairing:
     core_maker: SolvedVariant
 
 
-def outputs_conflicts(matrix: Matrix, solved: Sequence[SolvedVariant], solver: Solver) -> Iterator[Finding]:
+def outputs_conflict(context: CheckContext) -> Iterator[Finding]:
     """Within one recipe, each variant's run environment has already answered this."""
-    sound = [one for one in solved if not one.failures]
-    pairings = list(_pairings(matrix, sound))
+    if not (solver := context.solver):
+        return
+    sound = [one for one in context.solved if not one.failures]
+    pairings = list(_pairings(context.matrix, sound))
     requests = [_request(pairing, sound) for pairing in pairings]
     for pairing, request, answer in zip(pairings, requests, solver.solve(requests), strict=True):
         if isinstance(answer, Unsolvable):
-            yield _conflict(pairing, request, answer, solver)
+            yield _conflict(context, pairing, request, answer, solver)
 
 
 def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pairing]:
@@ -61,9 +63,11 @@ def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> SolveRequest
     )
 
 
-def _conflict(pairing: _Pairing, request: SolveRequest, answer: Unsolvable, solver: Solver) -> Finding:
+def _conflict(
+    context: CheckContext, pairing: _Pairing, request: SolveRequest, answer: Unsolvable, solver: Solver
+) -> Finding:
     makers = [one.variant for one in pairing.makers]
-    builds = [package for package in packages_of(makers) if package.output.name == pairing.add_on]
+    builds = [package for package in context.outputs_of(makers) if package.output.name == pairing.add_on]
     written = [s for p in builds for s in p.output.requirements.run if spec_name(s) == pairing.core.name]
     is_meant = bool(written) and not any(solver.matches((spec, pairing.core) for spec in written))
     cause = cause_of(answer, request)
@@ -74,5 +78,5 @@ def _conflict(pairing: _Pairing, request: SolveRequest, answer: Unsolvable, solv
     involved = (
         s for name in map(spec_name, cause.specs) for s in builds[0].requirements if spec_name(s) == name
     )
-    place = builds[0].place_of(next(involved, pairing.core.name))
-    return place.of(finding, pairing.core_maker.variant, *makers)
+    place = builds[0].position_of(next(involved, pairing.core.name))
+    return place.attach(finding, pairing.core_maker.variant, *makers)

@@ -4,7 +4,9 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
-from forgeline.check.context import Package
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
+from forgeline.check.positions import section_keys
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.variant_ids import CI_KEYS, CUDA_KEYS
 from forgeline.findings import Finding
@@ -13,7 +15,8 @@ from forgeline.rules.check import FILENAME_COLLISION
 from forgeline.rules.picks import MISSING_CUDA_VIRTUAL, VARIANT_TIE
 
 
-def missing_cuda_virtual(packages: Sequence[Package]) -> Iterator[Finding]:
+def missing_cuda_virtual(context: CheckContext) -> Iterator[Finding]:
+    packages = context.all_outputs
     on_cpu = [package.output for package in packages if not package.cuda]
     names, stems = {output.name for output in on_cpu}, {output.stem for output in on_cpu}
     for package in packages:
@@ -21,8 +24,8 @@ def missing_cuda_virtual(packages: Sequence[Package]) -> Iterator[Finding]:
         builds_with_cuda = package.cuda and package.needs_toolkit and output.stem not in stems
         if builds_with_cuda and output.name in names and not _needs_driver(output, package.variant):
             message = f"the CUDA builds of {output.name} install on a machine with no driver"
-            place = package.find(r"^\s*requirements:", r"^\s*run:")
-            yield place.of(MISSING_CUDA_VIRTUAL.finding(message), package.variant)
+            place = package.find(*section_keys("run"))
+            yield place.attach(MISSING_CUDA_VIRTUAL.finding(message), package.variant)
 
 
 def _needs_driver(output: Output, variant: Variant) -> bool:
@@ -39,25 +42,25 @@ def _needs_driver(output: Output, variant: Variant) -> bool:
     return "__cuda" in needed
 
 
-def variant_ties(packages: Sequence[Package]) -> Iterator[Finding]:
-    for rivals in _groups(packages, _rank):
+def variant_tie(context: CheckContext) -> Iterator[Finding]:
+    for rivals in _groups(context.all_outputs, _rank):
         distinct = list({package.output.stem: package for package in rivals}.values())
         if choices := _open_choices(distinct):
             output = rivals[0].output
             listed = ", and for ".join(choices)
             message = f"{output.name} has build number {output.build_number} for {listed}"
-            place = rivals[0].find(r"^\s*number:")
-            yield place.of(VARIANT_TIE.finding(message), *(package.variant for package in rivals))
+            place = rivals[0].find("number")
+            yield place.attach(VARIANT_TIE.finding(message), *(package.variant for package in rivals))
 
 
-def _rank(package: Package) -> Hashable:
+def _rank(package: VariantOutput) -> Hashable:
     """Builds for different Pythons, or bound for different channels, never meet."""
     output = package.output
     apart = (output.config.get(key) for key in ("python", "channel_targets"))
     return output.name, output.version, output.build_number, len(output.track_features), *apart
 
 
-def _open_choices(rivals: Sequence[Package]) -> list[str]:
+def _open_choices(rivals: Sequence[VariantOutput]) -> list[str]:
     """The values of each key that is left to chance. Between two versions, all solvers take the newer."""
     shared = set.intersection(*(set(package.output.config) for package in rivals)) - {*CUDA_KEYS, *CI_KEYS}
     choices = {"both": {"CUDA" if package.cuda else "CPU" for package in rivals}}
@@ -67,12 +70,13 @@ def _open_choices(rivals: Sequence[Package]) -> list[str]:
     return [f"{key} {' and '.join(sorted(values))}" for key, values in choices.items() if len(values) > 1]
 
 
-def _pins_a_version(key: str, package: Package) -> bool:
+def _pins_a_version(key: str, package: VariantOutput) -> bool:
     version = re.match(r"[<>=]*(\d+(\.\d+)*)", package.output.config[key])
     return bool(version and re.search(rf"[ <>=]{re.escape(version[1])}\b", " ".join(package.requirements)))
 
 
-def filename_collisions(packages: Sequence[Package]) -> Iterator[Finding]:
+def filename_collision(context: CheckContext) -> Iterator[Finding]:
+    packages = context.all_outputs
     makers = Counter(_path(package) for package in packages)
     productive = {package.variant.id for package in packages if makers[_path(package)] == 1}
     for twins in _groups(packages, _path):
@@ -92,18 +96,18 @@ def filename_collisions(packages: Sequence[Package]) -> Iterator[Finding]:
                 f"builds {cause} are all named {twins[0].output.stem}",
                 severity=None if is_lost else "warning",
             )
-            yield twins[-1].find(r"^\s*string:").of(finding, *(p.variant for p in twins))
+            yield twins[-1].find("string").attach(finding, *(p.variant for p in twins))
 
 
 def _differing_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
     return sorted({key for one in configs for key in one if any(c.get(key) != one[key] for c in configs)})
 
 
-def _path(package: Package) -> Hashable:
+def _path(package: VariantOutput) -> Hashable:
     return package.output.subdir, package.output.stem, package.output.config.get("channel_targets")
 
 
-def _content(package: Package, keys: Sequence[str]) -> Hashable:
+def _content(package: VariantOutput, keys: Sequence[str]) -> Hashable:
     """What certainly makes two packages different, if it differs."""
     listed = package.output.requirements
     read = [key for key in keys if any(script.reads(key) for script in package.scripts)]
@@ -111,7 +115,9 @@ def _content(package: Package, keys: Sequence[str]) -> Hashable:
     return listed.host, listed.run, listed.constraints, made_by, tuple(map(package.output.config.get, read))
 
 
-def _groups(packages: Iterable[Package], key: Callable[[Package], Hashable]) -> list[list[Package]]:
+def _groups(
+    packages: Iterable[VariantOutput], key: Callable[[VariantOutput], Hashable]
+) -> list[list[VariantOutput]]:
     """The packages that share their key with another."""
     groups = defaultdict(list)
     for package in packages:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from forgeline.check.context import packages_of
-from forgeline.check.positions import Place
+from forgeline.check.context import CheckContext
+from forgeline.check.positions import Position, section_keys
 from forgeline.diff.compare import Change, compare
 from forgeline.errors import InputError
-from forgeline.feedstock import Matrix, Recipe, Variant
+from forgeline.feedstock import Recipe, Variant
 from forgeline.feedstock.layering import ZipLengthError
 from forgeline.feedstock.layout import other_formats
 from forgeline.feedstock.render import render_recipe
@@ -16,14 +16,16 @@ from forgeline.model.specs import spec_name
 from forgeline.rules.check import RECIPES_DIFFER
 
 
-def recipes_differ(matrix: Matrix) -> Iterator[Finding]:
-    for recipe in matrix.feedstock.recipes:
-        for twin in other_formats(matrix.feedstock, recipe):
-            yield from _compared(matrix, recipe, twin)
+def recipes_differ(context: CheckContext) -> Iterator[Finding]:
+    feedstock = context.matrix.feedstock
+    for recipe in feedstock.recipes if context.compare_formats else ():
+        for twin in other_formats(feedstock, recipe):
+            yield from _compare_formats(context, recipe, twin)
 
 
-def _compared(matrix: Matrix, recipe: Recipe, twin: Recipe) -> Iterator[Finding]:
-    ours, theirs, top = recipe.file.name, twin.file.name, Place(recipe.file, 1)
+def _compare_formats(context: CheckContext, recipe: Recipe, twin: Recipe) -> Iterator[Finding]:
+    matrix = context.matrix
+    ours, theirs, top = recipe.file.name, twin.file.name, Position(recipe.file, 1)
     try:
         others = render_recipe(matrix.feedstock, twin, matrix.options)
     except (InputError, ZipLengthError) as error:
@@ -32,21 +34,25 @@ def _compared(matrix: Matrix, recipe: Recipe, twin: Recipe) -> Iterator[Finding]
         return
     difference = compare(others, [variant for variant in matrix.variants if variant.recipe == recipe])
     if difference.gained:
-        yield top.of(RECIPES_DIFFER.finding(f"{ours} has variants that {theirs} lacks"), *difference.gained)
+        yield top.attach(
+            RECIPES_DIFFER.finding(f"{ours} has variants that {theirs} lacks"), *difference.gained
+        )
     if difference.lost:
         message = f"{theirs} has variants that {ours} lacks: {', '.join(v.id for v in difference.lost)}"
-        yield top.of(RECIPES_DIFFER.finding(message))
+        yield top.attach(RECIPES_DIFFER.finding(message))
     by_id = {variant.id: variant for _, variant in difference.kept}
     for change in difference.changes:
         sides = f"{change.after or 'nothing'} in {ours}, {change.before or 'nothing'} in {theirs}"
         finding = RECIPES_DIFFER.finding(f"{change.package}, {change.section}: {sides}")
-        yield replace(_place(change, by_id[change.variants[0]]).of(finding), variants=change.variants)
+        yield replace(
+            _position(context, change, by_id[change.variants[0]]).attach(finding), variants=change.variants
+        )
 
 
-def _place(change: Change, variant: Variant) -> Place:
-    packages = packages_of([variant])
+def _position(context: CheckContext, change: Change, variant: Variant) -> Position:
+    packages = context.outputs_of([variant])
     package = next((package for package in packages if package.output.name == change.package), packages[0])
     for spec in package.sections.get(change.section, ()):
         if spec_name(spec) == change.name:
-            return package.place_of(spec, change.section)
-    return package.find(rf"^\s*{change.section.removeprefix('build_').partition(' ')[0]}:")
+            return package.position_of(spec, change.section)
+    return package.find(*section_keys(change.section.removeprefix("build_").partition(" ")[0]))

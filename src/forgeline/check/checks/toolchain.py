@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 
 from forgeline import nvcc
-from forgeline.check.context import Package
-from forgeline.check.positions import key_place
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
+from forgeline.check.positions import key_position
 from forgeline.conda.match_specs import parse_spec, upper_bound
 from forgeline.cuda import Toolkit, is_toolkit_package, majors_of_package
 from forgeline.feedstock.variant_ids import CUDA_KEYS
@@ -18,28 +19,59 @@ _FOR_LINUX = r"(_impl)?(_linux-\w+)?"
 _CUDA_IN_BUILD_STRING = re.compile(r"(?<![a-z])cu(?:da)?_?(1\d)\d?(?!\d)")
 
 
-def check_toolchain(package: Package) -> Iterator[Finding]:
-    if (toolkit := package.toolkit) is None:
-        return
-    if not toolkit.known:
-        key = next((key for key in CUDA_KEYS if key in package.output.config), None)
-        place = key_place(package.variant, package.output, key) if key else package.find("nvcc|cuda-version")
-        yield place.of(nvcc.unknown_toolkit(toolkit), package.variant)
-    yield from _host_compiler(package, toolkit)
-    yield from _sysroot(package, toolkit)
-    yield from _cuda_majors(package, toolkit)
+def unknown_toolkit(context: CheckContext) -> Iterator[Finding]:
+    for package, toolkit in _with_toolkits(context):
+        if not toolkit.known:
+            key = next((key for key in CUDA_KEYS if key in package.output.config), None)
+            position = (
+                key_position(package.variant, package.output, key)
+                if key
+                else package.find(text="nvcc|cuda-version")
+            )
+            yield position.attach(nvcc.unknown_toolkit(toolkit), package.variant)
 
 
-def _host_compiler(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
-    if not package.nvcc or any(s.mentions("-allow-unsupported-compiler") for s in package.scripts):
-        return
-    build = package.output.requirements.build
-    # nvcc is given the C++ compiler. Where there are two, the script may hand it either.
-    compilers = specs_named(build, f"(gxx|clangxx){_FOR_LINUX}") or specs_named(build, f"gcc{_FOR_LINUX}")
-    findings = [_too_new(spec, toolkit) for spec in compilers]
-    if all(findings):
-        for spec, finding in zip(compilers, filter(None, findings), strict=True):
-            yield package.place_of(spec).of(finding, package.variant)
+def host_compiler_too_new(context: CheckContext) -> Iterator[Finding]:
+    for package, toolkit in _with_toolkits(context):
+        if not package.nvcc or any(s.mentions("-allow-unsupported-compiler") for s in package.scripts):
+            continue
+        build = package.output.requirements.build
+        # nvcc is given the C++ compiler. Where there are two, the script may give it either.
+        compilers = specs_named(build, f"(gxx|clangxx){_FOR_LINUX}") or specs_named(build, f"gcc{_FOR_LINUX}")
+        findings = [_too_new(spec, toolkit) for spec in compilers]
+        if all(findings):
+            for spec, finding in zip(compilers, filter(None, findings), strict=True):
+                yield package.position_of(spec).attach(finding, package.variant)
+
+
+def glibc_too_old(context: CheckContext) -> Iterator[Finding]:
+    for package, toolkit in _with_toolkits(context):
+        if not package.needs_toolkit or not (needed := toolkit.min_glibc):
+            continue
+        for spec in specs_named(package.output.requirements.build, f"sysroot_{package.variant.platform}"):
+            if (glibc := upper_bound(spec)) and glibc < needed:
+                finding = GLIBC_TOO_OLD.finding(
+                    f"{toolkit} needs glibc {needed}, and the sysroot is {glibc}",
+                    fix=f"Set c_stdlib_version to {needed} where the CUDA version is {package.cuda}.",
+                )
+                yield package.position_of(spec).attach(finding, package.variant)
+
+
+def cuda_major_mismatch(context: CheckContext) -> Iterator[Finding]:
+    for package, toolkit in _with_toolkits(context):
+        if (major := toolkit.version.major) not in MAJORS:
+            continue  # a typo such as 128 for 12.8, which is no fault of the requirements
+        for spec in package.requirements:
+            if (allowed := _cuda_majors_of(spec)) and major not in allowed:
+                finding = CUDA_MAJOR_MISMATCH.finding(
+                    f"{package.output.name} is built with {toolkit}, and `{spec}` rules CUDA {major} out",
+                    fix="Derive this requirement from the variant's CUDA version, or make it conditional.",
+                )
+                yield package.position_of(spec).attach(finding, package.variant)
+
+
+def _with_toolkits(context: CheckContext) -> list[tuple[VariantOutput, Toolkit]]:
+    return [(package, package.toolkit) for package in context.selected_outputs if package.toolkit]
 
 
 def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
@@ -51,31 +83,6 @@ def _too_new(spec: str, toolkit: Toolkit) -> Finding | None:
         f"the nvcc of {toolkit} takes {family} {newest} at most, and this is {family} {lowest}",
         fix=f"Use {family} {newest} with {toolkit}: zip the compiler's version with the CUDA version.",
     )
-
-
-def _sysroot(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
-    if not package.needs_toolkit or not toolkit.min_glibc:
-        return
-    for spec in specs_named(package.output.requirements.build, f"sysroot_{package.variant.platform}"):
-        if (glibc := upper_bound(spec)) and glibc < toolkit.min_glibc:
-            finding = GLIBC_TOO_OLD.finding(
-                f"{toolkit} needs glibc {toolkit.min_glibc}, and the sysroot is {glibc}",
-                fix=f"Set c_stdlib_version to {toolkit.min_glibc} where the CUDA version is {package.cuda}.",
-            )
-            yield package.place_of(spec).of(finding, package.variant)
-
-
-def _cuda_majors(package: Package, toolkit: Toolkit) -> Iterator[Finding]:
-    if toolkit.version.major not in MAJORS:
-        return  # a slip such as 128 for 12.8, which is no fault of the requirements
-    for spec in package.requirements:
-        if (allowed := _cuda_majors_of(spec)) and toolkit.version.major not in allowed:
-            finding = CUDA_MAJOR_MISMATCH.finding(
-                f"{package.output.name} is built with {toolkit}, and `{spec}` rules CUDA "
-                f"{toolkit.version.major} out",
-                fix="Derive this requirement from the variant's CUDA version, or put it under a condition.",
-            )
-            yield package.place_of(spec).of(finding, package.variant)
 
 
 def _cuda_majors_of(spec: str) -> set[int]:

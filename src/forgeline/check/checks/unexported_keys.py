@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from forgeline.check.context import Package
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
 from forgeline.check.scripts import Script
 from forgeline.check.shell import Step
 from forgeline.feedstock import Matrix
@@ -15,15 +16,20 @@ _READ = re.compile(r"""^'[^']*'|\\.|\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>(?<=\
 _SET_BY_COMPILERS = ("CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
 
-def keys_not_exported(matrix: Matrix, package: Package) -> Iterator[Finding]:
+def key_not_exported(context: CheckContext) -> Iterator[Finding]:
+    for package in context.selected_outputs:
+        yield from _check_scripts(context.matrix, package)
+
+
+def _check_scripts(matrix: Matrix, package: VariantOutput) -> Iterator[Finding]:
     recipe = package.variant.recipe
     # .ci_support leaves out the very keys that the builder does not know to be used.
     keys = matrix.own_keys(recipe)
     keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
     for script in package.scripts:
         for step, name, has_default in _reads(script, keys):
-            if finding := _judged(package, script, keys[name], is_sure=not (has_default or step.doubts)):
-                yield script.place_in(step, rf"\$\{{?{name}\b").of(finding, package.variant)
+            if finding := _check_key(package, script, keys[name], is_sure=not (has_default or step.doubts)):
+                yield script.position_in(step, rf"\$\{{?{name}\b").attach(finding, package.variant)
 
 
 def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str, bool]]:
@@ -37,7 +43,7 @@ def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str,
         settled.update(step.assigns)
 
 
-def _judged(package: Package, script: Script, key: Key, *, is_sure: bool) -> Finding | None:
+def _check_key(package: VariantOutput, script: Script, key: Key, *, is_sure: bool) -> Finding | None:
     if not package.variant.recipe.builder.quirks.exports_unused_keys:
         if key.name in script.environment:
             return None

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from forgeline.check.context import packages_of
-from forgeline.check.positions import Place, RecipeText
-from forgeline.feedstock import Matrix, Recipe
+from forgeline.check.context import CheckContext
+from forgeline.check.positions import Position, TextPositions, lines_without_comments
+from forgeline.feedstock import Recipe
 from forgeline.feedstock.variant_ids import CI_KEYS
 from forgeline.findings import Finding
 from forgeline.model.outputs import normal_key
@@ -27,22 +27,26 @@ _RESTATED = re.compile(
 )
 
 
-def unused_keys(matrix: Matrix) -> Iterator[Finding]:
-    """Equal files count as one: they are copies that stand in for links."""
+def unused_key(context: CheckContext) -> Iterator[Finding]:
+    """Equal variant files count as one: they are copies made in place of links."""
+    matrix = context.matrix
     texts = {path: files.read_text(path) for path in matrix.own_files}
     for path, file in matrix.own_files.items():
         # A link may lead out of the feedstock, to a file that other recipes share.
         if path.is_relative_to(matrix.feedstock.root):
             readers = [r for r in matrix.feedstock.recipes if texts[path] in map(texts.get, r.variant_files)]
-            yield from _judged(matrix, file, readers)
+            yield from _check_file(context, file, readers)
 
 
-def _judged(matrix: Matrix, file: VariantFile, readers: Sequence[Recipe]) -> Iterator[Finding]:
+def _check_file(context: CheckContext, file: VariantFile, readers: Sequence[Recipe]) -> Iterator[Finding]:
+    matrix = context.matrix
     variants = [variant for variant in matrix.variants if variant.recipe in readers]
     wanted = {*_READ_BY_THE_TOOLS, *(name for recipe in readers for name in _keys_asked_for(recipe))}
     wanted |= {key for variant in variants for key in variant.config}
     wanted |= {
-        normal_key(spec_name(spec)) for package in packages_of(variants) for spec in package.requirements
+        normal_key(spec_name(spec))
+        for package in context.outputs_of(variants)
+        for spec in package.requirements
     }
     known = wanted | {word for recipe in readers for word in _words_in(recipe)}
     known |= {normal_key(text) for key in file.keys if key.name in known for text in key.texts}
@@ -59,13 +63,13 @@ def _judged(matrix: Matrix, file: VariantFile, readers: Sequence[Recipe]) -> Ite
             key.name, wanted, cutoff=0.8
         )
         fix = f"{near}If not, remove the key." if near else None
-        yield Place(key.file, key.line).of(UNUSED_KEY.finding(f"{nobody} uses {key.name}", fix=fix))
+        yield Position(key.file, key.line).attach(UNUSED_KEY.finding(f"{nobody} uses {key.name}", fix=fix))
     yield from _misspelt_in_zip_keys(file, known)
 
 
 def _misspelt_in_zip_keys(file: VariantFile, known: set[str]) -> Iterator[Finding]:
     """A group may name keys that only other files or platforms set, so a likeness is the only sign."""
-    given, text = {key.name for key in file.keys}, RecipeText(file.path)
+    given, text = {key.name for key in file.keys}, TextPositions(file.path)
     zipped = dict.fromkeys(name for group in file.zip_groups for name in group)
     elsewhere = {normal_key(line.partition(":")[0]) for line in text.lines}
     for name in zipped:
@@ -75,13 +79,13 @@ def _misspelt_in_zip_keys(file: VariantFile, known: set[str]) -> Iterator[Findin
                 f"zip_keys names {name}, which this file does not set",
                 fix=f"{near}As it is, that key varies apart from its group.",
             )
-            yield text.find("^zip_keys", re.escape(name)).of(finding)
+            yield text.find("zip_keys", text=re.escape(name)).attach(finding)
 
 
 def _recipe_text(recipe: Recipe) -> str:
     """Of both formats, less the prose and the addresses."""
     paths = (recipe.folder / name for name in RECIPE_FILES.values())
-    text = "\n".join(line for path in paths if path.is_file() for line in RecipeText(path).lines)
+    text = "\n".join(line for path in paths if path.is_file() for line in lines_without_comments(path))
     return re.sub(r"(?m)^(about|extra):.*(\n( .*)?)*|\w+://[^\s{]*", "", text)
 
 

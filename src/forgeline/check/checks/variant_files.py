@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from forgeline.builders.registry import BUILDERS
-from forgeline.check.positions import Place
+from forgeline.check.context import CheckContext
+from forgeline.check.positions import Position
 from forgeline.feedstock import Matrix, Recipe
 from forgeline.feedstock.layout import builders_in
 from forgeline.findings import Finding
@@ -19,15 +20,36 @@ _MEANT_AS_VARIANT_FILE = re.compile(
 )
 
 
-def check_variant_files(matrix: Matrix) -> Iterator[Finding]:
-    given = {path.absolute() for path in matrix.options.variant_files}
-    layers = {layer.path: layer for stack in matrix.pins.values() for pins in stack for layer in pins.layers}
-    for file in (*matrix.own_files.values(), *(layers[path] for path in layers if path in given)):
-        yield from _duplicates(matrix, file)
-        yield from _flow_lists(matrix, file.path, in_use=file.path in layers)
+def duplicate_key(context: CheckContext) -> Iterator[Finding]:
+    for file in _users_files(context.matrix):
+        yield from _duplicates(context.matrix, file)
+
+
+def flow_list_selector(context: CheckContext) -> Iterator[Finding]:
+    in_use = _files_in_use(context.matrix)
+    for file in _users_files(context.matrix):
+        yield from _flow_lists(context.matrix, file.path, in_use=file.path in in_use)
+
+
+def ignored_variant_file(context: CheckContext) -> Iterator[Finding]:
+    matrix = context.matrix
     for recipe in matrix.feedstock.recipes:
-        yield from _unseen_files(matrix, recipe, given)
+        yield from _unseen_files(matrix, recipe, _given(matrix))
         yield from _not_rerendered(matrix, recipe)
+
+
+def _given(matrix: Matrix) -> set[Path]:
+    return {path.absolute() for path in matrix.options.variant_files}
+
+
+def _files_in_use(matrix: Matrix) -> dict[Path, VariantFile]:
+    return {layer.path: layer for stack in matrix.pins.values() for pins in stack for layer in pins.layers}
+
+
+def _users_files(matrix: Matrix) -> list[VariantFile]:
+    """The feedstock's own variant files and those given with -m, but not .ci_support or the global pins."""
+    given = (file for path, file in _files_in_use(matrix).items() if path in _given(matrix))
+    return [*matrix.own_files.values(), *given]
 
 
 def _duplicates(matrix: Matrix, file: VariantFile) -> Iterator[Finding]:
@@ -40,11 +62,11 @@ def _duplicates(matrix: Matrix, file: VariantFile) -> Iterator[Finding]:
             message = f"{key.name} was already set on line {first.line}"
             message += f", and loses {', '.join(lost)}" if lost else ""
             finding = DUPLICATE_KEY.finding(message, severity=None if harmed else "warning")
-            yield Place(file.path, key.line).of(finding, *harmed)
+            yield Position(file.path, key.line).attach(finding, *harmed)
         earlier[key.name] = key
     for line in file.zip_lines[1:]:
         message = f"zip_keys was already set on line {file.zip_lines[0]}; conda-build keeps only the last"
-        yield Place(file.path, line).of(DUPLICATE_KEY.finding(message, severity="warning"))
+        yield Position(file.path, line).attach(DUPLICATE_KEY.finding(message, severity="warning"))
 
 
 def _flow_lists(matrix: Matrix, path: Path, *, in_use: bool) -> Iterator[Finding]:
@@ -56,7 +78,7 @@ def _flow_lists(matrix: Matrix, path: Path, *, in_use: bool) -> Iterator[Finding
         if found := _LAST_IN_BRACKETS.fullmatch(line):
             message = f"conda-build and conda-smithy take {found[1]} for a selector, and drop these values"
             finding = FLOW_LIST_SELECTOR.finding(message, severity="error" if harmed else None)
-            yield Place(path, number).of(finding, *harmed)
+            yield Position(path, number).attach(finding, *harmed)
 
 
 def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[Finding]:
@@ -68,7 +90,9 @@ def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[
         if is_variant_file and files.read_text(path) not in seen:
             wanted = recipe.folder / (path.name if path.name in names else names[0])
             fix = f"Move its keys to {files.shown(wanted)}, or make that a link to this file."
-            yield Place(path, 1).of(IGNORED_VARIANT_FILE.finding("conda-smithy will not read it", fix=fix))
+            yield Position(path, 1).attach(
+                IGNORED_VARIANT_FILE.finding("conda-smithy will not read it", fix=fix)
+            )
 
 
 def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
@@ -83,4 +107,4 @@ def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
         if (stale := sorted(theirs - ours)) and ours - theirs:
             message = f".ci_support, which defines the variants, still has {name} {', '.join(stale)}"
             fix = "Run `forgeline ci rerender`. To try the change before that, use --pinning."
-            yield Place(key.file, key.line).of(IGNORED_VARIANT_FILE.finding(message, fix=fix))
+            yield Position(key.file, key.line).attach(IGNORED_VARIANT_FILE.finding(message, fix=fix))

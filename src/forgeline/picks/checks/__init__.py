@@ -1,1 +1,19 @@
-"""The checks."""
+"""The checks of `picks`. To add one: define its rule in `rules/picks.py`, write it, and list it here."""
+
+from collections.abc import Callable, Iterator
+
+from forgeline.findings import Finding
+from forgeline.picks.checks import gpu_code, solutions
+from forgeline.picks.context import PickContext
+
+Check = Callable[[PickContext], Iterator[Finding]]
+
+ALL: tuple[Check, ...] = (
+    solutions.not_installable,
+    solutions.gpu_build_where_cpu_would_do,
+    solutions.cpu_build_on_gpu,
+    solutions.variant_tie,
+    gpu_code.corrupt_package,
+    gpu_code.cannot_run,
+    gpu_code.toolkit_jit,
+)

@@ -1,0 +1,20 @@
+"""What every check of `audit` is given."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from forgeline.audit.gpu_support import Fit
+from forgeline.audit.providers import Dependencies
+from forgeline.binary import Package
+from forgeline.cuda import Gpu
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditContext:
+    package: Package
+    dependencies: Dependencies
+    gpus: Mapping[Gpu, Fit]
+    """How the package runs on each GPU. Empty if it has no GPU code."""
+    target_gpus: Collection[Gpu]
+    served_elsewhere: Collection[Gpu]
+    """The targets that another build serves, which excuses this one if its toolkit cannot."""

@@ -1,0 +1,55 @@
+"""Check that the GPU code of what a machine gets runs there. These checks need --deep."""
+
+from collections.abc import Iterator
+
+from forgeline.audit import fit
+from forgeline.audit.toolkit import pinned_toolkit
+from forgeline.cuda import Gpu, find_toolkit, is_toolkit_package
+from forgeline.findings import Finding, Severity
+from forgeline.model.records import PackageRecord
+from forgeline.picks.context import PickContext
+from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
+from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
+from forgeline.util.text import listing
+
+
+def corrupt_package(context: PickContext) -> Iterator[Finding]:
+    for record, package in context.packages.items():
+        if package.damage:
+            yield CORRUPT_PACKAGE.finding(f"{record.file_name} cannot be read: {package.damage}")
+
+
+def cannot_run(context: PickContext) -> Iterator[Finding]:
+    gpu, driver = context.machine.gpu, context.machine.cuda
+    severity: Severity = "error" if context.is_named else "warning"
+    for record, support in context.gpu_support.items():
+        if not gpu or support.verdict != "none":
+            continue
+        culprit = f"{listing(support.limited_by)} of {record}"
+        with_any_driver = fit(context.packages[record], gpu.capability)
+        if with_any_driver and with_any_driver.verdict == "jit":
+            message = f"{culprit} has only PTX for the {gpu}, too new for a CUDA {driver} driver"
+            yield PTX_NEEDS_NEWER_DRIVER.finding(message, severity=severity)
+        elif with_any_driver and with_any_driver.verdict == "native":
+            message = f"{culprit} needs a newer driver than CUDA {driver}"
+            yield CANNOT_RUN.finding(message, fix="Depend on cuda-version, or on __cuda.", severity=severity)
+        else:
+            yield CANNOT_RUN.finding(f"{culprit} has no code for the {gpu}", severity=severity)
+
+
+def toolkit_jit(context: PickContext) -> Iterator[Finding]:
+    gpu = context.machine.gpu
+    for record, support in context.gpu_support.items():
+        if (
+            gpu
+            and support.verdict == "jit"
+            and is_toolkit_package(record.name)
+            and _is_newer_than_toolkit(gpu, record)
+        ):
+            culprit = f"{listing(support.limited_by)} of {record}"
+            yield TOOLKIT_JIT.finding(f"{culprit} would be compiled by the driver for the newer {gpu}")
+
+
+def _is_newer_than_toolkit(gpu: Gpu, record: PackageRecord) -> bool:
+    toolkit = find_toolkit(record.version) if record.name == "cudatoolkit" else pinned_toolkit(record)
+    return not toolkit or not any(arch.runs_on(gpu.capability) for arch in toolkit.archs)

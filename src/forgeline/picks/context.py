@@ -1,0 +1,42 @@
+"""What every check of `picks` is given."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from forgeline.audit.gpu_support import Fit, fit
+from forgeline.binary import Package
+from forgeline.cuda import Machine
+from forgeline.model.records import PackageRecord
+from forgeline.picks.candidates import Candidates
+from forgeline.picks.query import SolveQuery
+
+
+@dataclass(frozen=True, kw_only=True)
+class PickContext:
+    """One machine, and what the solver gave it."""
+
+    query: SolveQuery
+    machine: Machine
+    is_named: bool
+    """Whether the user asked for this machine. Findings are milder for the built-in ones."""
+    records: tuple[PackageRecord, ...] = ()
+    """The whole environment."""
+    unsolvable: str = ""
+    """Why it gets nothing, if so."""
+    advice: str = ""
+    """What to try if no machine at all gets anything. Otherwise empty."""
+    candidates: Sequence[Candidates] = ()
+    """For the requested packages, then for their dependencies that have both CPU and GPU builds."""
+    packages: Mapping[PackageRecord, Package] = field(default_factory=dict)
+    """With --deep, the packages that may hold GPU code, reduced to the binaries that get loaded."""
+
+    @cached_property
+    def gpu_support(self) -> dict[PackageRecord, Fit]:
+        """How each package with GPU code runs here. Empty if any package is unreadable."""
+        if not (gpu := self.machine.gpu) or any(package.damage for package in self.packages.values()):
+            return {}
+        found = {
+            r: fit(package, gpu.capability, driver=self.machine.cuda) for r, package in self.packages.items()
+        }
+        return {record: support for record, support in found.items() if support}
