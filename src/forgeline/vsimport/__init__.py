@@ -1,7 +1,7 @@
 """From a Visual Studio project to a CMakeLists.txt, a feedstock, and a report of every setting."""
 
-from forgeline.vsimport.choices import Choices
-from forgeline.vsimport.importing import REPORT, Imported, import_project, inspect_project
-from forgeline.vsimport.inspection import ProjectSummary
+from forgeline.vsimport.import_options import Choices
+from forgeline.vsimport.importer import REPORT, Imported, import_project, inspect_project
+from forgeline.vsimport.project_summary import ProjectSummary
 
 __all__ = ["REPORT", "Choices", "Imported", "ProjectSummary", "import_project", "inspect_project"]

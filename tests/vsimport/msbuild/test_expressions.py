@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from forgeline.vsimport.msbuild.command_lines import split_command
 from forgeline.vsimport.msbuild.conditions import holds
+from forgeline.vsimport.msbuild.escaping import escape, split_list, unescape
 from forgeline.vsimport.msbuild.expressions import Scope, expand
-from forgeline.vsimport.msbuild.text import escape, split_command, split_list, unescape
 from support.msbuild_cases import CONDITIONS, EXPRESSIONS, KNOWN
 
 

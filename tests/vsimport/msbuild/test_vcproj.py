@@ -2,7 +2,7 @@ import pytest
 
 from forgeline.errors import InputError
 from forgeline.vsimport.msbuild import Environment, Workspace
-from forgeline.vsimport.msbuild.text import split_command
+from forgeline.vsimport.msbuild.command_lines import split_command
 from support.visual_studio import PROJECTS
 
 PROJECT = (PROJECTS / "antique/antique.vcproj").read_text()

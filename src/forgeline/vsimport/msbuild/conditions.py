@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, TypeAlias
 
+from forgeline.vsimport.msbuild.escaping import unescape
 from forgeline.vsimport.msbuild.expressions import MAX_NESTING, closing_parenthesis
-from forgeline.vsimport.msbuild.text import unescape
 
 _TRUTH = {"true": True, "on": True, "yes": True, "false": False, "off": False, "no": False}
 _TRUTH |= {f"!{word}": not truth for word, truth in _TRUTH.items()}

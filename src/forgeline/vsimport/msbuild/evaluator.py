@@ -5,12 +5,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline.vsimport.msbuild import conditions
-from forgeline.vsimport.msbuild.document import tag
+from forgeline.vsimport.msbuild.escaping import escape
 from forgeline.vsimport.msbuild.expressions import MetadataLookup, Scope, expand
 from forgeline.vsimport.msbuild.model import Item, Remark, RemarkKind, Value
-from forgeline.vsimport.msbuild.nodes import Node
 from forgeline.vsimport.msbuild.properties import Properties
-from forgeline.vsimport.msbuild.text import escape
+from forgeline.vsimport.msbuild.xml_document import Node, tag
 
 _GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "When", "Otherwise")
 

@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeAlias
 
-from forgeline.vsimport.msbuild import functions, paths
-from forgeline.vsimport.msbuild.functions import Result, UnsupportedError
+from forgeline.vsimport.msbuild import paths, property_functions
+from forgeline.vsimport.msbuild.escaping import escape, unescape
 from forgeline.vsimport.msbuild.model import Item
-from forgeline.vsimport.msbuild.text import escape, unescape
+from forgeline.vsimport.msbuild.property_functions import Result, UnsupportedError
 
 MAX_NESTING = 50
 
@@ -94,7 +94,7 @@ def _substitute(pattern: re.Pattern[str], text: str, value: Callable[[re.Match[s
         nonlocal length
         found = value(match)
         length += len(found or "")
-        functions.check_length(length)
+        property_functions.check_length(length)
         return match.group() if found is None else found
 
     return pattern.sub(replacement, text)
@@ -109,7 +109,7 @@ def _item_list(match: re.Match[str], scope: Scope) -> str | None:
     def transformed(item: Item) -> str:
         return expand_metadata(transform or "%(Identity)", replace(scope, metadata=metadata_of(item)))
 
-    functions.check_length(len(items) * len(match.group()))
+    property_functions.check_length(len(items) * len(match.group()))
     return (";" if separator is None else separator).join(map(transformed, items))
 
 
@@ -128,7 +128,7 @@ def _expand_properties(text: str, scope: Scope, depth: int) -> str:
             value = ""
         pieces += [text[position:start], value]
         position, length = end + 1, length + len(value)
-        functions.check_length(length)
+        property_functions.check_length(length)
     return "".join([*pieces, text[position:]])
 
 
@@ -144,14 +144,18 @@ def _evaluate(body: str, scope: Scope, depth: int) -> str:
     while member := _MEMBER.match(body, position):
         if member["name"]:
             arguments, position = _arguments(body, member.end(), scope, depth)
-            result = functions.call_member(result, member["name"], arguments)
+            result = property_functions.call_member(result, member["name"], arguments)
         else:
             result, position = _element(result, int(member["index"])), member.end()
     if body[position:].strip():
         raise ValueError(f"$({body}) cannot be read from '{body[position:]}' on")
     if subject["owner"] and subject["name"].lower() == "unescape":
-        return functions.as_text(result)
-    return ";".join(map(escape, result)) if isinstance(result, list) else escape(functions.as_text(result))
+        return property_functions.as_text(result)
+    return (
+        ";".join(map(escape, result))
+        if isinstance(result, list)
+        else escape(property_functions.as_text(result))
+    )
 
 
 def _first_result(body: str, subject: re.Match[str], scope: Scope, depth: int) -> tuple[Result, int]:
@@ -162,12 +166,12 @@ def _first_result(body: str, subject: re.Match[str], scope: Scope, depth: int) -
     if name.lower() == "getenvironmentvariable" and arguments:
         return unescape(scope.property(arguments[0])), position
     folders = {"project": scope.project_folder, "here": scope.file_folder}
-    return functions.call_static(owner, name, arguments, **folders), position
+    return property_functions.call_static(owner, name, arguments, **folders), position
 
 
 def _element(result: Result, index: int) -> str:
     if not isinstance(result, str | list) or index >= len(result):
-        raise ValueError(f"'{functions.as_text(result)}' has no element [{index}]")
+        raise ValueError(f"'{property_functions.as_text(result)}' has no element [{index}]")
     return result[index]
 
 

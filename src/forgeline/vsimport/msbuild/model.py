@@ -9,7 +9,7 @@ from typing import Literal
 
 from forgeline.errors import InputError
 from forgeline.util.files import shown
-from forgeline.vsimport.msbuild.text import split_list, unescape
+from forgeline.vsimport.msbuild.escaping import split_list, unescape
 
 EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
 

@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from forgeline.vsimport.msbuild import paths
+from forgeline.vsimport.msbuild.escaping import escape
 from forgeline.vsimport.msbuild.model import Environment, Value
-from forgeline.vsimport.msbuild.text import escape
 
 MAX_EXPANDED_CHARACTERS = 2**25
 

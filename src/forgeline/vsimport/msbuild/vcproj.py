@@ -1,13 +1,13 @@
 """The .vcproj of Visual Studio 2005 and 2008, with its property sheets and rules, in MSBuild's terms."""
 
 import re
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
 from forgeline.util.files import shown
 from forgeline.vsimport.msbuild import paths, vcproj_names
-from forgeline.vsimport.msbuild.build_rules import BuildRule, rules_of
-from forgeline.vsimport.msbuild.document import Document, Element, attributes, descendants, read_document, tag
+from forgeline.vsimport.msbuild.escaping import escape, unescape
 from forgeline.vsimport.msbuild.model import (
     Configuration,
     Environment,
@@ -20,11 +20,21 @@ from forgeline.vsimport.msbuild.model import (
     Value,
 )
 from forgeline.vsimport.msbuild.properties import Properties, describing
-from forgeline.vsimport.msbuild.text import escape, unescape
-from forgeline.vsimport.msbuild.vcproj_macros import Macros
+from forgeline.vsimport.msbuild.property_functions import check_length
+from forgeline.vsimport.msbuild.vcproj_rules import BuildRule, rules_of
+from forgeline.vsimport.msbuild.xml_document import (
+    Document,
+    Element,
+    attributes,
+    descendants,
+    read_document,
+    tag,
+)
 
 _INHERITANCE = re.compile(r"\$\((no)?inherit\)", re.IGNORECASE)
 _MAX_SHEET_DEPTH = 20
+_MACRO = re.compile(r"\$\((\w+)\)")
+_MAX_DEPTH = 20
 
 
 def read_vcproj(path: Path, environment: Environment) -> Project:
@@ -206,3 +216,36 @@ def _inherited(text: str, previous: Value | None, separator: str) -> str:
 def _choice(name: str, text: str) -> str:
     choices = {str(number): word for number, word in enumerate(vcproj_names.CHOICES.get(name, "").split())}
     return choices.get(text, text)
+
+
+@dataclass(frozen=True)
+class Macros:
+    properties: Properties
+    place: Place
+    """Takes the blame for a value that has no place of its own."""
+    of_file: Mapping[str, str] = field(default_factory=dict)
+    """Those of the file being built, such as InputName, by lower-case name."""
+
+    def expand(self, text: str, place: Place | None) -> str:
+        with (place or self.place).blamed():
+            for _ in range(_MAX_DEPTH):
+                pieces = _MACRO.split(text)
+                if len(pieces) == 1:
+                    return self.properties.spend(text)
+                pieces[1::2] = [self._read(name) or "" for name in pieces[1::2]]
+                check_length(sum(map(len, pieces)))
+                text = "".join(pieces)
+            raise ValueError("macros refer to each other in a circle")
+
+    def settings(self, values: Mapping[str, Value]) -> Settings:
+        return Settings({name: self._with_history(value) for name, value in values.items()})
+
+    def _with_history(self, value: Value) -> Value:
+        done = None
+        for step in reversed(list(value.history())):
+            unset = tuple(name for name in _MACRO.findall(step.escaped) if self._read(name) is None)
+            done = replace(step, escaped=self.expand(step.escaped, step.place), unset=unset, previous=done)
+        return done or value
+
+    def _read(self, name: str) -> str | None:
+        return self.of_file.get(name.lower()) or self.properties.read(name)

@@ -1,0 +1,52 @@
+"""The options of an import, and what follows from them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from forgeline.errors import InputError
+from forgeline.scaffold.axes import blas_axis, cuda_axis
+from forgeline.scaffold.project import DEFAULT_BLAS
+from forgeline.vsimport import external_libraries
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choices:
+    """What a user may decide. What is left empty is taken from the project."""
+
+    properties: Mapping[str, str] = field(default_factory=dict)
+    with_libraries: Sequence[str] = ()
+    without_libraries: Sequence[str] = ()
+    configurations: Sequence[str] = ()
+    """Those to take where several would fill the same variant and build type."""
+    cuda: Sequence[str] = ()
+    blas: Sequence[str] = ()
+    name: str = ""
+    version: str = ""
+
+    @property
+    def excluded(self) -> frozenset[str]:
+        """The names of the libraries to leave out. To refuse one BLAS vendor is to choose the other."""
+        refused = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
+        names = {library.name for library in external_libraries.named(refused)}
+        if both := names & {library.name for library in external_libraries.named(self.with_libraries)}:
+            raise InputError(
+                f"{min(both)} is asked for both --with and --without", fix="Drop one of the two."
+            )
+        if self.cuda and not cuda_axis(self.cuda):
+            names.add("cuda")
+        if set(DEFAULT_BLAS) <= set(map(str.lower, self.without_libraries)):
+            names.add("blas")
+        return frozenset(names)
+
+    @property
+    def blas_vendors(self) -> tuple[str, ...]:
+        """Empty if the choice is left to the sources."""
+        asked = [name for name in self.with_libraries if name.lower() in DEFAULT_BLAS]
+        left = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
+        return blas_axis(self.blas or asked or (left if len(left) == 1 else ()))
+
+    @property
+    def preferred(self) -> list[str]:
+        """`-p Configuration=NAME` is how MSBuild's users say it."""
+        given = (value for name, value in self.properties.items() if name.lower() == "configuration")
+        return [*self.configurations, *given]

@@ -1,0 +1,178 @@
+"""The .rules files of Visual Studio 2005 and 2008.
+
+A .vcproj stores only the number of a choice, and CUDA's rules files differ in their names, numbers and
+switches. So nothing is assumed: the rule's own templates give the command line.
+"""
+
+import fnmatch
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from forgeline.vsimport.msbuild import paths
+from forgeline.vsimport.msbuild.model import Place, Remark, Value
+from forgeline.vsimport.msbuild.property_functions import check_length
+from forgeline.vsimport.msbuild.xml_document import Document, Element, descendants, read_document, tag
+
+_REFERENCE = re.compile(r"\[(\$?)(\w+)\]")
+_MAX_DEPTH = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class RuleProperty:
+    name: str
+    is_boolean: bool
+    switch: str
+    choices: Mapping[str, str] | None
+    """An enumeration's switches, by number."""
+    default: str
+    delimiters: str
+    is_inheritable: bool
+    place: Place
+
+    def switches(self, value: str) -> str:
+        if self.choices is not None:
+            if value not in self.choices:
+                raise ValueError(f"{self.place.file.name} has no choice {value} for {self.name}")
+            return self.choices[value]
+        if self.is_boolean:
+            return self.switch if value.lower() in ("true", "1") else ""
+        entries = re.split(f"[{re.escape(self.delimiters)}]", value) if self.delimiters else [value]
+        if re.search(r'"\[value\]', self.switch, re.IGNORECASE):
+            entries = [entry.replace('"', "") for entry in entries]
+        around = re.split(r"\[value\]", self.switch, flags=re.IGNORECASE)
+        check_length(len(entries) * len(self.switch) + len(value) * len(around))
+        return " ".join(entry.strip().join(around) for entry in entries if entry.strip())
+
+
+@dataclass(frozen=True, kw_only=True)
+class BuildRule:
+    name: str
+    patterns: tuple[str, ...]
+    command_line: str
+    properties: Mapping[str, RuleProperty]
+    """By lower-case name."""
+    place: Place
+
+    def applies_to(self, file_name: str) -> bool:
+        return any(fnmatch.fnmatchcase(file_name.lower(), pattern) for pattern in self.patterns)
+
+    def command(self, values: Mapping[str, Value]) -> tuple[Value, list[Remark]]:
+        """The command line for values by lower-case name, and what became of each value.
+
+        The command's history is what each property put in, so that a switch has a place.
+        """
+        self._check_choices(values)
+        with self.place.blamed():
+            line, parts = self._render({name: value.escaped for name, value in values.items()})
+        history, remarks = None, list[Remark]()
+        for name in dict.fromkeys([*values, *self.properties]):
+            part = parts.get(name, "").strip()
+            if name in values:
+                remarks += _remarks(values[name], part)
+            if part:
+                source = values.get(name) or self.properties[name]
+                history = Value(name=source.name, escaped=part, place=source.place, previous=history)
+        return Value(name="Command", escaped=line, place=self.place, previous=history), remarks
+
+    def _check_choices(self, values: Mapping[str, Value]) -> None:
+        for name, value in values.items():
+            if (known := self.properties.get(name)) and known.choices and value.text not in known.choices:
+                raise (value.place or self.place).error(
+                    f"{self.place.file.name} has no choice {value.text} for {known.name}",
+                    fix="Use the rules file that the project was made with.",
+                )
+
+    def _render(self, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
+        """The command line, and what each property put into it."""
+        parts: dict[str, str] = {}
+        filled: dict[tuple[str, str], str] = {}
+
+        def reference(raw: str, name: str, depth: int) -> str:
+            if name == "alloptions":
+                return " ".join(f"[{other}]" for other in self.properties)
+            if name == "inputs":
+                return '"$(InputPath)"'
+            known = self.properties.get(name)
+            value = values.get(name, known.default if known else "")
+            if known and not raw:
+                return known.switches(value if known.choices else fill(value, depth + 1))
+            return value
+
+        def fill(template: str, depth: int) -> str:
+            if depth > _MAX_DEPTH:
+                raise ValueError(f"the properties of the rule {self.name} refer to each other in a circle")
+            pieces = _REFERENCE.split(template)
+            for index in range(1, len(pieces), 3):
+                raw, name = key = pieces[index], pieces[index + 1].lower()
+                if key not in filled:
+                    filled[key] = parts[name] = fill(reference(raw, name, depth), depth + 1)
+                pieces[index : index + 2] = "", filled[key]
+            check_length(sum(map(len, pieces)))
+            return "".join(pieces)
+
+        return fill(self.command_line, 0), parts
+
+
+def _remarks(value: Value, part: str) -> Iterator[Remark]:
+    detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
+    for level in value.history():
+        if level.place:
+            yield Remark(
+                kind="applied" if part else "inactive", name=value.name, detail=detail, place=level.place
+            )
+
+
+def rules_of(project: Document) -> list[BuildRule]:
+    """The rules of all the files that a .vcproj names."""
+    found = (_find_file(project, element) for element in descendants(project.root, "ToolFile"))
+    documents = (read_document(path, "VisualStudioToolFile") for path in found)
+    return [
+        _rule(document, element)
+        for document in documents
+        for element in descendants(document.root, "CustomBuildRule")
+    ]
+
+
+def _find_file(project: Document, element: Element) -> Path:
+    """Where the project says, or else beside it: the toolkit's own copy is on the Windows machine."""
+    written = element.get("RelativePath", "")
+    for name in (written, PureWindowsPath(written).name):
+        if (path := paths.locate(name, project.path.parent)) and paths.is_file(path):
+            return path
+    raise project.place(element).error(
+        f"the rules file {written} is missing, and only it says what the project's numbers mean",
+        fix="Copy it beside the project.",
+    )
+
+
+def _rule(document: Document, element: Element) -> BuildRule:
+    properties = [
+        _property(document, child) for group in descendants(element, "Properties") for child in group
+    ]
+    return BuildRule(
+        name=element.get("Name", ""),
+        patterns=tuple(re.findall(r"[^;,\s]+", element.get("FileExtensions", "").lower())),
+        command_line=element.get("CommandLine", ""),
+        properties={known.name.lower(): known for known in properties},
+        place=document.place(element, "CommandLine"),
+    )
+
+
+def _property(document: Document, element: Element) -> RuleProperty:
+    is_enum = tag(element) == "EnumProperty"
+    choices = {
+        value.get("Value", "0"): value.get("Switch", "") for value in descendants(element, "EnumValue")
+    }
+    is_list = element.get("Delimited", "").lower() == "true"
+    return RuleProperty(
+        name=element.get("Name", ""),
+        is_boolean=tag(element) == "BooleanProperty",
+        switch=element.get("Switch", ""),
+        choices={"0": "", **choices} if is_enum else None,
+        default=element.get("DefaultValue", "0" if is_enum else ""),
+        delimiters=element.get("Delimiters", ";,") if is_list else "",
+        is_inheritable=element.get("Inheritable", "").lower() == "true",
+        place=document.place(element),
+    )

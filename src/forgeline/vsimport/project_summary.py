@@ -1,0 +1,65 @@
+"""The evaluated projects as plain data, before anything is translated."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from forgeline import nvcc
+from forgeline.vsimport.msbuild import Configuration, Project, paths
+from forgeline.vsimport.msbuild.command_lines import compiled, nvcc_arguments
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """One configuration. Paths are absolute; one that only a Windows machine has is left as written."""
+
+    kind: str
+    sources: list[str]
+    defines: list[str]
+    include_dirs: list[str]
+    libraries: list[str]
+    cuda_defines: list[str]
+    """Those for nvcc alone. Unless told otherwise, it also gets the host's."""
+    cuda_include_dirs: list[str]
+    references: list[str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProjectSummary:
+    name: str
+    kind: str
+    """Application, DynamicLibrary, StaticLibrary or Utility, in the first Release configuration."""
+    path: str
+    configurations: dict[str, Summary]
+
+
+def summarise(project: Project) -> ProjectSummary:
+    summaries = {name: _summary(configuration) for name, configuration in project.configurations.items()}
+    typical = min(summaries, key=lambda name: "release" not in name.lower())
+    return ProjectSummary(
+        name=project.name, kind=summaries[typical].kind, path=str(project.path), configurations=summaries
+    )
+
+
+def _summary(configuration: Configuration) -> Summary:
+    host, cuda = configuration.tool("ClCompile"), configuration.tool("CudaCompile")
+    folder, sources = configuration.folder, compiled(configuration)
+    flags = [flag for item in sources for flag in nvcc.parse(nvcc_arguments(item, folder) or [])]
+
+    def passed(name: str) -> list[str]:
+        return [flag.value for flag in flags if flag.name == name and flag.value]
+
+    return Summary(
+        kind=configuration.kind,
+        sources=[str(item.path or item.identity) for item in sources],
+        defines=list(host["PreprocessorDefinitions"].entries),
+        include_dirs=_folders(host["AdditionalIncludeDirectories"].entries, folder),
+        libraries=list(configuration.linker["AdditionalDependencies"].entries),
+        cuda_defines=list(dict.fromkeys([*cuda["Defines"].entries, *passed("define-macro")])),
+        cuda_include_dirs=_folders([*cuda["Include"].entries, *passed("include-path")], folder),
+        references=[str(item.path or item.identity) for item in configuration.built("ProjectReference")],
+    )
+
+
+def _folders(entries: Iterable[str], folder: Path) -> list[str]:
+    return list(dict.fromkeys(str(paths.locate(entry, folder) or entry) for entry in entries))

@@ -1,0 +1,161 @@
+"""Following the sources' #include lines as Windows would, to learn what Linux will stumble over."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from forgeline.errors import InputError
+from forgeline.util.files import read_text
+from forgeline.vsimport.cmake_model import File, Source
+from forgeline.vsimport.msbuild import Place
+from forgeline.vsimport.sources.preprocessor import Directive, directives
+
+# Windows projects bundle ports of these, which must not hide the real ones.
+POSIX_HEADERS = frozenset({"pthread.h", "unistd.h", "dirent.h", "stdint.h", "inttypes.h"})
+
+_INCLUDE = re.compile(r'"([^"]+)"|<([^>]+)>')
+_LIBRARY = re.compile(r'comment\s*\(\s*lib\s*,\s*"([^"]+)"\s*\)')
+_EXPORT = re.compile(r"_?_declspec\s*\(\s*dll(ex|im)port")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sighting:
+    text: str
+    place: Place
+    directive: Directive
+
+
+@dataclass
+class Scan:
+    """What one target's sources, and the headers that they reach, ask for."""
+
+    headers: dict[File, None] = field(default_factory=dict)
+    outside: list[Sighting] = field(default_factory=list)
+    """The includes that are not of the project, reached or not."""
+    misspelt: list[tuple[Sighting, File]] = field(default_factory=list)
+    """The includes that only Windows can follow, with the file that each means."""
+    libraries: list[Sighting] = field(default_factory=list)
+    exports: list[Sighting] = field(default_factory=list)
+    """The reached lines with __declspec(dllexport) or dllimport."""
+    search_too: dict[File, None] = field(default_factory=dict)
+    """Folders that the include path must gain, because generated headers are not where they were."""
+
+
+class Scanner:
+    """Reads each file and folder once, for all projects and configurations."""
+
+    def __init__(self) -> None:
+        self._directives: dict[Path, list[Directive]] = {}
+        self._listings: dict[str, dict[str, list[str]]] = {}
+        self._found: dict[tuple[Path, str], Path | None] = {}
+
+    def scan(
+        self, sources: Iterable[Source], generated: Mapping[str, Path], copied: Mapping[Path, Path]
+    ) -> Scan:
+        """`copied` gives, for each file that a step copies, the original."""
+        scan, seen = Scan(), set[File]()
+        for source in sources:
+            files = [
+                (option.kind, option.value) for option in source.options if isinstance(option.value, File)
+            ]
+            folders = [file.path for kind, file in files if kind != "forced-include"]
+            pending = [source.file, *(file for kind, file in files if kind == "forced-include")]
+            while pending:
+                if (file := pending.pop()) not in seen:
+                    seen.add(file)
+                    text_at = copied.get(file.path) if file.generated else file.path
+                    if text_at:
+                        search = _Search(self, generated, file, folders, source.file.path.parent)
+                        pending += self._read(text_at, search, scan)
+        return scan
+
+    def find(self, folder: Path, name: str) -> Path | None:
+        """The file that Windows would open."""
+        if (folder, name) not in self._found:
+            current: str | None = str(folder)
+            for part in re.split(r"[\\/]+", name):
+                current = current and self._step(current, part)
+            self._found[folder, name] = Path(current) if current and Path(current).is_file() else None
+        return self._found[folder, name]
+
+    def _step(self, folder: str, part: str) -> str | None:
+        if part in (".", ".."):
+            return os.path.normpath(f"{folder}/{part}")
+        if folder not in self._listings:
+            self._listings[folder] = {}
+            for entry in sorted(Path(folder).glob("*")):
+                self._listings[folder].setdefault(entry.name.lower(), []).append(entry.name)
+        names = self._listings[folder].get(part.lower())
+        return f"{folder}/{part if part in names else names[0]}" if names else None
+
+    def _read(self, path: Path, search: "_Search", scan: Scan) -> list[File]:
+        """Note what a file asks for, and return the project's headers that it includes."""
+        headers = []
+        for directive in self._directives_of(path):
+            place = Place(path, directive.line)
+            if directive.name == "include" and (include := _INCLUDE.match(directive.text)):
+                sighting = Sighting(text=include[1] or include[2], place=place, directive=directive)
+                headers += search.follow(sighting, scan, is_quoted=bool(include[1]))
+            elif directive.name == "pragma" and (library := _LIBRARY.match(directive.text)):
+                scan.libraries.append(Sighting(text=library[1], place=place, directive=directive))
+            elif directive.reached is not False and _EXPORT.search(directive.text):
+                scan.exports.append(Sighting(text=directive.text, place=place, directive=directive))
+        return headers
+
+    def _directives_of(self, path: Path) -> list[Directive]:
+        if path not in self._directives:
+            text = source_text(path)
+            wanted = (
+                d for d in directives(text) if d.name in ("include", "pragma") or _EXPORT.search(d.text)
+            )
+            self._directives[path] = [*wanted, *_exports_in_code(text)]
+        return self._directives[path]
+
+
+@dataclass(frozen=True)
+class _Search:
+    """Where the includes of one file are looked for."""
+
+    scanner: Scanner
+    generated: Mapping[str, Path]
+    includer: File
+    folders: list[Path]
+    source_folder: Path
+
+    def follow(self, sighting: Sighting, scan: Scan, *, is_quoted: bool) -> list[File]:
+        name, beside = sighting.text, self.includer.path.parent
+        # Unlike GCC, MSVC also looks beside the files that included this one.
+        folders = [beside, *self.folders, self.source_folder] if is_quoted else self.folders
+        is_posix = name in POSIX_HEADERS and not is_quoted
+        for folder in () if is_posix or sighting.directive.reached is False else folders:
+            spelt = Path(os.path.normpath(folder / name.replace("\\", "/")))
+            written = self.generated.get(str(spelt).lower())
+            if path := written or self.scanner.find(folder, name):
+                header = File(path, generated=bool(written))
+                scan.headers[header] = None
+                if path != spelt or "\\" in name or (folder != beside and folder not in self.folders):
+                    scan.misspelt.append((sighting, header))
+                elif header.generated or (self.includer.generated and folder == beside):
+                    scan.search_too[File(folder, generated=header.generated)] = None
+                return [header]
+        scan.outside.append(sighting)
+        return []
+
+
+def source_text(path: Path) -> str:
+    """A source that we cannot read is the compiler's to judge."""
+    try:
+        return read_text(path)
+    except InputError:
+        return ""
+
+
+def _exports_in_code(text: str) -> list[Directive]:
+    """The first declaration that spells __declspec out, rather than through a macro."""
+    marked = (
+        re.sub(r"(?m)^(?![ \t]*(?:#|//|/?\*))(?=.*_declspec)", "#code ", text) if "_declspec" in text else ""
+    )
+    found = (d for d in directives(marked) if d.name == "code" and d.reached is not False)
+    return [replace(directive, condition="") for directive in found if _EXPORT.search(directive.text)][:1]

@@ -1,0 +1,32 @@
+"""The source files that Visual Studio's wizards add, which mean nothing on Linux."""
+
+import re
+from pathlib import Path
+
+from forgeline.vsimport.sources.includes import source_text
+from forgeline.vsimport.sources.preprocessor import without_comments
+
+
+def is_all_of(path: Path) -> bool:
+    """Whether the file only makes the precompiled header, or only defines DllMain."""
+    if path.stem.lower() not in ("dllmain", "stdafx", "pch") or not path.is_file():
+        return False
+    code = _code(path)
+    return not code.strip() or (has_dll_main(path) and _count_declarations(code) == 1)
+
+
+def has_dll_main(path: Path) -> bool:
+    return path.stem.lower() == "dllmain" and "DllMain" in _code(path)
+
+
+def _code(path: Path) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", without_comments(source_text(path)))
+
+
+def _count_declarations(code: str) -> int:
+    """Those outside all braces: each ends in a semicolon or a closing brace."""
+    depth = count = 0
+    for mark in re.findall(r"\}\s*;|[{};]", code):
+        depth += {"{": 1, "}": -1, ";": 0}[mark[0]]
+        count += depth == 0
+    return count

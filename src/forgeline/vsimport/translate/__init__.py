@@ -1,0 +1,1 @@
+"""Translate evaluated Visual Studio projects to CMake targets, and record each setting's outcome."""

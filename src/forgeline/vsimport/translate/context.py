@@ -1,0 +1,50 @@
+"""What the translation of one project, in one configuration, needs to know."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from forgeline.cuda import Toolkit
+from forgeline.scaffold.libraries import Library
+from forgeline.vsimport.cmake_model import File, Slot
+from forgeline.vsimport.msbuild import Configuration, paths
+from forgeline.vsimport.outcomes import Ledger, Subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    configuration: Configuration
+    slot: Slot
+    ledger: Ledger
+    package: str
+    toolkits: tuple[Toolkit, ...]
+    excluded: frozenset[str]
+    """The names of the libraries after --without."""
+    generated: Mapping[str, Path]
+    """What the build steps of all projects write, by lower-case path."""
+    libraries: dict[Library, None] = field(default_factory=dict)
+    """Those that the project has been seen to use so far."""
+
+    def locate(self, text: str) -> Path | None:
+        """A path of the user's tree. `/include`, which is what `$(Unset)/include` leaves, is not one."""
+        folder = self.configuration.folder
+        path = paths.locate(text, folder)
+        return path if path and os.path.commonpath([path, folder]) != folder.anchor else None
+
+    def file(self, path: Path | None) -> File | None:
+        """The file, if it exists or a build step writes it."""
+        if written := self.generated.get(str(path).lower()):
+            return File(written, generated=True)
+        return File(path) if path and paths.is_file(path) and self.locate(str(path)) else None
+
+    def use(self, library: Library, subject: Subject) -> None:
+        if library.name in self.excluded:
+            subject.dropped(f"--without {library.name}")
+        elif library.axis == "cuda" and not self.slot.cuda:
+            subject.dropped("the CPU build uses no CUDA library")
+        else:
+            self.libraries[library] = None
+            packages = ", ".join(dict.fromkeys(spec.split()[0] for spec in library.host))
+            origin = packages or (f"the variant's {library.axis.upper()}" if library.axis else "the compiler")
+            subject.translated(f"{' '.join(library.targets) or library.name}, from {origin}")

@@ -1,0 +1,52 @@
+"""The table of Visual Studio's settings, settings.toml."""
+
+import tomllib
+from collections.abc import Iterator, Mapping
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+from forgeline.vsimport.msbuild import Settings
+from forgeline.vsimport.outcomes import Ledger, Subject
+
+_NO_SWITCH = ("", "false", "default", "notset", "inheritfromhost", "inheritfromproject")
+
+
+def switches(tool: str, settings: Settings, ledger: Ledger) -> Iterator[tuple[Subject, list[str]]]:
+    """The settings of a tool that amount to switches, each with its words."""
+    for name, written in _table()["switches"][tool].items():
+        value, choices = settings[name], _lower(written)
+        subject, choice = ledger.of(value), value.text.lower()
+        switch = choices.get(choice, "" if choice in _NO_SWITCH else choices.get("*"))
+        if switch is None:
+            subject.needs_person("this choice is not known")
+        elif switch:
+            yield subject, [word.replace("{}", value.text) for word in switch.split()]
+        else:
+            subject.translated("needs no option")
+
+
+def reason_to_drop(setting: str) -> str | None:
+    return _reasons("dropped").get(setting.lower())
+
+
+def reason_to_drop_tool(tool: str) -> str | None:
+    return _reasons("dropped_tools").get(tool.lower())
+
+
+def reason_to_ask(setting: str) -> str | None:
+    return _lower(_table()["needs_person"]).get(setting.lower())
+
+
+@cache
+def _table() -> dict[str, Any]:
+    return tomllib.loads(files(__package__).joinpath("settings_table.toml").read_text(encoding="utf-8"))
+
+
+@cache
+def _reasons(section: str) -> dict[str, str]:
+    return {name.lower(): reason for reason, names in _table()[section].items() for name in names.split()}
+
+
+def _lower(table: Mapping[str, str]) -> dict[str, str]:
+    return {key.lower(): value for key, value in table.items()}

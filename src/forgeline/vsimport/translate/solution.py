@@ -1,0 +1,133 @@
+"""From the projects of one configuration to all that CMake builds for it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from forgeline.cuda import Toolkit
+from forgeline.scaffold.libraries import Library
+from forgeline.vsimport.cmake_model import Copy, File, Plan, Slot, Target
+from forgeline.vsimport.msbuild import Item, Project, Workspace
+from forgeline.vsimport.outcomes import Ledger
+from forgeline.vsimport.sources.includes import Scanner
+from forgeline.vsimport.translate import source_repairs
+from forgeline.vsimport.translate.build_steps import translate_steps
+from forgeline.vsimport.translate.configurations import Build, Candidate
+from forgeline.vsimport.translate.context import Context
+from forgeline.vsimport.translate.link_settings import Links
+from forgeline.vsimport.translate.targets import KINDS, source_files, translate_target
+
+# CMake's own targets, ours, and the libraries that we link by a plain name.
+_RESERVED = (
+    "all clean help install test package edit_cache rebuild_cache generated_sources m dl debug optimized"
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Planner:
+    workspace: Workspace
+    ledger: Ledger
+    package: str
+    toolkits: tuple[Toolkit, ...]
+    added: tuple[Library, ...]
+    excluded: frozenset[str]
+    names: Mapping[Path, str]
+    """Each project's CMake target."""
+    scanner: Scanner = field(default_factory=Scanner)
+
+    def plan(self, slot: Slot, candidate: Candidate) -> Plan:
+        generated: dict[str, Path] = {}
+        contexts = {build: self._context(build, slot, generated) for build in candidate.builds}
+        steps = {build: translate_steps(context) for build, context in contexts.items()}
+        generating = {step.outputs: step for found in steps.values() for step in found.generating}.values()
+        generated |= {str(output).lower(): output for step in generating for output in step.outputs}
+        copied = {step.destination: step.source for step in generating if isinstance(step, Copy)}
+
+        files = {build: found for build, context in contexts.items() if (found := self._files(context))}
+        siblings = {build.project.path: build for build in files if build.library_stems}
+        targets, vendors = [], set[str]()
+        for build, found in files.items():
+            links = Links(contexts[build], build, siblings)
+            links.read(self.workspace)
+            target, scan = translate_target(links, found, self.names, self.scanner, copied)
+            targets.append(replace(target, installed={**target.installed, **steps[build].installed}))
+            vendors |= source_repairs.blas_vendors(scan)
+        return Plan(
+            configuration=candidate.name,
+            steps=tuple(generating),
+            targets=tuple(_reconciled(targets)),
+            blas_headers=frozenset(vendors),
+        )
+
+    def _context(self, build: Build, slot: Slot, generated: Mapping[str, Path]) -> Context:
+        return Context(
+            configuration=build.configuration,
+            slot=slot,
+            ledger=self.ledger,
+            package=self.package,
+            toolkits=self.toolkits,
+            excluded=self.excluded,
+            generated=generated,
+            libraries={library: None for library in self.added if slot.cuda or library.axis != "cuda"},
+        )
+
+    def _files(self, context: Context) -> list[tuple[Item, File]]:
+        """What a project compiles. Nothing, if it is to have no target."""
+        configuration = context.configuration
+        subject = self.ledger.of(configuration.properties["ConfigurationType"])
+        subject = replace(subject, place=subject.place or configuration.place)
+        kind = KINDS.get(configuration.kind.lower())
+        files = source_files(context) if kind else []
+        if files:
+            subject.translated("an executable" if kind == "executable" else f"a {kind} library")
+        elif configuration.kind.lower() in ("utility", "none"):
+            subject.translated("no target; only its build steps count")
+        else:
+            subject.needs_person("the project compiles nothing that CMake could, so it has no target")
+        return files
+
+
+def target_names(projects: Iterable[Project]) -> dict[Path, str]:
+    names: dict[Path, str] = {}
+    for project in projects:
+        if project.path not in names:
+            plain = unicodedata.normalize("NFKD", project.name).encode("ascii", "ignore").decode()
+            name = re.sub(r"[^\w.+-]+", "_", plain).strip("-.") or "project"
+            taken = {*_RESERVED.split(), *names.values()}
+            names[project.path] = _unique(name, taken)
+    return names
+
+
+def _unique(name: str, taken: set[str]) -> str:
+    numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
+    return name if name not in taken else next(other for other in numbered if other not in taken)
+
+
+def _reconciled(targets: list[Target]) -> Iterable[Target]:
+    """Settle what only the whole set of targets can tell."""
+    linked = {name for target in targets for name in target.links}
+    binaries: set[str] = set()
+    for target in targets:
+        if target.name in linked:  # Its user links the device code; doing so twice defines symbols twice.
+            kept = {
+                key: value for key, value in target.properties.items() if key != "CUDA_RESOLVE_DEVICE_SYMBOLS"
+            }
+            target = replace(target, properties=kept)
+        if relocatable := _relocatable_archives(target, targets):
+            archs = {arch for other in (target, *relocatable) for arch in other.archs}
+            target = replace(target, archs=tuple(sorted(archs)), links_device_code=True)
+        if target.binary in binaries:  # On Windows they were in different folders.
+            target = replace(target, output_name=f"{target.output_name}-{target.name}")
+        binaries.add(target.binary)
+        yield target
+
+
+def _relocatable_archives(target: Target, targets: list[Target]) -> list[Target]:
+    """The static libraries with relocatable device code that end up in a target, however indirectly."""
+    archives = {other.name: other for other in targets if other.kind == "static"}
+    reached = [target]
+    for user in reached:
+        reached += [archives.pop(name) for name in user.links if name in archives]
+    return [other for other in reached[1:] if "CUDA_SEPARABLE_COMPILATION" in other.properties]
