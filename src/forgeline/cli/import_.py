@@ -18,10 +18,10 @@ from forgeline.util.files import shown
 
 if TYPE_CHECKING:
     from forgeline.scaffold import RecipeFormat
-    from forgeline.vsimport import Imported, ProjectSummary
+    from forgeline.vsimport import ImportResult, ProjectSummary
 
 
-def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _parse_properties(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     properties = {}
     for value in values:
         if not (match := re.fullmatch(r":?([A-Za-z_][\w-]*)=(.*)", value, re.DOTALL)):
@@ -41,7 +41,7 @@ def _properties(ctx: click.Context, param: click.Parameter, values: tuple[str, .
     "--property",
     "properties",
     multiple=True,
-    callback=_properties,
+    callback=_parse_properties,
     metavar="NAME=VALUE",
     help="Set an MSBuild property.",
 )
@@ -74,29 +74,29 @@ def command(
     inspect: bool,
     recipe_format: RecipeFormat,
     force: bool,
-    **chosen: Any,
+    **options: Any,
 ) -> Report:
     """Write CMake and a feedstock from a Visual Studio project.
 
     PROJECT is a .sln, a .vcxproj or a .vcproj file.
     """
-    from forgeline.vsimport import Choices, import_project, inspect_project
+    from forgeline.vsimport import ImportOptions, import_project, inspect_project
 
     if inspect:
-        return _inspected(inspect_project(project, Choices(**chosen)))
+        return _inspection_report(inspect_project(project, ImportOptions(**options)))
     if output_dir is None:
         raise click.UsageError("Say where to write with -o DIR, or pass --inspect.")
     imported = import_project(
         project,
         output_dir,
-        Choices(**chosen),
+        ImportOptions(**options),
         recipe_format=recipe_format,
         force=force,
     )
-    return _imported(imported, output_dir)
+    return _import_report(imported, output_dir)
 
 
-def _inspected(projects: list[ProjectSummary]) -> Report:
+def _inspection_report(projects: list[ProjectSummary]) -> Report:
     sections = [
         Paragraph(
             title=f"{project.name}, {name}: {summary.kind}",
@@ -113,9 +113,9 @@ def _inspected(projects: list[ProjectSummary]) -> Report:
     return Report(title="forgeline import", data={"projects": list(map(asdict, projects))}, sections=sections)
 
 
-def _imported(imported: Imported, output_dir: Path) -> Report:
+def _import_report(imported: ImportResult, output_dir: Path) -> Report:
     from forgeline.scaffold.axes import Axes
-    from forgeline.vsimport import REPORT
+    from forgeline.vsimport import REPORT_FILE
 
     feedstock, axes = imported.feedstock, Axes.of(imported.feedstock)
     libraries = sorted({library.name for part in feedstock.parts for library in part.libraries})
@@ -134,8 +134,8 @@ def _imported(imported: Imported, output_dir: Path) -> Report:
     ]
     settings = [
         {
-            "file": shown(entry.place.file),
-            "line": entry.place.line,
+            "file": shown(entry.location.file),
+            "line": entry.location.line,
             **{key: getattr(entry, key) for key in ("setting", "value", "outcome", "detail")},
         }
         for entry in imported.settings
@@ -156,5 +156,5 @@ def _imported(imported: Imported, output_dir: Path) -> Report:
         ],
         findings=imported.findings,
         findings_first=True,
-        summary=f"Next: read {output_dir / REPORT}, then forgeline build {shlex.quote(str(output_dir))}",
+        summary=f"Next: read {output_dir / REPORT_FILE}, then forgeline build {shlex.quote(str(output_dir))}",
     )

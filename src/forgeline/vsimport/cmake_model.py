@@ -8,13 +8,13 @@ from typing import Literal
 from forgeline.cuda import Arch
 from forgeline.scaffold.libraries import Library
 
-Language = Literal["C", "CXX", "CUDA"]
-Kind = Literal["executable", "shared", "static"]
+CMakeLanguage = Literal["C", "CXX", "CUDA"]
+TargetKind = Literal["executable", "shared", "static"]
 BuildType = Literal["Release", "Debug", "ReleaseNoOpt"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Slot:
+class BuildMode:
     """One way to configure the CMake project. One Visual Studio configuration fills it."""
 
     cuda: bool
@@ -22,7 +22,7 @@ class Slot:
 
 
 @dataclass(frozen=True, order=True)
-class File:
+class TreePath:
     """A file or folder by its place in the user's tree."""
 
     path: Path
@@ -31,27 +31,27 @@ class File:
 
 
 @dataclass(frozen=True)
-class Option:
+class CompileOption:
     """One thing that a compiler is told."""
 
     kind: Literal["define", "include", "late-include", "forced-include", "flag"]
-    value: str | File
+    value: str | TreePath
     guard: str = ""
     """A condition for a generator expression, where it holds for some variants only."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
-    file: File
-    language: Language
-    options: tuple[Option, ...]
+class CMakeSource:
+    file: TreePath
+    language: CMakeLanguage
+    options: tuple[CompileOption, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Module:
+class GpuModule:
     """GPU code that is not linked but loaded while the program runs."""
 
-    source: Source
+    source: CMakeSource
     format: str
     """ptx, cubin, fatbin or optix-ir."""
     archs: tuple[Arch, ...]
@@ -59,13 +59,13 @@ class Module:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class CMakeTarget:
     name: str
     project: Path
-    kind: Kind
+    kind: TargetKind
     output_name: str
-    sources: tuple[Source, ...]
-    modules: tuple[Module, ...]
+    sources: tuple[CMakeSource, ...]
+    modules: tuple[GpuModule, ...]
     archs: tuple[Arch, ...]
     """As the project asks for them, before they are fitted to a toolkit."""
     features: tuple[str, ...]
@@ -74,10 +74,10 @@ class Target:
     """Other targets of the import, and the system's libraries."""
     libraries: tuple[Library, ...]
     link_options: tuple[str, ...]
-    forwarded: Mapping[str, File]
+    shim_headers: Mapping[str, TreePath]
     """The header meant by each #include that only Windows can follow."""
     needs_declspec: bool
-    installed: Mapping[str, File]
+    installed: Mapping[str, TreePath]
     """Headers and data, by their path below the prefix."""
     folders: frozenset[Path]
     """The folders of the headers that it reads."""
@@ -95,7 +95,7 @@ class Target:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Protoc:
+class ProtocStep:
     proto: Path
     proto_paths: tuple[Path, ...]
     out: Path
@@ -108,7 +108,7 @@ class Protoc:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Copy:
+class CopyStep:
     source: Path
     destination: Path
 
@@ -118,12 +118,12 @@ class Copy:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class CMakePlan:
     """All that is built in one slot."""
 
     configuration: str
-    steps: tuple[Protoc | Copy, ...]
-    targets: tuple[Target, ...]
+    steps: tuple[ProtocStep | CopyStep, ...]
+    targets: tuple[CMakeTarget, ...]
     blas_headers: frozenset[str] = frozenset()
     """The BLAS vendors whose own headers the sources cannot do without."""
 
@@ -133,4 +133,4 @@ class Plan:
 
     @property
     def runs_protoc(self) -> bool:
-        return any(isinstance(step, Protoc) for step in self.steps)
+        return any(isinstance(step, ProtocStep) for step in self.steps)

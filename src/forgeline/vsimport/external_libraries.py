@@ -42,7 +42,7 @@ _HEADERS = {
 _COMPILED_BOOST = "chrono filesystem iostreams locale log program_options regex serialization thread timer"
 
 
-def named(names: Iterable[str]) -> tuple[Library, ...]:
+def by_names(names: Iterable[str]) -> tuple[Library, ...]:
     """The libraries that a user names after --with or --without."""
     found = {name: _by_name(name) or by_location_property(name) for name in names}
     if unknown := [name for name, library in found.items() if library is None]:
@@ -72,15 +72,15 @@ def by_folder(text: str) -> Library | None:
 def by_file(name: str) -> Library | None:
     """The library of a `.lib` file."""
     library = by_windows_lib(name)
-    return _with_boost_part(library, name) if library else None
+    return _with_boost_component(library, name) if library else None
 
 
 def by_header(name: str) -> Library | None:
     found = next((library for pattern, library in _HEADERS.items() if re.fullmatch(pattern, name)), None)
-    return _with_boost_part(libraries()[found], name) if found else None
+    return _with_boost_component(libraries()[found], name) if found else None
 
 
-def is_visual_studios(folder: str) -> bool:
+def is_visual_studio_folder(folder: str) -> bool:
     return _VISUAL_STUDIO.match(folder) is not None
 
 
@@ -97,7 +97,7 @@ def _by_name(name: str) -> Library | None:
     return library if library and (library.targets or library.properties) else None
 
 
-def _with_boost_part(library: Library, name: str) -> Library:
+def _with_boost_component(library: Library, name: str) -> Library:
     part = re.search(rf"boost[_/]({_COMPILED_BOOST.replace(' ', '|')})\b", name.lower())
     if library.name != "boost" or not part:
         return library

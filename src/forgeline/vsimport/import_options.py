@@ -10,7 +10,7 @@ from forgeline.vsimport import external_libraries
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choices:
+class ImportOptions:
     """What a user may decide. What is left empty is taken from the project."""
 
     properties: Mapping[str, str] = field(default_factory=dict)
@@ -26,9 +26,9 @@ class Choices:
     @property
     def excluded(self) -> frozenset[str]:
         """The names of the libraries to leave out. To refuse one BLAS vendor is to choose the other."""
-        refused = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
-        names = {library.name for library in external_libraries.named(refused)}
-        if both := names & {library.name for library in external_libraries.named(self.with_libraries)}:
+        without = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
+        names = {library.name for library in external_libraries.by_names(without)}
+        if both := names & {library.name for library in external_libraries.by_names(self.with_libraries)}:
             raise InputError(
                 f"{min(both)} is asked for both --with and --without", fix="Drop one of the two."
             )
@@ -42,8 +42,8 @@ class Choices:
     def blas_vendors(self) -> tuple[str, ...]:
         """Empty if the choice is left to the sources."""
         asked = [name for name in self.with_libraries if name.lower() in DEFAULT_BLAS]
-        left = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
-        return blas_axis(self.blas or asked or (left if len(left) == 1 else ()))
+        remaining = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
+        return blas_axis(self.blas or asked or (remaining if len(remaining) == 1 else ()))
 
     @property
     def preferred(self) -> list[str]:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline import nvcc
-from forgeline.vsimport.msbuild import Configuration, Project, paths
-from forgeline.vsimport.msbuild.command_lines import compiled, nvcc_arguments
+from forgeline.vsimport.msbuild import VsConfiguration, VsProject, paths
+from forgeline.vsimport.msbuild.command_lines import compiled_items, nvcc_arguments
 
 
 @dataclass(frozen=True, kw_only=True)
-class Summary:
+class ConfigurationSummary:
     """One configuration. Paths are absolute; one that only a Windows machine has is left as written."""
 
     kind: str
@@ -30,36 +30,41 @@ class ProjectSummary:
     kind: str
     """Application, DynamicLibrary, StaticLibrary or Utility, in the first Release configuration."""
     path: str
-    configurations: dict[str, Summary]
+    configurations: dict[str, ConfigurationSummary]
 
 
-def summarise(project: Project) -> ProjectSummary:
-    summaries = {name: _summary(configuration) for name, configuration in project.configurations.items()}
+def summarize_project(project: VsProject) -> ProjectSummary:
+    summaries = {
+        name: _summarize_configuration(configuration)
+        for name, configuration in project.configurations.items()
+    }
     typical = min(summaries, key=lambda name: "release" not in name.lower())
     return ProjectSummary(
         name=project.name, kind=summaries[typical].kind, path=str(project.path), configurations=summaries
     )
 
 
-def _summary(configuration: Configuration) -> Summary:
+def _summarize_configuration(configuration: VsConfiguration) -> ConfigurationSummary:
     host, cuda = configuration.tool("ClCompile"), configuration.tool("CudaCompile")
-    folder, sources = configuration.folder, compiled(configuration)
+    folder, sources = configuration.folder, compiled_items(configuration)
     flags = [flag for item in sources for flag in nvcc.parse(nvcc_arguments(item, folder) or [])]
 
-    def passed(name: str) -> list[str]:
+    def nvcc_values(name: str) -> list[str]:
         return [flag.value for flag in flags if flag.name == name and flag.value]
 
-    return Summary(
+    return ConfigurationSummary(
         kind=configuration.kind,
         sources=[str(item.path or item.identity) for item in sources],
         defines=list(host["PreprocessorDefinitions"].entries),
-        include_dirs=_folders(host["AdditionalIncludeDirectories"].entries, folder),
+        include_dirs=_resolve_folders(host["AdditionalIncludeDirectories"].entries, folder),
         libraries=list(configuration.linker["AdditionalDependencies"].entries),
-        cuda_defines=list(dict.fromkeys([*cuda["Defines"].entries, *passed("define-macro")])),
-        cuda_include_dirs=_folders([*cuda["Include"].entries, *passed("include-path")], folder),
-        references=[str(item.path or item.identity) for item in configuration.built("ProjectReference")],
+        cuda_defines=list(dict.fromkeys([*cuda["Defines"].entries, *nvcc_values("define-macro")])),
+        cuda_include_dirs=_resolve_folders([*cuda["Include"].entries, *nvcc_values("include-path")], folder),
+        references=[
+            str(item.path or item.identity) for item in configuration.built_items("ProjectReference")
+        ],
     )
 
 
-def _folders(entries: Iterable[str], folder: Path) -> list[str]:
+def _resolve_folders(entries: Iterable[str], folder: Path) -> list[str]:
     return list(dict.fromkeys(str(paths.locate(entry, folder) or entry) for entry in entries))

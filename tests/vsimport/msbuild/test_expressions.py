@@ -8,22 +8,24 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from forgeline.vsimport.msbuild.command_lines import split_command
-from forgeline.vsimport.msbuild.conditions import holds
+from forgeline.vsimport.msbuild.conditions import evaluate_condition
 from forgeline.vsimport.msbuild.escaping import escape, split_list, unescape
-from forgeline.vsimport.msbuild.expressions import Scope, expand
+from forgeline.vsimport.msbuild.expressions import ExpressionScope, expand
 from support.msbuild_cases import CONDITIONS, EXPRESSIONS, KNOWN
 
 
 def expanded(text, **more):
     values = KNOWN | more
-    scope = Scope(
+    scope = ExpressionScope(
         project_folder=Path("/p"), file_folder=Path("/p"), property=lambda n: values.get(n.lower(), "")
     )
     return expand(text, scope)
 
 
 def truth(condition, **more):
-    return holds(condition, expand=lambda text: expanded(text, **more), exists=lambda path: path == "here")
+    return evaluate_condition(
+        condition, expand=lambda text: expanded(text, **more), exists=lambda path: path == "here"
+    )
 
 
 def seeded(test):

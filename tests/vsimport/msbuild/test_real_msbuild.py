@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape, quoteattr
 
 import pytest
 
-from forgeline.vsimport.msbuild import Environment, Workspace
+from forgeline.vsimport.msbuild import MSBuildEnvironment, VsWorkspace
 from support.msbuild_cases import CONDITIONS, EXPRESSIONS, KNOWN
 from support.visual_studio import properties
 
@@ -46,7 +46,11 @@ def test_msbuild_agrees(conda_prefix, write):
     )
     assert done.returncode == 0, done.stdout + done.stderr
     theirs = json.loads(done.stdout)
-    ours = Workspace(root / "p.vcxproj", Environment()).named_projects[0].configurations["Release|x64"]
+    ours = (
+        VsWorkspace(root / "p.vcxproj", MSBuildEnvironment())
+        .requested_projects[0]
+        .configurations["Release|x64"]
+    )
 
     assert theirs["Properties"] == expected
     assert {name: ours.properties[name].text for name in expected} == expected

@@ -1,7 +1,7 @@
 import pytest
 
 from forgeline.errors import InputError
-from forgeline.vsimport.msbuild import Environment, Workspace
+from forgeline.vsimport.msbuild import MSBuildEnvironment, VsWorkspace
 from forgeline.vsimport.msbuild.command_lines import split_command
 from support.visual_studio import PROJECTS
 
@@ -13,7 +13,11 @@ RULES = (PROJECTS / "antique/nvcc.rules").read_text()
 def evaluate(write):
     def call(project=PROJECT, rules=RULES, **files):
         root = write({"a.vcproj": project, "nvcc.rules": rules, **files})
-        return Workspace(root / "a.vcproj", Environment()).named_projects[0].configurations["Release|x64"]
+        return (
+            VsWorkspace(root / "a.vcproj", MSBuildEnvironment())
+            .requested_projects[0]
+            .configurations["Release|x64"]
+        )
 
     return call
 
@@ -48,7 +52,7 @@ def test_settings_get_msbuilds_names_and_their_own_lines(evaluate):
     found = evaluate()
     optimization = found.tool("ClCompile")["Optimization"]
     assert (found.kind, optimization.text) == ("Application", "MaxSpeed")
-    assert "Optimization=" in PROJECT.split("\n")[optimization.place.line - 1]
+    assert "Optimization=" in PROJECT.split("\n")[optimization.location.line - 1]
     assert found.linker["AdditionalDependencies"].entries == ("cudart.lib", "user32.lib")
     assert found.properties["TargetName"].text == "antique64"
 

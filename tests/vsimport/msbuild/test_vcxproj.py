@@ -1,7 +1,7 @@
 import pytest
 
 from forgeline.errors import InputError
-from forgeline.vsimport.msbuild import Environment, Workspace
+from forgeline.vsimport.msbuild import MSBuildEnvironment, VsWorkspace
 from support.visual_studio import PROJECTS, items, properties, tool, vcxproj
 
 
@@ -9,7 +9,9 @@ from support.visual_studio import PROJECTS, items, properties, tool, vcxproj
 def evaluate(write):
     def call(body, files=None, **environment):
         root = write({"app/app.vcxproj": vcxproj(body), **(files or {})})
-        [project] = Workspace(root / "app/app.vcxproj", Environment(**environment)).named_projects
+        [project] = VsWorkspace(
+            root / "app/app.vcxproj", MSBuildEnvironment(**environment)
+        ).requested_projects
         return project.configurations["Release|x64"]
 
     return call
@@ -52,7 +54,7 @@ def test_metadata_inherits_and_each_entry_keeps_its_line(evaluate):
     )
     a, b = (item.metadata for item in found.sources)
     assert (defines(a), defines(b), b["ObjectFileName"].text) == (["B", "A", "C"], ["D"], "b.o")
-    assert [a["PreprocessorDefinitions"].origin(name).place.line for name in "ABC"] == [2, 3, 4]
+    assert [a["PreprocessorDefinitions"].origin(name).location.line for name in "ABC"] == [2, 3, 4]
 
 
 def test_choose_takes_the_first_true_branch_only(evaluate):
@@ -98,8 +100,8 @@ def test_an_installed_library_exists_but_a_default_of_the_project_wins(evaluate)
 
 
 def test_a_lone_project_gets_the_folder_of_its_solution():
-    workspace = Workspace(PROJECTS / "ripple/tool/tool.vcxproj", Environment())
-    settings = workspace.named_projects[0].configurations["Release_CpuOnly|x64"].tool("ClCompile")
+    workspace = VsWorkspace(PROJECTS / "ripple/tool/tool.vcxproj", MSBuildEnvironment())
+    settings = workspace.requested_projects[0].configurations["Release_CpuOnly|x64"].tool("ClCompile")
     assert defines(settings) == ["NDEBUG", "CPUONLY", "WIN32", 'RIPPLE_VERSION="1.4"']
 
 
@@ -110,9 +112,9 @@ def test_files_as_windows_saves_them(write, encoding):
     root = write(
         {"a;b (x86)/p.vcxproj": text.replace("\n", "\r\n").encode(encoding), "a;b (x86)/mes données/é.c": ""}
     )
-    [project] = Workspace(root / "a;b (x86)/p.vcxproj", Environment()).named_projects
+    [project] = VsWorkspace(root / "a;b (x86)/p.vcxproj", MSBuildEnvironment()).requested_projects
     [source] = project.configurations["Release|x64"].sources
-    assert (source.path, source.place.line) == (root / "a;b (x86)/mes données/é.c", 3)
+    assert (source.path, source.location.line) == (root / "a;b (x86)/mes données/é.c", 3)
 
 
 ENTITIES = (
@@ -126,7 +128,7 @@ WIDE = (
 
 
 @pytest.mark.parametrize(
-    ("body", "other", "cause", "place"),
+    ("body", "other", "cause", "location"),
     [
         ("\n<PropertyGroup><A></B></PropertyGroup>", "", "not well-formed", ("app.vcxproj", 3)),
         (
@@ -150,7 +152,7 @@ WIDE = (
     ],
     ids=["xml", "cycle", "entities", "root", "missing", "condition", "doubling", "many-values", "many-items"],
 )
-def test_bad_input_is_an_error_with_file_and_line(evaluate, body, other, cause, place):
+def test_bad_input_is_an_error_with_file_and_line(evaluate, body, other, cause, location):
     with pytest.raises(InputError, match=cause) as raised:
         evaluate(body, {"app/b.props": other})
-    assert (raised.value.file.rpartition("/")[2], raised.value.line) == place
+    assert (raised.value.file.rpartition("/")[2], raised.value.line) == location

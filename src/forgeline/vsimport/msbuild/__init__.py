@@ -1,27 +1,27 @@
 """Reading Visual Studio's files and evaluating them as MSBuild does. Nothing in them is ever run."""
 
 from forgeline.vsimport.msbuild.model import (
-    Configuration,
-    Environment,
-    Item,
-    Place,
-    Project,
-    Remark,
-    Settings,
-    Task,
-    Value,
+    EvaluationNote,
+    ExecTask,
+    FileLine,
+    MSBuildEnvironment,
+    VsConfiguration,
+    VsItem,
+    VsProject,
+    VsSettings,
+    VsValue,
 )
-from forgeline.vsimport.msbuild.workspace import Workspace
+from forgeline.vsimport.msbuild.workspace import VsWorkspace
 
 __all__ = [
-    "Configuration",
-    "Environment",
-    "Item",
-    "Place",
-    "Project",
-    "Remark",
-    "Settings",
-    "Task",
-    "Value",
-    "Workspace",
+    "EvaluationNote",
+    "ExecTask",
+    "FileLine",
+    "MSBuildEnvironment",
+    "VsConfiguration",
+    "VsItem",
+    "VsProject",
+    "VsSettings",
+    "VsValue",
+    "VsWorkspace",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
-from forgeline.vsimport.msbuild.model import Configuration, Item
+from forgeline.vsimport.msbuild.model import VsConfiguration, VsItem
 
 _WORD = re.compile(r'(?:\\"[^"]*\\"|"(?:\\"(?=\S)[^"]*\\"|[^"])*"?|[^\s"])+')
 _WRAPPER = re.compile(
@@ -13,11 +13,11 @@ _WRAPPER = re.compile(
     re.IGNORECASE,
 )
 _COMPARISON = re.compile(r'\s*if\s+(/i\s+)?(not\s+)?"([^"%]*)"\s*==\s*"([^"%]*)"\s*', re.IGNORECASE)
-_TO_NOWHERE = re.compile(r"\s[12]?>\s*(nul\b|&1)", re.IGNORECASE)
+_DISCARD_OUTPUT = re.compile(r"\s[12]?>\s*(nul\b|&1)", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command:
+class ScriptCommand:
     text: str
     program: str
     """In lower case, without folder or `.exe`."""
@@ -36,19 +36,19 @@ def split_command(line: str, folder: Path) -> list[str]:
     """
     for parent in (folder, *folder.parents):
         line = line.replace(str(parent), str(parent).replace(" ", "\0"))
-    return [_unquoted(word).replace("\0", " ") for word in _WORD.findall(line)]
+    return [_unquote(word).replace("\0", " ") for word in _WORD.findall(line)]
 
 
-def _unquoted(word: str) -> str:
+def _unquote(word: str) -> str:
     pieces = word.split('\\"')
     if len(pieces) % 2 == 0:  # Escaped quotes come in pairs, so the last one closes the word.
         pieces[-2:] = ["\\".join(pieces[-2:])]
     return '"'.join(piece.replace('"', "") for piece in pieces)
 
 
-def commands(script: str, folder: Path) -> Iterator[Command]:
+def parse_script(script: str, folder: Path) -> Iterator[ScriptCommand]:
     for text in filter(None, map(str.strip, re.split(r"[\r\n]|&&", script))):
-        bare = _TO_NOWHERE.sub("", text)
+        bare = _DISCARD_OUTPUT.sub("", text)
         if test := _COMPARISON.match(bare):
             equal = test[3].lower() == test[4].lower() if test[1] else test[3] == test[4]
             bare = bare[test.end() :] if equal != bool(test[2]) else "rem"
@@ -56,19 +56,19 @@ def commands(script: str, folder: Path) -> Iterator[Command]:
             bare = bare[wrapper.end() :]
         program, *arguments = split_command(bare, folder) or [""]
         name = PureWindowsPath(program).name.lower().removesuffix(".exe")
-        yield Command(text=text, program=name, arguments=arguments)
+        yield ScriptCommand(text=text, program=name, arguments=arguments)
 
 
-def nvcc_arguments(item: Item, folder: Path) -> list[str] | None:
+def nvcc_arguments(item: VsItem, folder: Path) -> list[str] | None:
     """What a custom step or a .rules file passes to nvcc, if that is what it runs."""
-    found = commands(item.metadata["Command"].text, folder) if item.is_a("CustomBuild") else ()
+    found = parse_script(item.metadata["Command"].text, folder) if item.is_a("CustomBuild") else ()
     return next((command.arguments for command in found if command.program == "nvcc"), None)
 
 
-def compiled(configuration: Configuration) -> list[Item]:
+def compiled_items(configuration: VsConfiguration) -> list[VsItem]:
     """The items that go to cl or nvcc, by whichever road."""
     return [
         item
-        for item in configuration.built("ClCompile", "CudaCompile", "CustomBuild")
+        for item in configuration.built_items("ClCompile", "CudaCompile", "CustomBuild")
         if not item.is_a("CustomBuild") or nvcc_arguments(item, configuration.folder) is not None
     ]

@@ -29,7 +29,9 @@ class _Operation:
 _Node: TypeAlias = _Operation | str
 
 
-def holds(condition: str, *, expand: Callable[[str], str], exists: Callable[[str], bool]) -> bool:
+def evaluate_condition(
+    condition: str, *, expand: Callable[[str], str], exists: Callable[[str], bool]
+) -> bool:
     """Whether a condition is true. Raises ValueError where MSBuild would stop."""
 
     def text(node: _Node) -> str:
@@ -63,10 +65,10 @@ def _compare(comparison: str, left: str, right: str) -> bool:
             if None not in pair:
                 return _ORDERINGS[comparison](*pair)
         raise ValueError(f"'{left}' {comparison} '{right}' needs numbers or versions on both sides")
-    return (_coerced(left) == _coerced(right)) == (comparison == "==")
+    return (_coerce(left) == _coerce(right)) == (comparison == "==")
 
 
-def _coerced(text: str) -> tuple[float | None, bool | str | None]:
+def _coerce(text: str) -> tuple[float | None, bool | str | None]:
     number = _number(text)
     return (number, None) if number is not None else (None, _TRUTH.get(text.lower(), text.lower()))
 
@@ -84,7 +86,7 @@ def _version(text: str) -> tuple[int, ...] | None:
 @lru_cache(maxsize=1024)
 def _parse(condition: str) -> _Node:
     try:
-        parser = _Parser(list(_tokens(condition)))
+        parser = _Parser(list(_tokenize(condition)))
         node = parser.disjunction(0)
         parser.expect("")
     except ValueError as error:
@@ -92,7 +94,7 @@ def _parse(condition: str) -> _Node:
     return node
 
 
-def _tokens(condition: str) -> Iterator[str]:
+def _tokenize(condition: str) -> Iterator[str]:
     position = 0
     while position < len(condition):
         if condition[position].isspace():

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from forgeline.vsimport.msbuild import conditions
 from forgeline.vsimport.msbuild.escaping import escape
-from forgeline.vsimport.msbuild.expressions import MetadataLookup, Scope, expand
-from forgeline.vsimport.msbuild.model import Item, Remark, RemarkKind, Value
-from forgeline.vsimport.msbuild.properties import Properties
-from forgeline.vsimport.msbuild.xml_document import Node, tag
+from forgeline.vsimport.msbuild.expressions import ExpressionScope, MetadataLookup, expand
+from forgeline.vsimport.msbuild.model import EvaluationNote, NoteKind, VsItem, VsValue
+from forgeline.vsimport.msbuild.properties import PropertyTable
+from forgeline.vsimport.msbuild.xml_document import XmlNode, tag
 
 _GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "When", "Otherwise")
 
@@ -17,18 +17,18 @@ _GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "
 class Evaluator:
     """What the passes over one project in one configuration share."""
 
-    def __init__(self, folder: Path, properties: Properties) -> None:
+    def __init__(self, folder: Path, properties: PropertyTable) -> None:
         self.folder, self.properties = folder, properties
-        self.items: list[Item] = []
+        self.items: list[VsItem] = []
         self.items_are_visible = False
         """Before the pass over the items, MSBuild leaves `@(Type)` as it stands."""
-        self.remarks: dict[Remark, None] = {}
+        self.notes: dict[EvaluationNote, None] = {}
         self._unset: list[str] = []
 
-    def items_of(self, item_type: str) -> list[Item] | None:
+    def items_of_type(self, item_type: str) -> list[VsItem] | None:
         return [item for item in self.items if item.is_a(item_type)] if self.items_are_visible else None
 
-    def scope(self, node: Node) -> Scope:
+    def scope(self, node: XmlNode) -> ExpressionScope:
         def read(name: str) -> str:
             if name.lower().startswith("msbuildthisfile"):
                 return escape(_this_file(node.document.path).get(name.lower(), ""))
@@ -36,72 +36,72 @@ class Evaluator:
                 self._unset.append(name)
             return text or ""
 
-        return Scope(
+        return ExpressionScope(
             project_folder=self.folder,
             file_folder=node.document.path.parent,
             property=read,
-            items=self.items_of,
-            unsupported=lambda expression: self.remark("unsupported", node, expression),
+            items=self.items_of_type,
+            unsupported=lambda expression: self.add_note("unsupported", node, expression),
         )
 
-    def expand(self, node: Node, text: str, metadata: MetadataLookup | None = None) -> str:
+    def expand(self, node: XmlNode, text: str, metadata: MetadataLookup | None = None) -> str:
         if "(" not in text:
             return text
         scope = replace(self.scope(node), metadata=metadata) if metadata else self.scope(node)
-        with node.blamed():
-            return self.properties.spend(expand(text, scope))
+        with node.locate_errors():
+            return self.properties.count_expansion(expand(text, scope))
 
     def value(
         self,
-        node: Node,
+        node: XmlNode,
         name: str,
         text: str,
-        previous: Value | None,
+        previous: VsValue | None,
         metadata: MetadataLookup | None = None,
-    ) -> Value:
+    ) -> VsValue:
         self._unset = []
-        return Value(
+        return VsValue(
             name=name,
             escaped=self.expand(node, text, metadata),
-            place=None if node.is_ours else node.place,
+            location=None if node.is_stub else node.location,
             condition=node.conditions,
             unset=tuple(self._unset),
             previous=previous,
         )
 
-    def active(self, nodes: list[Node]) -> Iterator[Node]:
-        return (node for node in nodes if self.holds(node))
+    def active(self, nodes: list[XmlNode]) -> Iterator[XmlNode]:
+        return (node for node in nodes if self.check_condition(node))
 
-    def holds(self, node: Node, metadata: MetadataLookup | None = None) -> bool:
+    def check_condition(self, node: XmlNode, metadata: MetadataLookup | None = None) -> bool:
         """Whether an element's condition is true. If not, what it holds is remarked as inactive."""
         self._unset = []
         if self.is_true(node, metadata):
             return True
         condition = node.get("Condition").strip()
-        self.pass_over(node, f"its condition is false: {condition}")
+        self.note_inactive(node, f"its condition is false: {condition}")
         for name in self._unset:
-            self.remark("switch", node, name, condition)
+            self.add_note("switch", node, name, condition)
         return False
 
-    def is_true(self, node: Node, metadata: MetadataLookup | None = None) -> bool:
+    def is_true(self, node: XmlNode, metadata: MetadataLookup | None = None) -> bool:
         if not (condition := node.get("Condition")):
             return True
         folder = node.document.path.parent if node.tag.startswith("Import") else self.folder
-        with node.blamed():
-            return conditions.holds(
+        with node.locate_errors():
+            return conditions.evaluate_condition(
                 condition,
                 expand=lambda text: self.expand(node, text, metadata),
                 exists=lambda text: self.properties.exists(text, folder),
             )
 
-    def pass_over(self, node: Node, reason: str) -> None:
+    def note_inactive(self, node: XmlNode, reason: str) -> None:
         for element in node.element.iter():
             if tag(element) not in _GROUPS and (element.get("Include") or not len(element)):
-                self.remark("inactive", Node(node.document, element), tag(element), reason)
+                self.add_note("inactive", XmlNode(node.document, element), tag(element), reason)
 
-    def remark(self, kind: RemarkKind, node: Node, name: str, detail: str = "") -> None:
-        if not node.is_ours:
-            self.remarks[Remark(kind=kind, name=name, detail=detail, place=node.place)] = None
+    def add_note(self, kind: NoteKind, node: XmlNode, name: str, detail: str = "") -> None:
+        if not node.is_stub:
+            self.notes[EvaluationNote(kind=kind, name=name, detail=detail, location=node.location)] = None
 
 
 def _this_file(path: Path) -> dict[str, str]:

@@ -12,8 +12,8 @@ from typing import TypeAlias
 
 from forgeline.vsimport.msbuild import paths, property_functions
 from forgeline.vsimport.msbuild.escaping import escape, unescape
-from forgeline.vsimport.msbuild.model import Item
-from forgeline.vsimport.msbuild.property_functions import Result, UnsupportedError
+from forgeline.vsimport.msbuild.model import VsItem
+from forgeline.vsimport.msbuild.property_functions import FunctionResult, UnsupportedError
 
 MAX_NESTING = 50
 
@@ -24,35 +24,35 @@ NAME = r"[A-Za-z_][\w-]*+"
 _QUOTES = "'\"`"
 _METADATA = re.compile(rf"@\([^()']*+'[^']*+'|%\(\s*(?:(?P<type>{NAME})\s*\.\s*)?(?P<name>{NAME})\s*\)")
 _ITEMS = re.compile(r"@\(\s*([A-Za-z_](?:\w|-(?!>))*+)\s*(?:->\s*'([^']*)'\s*)?(?:,\s*'([^']*)'\s*)?\)")
-_SUBJECT = re.compile(rf"\s*(?:\[(?P<owner>[\w.]+)\]\s*::\s*)?(?P<name>{NAME})\s*")
+_RECEIVER = re.compile(rf"\s*(?:\[(?P<owner>[\w.]+)\]\s*::\s*)?(?P<name>{NAME})\s*")
 _MEMBER = re.compile(rf"\.\s*(?P<name>{NAME})\s*|\[(?P<index>\d{{1,9}})\]\s*")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scope:
+class ExpressionScope:
     """What an expression can see. Where `metadata` or `items` gives None, the reference stays as it is."""
 
     project_folder: Path
     file_folder: Path
     property: Callable[[str], str]
     metadata: MetadataLookup = lambda item_type, name: None
-    items: Callable[[str], Sequence[Item] | None] = lambda item_type: None
+    items: Callable[[str], Sequence[VsItem] | None] = lambda item_type: None
     unsupported: Callable[[str], None] = lambda expression: None
     """Told of each expression that we cannot evaluate and take as empty."""
 
 
-def expand(text: str, scope: Scope) -> str:
+def expand(text: str, scope: ExpressionScope) -> str:
     text = _expand_properties(expand_metadata(text, scope), scope, 0)
     return _substitute(_ITEMS, text, lambda match: _item_list(match, scope))
 
 
-def expand_metadata(text: str, scope: Scope) -> str:
+def expand_metadata(text: str, scope: ExpressionScope) -> str:
     return _substitute(
         _METADATA, text, lambda match: scope.metadata(match["type"], match["name"]) if match["name"] else None
     )
 
 
-def metadata_of(item: Item) -> MetadataLookup:
+def metadata_of(item: VsItem) -> MetadataLookup:
     return lambda _, name: well_known_metadata(item.identity, item.path, name) or item.metadata[name].escaped
 
 
@@ -100,20 +100,20 @@ def _substitute(pattern: re.Pattern[str], text: str, value: Callable[[re.Match[s
     return pattern.sub(replacement, text)
 
 
-def _item_list(match: re.Match[str], scope: Scope) -> str | None:
+def _item_list(match: re.Match[str], scope: ExpressionScope) -> str | None:
     item_type, transform, separator = match.groups()
     items = scope.items(item_type)
     if items is None:
         return None
 
-    def transformed(item: Item) -> str:
+    def apply_transform(item: VsItem) -> str:
         return expand_metadata(transform or "%(Identity)", replace(scope, metadata=metadata_of(item)))
 
     property_functions.check_length(len(items) * len(match.group()))
-    return (";" if separator is None else separator).join(map(transformed, items))
+    return (";" if separator is None else separator).join(map(apply_transform, items))
 
 
-def _expand_properties(text: str, scope: Scope, depth: int) -> str:
+def _expand_properties(text: str, scope: ExpressionScope, depth: int) -> str:
     if depth > MAX_NESTING:
         raise ValueError(f"expressions are nested more than {MAX_NESTING} deep")
     pieces, position, length = [], 0, 0
@@ -132,24 +132,24 @@ def _expand_properties(text: str, scope: Scope, depth: int) -> str:
     return "".join([*pieces, text[position:]])
 
 
-def _evaluate(body: str, scope: Scope, depth: int) -> str:
+def _evaluate(body: str, scope: ExpressionScope, depth: int) -> str:
     if not body.strip() or body.lower().startswith("registry:"):
         return ""
-    subject = _SUBJECT.match(body)
-    if not subject:
+    receiver = _RECEIVER.match(body)
+    if not receiver:
         raise ValueError(f"$({body}) is neither a property nor a property function")
-    if not subject["owner"] and subject.end() == len(body):
-        return scope.property(subject["name"])
-    result, position = _first_result(body, subject, scope, depth)
+    if not receiver["owner"] and receiver.end() == len(body):
+        return scope.property(receiver["name"])
+    result, position = _first_result(body, receiver, scope, depth)
     while member := _MEMBER.match(body, position):
         if member["name"]:
-            arguments, position = _arguments(body, member.end(), scope, depth)
+            arguments, position = _parse_arguments(body, member.end(), scope, depth)
             result = property_functions.call_member(result, member["name"], arguments)
         else:
             result, position = _element(result, int(member["index"])), member.end()
     if body[position:].strip():
         raise ValueError(f"$({body}) cannot be read from '{body[position:]}' on")
-    if subject["owner"] and subject["name"].lower() == "unescape":
+    if receiver["owner"] and receiver["name"].lower() == "unescape":
         return property_functions.as_text(result)
     return (
         ";".join(map(escape, result))
@@ -158,24 +158,26 @@ def _evaluate(body: str, scope: Scope, depth: int) -> str:
     )
 
 
-def _first_result(body: str, subject: re.Match[str], scope: Scope, depth: int) -> tuple[Result, int]:
-    owner, name = subject["owner"], subject["name"]
+def _first_result(
+    body: str, receiver: re.Match[str], scope: ExpressionScope, depth: int
+) -> tuple[FunctionResult, int]:
+    owner, name = receiver["owner"], receiver["name"]
     if not owner:
-        return unescape(scope.property(name)), subject.end()
-    arguments, position = _arguments(body, subject.end(), scope, depth)
+        return unescape(scope.property(name)), receiver.end()
+    arguments, position = _parse_arguments(body, receiver.end(), scope, depth)
     if name.lower() == "getenvironmentvariable" and arguments:
         return unescape(scope.property(arguments[0])), position
     folders = {"project": scope.project_folder, "here": scope.file_folder}
     return property_functions.call_static(owner, name, arguments, **folders), position
 
 
-def _element(result: Result, index: int) -> str:
+def _element(result: FunctionResult, index: int) -> str:
     if not isinstance(result, str | list) or index >= len(result):
         raise ValueError(f"'{property_functions.as_text(result)}' has no element [{index}]")
     return result[index]
 
 
-def _arguments(body: str, position: int, scope: Scope, depth: int) -> tuple[list[str], int]:
+def _parse_arguments(body: str, position: int, scope: ExpressionScope, depth: int) -> tuple[list[str], int]:
     """The values in the parentheses at `position`, if there are any, and where the text goes on."""
     if not body.startswith("(", position):
         return [], position
@@ -197,10 +199,10 @@ def _split_arguments(text: str) -> list[str]:
             pieces.append(text[start:index])
             start = index + 1
         index += 1
-    return [_unquoted(piece.strip()) for piece in [*pieces, text[start:]]] if text.strip() else []
+    return [_unquote(piece.strip()) for piece in [*pieces, text[start:]]] if text.strip() else []
 
 
-def _unquoted(argument: str) -> str:
+def _unquote(argument: str) -> str:
     if len(argument) > 1 and argument[0] in _QUOTES and argument[0] == argument[-1]:
         return argument[1:-1]
     return "" if argument == "null" else argument

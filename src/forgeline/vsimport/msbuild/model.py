@@ -13,10 +13,10 @@ from forgeline.vsimport.msbuild.escaping import split_list, unescape
 
 EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
 
-RemarkKind = Literal[
+NoteKind = Literal[
     "applied",  # It had its effect on other values, as an import has.
     "inactive",  # It has no effect in this configuration.
-    "stood-in",  # An import of Visual Studio's or CUDA's, for which we have our own defaults.
+    "stubbed",  # An import of Visual Studio's or CUDA's, for which we have our own defaults.
     "not-imported",  # An import that only a Windows machine has.
     "target",  # A <Target>, with its tasks as the detail. We run none.
     "unsupported",  # An element or a function that we cannot evaluate.
@@ -25,7 +25,7 @@ RemarkKind = Literal[
 
 
 @dataclass(frozen=True, order=True)
-class Place:
+class FileLine:
     file: Path
     line: int
 
@@ -33,7 +33,7 @@ class Place:
         return InputError(message, fix=fix, file=shown(self.file), line=self.line)
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locate_errors(self) -> Iterator[None]:
         """Give this place to the ValueError of an expression that cannot be evaluated."""
         try:
             yield
@@ -42,17 +42,17 @@ class Place:
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Value:
+class VsValue:
     """One assignment to a property or to a tool's setting, expanded, with the assignments before it."""
 
     name: str
     escaped: str
-    place: Place | None = None
+    location: FileLine | None = None
     """None for what Visual Studio or the command line supplies."""
     condition: str = ""
     unset: tuple[str, ...] = ()
     """The properties that it names and that had no value."""
-    previous: "Value | None" = field(default=None, repr=False)
+    previous: "VsValue | None" = field(default=None, repr=False)
 
     @cached_property
     def text(self) -> str:
@@ -62,19 +62,19 @@ class Value:
     def entries(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(unescape(entry) for entry in split_list(self.escaped)))
 
-    def history(self) -> Iterator["Value"]:
+    def history(self) -> Iterator["VsValue"]:
         """This assignment and the earlier ones, newest first."""
-        value: Value | None = self
+        value: VsValue | None = self
         while value:
             yield value
             value = value.previous
 
-    def origin(self, part: str) -> "Value":
+    def origin(self, part: str) -> "VsValue":
         """The assignment that brought in one entry of a list, or one word of a command line."""
         history = list(self.history())[::-1]
         holders = [value for value in history if part in value.entries]
         holders = holders or [value for value in history if part in value.text]
-        written = (value for value in holders if value.place and not value._only_inherits(part))
+        written = (value for value in holders if value.location and not value._only_inherits(part))
         return next(written, holders[0] if holders else self)
 
     def _only_inherits(self, part: str) -> bool:
@@ -83,17 +83,17 @@ class Value:
 
 
 @dataclass(frozen=True, eq=False)
-class Settings:
+class VsSettings:
     """Properties, or one tool's settings. Names ignore case, and what is not set is empty."""
 
-    values: Mapping[str, Value] = field(default_factory=dict)
+    values: Mapping[str, VsValue] = field(default_factory=dict)
     """By lower-case name."""
 
-    def __iter__(self) -> Iterator[Value]:
+    def __iter__(self) -> Iterator[VsValue]:
         return iter(self.values.values())
 
-    def __getitem__(self, name: str) -> Value:
-        return self.values.get(name.lower()) or Value(name=name, escaped="")
+    def __getitem__(self, name: str) -> VsValue:
+        return self.values.get(name.lower()) or VsValue(name=name, escaped="")
 
     def is_true(self, name: str) -> bool:
         return self[name].text.lower() == "true"
@@ -103,13 +103,13 @@ class Settings:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Item:
+class VsItem:
     type: str
     identity: str
     path: Path | None
     """In the case that the disk has. None for a place that only a Windows machine has."""
-    metadata: Settings
-    place: Place
+    metadata: VsSettings
+    location: FileLine
 
     def is_a(self, *types: str) -> bool:
         return self.type.lower() in (name.lower() for name in types)
@@ -120,44 +120,44 @@ class Item:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Task:
+class ExecTask:
     """A command that an <Exec> in one of the project's targets would run."""
 
-    command: Value
+    command: VsValue
     folder: Path | None
-    item: Item | None
+    item: VsItem | None
     """The item that it runs for, if it runs once for each of a type."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Remark:
+class EvaluationNote:
     """Something in the files that gave no value: so that a reader of the model can still account for it."""
 
-    kind: RemarkKind
+    kind: NoteKind
     name: str
     detail: str = ""
-    place: Place
+    location: FileLine
 
 
 @dataclass(frozen=True, kw_only=True)
-class Configuration:
+class VsConfiguration:
     name: str
     """Such as `Release|x64`."""
     folder: Path
-    place: Place
-    properties: Settings
-    tools: Mapping[str, Settings]
+    location: FileLine
+    properties: VsSettings
+    tools: Mapping[str, VsSettings]
     """The item definitions, by lower-case item type."""
-    items: tuple[Item, ...]
-    tasks: tuple[Task, ...] = ()
+    items: tuple[VsItem, ...]
+    tasks: tuple[ExecTask, ...] = ()
     used_properties: frozenset[str]
     """Lower-case names of the properties that some expression reads."""
-    remarks: tuple[Remark, ...]
+    notes: tuple[EvaluationNote, ...]
 
-    def tool(self, name: str) -> Settings:
-        return self.tools.get(name.lower(), Settings())
+    def tool(self, name: str) -> VsSettings:
+        return self.tools.get(name.lower(), VsSettings())
 
-    def built(self, *types: str) -> list[Item]:
+    def built_items(self, *types: str) -> list[VsItem]:
         return [item for item in self.items if item.is_a(*types) and not item.excluded]
 
     @property
@@ -165,23 +165,23 @@ class Configuration:
         return self.properties["ConfigurationType"].text or "Application"
 
     @property
-    def sources(self) -> list[Item]:
-        return self.built("ClCompile", "CudaCompile")
+    def sources(self) -> list[VsItem]:
+        return self.built_items("ClCompile", "CudaCompile")
 
     @property
-    def linker(self) -> Settings:
+    def linker(self) -> VsSettings:
         return self.tool("Lib" if self.kind.lower() == "staticlibrary" else "Link")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Project:
+class VsProject:
     path: Path
     name: str
-    configurations: Mapping[str, Configuration]
+    configurations: Mapping[str, VsConfiguration]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Environment:
+class MSBuildEnvironment:
     """What a project sees of the machine. It never sees this process's environment variables."""
 
     properties: Mapping[str, str] = field(default_factory=dict)

@@ -10,15 +10,15 @@ from pathlib import Path
 MAX_WILDCARD_FOLDERS = 50_000
 
 # A drive, a share, the current drive's root (often what an unset property leaves), %VARIABLE% or <PROPERTY>.
-_ELSEWHERE = re.compile(r"[A-Za-z]:|\\|%\w+%|.*<[^<>]+>")
+_WINDOWS_ONLY = re.compile(r"[A-Za-z]:|\\|%\w+%|.*<[^<>]+>")
 
 
 def locate(text: str, folder: Path) -> Path | None:
     """The path that Windows would open, whether it exists or not. None if only a Windows machine has it."""
     text = text.strip().replace('"', "")
-    if not text or "\0" in text or _ELSEWHERE.match(text):
+    if not text or "\0" in text or _WINDOWS_ONLY.match(text):
         return None
-    return _true_case(Path(os.path.normpath(folder / text.replace("\\", "/"))))
+    return _correct_case(Path(os.path.normpath(folder / text.replace("\\", "/"))))
 
 
 def exists(path: Path | None) -> bool:
@@ -44,7 +44,7 @@ def has_wildcard(text: str) -> bool:
     return "*" in text or "?" in text
 
 
-def matches(pattern: str, folder: Path) -> list[Path]:
+def glob(pattern: str, folder: Path) -> list[Path]:
     """The files that a pattern with `*`, `?` and `**` names. Raises ValueError if it spans too much."""
     fixed, rest = _split_pattern(pattern)
     start = locate(fixed or ".", folder)
@@ -55,13 +55,15 @@ def matches(pattern: str, folder: Path) -> list[Path]:
     if len(folders) > MAX_WILDCARD_FOLDERS:
         raise ValueError(f"{pattern} spans more than {MAX_WILDCARD_FOLDERS} folders")
     files = (file for files in folders for file in files)
-    return sorted(file for file in files if _fits(file.relative_to(start).parts, rest))
+    return sorted(file for file in files if _match_parts(file.relative_to(start).parts, rest))
 
 
 def is_match(path: Path, pattern: str, folder: Path) -> bool:
     fixed, rest = _split_pattern(pattern)
     start = locate(fixed or ".", folder)
-    return start is not None and path.is_relative_to(start) and _fits(path.relative_to(start).parts, rest)
+    return (
+        start is not None and path.is_relative_to(start) and _match_parts(path.relative_to(start).parts, rest)
+    )
 
 
 def file_above(name: str, start: Path) -> Path | None:
@@ -78,16 +80,16 @@ def _split_pattern(pattern: str) -> tuple[str, list[str]]:
     return pattern[:cut], ["*" if part == "*.*" else part.replace("[", "[[]") for part in parts]
 
 
-def _fits(parts: tuple[str, ...], patterns: list[str]) -> bool:
+def _match_parts(parts: tuple[str, ...], patterns: list[str]) -> bool:
     reached = {0}
     for pattern in patterns:
         if pattern == "**":
             reached = set(range(min(reached), len(parts) + 1)) if reached else set()
         else:
-            fitting = (
+            matching = (
                 i for i in reached if i < len(parts) and fnmatch.fnmatchcase(parts[i].lower(), pattern)
             )
-            reached = {i + 1 for i in fitting}
+            reached = {i + 1 for i in matching}
     return len(parts) in reached
 
 
@@ -98,19 +100,19 @@ def _walk(start: Path, depth: int | None) -> Iterator[list[Path]]:
         yield [Path(folder, name) for name in names]
 
 
-def _true_case(path: Path) -> Path:
+def _correct_case(path: Path) -> Path:
     if exists(path):
         return path
     found = Path(path.anchor)
     for index, part in enumerate(path.parts[1:], 1):
-        name = part if exists(found / part) else _other_case(found, part)
+        name = part if exists(found / part) else _find_ignoring_case(found, part)
         if name is None:
             return found.joinpath(*path.parts[index:])
         found /= name
     return found
 
 
-def _other_case(folder: Path, name: str) -> str | None:
+def _find_ignoring_case(folder: Path, name: str) -> str | None:
     try:
         names = os.listdir(folder)  # noqa: PTH208 (several times faster, and called for every #include)
     except OSError:

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from forgeline.vsimport.msbuild import paths
 from forgeline.vsimport.msbuild.escaping import escape
-from forgeline.vsimport.msbuild.model import Environment, Value
+from forgeline.vsimport.msbuild.model import MSBuildEnvironment, VsValue
 
 MAX_EXPANDED_CHARACTERS = 2**25
 
 
-class Properties:
-    def __init__(self, environment: Environment, fixed: dict[str, str]) -> None:
+class PropertyTable:
+    def __init__(self, environment: MSBuildEnvironment, global_properties: dict[str, str]) -> None:
         self.values = {
-            name.lower(): Value(name=name, escaped=text) for name, text in environment.defaults.items()
+            name.lower(): VsValue(name=name, escaped=text) for name, text in environment.defaults.items()
         }
         self.used: set[str] = set()
         self.declared: set[str] = set()
@@ -21,9 +21,11 @@ class Properties:
         self._is_installed = environment.is_installed
         self._installed_folders: list[str] = []
         self._characters_left = MAX_EXPANDED_CHARACTERS
-        fixed = {**environment.properties, **fixed}
-        self._fixed = {name.lower() for name in fixed}
-        self.values |= {name.lower(): Value(name=name, escaped=text) for name, text in fixed.items()}
+        global_properties = {**environment.properties, **global_properties}
+        self._global_names = {name.lower() for name in global_properties}
+        self.values |= {
+            name.lower(): VsValue(name=name, escaped=text) for name, text in global_properties.items()
+        }
 
     def read(self, name: str) -> str | None:
         """The escaped value, or None if there is none."""
@@ -32,10 +34,10 @@ class Properties:
             return value.escaped
         return f"<{name}>" if name.lower() not in self.declared and self._is_installed(name) else None
 
-    def is_fixed(self, name: str) -> bool:
-        return name.lower() in self._fixed
+    def is_global(self, name: str) -> bool:
+        return name.lower() in self._global_names
 
-    def assign(self, value: Value) -> None:
+    def assign(self, value: VsValue) -> None:
         self.values[value.name.lower()] = value
         if re.match(r"[A-Za-z]:\\", value.text) and self._is_installed(value.name):
             self._installed_folders.append(value.text.lower())
@@ -45,7 +47,7 @@ class Properties:
             return True
         return paths.exists(paths.locate(text, folder))
 
-    def spend(self, expanded: str) -> str:
+    def count_expansion(self, expanded: str) -> str:
         """Count expanded text, since many values of a lawful length can also fill the memory."""
         self._characters_left -= len(expanded)
         if self._characters_left < 0:
@@ -53,7 +55,7 @@ class Properties:
         return expanded
 
 
-def describing(path: Path, prefix: str) -> dict[str, str]:
+def file_properties(path: Path, prefix: str) -> dict[str, str]:
     """The properties by which Visual Studio describes a file, such as SolutionDir and SolutionName."""
     parts = {
         "Dir": f"{path.parent}/",

@@ -13,14 +13,14 @@ from forgeline.vsimport.msbuild.escaping import unescape
 
 MAX_VALUE_LENGTH = 2**20
 
-Result: TypeAlias = str | int | float | bool | list[str]
+FunctionResult: TypeAlias = str | int | float | bool | list[str]
 
 
 class UnsupportedError(Exception):
     """A function that MSBuild may well have, and we do not."""
 
 
-def as_text(result: Result) -> str:
+def as_text(result: FunctionResult) -> str:
     if isinstance(result, float) and result.is_integer():
         return str(int(result))
     return ";".join(result) if isinstance(result, list) else str(result)
@@ -31,20 +31,24 @@ def check_length(length: int) -> None:
         raise ValueError(f"a value grows beyond the limit of {MAX_VALUE_LENGTH} characters")
 
 
-def call_member(subject: Result, name: str, arguments: Sequence[str]) -> Result:
-    if isinstance(subject, list) and name.lower() == "length":
-        return len(subject)
-    return _call(_STRING.get(name.lower()), name, [as_text(subject), *arguments])
+def call_member(receiver: FunctionResult, name: str, arguments: Sequence[str]) -> FunctionResult:
+    if isinstance(receiver, list) and name.lower() == "length":
+        return len(receiver)
+    return _call(_STRING.get(name.lower()), name, [as_text(receiver), *arguments])
 
 
-def call_static(owner: str, name: str, arguments: Sequence[str], *, project: Path, here: Path) -> Result:
+def call_static(
+    owner: str, name: str, arguments: Sequence[str], *, project: Path, here: Path
+) -> FunctionResult:
     """Relative paths start at the folder `project`; searches upward start at the folder `here`."""
     key = f"{owner.rpartition('.')[2]}::{name}".lower()
-    function = _STATIC.get(key) or _on_disk(project, here).get(key)
+    function = _STATIC.get(key) or _file_system_functions(project, here).get(key)
     return _call(function, f"[{owner}]::{name}", arguments)
 
 
-def _call(function: Callable[..., Result] | None, name: str, arguments: Sequence[str]) -> Result:
+def _call(
+    function: Callable[..., FunctionResult] | None, name: str, arguments: Sequence[str]
+) -> FunctionResult:
     if function is None:
         raise UnsupportedError(name)
     try:
@@ -69,7 +73,7 @@ def _replace(text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-def _padding(pad: Callable[[str, int, str], str]) -> Callable[..., str]:
+def _pad_method(pad: Callable[[str, int, str], str]) -> Callable[..., str]:
     def padded(text: str, width: str, fill: str = " ") -> str:
         check_length(int(width))
         return pad(text, int(width), fill)
@@ -77,10 +81,10 @@ def _padding(pad: Callable[[str, int, str], str]) -> Callable[..., str]:
     return padded
 
 
-def _comparing(compare: Callable[..., Result]) -> Callable[..., Result]:
+def _compare_method(compare: Callable[..., FunctionResult]) -> Callable[..., FunctionResult]:
     """Accept .NET's optional start index and StringComparison."""
 
-    def compared(text: str, other: str, *options: str) -> Result:
+    def compared(text: str, other: str, *options: str) -> FunctionResult:
         if any("ignorecase" in option.lower() for option in options):
             text, other = text.lower(), other.lower()
         return compare(text, other, *(int(option) for option in options if option.isdecimal()))
@@ -88,14 +92,14 @@ def _comparing(compare: Callable[..., Result]) -> Callable[..., Result]:
     return compared
 
 
-def _trimming(trim: Callable[[str, str | None], str]) -> Callable[..., str]:
+def _trim_method(trim: Callable[[str, str | None], str]) -> Callable[..., str]:
     return lambda text, *characters: trim(text, "".join(characters) or None)
 
 
 def _arithmetic(
     whole: Callable[[int, int], int], real: Callable[[float, float], float]
-) -> Callable[[str, str], Result]:
-    def calculate(left: str, right: str) -> Result:
+) -> Callable[[str, str], FunctionResult]:
+    def calculate(left: str, right: str) -> FunctionResult:
         if all(re.fullmatch(r"-?\d{1,18}", number) for number in (left, right)):
             return whole(int(left), int(right))
         return real(float(left), float(right))
@@ -103,7 +107,7 @@ def _arithmetic(
     return calculate
 
 
-def _versions(compare: Callable[[list[int], list[int]], bool]) -> Callable[[str, str], bool]:
+def _version_comparison(compare: Callable[[list[int], list[int]], bool]) -> Callable[[str, str], bool]:
     def numbers(text: str) -> list[int]:
         return [*map(int, re.split(r"[-+]", text.lstrip("vV"))[0].split(".")), 0, 0, 0][:4]
 
@@ -121,7 +125,7 @@ def _with_slash(path: str) -> str:
     return path if not path or path.endswith(("\\", "/")) else path + "\\"
 
 
-def _on_disk(project: Path, here: Path) -> dict[str, Callable[..., Result]]:
+def _file_system_functions(project: Path, here: Path) -> dict[str, Callable[..., FunctionResult]]:
     def full(*parts: str) -> str:
         text = _combine(*parts)
         path = paths.locate(text, project)
@@ -144,30 +148,30 @@ def _on_disk(project: Path, here: Path) -> dict[str, Callable[..., Result]]:
     }
 
 
-_STRING: dict[str, Callable[..., Result]] = {
-    "contains": _comparing(operator.contains),
-    "endswith": _comparing(str.endswith),
-    "equals": _comparing(operator.eq),
-    "indexof": _comparing(str.find),
-    "lastindexof": _comparing(str.rfind),
+_STRING: dict[str, Callable[..., FunctionResult]] = {
+    "contains": _compare_method(operator.contains),
+    "endswith": _compare_method(str.endswith),
+    "equals": _compare_method(operator.eq),
+    "indexof": _compare_method(str.find),
+    "lastindexof": _compare_method(str.rfind),
     "length": len,
-    "padleft": _padding(str.rjust),
-    "padright": _padding(str.ljust),
+    "padleft": _pad_method(str.rjust),
+    "padright": _pad_method(str.ljust),
     "replace": _replace,
     "split": lambda text, *marks: re.split(f"[{re.escape(''.join(marks) or ' ')}]", text),
-    "startswith": _comparing(str.startswith),
+    "startswith": _compare_method(str.startswith),
     "substring": _substring,
     "tolower": str.lower,
     "tolowerinvariant": str.lower,
     "tostring": str,
     "toupper": str.upper,
     "toupperinvariant": str.upper,
-    "trim": _trimming(str.strip),
-    "trimend": _trimming(str.rstrip),
-    "trimstart": _trimming(str.lstrip),
+    "trim": _trim_method(str.strip),
+    "trimend": _trim_method(str.rstrip),
+    "trimstart": _trim_method(str.lstrip),
 }
 
-_STATIC: dict[str, Callable[..., Result]] = {
+_STATIC: dict[str, Callable[..., FunctionResult]] = {
     "msbuild::add": _arithmetic(operator.add, operator.add),
     "msbuild::subtract": _arithmetic(operator.sub, operator.sub),
     "msbuild::multiply": _arithmetic(operator.mul, operator.mul),
@@ -180,12 +184,12 @@ _STATIC: dict[str, Callable[..., Result]] = {
     "msbuild::getregistryvaluefromview": lambda key, name, default="", *views: default,
     "msbuild::isosplatform": lambda name: name.lower() == "windows",
     "msbuild::valueordefault": lambda value, default: value or default,
-    "msbuild::versionequals": _versions(operator.eq),
-    "msbuild::versionnotequals": _versions(operator.ne),
-    "msbuild::versiongreaterthan": _versions(operator.gt),
-    "msbuild::versiongreaterthanorequals": _versions(operator.ge),
-    "msbuild::versionlessthan": _versions(operator.lt),
-    "msbuild::versionlessthanorequals": _versions(operator.le),
+    "msbuild::versionequals": _version_comparison(operator.eq),
+    "msbuild::versionnotequals": _version_comparison(operator.ne),
+    "msbuild::versiongreaterthan": _version_comparison(operator.gt),
+    "msbuild::versiongreaterthanorequals": _version_comparison(operator.ge),
+    "msbuild::versionlessthan": _version_comparison(operator.lt),
+    "msbuild::versionlessthanorequals": _version_comparison(operator.le),
     "path::combine": _combine,
     "path::getdirectoryname": lambda path: path.removesuffix(paths.file_name(path))[:-1],
     "path::getextension": paths.extension,

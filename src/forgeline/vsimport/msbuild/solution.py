@@ -8,7 +8,7 @@ from pathlib import Path
 from forgeline.errors import InputError
 from forgeline.util.files import read_text
 from forgeline.vsimport.msbuild import paths
-from forgeline.vsimport.msbuild.model import Place
+from forgeline.vsimport.msbuild.model import FileLine
 
 PROJECT_SUFFIXES = (".vcxproj", ".vcproj")
 
@@ -19,10 +19,10 @@ _BUILD = re.compile(r"(\{[^}]*\})\.(.+)\.Build\.0")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Member:
+class SolutionProject:
     name: str
     path: Path
-    place: Place
+    location: FileLine
     dependencies: tuple[Path, ...]
     builds: Mapping[str, str]
     """For each solution configuration that builds the project, the project's own configuration."""
@@ -33,34 +33,34 @@ class Member:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Solution:
+class VsSolution:
     path: Path
-    configurations: Mapping[str, Place]
-    members: Mapping[Path, Member]
+    configurations: Mapping[str, FileLine]
+    members: Mapping[Path, SolutionProject]
 
 
-def read_solution(path: Path) -> Solution:
+def read_solution(path: Path) -> VsSolution:
     lines = [line.strip() for line in read_text(path).split("\n")]
     if not any(line.startswith("Microsoft Visual Studio Solution File") for line in lines[:5]):
-        raise Place(path, 1).error(
+        raise FileLine(path, 1).error(
             "is not a solution: it lacks the line 'Microsoft Visual Studio Solution File'",
             fix="Restore the file, or import one of its .vcxproj files.",
         )
-    projects: dict[str, tuple[str, Path, Place]] = {}
+    projects: dict[str, tuple[str, Path, FileLine]] = {}
     needs: dict[str, list[str]] = {}
     builds: dict[str, dict[str, str]] = {}
-    configurations: dict[str, Place] = {}
+    configurations: dict[str, FileLine] = {}
     section = guid = ""
     for number, line in enumerate(lines, 1):
         key, _, value = (part.strip() for part in line.partition("="))
         if line.startswith("Project("):
             if not (project := _PROJECT.match(line)):
                 fix = 'Write it as Project("{TYPE}") = "NAME", "FILE", "{GUID}".'
-                raise Place(path, number).error("this Project line lacks its name, file or GUID", fix=fix)
+                raise FileLine(path, number).error("this Project line lacks its name, file or GUID", fix=fix)
             guid = project[4].upper()
             if project[1].upper() != _FOLDER_TYPE:
                 file = paths.locate(project[3], path.parent) or path.parent / project[3]
-                projects[guid] = (project[2], file, Place(path, number))
+                projects[guid] = (project[2], file, FileLine(path, number))
         elif opening := _SECTION.match(line):
             section = opening[1]
         elif line.startswith("End"):
@@ -68,23 +68,23 @@ def read_solution(path: Path) -> Solution:
         elif section == "ProjectDependencies":
             needs.setdefault(guid, []).append(key.upper())
         elif section == "SolutionConfigurationPlatforms" and value:
-            configurations[key] = Place(path, number)
+            configurations[key] = FileLine(path, number)
         elif section == "ProjectConfigurationPlatforms" and (build := _BUILD.fullmatch(key)):
             builds.setdefault(build[1].upper(), {})[build[2]] = value
     members = {
-        file: Member(
+        file: SolutionProject(
             name=name,
             path=file,
-            place=place,
+            location=location,
             dependencies=tuple(projects[other][1] for other in needs.get(guid, ()) if other in projects),
             builds=builds.get(guid, {}),
         )
-        for guid, (name, file, place) in projects.items()
+        for guid, (name, file, location) in projects.items()
     }
-    return Solution(path=path, configurations=configurations, members=members)
+    return VsSolution(path=path, configurations=configurations, members=members)
 
 
-def enclosing_solution(project: Path) -> Solution | None:
+def find_enclosing_solution(project: Path) -> VsSolution | None:
     """The nearest solution that lists a project: it gives SolutionDir, and the siblings that it links."""
     for folder in project.parents:
         for path in sorted(folder.glob("*.[sS][lL][nN]")):

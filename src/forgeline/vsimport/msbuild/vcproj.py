@@ -9,22 +9,22 @@ from forgeline.util.files import shown
 from forgeline.vsimport.msbuild import paths, vcproj_names
 from forgeline.vsimport.msbuild.escaping import escape, unescape
 from forgeline.vsimport.msbuild.model import (
-    Configuration,
-    Environment,
-    Item,
-    Place,
-    Project,
-    Remark,
-    RemarkKind,
-    Settings,
-    Value,
+    EvaluationNote,
+    FileLine,
+    MSBuildEnvironment,
+    NoteKind,
+    VsConfiguration,
+    VsItem,
+    VsProject,
+    VsSettings,
+    VsValue,
 )
-from forgeline.vsimport.msbuild.properties import Properties, describing
+from forgeline.vsimport.msbuild.properties import PropertyTable, file_properties
 from forgeline.vsimport.msbuild.property_functions import check_length
-from forgeline.vsimport.msbuild.vcproj_rules import BuildRule, rules_of
+from forgeline.vsimport.msbuild.vcproj_rules import BuildRule, read_rules
 from forgeline.vsimport.msbuild.xml_document import (
-    Document,
     Element,
+    XmlDocument,
     attributes,
     descendants,
     read_document,
@@ -37,122 +37,122 @@ _MACRO = re.compile(r"\$\((\w+)\)")
 _MAX_DEPTH = 20
 
 
-def read_vcproj(path: Path, environment: Environment) -> Project:
+def read_vcproj(path: Path, environment: MSBuildEnvironment) -> VsProject:
     document = read_document(path, "VisualStudioProject")
-    rules = rules_of(document)
+    rules = read_rules(document)
     configurations = {
-        element.get("Name", ""): _Reader(document, element, rules, environment).configuration()
+        element.get("Name", ""): _ConfigurationReader(document, element, rules, environment).configuration()
         for element in descendants(document.root, "Configuration")
     }
     if not configurations:
-        raise document.place(document.root).error(
+        raise document.location(document.root).error(
             "declares no <Configuration>", fix="Add one, or restore the file."
         )
-    return Project(path=path, name=document.root.get("Name") or path.stem, configurations=configurations)
+    return VsProject(path=path, name=document.root.get("Name") or path.stem, configurations=configurations)
 
 
-class _Reader:
+class _ConfigurationReader:
     """One configuration. Macros are expanded last, since a .vcproj may use one before it defines it."""
 
     def __init__(
-        self, document: Document, element: Element, rules: list[BuildRule], environment: Environment
+        self, document: XmlDocument, element: Element, rules: list[BuildRule], environment: MSBuildEnvironment
     ) -> None:
         self._document, self._element = document, element
         self._folder, self._name = document.path.parent, element.get("Name", "")
         self._rules = {rule.name: rule for rule in rules}
         configuration, _, platform = self._name.partition("|")
-        fixed = {
-            **describing(document.path, "Project"),
+        global_properties = {
+            **file_properties(document.path, "Project"),
             "ProjectName": escape(document.root.get("Name") or document.path.stem),
             "ConfigurationName": escape(configuration),
             "PlatformName": escape(platform),
         }
-        self._properties = Properties(environment, fixed)
-        self._macros = Macros(self._properties, document.place(element))
-        self._tools: dict[str, dict[str, Value]] = {}
-        self._remarks: dict[Remark, None] = {}
+        self._properties = PropertyTable(environment, global_properties)
+        self._macros = _MacroExpander(self._properties, document.location(element))
+        self._tools: dict[str, dict[str, VsValue]] = {}
+        self._notes: dict[EvaluationNote, None] = {}
 
-    def configuration(self) -> Configuration:
-        self._default("OutDir", "$(SolutionDir)$(ConfigurationName)")
-        self._default("IntDir", "$(ConfigurationName)")
-        self._default("ConfigurationType", "Application")
+    def configuration(self) -> VsConfiguration:
+        self._set_default("OutDir", "$(SolutionDir)$(ConfigurationName)")
+        self._set_default("IntDir", "$(ConfigurationName)")
+        self._set_default("ConfigurationType", "Application")
         self._read_level(self._document, self._element, ())
-        self._describe_target()
-        items = tuple(self._item(file) for file in descendants(self._document.root, "File"))
-        return Configuration(
+        self._set_target_properties()
+        items = tuple(self._read_item(file) for file in descendants(self._document.root, "File"))
+        return VsConfiguration(
             name=self._name,
             folder=self._folder,
-            place=self._document.place(self._element),
-            properties=self._macros.settings(self._properties.values),
+            location=self._document.location(self._element),
+            properties=self._macros.expand_all(self._properties.values),
             tools={
-                name.lower(): self._macros.settings(values)
+                name.lower(): self._macros.expand_all(values)
                 for name, values in self._tools.items()
                 if name not in self._rules
             },
             items=items,
             used_properties=frozenset(self._properties.used),
-            remarks=tuple(self._remarks),
+            notes=tuple(self._notes),
         )
 
-    def _default(self, name: str, text: str) -> None:
-        self._properties.values.setdefault(name.lower(), Value(name=name, escaped=text))
+    def _set_default(self, name: str, text: str) -> None:
+        self._properties.values.setdefault(name.lower(), VsValue(name=name, escaped=text))
 
-    def _describe_target(self) -> None:
+    def _set_target_properties(self) -> None:
         kind = self._properties.values["configurationtype"].text
         linker = self._tools.get("Lib" if kind == "StaticLibrary" else "Link", {})
         extension = vcproj_names.TARGET_EXTENSIONS.get(kind, ".exe")
-        output = Settings(linker)["OutputFile"]
+        output = VsSettings(linker)["OutputFile"]
         written = output.escaped or f"$(OutDir)\\$(ProjectName){extension}"
-        text = unescape(self._macros.expand(written, output.place))
-        for name, value in describing(paths.locate(text, self._folder) or Path(text), "Target").items():
-            self._default(name, value)
+        text = unescape(self._macros.expand(written, output.location))
+        for name, value in file_properties(paths.locate(text, self._folder) or Path(text), "Target").items():
+            self._set_default(name, value)
 
-    def _read_level(self, document: Document, element: Element, importing: tuple[Path, ...]) -> None:
+    def _read_level(self, document: XmlDocument, element: Element, importing: tuple[Path, ...]) -> None:
         """A configuration or a property sheet, after the sheets that it inherits."""
         for written in filter(None, element.get("InheritedPropertySheets", "").split(";")):
             self._inherit(
-                document.place(element, "InheritedPropertySheets"), written, (*importing, document.path)
+                document.location(element, "InheritedPropertySheets"), written, (*importing, document.path)
             )
         for macro in descendants(element, "UserMacro"):
-            name, place = macro.get("Name", ""), document.place(macro, "Value")
-            if not self._properties.is_fixed(name):
-                self._properties.assign(Value(name=name, escaped=macro.get("Value", ""), place=place))
+            name, location = macro.get("Name", ""), document.location(macro, "Value")
+            if not self._properties.is_global(name):
+                self._properties.assign(VsValue(name=name, escaped=macro.get("Value", ""), location=location))
         own = set(attributes(element)) - {"Name", "InheritedPropertySheets", "ProjectType", "Version"}
         self._assign(document, element, sorted(own), self._properties.values)
         for tool in descendants(element, "Tool"):
             self._read_tool(document, tool, self._tools.setdefault(self._tool_name(tool), {}))
 
-    def _inherit(self, place: Place, written: str, importing: tuple[Path, ...]) -> None:
-        text = unescape(self._macros.expand(written, place))
-        path = paths.locate(text, place.file.parent)
+    def _inherit(self, location: FileLine, written: str, importing: tuple[Path, ...]) -> None:
+        text = unescape(self._macros.expand(written, location))
+        path = paths.locate(text, location.file.parent)
         if path is None:
-            self._remark("not-imported", text, place)
+            self._add_note("not-imported", text, location)
         elif path in importing or len(importing) > _MAX_SHEET_DEPTH:
             chain = " inherits ".join(file.name for file in (*importing, path))
-            raise place.error(
+            raise location.error(
                 f"import cycle: {chain}", fix="Take one of them out of InheritedPropertySheets."
             )
         elif not paths.is_file(path):
             fix = "Restore the file, or set the macros in its name with -p, as in -p SolutionDir=DIR/."
-            raise place.error(f"inherits {shown(path)}, which does not exist", fix=fix)
+            raise location.error(f"inherits {shown(path)}, which does not exist", fix=fix)
         else:
-            self._remark("applied", path.name, place)
+            self._add_note("applied", path.name, location)
             sheet = read_document(path, "VisualStudioPropertySheet")
             self._read_level(sheet, sheet.root, importing)
 
     def _tool_name(self, tool: Element) -> str:
         return vcproj_names.TOOLS.get(name := tool.get("Name", ""), name)
 
-    def _read_tool(self, document: Document, tool: Element, values: dict[str, Value]) -> None:
+    def _read_tool(self, document: XmlDocument, tool: Element, values: dict[str, VsValue]) -> None:
         names = [name for name in attributes(tool) if name != "Name"]
         self._assign(document, tool, names, values, self._rules.get(tool.get("Name", "")))
 
     def _assign(
         self,
-        document: Document,
+        document: XmlDocument,
         element: Element,
         names: list[str],
-        values: dict[str, Value],
+        values: dict[str, VsValue],
         rule: BuildRule | None = None,
     ) -> None:
         for attribute in names:
@@ -160,20 +160,20 @@ class _Reader:
             text, previous = element.get(attribute, ""), values.get(name.lower())
             known = rule.properties.get(name.lower()) if rule else None
             if name == "AdditionalOptions":
-                text = _inherited(text, previous, " ")
+                text = _apply_inheritance(text, previous, " ")
             elif known and known.is_inheritable:
-                text = _inherited(text, previous, known.delimiters[:1] or " ")
+                text = _apply_inheritance(text, previous, known.delimiters[:1] or " ")
             elif not rule and name in vcproj_names.LISTS:
                 entries = re.findall(rf'(?:\\"|"[^"]*"|[^"{vcproj_names.LISTS[name]}])+', text)
-                text = _inherited(";".join(entries), previous, ";")
+                text = _apply_inheritance(";".join(entries), previous, ";")
             elif not rule:
-                text = _choice(name, text)
-            place = document.place(element, attribute)
-            values[name.lower()] = Value(name=name, escaped=text, place=place, previous=previous)
+                text = _choice_name(name, text)
+            location = document.location(element, attribute)
+            values[name.lower()] = VsValue(name=name, escaped=text, location=location, previous=previous)
 
-    def _item(self, file: Element) -> Item:
-        place = self._document.place(file, "RelativePath")
-        identity = unescape(self._macros.expand(file.get("RelativePath", ""), place))
+    def _read_item(self, file: Element) -> VsItem:
+        location = self._document.location(file, "RelativePath")
+        identity = unescape(self._macros.expand(file.get("RelativePath", ""), location))
         path = paths.locate(identity, self._folder)
         levels = [
             child for child in file if tag(child) == "FileConfiguration" and child.get("Name") == self._name
@@ -184,27 +184,29 @@ class _Reader:
         for tool in tools:
             self._read_tool(self._document, tool, values)
         if kind in self._rules:
-            command, remarks = self._rules[kind].command(values)
-            self._remarks |= dict.fromkeys(remarks)
+            command, notes = self._rules[kind].command(values)
+            self._notes |= dict.fromkeys(notes)
             kind, values = "CustomBuild", {"command": command}
         elif kind == "CustomBuildStep":
             kind = "CustomBuild" if "command" in values else self._default_tool(identity, use_rules=False)
         for level in levels:
             self._assign(self._document, level, sorted(set(attributes(level)) - {"Name"}), values)
-        of_file = {name.lower(): text for name, text in describing(path or Path(identity), "Input").items()}
-        metadata = replace(self._macros, of_file=of_file).settings(values)
-        return Item(type=kind, identity=identity, path=path, metadata=metadata, place=place)
+        file_macros = {
+            name.lower(): text for name, text in file_properties(path or Path(identity), "Input").items()
+        }
+        metadata = replace(self._macros, file_macros=file_macros).expand_all(values)
+        return VsItem(type=kind, identity=identity, path=path, metadata=metadata, location=location)
 
     def _default_tool(self, identity: str, *, use_rules: bool = True) -> str:
         file = PureWindowsPath(identity)
         by_rule = (name for name, rule in self._rules.items() if use_rules and rule.applies_to(file.name))
         return next(by_rule, vcproj_names.ITEM_TYPES.get(file.suffix.lower(), "None"))
 
-    def _remark(self, kind: RemarkKind, name: str, place: Place) -> None:
-        self._remarks[Remark(kind=kind, name=name, place=place)] = None
+    def _add_note(self, kind: NoteKind, name: str, location: FileLine) -> None:
+        self._notes[EvaluationNote(kind=kind, name=name, location=location)] = None
 
 
-def _inherited(text: str, previous: Value | None, separator: str) -> str:
+def _apply_inheritance(text: str, previous: VsValue | None, separator: str) -> str:
     """The level above follows, unless `$(NoInherit)` stops it or `$(Inherit)` places it."""
     above = previous.escaped if previous else ""
     if not _INHERITANCE.search(text):
@@ -213,39 +215,39 @@ def _inherited(text: str, previous: Value | None, separator: str) -> str:
     return _INHERITANCE.sub(lambda _: "" if stopped else above, text)
 
 
-def _choice(name: str, text: str) -> str:
+def _choice_name(name: str, text: str) -> str:
     choices = {str(number): word for number, word in enumerate(vcproj_names.CHOICES.get(name, "").split())}
     return choices.get(text, text)
 
 
 @dataclass(frozen=True)
-class Macros:
-    properties: Properties
-    place: Place
+class _MacroExpander:
+    properties: PropertyTable
+    location: FileLine
     """Takes the blame for a value that has no place of its own."""
-    of_file: Mapping[str, str] = field(default_factory=dict)
+    file_macros: Mapping[str, str] = field(default_factory=dict)
     """Those of the file being built, such as InputName, by lower-case name."""
 
-    def expand(self, text: str, place: Place | None) -> str:
-        with (place or self.place).blamed():
+    def expand(self, text: str, location: FileLine | None) -> str:
+        with (location or self.location).locate_errors():
             for _ in range(_MAX_DEPTH):
                 pieces = _MACRO.split(text)
                 if len(pieces) == 1:
-                    return self.properties.spend(text)
+                    return self.properties.count_expansion(text)
                 pieces[1::2] = [self._read(name) or "" for name in pieces[1::2]]
                 check_length(sum(map(len, pieces)))
                 text = "".join(pieces)
             raise ValueError("macros refer to each other in a circle")
 
-    def settings(self, values: Mapping[str, Value]) -> Settings:
-        return Settings({name: self._with_history(value) for name, value in values.items()})
+    def expand_all(self, values: Mapping[str, VsValue]) -> VsSettings:
+        return VsSettings({name: self._expand_history(value) for name, value in values.items()})
 
-    def _with_history(self, value: Value) -> Value:
+    def _expand_history(self, value: VsValue) -> VsValue:
         done = None
         for step in reversed(list(value.history())):
             unset = tuple(name for name in _MACRO.findall(step.escaped) if self._read(name) is None)
-            done = replace(step, escaped=self.expand(step.escaped, step.place), unset=unset, previous=done)
+            done = replace(step, escaped=self.expand(step.escaped, step.location), unset=unset, previous=done)
         return done or value
 
     def _read(self, name: str) -> str | None:
-        return self.of_file.get(name.lower()) or self.properties.read(name)
+        return self.file_macros.get(name.lower()) or self.properties.read(name)

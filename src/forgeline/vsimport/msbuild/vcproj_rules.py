@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from forgeline.vsimport.msbuild import paths
-from forgeline.vsimport.msbuild.model import Place, Remark, Value
+from forgeline.vsimport.msbuild.model import EvaluationNote, FileLine, VsValue
 from forgeline.vsimport.msbuild.property_functions import check_length
-from forgeline.vsimport.msbuild.xml_document import Document, Element, descendants, read_document, tag
+from forgeline.vsimport.msbuild.xml_document import Element, XmlDocument, descendants, read_document, tag
 
 _REFERENCE = re.compile(r"\[(\$?)(\w+)\]")
 _MAX_DEPTH = 8
@@ -29,12 +29,12 @@ class RuleProperty:
     default: str
     delimiters: str
     is_inheritable: bool
-    place: Place
+    location: FileLine
 
     def switches(self, value: str) -> str:
         if self.choices is not None:
             if value not in self.choices:
-                raise ValueError(f"{self.place.file.name} has no choice {value} for {self.name}")
+                raise ValueError(f"{self.location.file.name} has no choice {value} for {self.name}")
             return self.choices[value]
         if self.is_boolean:
             return self.switch if value.lower() in ("true", "1") else ""
@@ -53,34 +53,34 @@ class BuildRule:
     command_line: str
     properties: Mapping[str, RuleProperty]
     """By lower-case name."""
-    place: Place
+    location: FileLine
 
     def applies_to(self, file_name: str) -> bool:
         return any(fnmatch.fnmatchcase(file_name.lower(), pattern) for pattern in self.patterns)
 
-    def command(self, values: Mapping[str, Value]) -> tuple[Value, list[Remark]]:
+    def command(self, values: Mapping[str, VsValue]) -> tuple[VsValue, list[EvaluationNote]]:
         """The command line for values by lower-case name, and what became of each value.
 
         The command's history is what each property put in, so that a switch has a place.
         """
         self._check_choices(values)
-        with self.place.blamed():
+        with self.location.locate_errors():
             line, parts = self._render({name: value.escaped for name, value in values.items()})
-        history, remarks = None, list[Remark]()
+        history, notes = None, list[EvaluationNote]()
         for name in dict.fromkeys([*values, *self.properties]):
             part = parts.get(name, "").strip()
             if name in values:
-                remarks += _remarks(values[name], part)
+                notes += _notes(values[name], part)
             if part:
                 source = values.get(name) or self.properties[name]
-                history = Value(name=source.name, escaped=part, place=source.place, previous=history)
-        return Value(name="Command", escaped=line, place=self.place, previous=history), remarks
+                history = VsValue(name=source.name, escaped=part, location=source.location, previous=history)
+        return VsValue(name="Command", escaped=line, location=self.location, previous=history), notes
 
-    def _check_choices(self, values: Mapping[str, Value]) -> None:
+    def _check_choices(self, values: Mapping[str, VsValue]) -> None:
         for name, value in values.items():
             if (known := self.properties.get(name)) and known.choices and value.text not in known.choices:
-                raise (value.place or self.place).error(
-                    f"{self.place.file.name} has no choice {value.text} for {known.name}",
+                raise (value.location or self.location).error(
+                    f"{self.location.file.name} has no choice {value.text} for {known.name}",
                     fix="Use the rules file that the project was made with.",
                 )
 
@@ -115,52 +115,55 @@ class BuildRule:
         return fill(self.command_line, 0), parts
 
 
-def _remarks(value: Value, part: str) -> Iterator[Remark]:
+def _notes(value: VsValue, part: str) -> Iterator[EvaluationNote]:
     detail = f"gives {part}" if part else "it puts nothing into the rule's command line"
     for level in value.history():
-        if level.place:
-            yield Remark(
-                kind="applied" if part else "inactive", name=value.name, detail=detail, place=level.place
+        if level.location:
+            yield EvaluationNote(
+                kind="applied" if part else "inactive",
+                name=value.name,
+                detail=detail,
+                location=level.location,
             )
 
 
-def rules_of(project: Document) -> list[BuildRule]:
+def read_rules(project: XmlDocument) -> list[BuildRule]:
     """The rules of all the files that a .vcproj names."""
     found = (_find_file(project, element) for element in descendants(project.root, "ToolFile"))
     documents = (read_document(path, "VisualStudioToolFile") for path in found)
     return [
-        _rule(document, element)
+        _parse_rule(document, element)
         for document in documents
         for element in descendants(document.root, "CustomBuildRule")
     ]
 
 
-def _find_file(project: Document, element: Element) -> Path:
+def _find_file(project: XmlDocument, element: Element) -> Path:
     """Where the project says, or else beside it: the toolkit's own copy is on the Windows machine."""
     written = element.get("RelativePath", "")
     for name in (written, PureWindowsPath(written).name):
         if (path := paths.locate(name, project.path.parent)) and paths.is_file(path):
             return path
-    raise project.place(element).error(
+    raise project.location(element).error(
         f"the rules file {written} is missing, and only it says what the project's numbers mean",
         fix="Copy it beside the project.",
     )
 
 
-def _rule(document: Document, element: Element) -> BuildRule:
+def _parse_rule(document: XmlDocument, element: Element) -> BuildRule:
     properties = [
-        _property(document, child) for group in descendants(element, "Properties") for child in group
+        _parse_property(document, child) for group in descendants(element, "Properties") for child in group
     ]
     return BuildRule(
         name=element.get("Name", ""),
         patterns=tuple(re.findall(r"[^;,\s]+", element.get("FileExtensions", "").lower())),
         command_line=element.get("CommandLine", ""),
         properties={known.name.lower(): known for known in properties},
-        place=document.place(element, "CommandLine"),
+        location=document.location(element, "CommandLine"),
     )
 
 
-def _property(document: Document, element: Element) -> RuleProperty:
+def _parse_property(document: XmlDocument, element: Element) -> RuleProperty:
     is_enum = tag(element) == "EnumProperty"
     choices = {
         value.get("Value", "0"): value.get("Switch", "") for value in descendants(element, "EnumValue")
@@ -174,5 +177,5 @@ def _property(document: Document, element: Element) -> RuleProperty:
         default=element.get("DefaultValue", "0" if is_enum else ""),
         delimiters=element.get("Delimiters", ";,") if is_list else "",
         is_inheritable=element.get("Inheritable", "").lower() == "true",
-        place=document.place(element),
+        location=document.location(element),
     )

@@ -8,9 +8,14 @@ from pathlib import Path
 from forgeline.errors import InputError
 from forgeline.util.files import shown
 from forgeline.vsimport.msbuild import paths
-from forgeline.vsimport.msbuild.model import Environment, Project
-from forgeline.vsimport.msbuild.properties import describing
-from forgeline.vsimport.msbuild.solution import PROJECT_SUFFIXES, Member, enclosing_solution, read_solution
+from forgeline.vsimport.msbuild.model import MSBuildEnvironment, VsProject
+from forgeline.vsimport.msbuild.properties import file_properties
+from forgeline.vsimport.msbuild.solution import (
+    PROJECT_SUFFIXES,
+    SolutionProject,
+    find_enclosing_solution,
+    read_solution,
+)
 from forgeline.vsimport.msbuild.vcproj import read_vcproj
 from forgeline.vsimport.msbuild.vcxproj import read_vcxproj
 
@@ -26,28 +31,28 @@ _VISUAL_STUDIO = {
 }
 
 
-class Workspace:
+class VsWorkspace:
     """Evaluates each project once, on first use."""
 
-    def __init__(self, path: Path, environment: Environment) -> None:
+    def __init__(self, path: Path, environment: MSBuildEnvironment) -> None:
         self.path = Path(os.path.normpath(path.absolute()))
-        _require_importable(self.path)
+        _validate_path(self.path)
         self.is_solution = self.path.suffix.lower() == ".sln"
-        self.solution = read_solution(self.path) if self.is_solution else enclosing_solution(self.path)
+        self.solution = read_solution(self.path) if self.is_solution else find_enclosing_solution(self.path)
         defaults = {
             **_VISUAL_STUDIO,
-            **describing(self.solution.path if self.solution else self.path, "Solution"),
+            **file_properties(self.solution.path if self.solution else self.path, "Solution"),
         }
         self._environment = replace(environment, defaults={**defaults, **environment.defaults})
-        self._projects: dict[Path, Project] = {}
+        self._projects: dict[Path, VsProject] = {}
 
     @property
-    def members(self) -> Mapping[Path, Member]:
+    def members(self) -> Mapping[Path, SolutionProject]:
         """The projects of the solution that was named, or of the one that lists the named project."""
         return self.solution.members if self.solution else {}
 
     @property
-    def named_projects(self) -> list[Project]:
+    def requested_projects(self) -> list[VsProject]:
         """The project that was named, or the solution's C++ projects."""
         if not self.is_solution:
             return [self.project(self.path)]
@@ -60,25 +65,25 @@ class Workspace:
             fix = "Name a solution that has C++ projects."
         raise InputError("lists no .vcxproj or .vcproj file that exists", file=shown(self.path), fix=fix)
 
-    def project(self, path: Path) -> Project:
+    def project(self, path: Path) -> VsProject:
         if path not in self._projects:
             read = read_vcproj if path.suffix.lower() == ".vcproj" else read_vcxproj
-            defaults = {**describing(path, "Project"), **self._environment.defaults}
+            defaults = {**file_properties(path, "Project"), **self._environment.defaults}
             self._projects[path] = read(path, replace(self._environment, defaults=defaults))
         return self._projects[path]
 
 
-def _require_importable(path: Path) -> None:
+def _validate_path(path: Path) -> None:
     if not paths.exists(path):
-        raise InputError("does not exist", file=shown(path), fix=_what_to_name(path.parent, "beside it"))
+        raise InputError("does not exist", file=shown(path), fix=_suggest_files(path.parent, "beside it"))
     if path.is_dir():
-        raise InputError("is a folder", file=shown(path), fix=_what_to_name(path, "in it"))
+        raise InputError("is a folder", file=shown(path), fix=_suggest_files(path, "in it"))
     if path.suffix.lower() not in _SUFFIXES:
-        fix = _what_to_name(path.parent, "beside it")
+        fix = _suggest_files(path.parent, "beside it")
         raise InputError("is not a .sln, .vcxproj or .vcproj file", file=shown(path), fix=fix)
 
 
-def _what_to_name(folder: Path, where: str) -> str:
+def _suggest_files(folder: Path, where: str) -> str:
     files = folder.glob("*") if paths.exists(folder) else ()
     if names := sorted(file.name for file in files if file.suffix.lower() in _SUFFIXES):
         return f"Name a file {where}: {', '.join(names)}."

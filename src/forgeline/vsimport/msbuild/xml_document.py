@@ -10,13 +10,13 @@ from typing import TypeAlias
 from lxml import etree
 
 from forgeline.util.files import read_text
-from forgeline.vsimport.msbuild.model import EXPRESSION_FIX, Place
+from forgeline.vsimport.msbuild.model import EXPRESSION_FIX, FileLine
 
 Element: TypeAlias = etree._Element
 
 _DOCTYPE = re.compile(r"(?:\s|<\?.*?\?>|<!--.*?-->)*+<!DOCTYPE", re.DOTALL)
-STAND_INS = Path(__file__).parent / "stubs"
-_STAND_IN_FOR = {
+STUB_FOLDER = Path(__file__).parent / "stubs"
+_STUBS = {
     r"microsoft\.cpp\.default\.props": "default.props",
     r"microsoft\.cpp\.props": "cpp.props",
     r"microsoft\.cpp\.targets": "cpp.targets",
@@ -26,25 +26,25 @@ _STAND_IN_FOR = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Document:
+class XmlDocument:
     path: Path
     root: Element
     lines: list[str]
 
-    def place(self, element: Element, attribute: str = "") -> Place:
+    def location(self, element: Element, attribute: str = "") -> FileLine:
         """Where a tag starts or, since a .vcproj has one a line, where one of its attributes is."""
         last = min(int(str(element.sourceline)), len(self.lines))  # The parser gives the tag's last line.
         mark = re.compile(
             rf"(?<!\w){re.escape(attribute)}\s*=" if attribute else f"<{re.escape(tag(element))}"
         )
         nearby = range(last, max(last - 200, 0), -1)
-        return Place(self.path, next((line for line in nearby if mark.search(self.lines[line - 1])), last))
+        return FileLine(self.path, next((line for line in nearby if mark.search(self.lines[line - 1])), last))
 
 
-def read_document(path: Path, root_tag: str) -> Document:
+def read_document(path: Path, root_tag: str) -> XmlDocument:
     text = read_text(path)
     if doctype := _DOCTYPE.match(text):
-        raise Place(path, doctype.group().count("\n") + 1).error(
+        raise FileLine(path, doctype.group().count("\n") + 1).error(
             "has a DOCTYPE, which no project file needs and whose entities can expand without limit",
             fix="Remove the DOCTYPE and write its entities out.",
         )
@@ -55,11 +55,13 @@ def read_document(path: Path, root_tag: str) -> Document:
         root = etree.fromstring(text.encode(), parser)
     except etree.XMLSyntaxError as error:
         fix = "Correct the XML there, or restore the file."
-        raise Place(path, error.lineno or 1).error(f"is not well-formed XML: {error.msg}", fix=fix) from error
-    document = Document(path=path, root=root, lines=text.split("\n"))
+        raise FileLine(path, error.lineno or 1).error(
+            f"is not well-formed XML: {error.msg}", fix=fix
+        ) from error
+    document = XmlDocument(path=path, root=root, lines=text.split("\n"))
     if tag(root) != root_tag:
         fix = "Check that this is the file that was meant, and that its extension fits its format."
-        raise document.place(root).error(f"starts with <{tag(root)}> where <{root_tag}> belongs", fix=fix)
+        raise document.location(root).error(f"starts with <{tag(root)}> where <{root_tag}> belongs", fix=fix)
     return document
 
 
@@ -75,16 +77,16 @@ def descendants(element: Element, name: str) -> Iterator[Element]:
     return (child for child in element.iter() if tag(child) == name)
 
 
-def stand_in_for(name: str) -> Path | None:
-    ours = (file for pattern, file in _STAND_IN_FOR.items() if re.fullmatch(pattern, name.lower()))
-    return next((STAND_INS / file for file in ours), None)
+def find_stub(name: str) -> Path | None:
+    stubs = (file for pattern, file in _STUBS.items() if re.fullmatch(pattern, name.lower()))
+    return next((STUB_FOLDER / file for file in stubs), None)
 
 
 @dataclass(frozen=True)
-class Node:
+class XmlNode:
     """An element together with its file."""
 
-    document: Document
+    document: XmlDocument
     element: Element
 
     @property
@@ -92,29 +94,29 @@ class Node:
         return tag(self.element)
 
     @property
-    def place(self) -> Place:
-        return self.document.place(self.element)
+    def location(self) -> FileLine:
+        return self.document.location(self.element)
 
     @property
-    def is_ours(self) -> bool:
-        return self.document.path.parent == STAND_INS
+    def is_stub(self) -> bool:
+        return self.document.path.parent == STUB_FOLDER
 
     @property
-    def children(self) -> list["Node"]:
-        return [Node(self.document, child) for child in self.element]
+    def children(self) -> list["XmlNode"]:
+        return [XmlNode(self.document, child) for child in self.element]
 
     @property
     def conditions(self) -> str:
-        lineage = (self.element, *self.element.iterancestors())
-        return " And ".join(text for element in lineage if (text := element.get("Condition", "").strip()))
+        ancestry = (self.element, *self.element.iterancestors())
+        return " And ".join(text for element in ancestry if (text := element.get("Condition", "").strip()))
 
     def get(self, attribute: str) -> str:
         return self.element.get(attribute, "")
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def locate_errors(self) -> Iterator[None]:
         """Like `Place.blamed`, but it looks the line up only if there is an error."""
         try:
             yield
         except ValueError as error:
-            raise self.place.error(f"<{self.tag}>: {error}", fix=EXPRESSION_FIX) from error
+            raise self.location.error(f"<{self.tag}>: {error}", fix=EXPRESSION_FIX) from error

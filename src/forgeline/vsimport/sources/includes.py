@@ -8,9 +8,9 @@ from pathlib import Path
 
 from forgeline.errors import InputError
 from forgeline.util.files import read_text
-from forgeline.vsimport.cmake_model import File, Source
-from forgeline.vsimport.msbuild import Place
-from forgeline.vsimport.sources.preprocessor import Directive, directives
+from forgeline.vsimport.cmake_model import CMakeSource, TreePath
+from forgeline.vsimport.msbuild import FileLine
+from forgeline.vsimport.sources.preprocessor import Directive, parse_directives
 
 # Windows projects bundle ports of these, which must not hide the real ones.
 POSIX_HEADERS = frozenset({"pthread.h", "unistd.h", "dirent.h", "stdint.h", "inttypes.h"})
@@ -21,29 +21,29 @@ _EXPORT = re.compile(r"_?_declspec\s*\(\s*dll(ex|im)port")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Sighting:
+class SourceMention:
     text: str
-    place: Place
+    location: FileLine
     directive: Directive
 
 
 @dataclass
-class Scan:
+class IncludeScan:
     """What one target's sources, and the headers that they reach, ask for."""
 
-    headers: dict[File, None] = field(default_factory=dict)
-    outside: list[Sighting] = field(default_factory=list)
+    headers: dict[TreePath, None] = field(default_factory=dict)
+    external: list[SourceMention] = field(default_factory=list)
     """The includes that are not of the project, reached or not."""
-    misspelt: list[tuple[Sighting, File]] = field(default_factory=list)
+    misspelled: list[tuple[SourceMention, TreePath]] = field(default_factory=list)
     """The includes that only Windows can follow, with the file that each means."""
-    libraries: list[Sighting] = field(default_factory=list)
-    exports: list[Sighting] = field(default_factory=list)
+    libraries: list[SourceMention] = field(default_factory=list)
+    exports: list[SourceMention] = field(default_factory=list)
     """The reached lines with __declspec(dllexport) or dllimport."""
-    search_too: dict[File, None] = field(default_factory=dict)
+    extra_include_dirs: dict[TreePath, None] = field(default_factory=dict)
     """Folders that the include path must gain, because generated headers are not where they were."""
 
 
-class Scanner:
+class IncludeScanner:
     """Reads each file and folder once, for all projects and configurations."""
 
     def __init__(self) -> None:
@@ -52,23 +52,23 @@ class Scanner:
         self._found: dict[tuple[Path, str], Path | None] = {}
 
     def scan(
-        self, sources: Iterable[Source], generated: Mapping[str, Path], copied: Mapping[Path, Path]
-    ) -> Scan:
+        self, sources: Iterable[CMakeSource], generated: Mapping[str, Path], copied: Mapping[Path, Path]
+    ) -> IncludeScan:
         """`copied` gives, for each file that a step copies, the original."""
-        scan, seen = Scan(), set[File]()
+        scan, seen = IncludeScan(), set[TreePath]()
         for source in sources:
             files = [
-                (option.kind, option.value) for option in source.options if isinstance(option.value, File)
+                (option.kind, option.value) for option in source.options if isinstance(option.value, TreePath)
             ]
             folders = [file.path for kind, file in files if kind != "forced-include"]
             pending = [source.file, *(file for kind, file in files if kind == "forced-include")]
             while pending:
                 if (file := pending.pop()) not in seen:
                     seen.add(file)
-                    text_at = copied.get(file.path) if file.generated else file.path
-                    if text_at:
-                        search = _Search(self, generated, file, folders, source.file.path.parent)
-                        pending += self._read(text_at, search, scan)
+                    readable = copied.get(file.path) if file.generated else file.path
+                    if readable:
+                        search = _IncludeSearch(self, generated, file, folders, source.file.path.parent)
+                        pending += self._scan_file(readable, search, scan)
         return scan
 
     def find(self, folder: Path, name: str) -> Path | None:
@@ -76,11 +76,11 @@ class Scanner:
         if (folder, name) not in self._found:
             current: str | None = str(folder)
             for part in re.split(r"[\\/]+", name):
-                current = current and self._step(current, part)
+                current = current and self._resolve_part(current, part)
             self._found[folder, name] = Path(current) if current and Path(current).is_file() else None
         return self._found[folder, name]
 
-    def _step(self, folder: str, part: str) -> str | None:
+    def _resolve_part(self, folder: str, part: str) -> str | None:
         if part in (".", ".."):
             return os.path.normpath(f"{folder}/{part}")
         if folder not in self._listings:
@@ -90,61 +90,63 @@ class Scanner:
         names = self._listings[folder].get(part.lower())
         return f"{folder}/{part if part in names else names[0]}" if names else None
 
-    def _read(self, path: Path, search: "_Search", scan: Scan) -> list[File]:
+    def _scan_file(self, path: Path, search: "_IncludeSearch", scan: IncludeScan) -> list[TreePath]:
         """Note what a file asks for, and return the project's headers that it includes."""
         headers = []
         for directive in self._directives_of(path):
-            place = Place(path, directive.line)
+            location = FileLine(path, directive.line)
             if directive.name == "include" and (include := _INCLUDE.match(directive.text)):
-                sighting = Sighting(text=include[1] or include[2], place=place, directive=directive)
-                headers += search.follow(sighting, scan, is_quoted=bool(include[1]))
+                mention = SourceMention(text=include[1] or include[2], location=location, directive=directive)
+                headers += search.resolve(mention, scan, is_quoted=bool(include[1]))
             elif directive.name == "pragma" and (library := _LIBRARY.match(directive.text)):
-                scan.libraries.append(Sighting(text=library[1], place=place, directive=directive))
+                scan.libraries.append(SourceMention(text=library[1], location=location, directive=directive))
             elif directive.reached is not False and _EXPORT.search(directive.text):
-                scan.exports.append(Sighting(text=directive.text, place=place, directive=directive))
+                scan.exports.append(
+                    SourceMention(text=directive.text, location=location, directive=directive)
+                )
         return headers
 
     def _directives_of(self, path: Path) -> list[Directive]:
         if path not in self._directives:
-            text = source_text(path)
+            text = read_source(path)
             wanted = (
-                d for d in directives(text) if d.name in ("include", "pragma") or _EXPORT.search(d.text)
+                d for d in parse_directives(text) if d.name in ("include", "pragma") or _EXPORT.search(d.text)
             )
             self._directives[path] = [*wanted, *_exports_in_code(text)]
         return self._directives[path]
 
 
 @dataclass(frozen=True)
-class _Search:
+class _IncludeSearch:
     """Where the includes of one file are looked for."""
 
-    scanner: Scanner
+    scanner: IncludeScanner
     generated: Mapping[str, Path]
-    includer: File
+    includer: TreePath
     folders: list[Path]
     source_folder: Path
 
-    def follow(self, sighting: Sighting, scan: Scan, *, is_quoted: bool) -> list[File]:
-        name, beside = sighting.text, self.includer.path.parent
+    def resolve(self, mention: SourceMention, scan: IncludeScan, *, is_quoted: bool) -> list[TreePath]:
+        name, beside = mention.text, self.includer.path.parent
         # Unlike GCC, MSVC also looks beside the files that included this one.
         folders = [beside, *self.folders, self.source_folder] if is_quoted else self.folders
         is_posix = name in POSIX_HEADERS and not is_quoted
-        for folder in () if is_posix or sighting.directive.reached is False else folders:
-            spelt = Path(os.path.normpath(folder / name.replace("\\", "/")))
-            written = self.generated.get(str(spelt).lower())
+        for folder in () if is_posix or mention.directive.reached is False else folders:
+            as_written = Path(os.path.normpath(folder / name.replace("\\", "/")))
+            written = self.generated.get(str(as_written).lower())
             if path := written or self.scanner.find(folder, name):
-                header = File(path, generated=bool(written))
+                header = TreePath(path, generated=bool(written))
                 scan.headers[header] = None
-                if path != spelt or "\\" in name or (folder != beside and folder not in self.folders):
-                    scan.misspelt.append((sighting, header))
+                if path != as_written or "\\" in name or (folder != beside and folder not in self.folders):
+                    scan.misspelled.append((mention, header))
                 elif header.generated or (self.includer.generated and folder == beside):
-                    scan.search_too[File(folder, generated=header.generated)] = None
+                    scan.extra_include_dirs[TreePath(folder, generated=header.generated)] = None
                 return [header]
-        scan.outside.append(sighting)
+        scan.external.append(mention)
         return []
 
 
-def source_text(path: Path) -> str:
+def read_source(path: Path) -> str:
     """A source that we cannot read is the compiler's to judge."""
     try:
         return read_text(path)
@@ -157,5 +159,5 @@ def _exports_in_code(text: str) -> list[Directive]:
     marked = (
         re.sub(r"(?m)^(?![ \t]*(?:#|//|/?\*))(?=.*_declspec)", "#code ", text) if "_declspec" in text else ""
     )
-    found = (d for d in directives(marked) if d.name == "code" and d.reached is not False)
+    found = (d for d in parse_directives(marked) if d.name == "code" and d.reached is not False)
     return [replace(directive, condition="") for directive in found if _EXPORT.search(directive.text)][:1]

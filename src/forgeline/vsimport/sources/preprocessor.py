@@ -32,14 +32,14 @@ class _Branch:
     condition: str
 
 
-def without_comments(text: str) -> str:
+def strip_comments(text: str) -> str:
     return _COMMENT_OR_STRING.sub(
         lambda m: m.group() if m.group()[0] == '"' else "\n" * m.group().count("\n"), text
     )
 
 
-def directives(source: str) -> Iterator[Directive]:
-    text = without_comments(source)
+def parse_directives(source: str) -> Iterator[Directive]:
+    text = strip_comments(source)
     found = [
         (match[1], match[2].replace("\\\n", " ").strip(), match.start())
         for match in _DIRECTIVE.finditer(text)
@@ -53,10 +53,10 @@ def directives(source: str) -> Iterator[Directive]:
             branches.append(_Branch(True, False, ""))  # an include guard
         elif name in ("if", "ifdef", "ifndef"):
             negated = name == "ifndef"
-            branches.append(_Branch(_truth("!" * negated + rest), False, "" if negated else rest))
+            branches.append(_Branch(_evaluate("!" * negated + rest), False, "" if negated else rest))
         elif name in ("elif", "else") and branches:
             earlier = _any([branches[-1].earlier, branches[-1].taken])
-            branches[-1] = _Branch(_all([_not(earlier), _truth(rest or "1")]), earlier, rest)
+            branches[-1] = _Branch(_all([_not(earlier), _evaluate(rest or "1")]), earlier, rest)
         elif name == "endif":
             del branches[-1:]
         else:
@@ -65,18 +65,18 @@ def directives(source: str) -> Iterator[Directive]:
             yield Directive(name=name, text=rest, line=line, reached=reached, condition=condition)
 
 
-def _truth(condition: str) -> bool | None:
+def _evaluate(condition: str) -> bool | None:
     text = re.sub(r"\bdefined\b", "", condition[:2000])
     while inner := re.search(r"\(([^()]*)\)", text):
-        text = text[: inner.start()] + _MARKS[_flat_truth(inner[1])] + text[inner.end() :]
-    return _flat_truth(text)
+        text = text[: inner.start()] + _MARKS[_evaluate_flat(inner[1])] + text[inner.end() :]
+    return _evaluate_flat(text)
 
 
-def _flat_truth(text: str) -> bool | None:
-    return _any([_all([_atom(atom) for atom in part.split("&&")]) for part in text.split("||")])
+def _evaluate_flat(text: str) -> bool | None:
+    return _any([_all([_evaluate_atom(atom) for atom in part.split("&&")]) for part in text.split("||")])
 
 
-def _atom(text: str) -> bool | None:
+def _evaluate_atom(text: str) -> bool | None:
     name = text.strip(" \t!")
     is_absent = _NOT_ON_LINUX.fullmatch(name.partition(">")[0].strip())
     truth = False if is_absent else True if _ON_LINUX.fullmatch(name) else None

@@ -3,24 +3,24 @@
 import re
 from pathlib import Path
 
-from forgeline.vsimport.sources.includes import source_text
-from forgeline.vsimport.sources.preprocessor import without_comments
+from forgeline.vsimport.sources.includes import read_source
+from forgeline.vsimport.sources.preprocessor import strip_comments
 
 
-def is_all_of(path: Path) -> bool:
+def is_only_boilerplate(path: Path) -> bool:
     """Whether the file only makes the precompiled header, or only defines DllMain."""
     if path.stem.lower() not in ("dllmain", "stdafx", "pch") or not path.is_file():
         return False
-    code = _code(path)
+    code = _read_code(path)
     return not code.strip() or (has_dll_main(path) and _count_declarations(code) == 1)
 
 
 def has_dll_main(path: Path) -> bool:
-    return path.stem.lower() == "dllmain" and "DllMain" in _code(path)
+    return path.stem.lower() == "dllmain" and "DllMain" in _read_code(path)
 
 
-def _code(path: Path) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", without_comments(source_text(path)))
+def _read_code(path: Path) -> str:
+    return re.sub(r"(?m)^\s*#.*", "", strip_comments(read_source(path)))
 
 
 def _count_declarations(code: str) -> int:

@@ -7,13 +7,13 @@ from pathlib import PureWindowsPath
 from forgeline import nvcc
 from forgeline.cuda import Arch, fit_archs, parse_archs, to_cudaarchs
 from forgeline.errors import InputError
-from forgeline.vsimport.cmake_model import Language
-from forgeline.vsimport.msbuild import Item, Settings
+from forgeline.vsimport.cmake_model import CMakeLanguage
+from forgeline.vsimport.msbuild import VsItem, VsSettings
 from forgeline.vsimport.msbuild.command_lines import nvcc_arguments, split_command
-from forgeline.vsimport.outcomes import Subject
+from forgeline.vsimport.outcomes import TrackedSetting
 from forgeline.vsimport.translate import settings_table
-from forgeline.vsimport.translate.compile_options import Options
-from forgeline.vsimport.translate.context import Context
+from forgeline.vsimport.translate.compile_options import OptionCollector
+from forgeline.vsimport.translate.context import TranslationContext
 
 _MODULE_FORMATS = ("ptx", "cubin", "fatbin", "optix-ir")
 _CMAKE_DECIDES = frozenset(
@@ -23,24 +23,24 @@ _CMAKE_DECIDES = frozenset(
 )
 
 
-def options_of(item: Item, context: Context) -> Options:
-    options = Options(context, _language(item))
+def read_compile_settings(item: VsItem, context: TranslationContext) -> OptionCollector:
+    options = OptionCollector(context, _language(item))
     if item.is_a("ClCompile"):
         _read_cl(item.metadata, options)
     elif item.is_a("CudaCompile"):
         _read_cuda(item, options)
     else:
         words = nvcc_arguments(item, context.configuration.folder) or []
-        command = context.ledger.of(item.metadata["Command"])
-        replace(command, value="").translated("CMake runs nvcc")
+        command = context.log.track(item.metadata["Command"])
+        replace(command, value="").mark_translated("CMake runs nvcc")
         _read_nvcc_line(words, command, options, as_parts=True)
     for name in ("IncludePath", "ExternalIncludePath"):
-        for subject in context.ledger.each(context.configuration.properties[name]):
-            options.include(subject.value, subject)
+        for setting in context.log.track_entries(context.configuration.properties[name]):
+            options.add_include(setting.value, setting)
     return options
 
 
-def _language(item: Item) -> Language:
+def _language(item: VsItem) -> CMakeLanguage:
     if not item.is_a("ClCompile"):
         return "CUDA"
     switches = re.findall(r"(?<!\S)[/-]T([CP])(?!\S)", item.metadata["AdditionalOptions"].text)
@@ -49,62 +49,67 @@ def _language(item: Item) -> Language:
     return "C" if (switches or [chosen or by_name])[-1] == "C" else "CXX"
 
 
-def _read_cl(settings: Settings, options: Options) -> None:
-    ledger = options.context.ledger
-    for name, take in (
-        ("AdditionalIncludeDirectories", options.include),
+def _read_cl(settings: VsSettings, options: OptionCollector) -> None:
+    log = options.context.log
+    for name, add in (
+        ("AdditionalIncludeDirectories", options.add_include),
         ("PreprocessorDefinitions", options.define),
         ("UndefinePreprocessorDefinitions", options.undefine),
         ("ForcedIncludeFiles", options.force_include),
     ):
-        for subject in ledger.each(settings[name]):
-            take(subject.value, subject)
-    for subject, words in settings_table.switches("ClCompile", settings, ledger):
-        options.host_switches(words, subject, as_parts=False)
-    free = ledger.of(settings["AdditionalOptions"])
-    options.host_switches(
-        split_command(free.value, options.context.configuration.folder), free, as_parts=True
+        for setting in log.track_entries(settings[name]):
+            add(setting.value, setting)
+    for setting, words in settings_table.read_switches("ClCompile", settings, log):
+        options.add_host_switches(words, setting, as_parts=False)
+    free_text = log.track(settings["AdditionalOptions"])
+    options.add_host_switches(
+        split_command(free_text.value, options.context.configuration.folder), free_text, as_parts=True
     )
 
 
-def _read_cuda(item: Item, options: Options) -> None:
+def _read_cuda(item: VsItem, options: OptionCollector) -> None:
     settings, context = item.metadata, options.context
-    ledger, folder = context.ledger, context.configuration.folder
+    log, folder = context.log, context.configuration.folder
     host = context.configuration.tool("ClCompile")
-    for own, switch, hosts, take in (
-        ("Include", "UseHostInclude", "AdditionalIncludeDirectories", options.include),
+    for own, switch, host_name, add in (
+        ("Include", "UseHostInclude", "AdditionalIncludeDirectories", options.add_include),
         ("Defines", "UseHostDefines", "PreprocessorDefinitions", options.define),
     ):
         inherits = not settings.is_false(switch)
-        ledger.of(settings[switch]).translated(
-            f"nvcc {'gets' if inherits else 'does not get'} the host's {hosts}"
+        log.track(settings[switch]).mark_translated(
+            f"nvcc {'gets' if inherits else 'does not get'} the host's {host_name}"
         )
-        for subject in (*ledger.each(settings[own]), *(ledger.each(host[hosts]) if inherits else ())):
-            take(subject.value, subject)
+        for setting in (
+            *log.track_entries(settings[own]),
+            *(log.track_entries(host[host_name]) if inherits else ()),
+        ):
+            add(setting.value, setting)
     if standard := re.fullmatch(r"stdcpp(17|20)", host["LanguageStandard"].text):
-        options.standard(f"c++{standard[1]}", ledger.of(host["LanguageStandard"]))
-    for subject, words in settings_table.switches("CudaCompile", settings, ledger):
-        _read_nvcc_line(words, subject, options, as_parts=False)
-    free = ledger.of(settings["AdditionalOptions"])
-    _read_nvcc_line(split_command(free.value, folder), free, options, as_parts=True)
-    free = ledger.of(settings["AdditionalCompilerOptions"])
-    options.host_switches(split_command(free.value.replace(",", " "), folder), free, as_parts=True)
+        options.set_standard(f"c++{standard[1]}", log.track(host["LanguageStandard"]))
+    for setting, words in settings_table.read_switches("CudaCompile", settings, log):
+        _read_nvcc_line(words, setting, options, as_parts=False)
+    free_text = log.track(settings["AdditionalOptions"])
+    _read_nvcc_line(split_command(free_text.value, folder), free_text, options, as_parts=True)
+    free_text = log.track(settings["AdditionalCompilerOptions"])
+    options.add_host_switches(
+        split_command(free_text.value.replace(",", " "), folder), free_text, as_parts=True
+    )
     _read_code_generation(item, options)
-    output = ledger.of(settings["CompileOut"])
+    output = log.track(settings["CompileOut"])
     if output.value:
-        _take_output(output.value, output, options)
+        _set_output(output.value, output, options)
 
 
-def _read_code_generation(item: Item, options: Options) -> None:
-    ledger = options.context.ledger
-    subject = ledger.of(item.metadata["CodeGeneration"])
+def _read_code_generation(item: VsItem, options: OptionCollector) -> None:
+    log = options.context.log
+    setting = log.track(item.metadata["CodeGeneration"])
     with_ptx = not item.metadata.is_false("EnableVirtualArchInFatbin")
-    ledger.of(item.metadata["EnableVirtualArchInFatbin"]).translated("decides whether PTX is embedded")
-    if subject.place is None:
+    log.track(item.metadata["EnableVirtualArchInFatbin"]).mark_translated("decides whether PTX is embedded")
+    if setting.location is None:
         if options.archs:
             return
-        subject = ledger.at(
-            options.context.configuration.place, "CodeGeneration", f"{subject.value} (the default)"
+        setting = log.track_at(
+            options.context.configuration.location, "CodeGeneration", f"{setting.value} (the default)"
         )
     text = item.metadata["CodeGeneration"].text
     try:
@@ -112,118 +117,124 @@ def _read_code_generation(item: Item, options: Options) -> None:
             text if with_ptx else re.sub(r"compute_\w+\s*,", "", text), options.context.toolkits[0]
         )
     except InputError as error:
-        subject.needs_person(error.message)
+        setting.mark_needs_person(error.message)
     else:
-        _take_archs(archs, subject, options)
+        _add_archs(archs, setting, options)
 
 
-def _take_archs(archs: tuple[Arch, ...], subject: Subject, options: Options) -> None:
+def _add_archs(archs: tuple[Arch, ...], setting: TrackedSetting, options: OptionCollector) -> None:
     options.archs.update(archs)
     if archs:
-        subject.translated("CUDA_ARCHITECTURES")
+        setting.mark_translated("CUDA_ARCHITECTURES")
     for toolkit in options.context.toolkits:
-        if refused := sorted({arch.sass for arch in archs if not toolkit.supports(arch)}):
+        if unsupported := sorted({arch.sass for arch in archs if not toolkit.supports(arch)}):
             fitted = to_cudaarchs(fit_archs(archs, toolkit))
-            subject.repaired(f"{toolkit} lacks {', '.join(map(str, refused))}, so it builds {fitted}")
+            setting.mark_repaired(
+                f"{toolkit} lacks {', '.join(map(str, unsupported))}, so it builds {fitted}"
+            )
 
 
-def _take_output(text: str, subject: Subject, options: Options) -> None:
+def _set_output(text: str, setting: TrackedSetting, options: OptionCollector) -> None:
     name = PureWindowsPath(text).name
     if name.lower().endswith((".obj", ".o")):
         options.output = ""
-        subject.dropped("CMake names the object files")
+        setting.mark_dropped("CMake names the object files")
     else:
         options.output = name
-        subject.translated("the name of the installed file")
+        setting.mark_translated("the name of the installed file")
 
 
-def _read_nvcc_line(words: list[str], whole: Subject, options: Options, *, as_parts: bool) -> None:
-    def subject_of(flags: list[nvcc.Flag]) -> Subject:
+def _read_nvcc_line(
+    words: list[str], whole: TrackedSetting, options: OptionCollector, *, as_parts: bool
+) -> None:
+    def track_flags(flags: list[nvcc.Flag]) -> TrackedSetting:
         text = " ".join(word for flag in flags for word in flag.words)
-        return whole.part(text, found_by=flags[0].words[-1]) if as_parts else whole
+        return whole.part(text, written_as=flags[0].words[-1]) if as_parts else whole
 
     flags = nvcc.parse(words)
     for flag in flags:
         if not flag.is_codegen:
-            _take_flag(flag, subject_of([flag]), options)
+            _translate_flag(flag, track_flags([flag]), options)
     if codegen := [flag for flag in flags if flag.is_codegen]:
         archs = nvcc.archs_of(codegen, options.context.toolkits[0])
-        _take_archs(archs, subject_of(codegen), options)
+        _add_archs(archs, track_flags(codegen), options)
         if not archs:
-            subject_of(codegen).repaired(
+            track_flags(codegen).mark_repaired(
                 "a package cannot know its GPU, so it builds for the toolkit's usual ones"
             )
 
 
-def _take_flag(flag: nvcc.Flag, subject: Subject, options: Options) -> None:
+def _translate_flag(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
     value = flag.value or ""
-    takers = {
+    handlers = {
         "define-macro": options.define,
         "undefine-macro": options.undefine,
-        "include-path": options.include,
-        "system-include": options.include,
+        "include-path": options.add_include,
+        "system-include": options.add_include,
         "pre-include": options.force_include,
-        "std": options.standard,
+        "std": options.set_standard,
     }
     match flag.name:
-        case name if name in takers:
+        case name if name in handlers:
             for part in re.findall(r'(?:"[^"]*"|\([^)]*\)|\\,|[^,])+', value):
-                takers[name](part.replace("\\,", ","), subject)
+                handlers[name](part.replace("\\,", ","), setting)
         case "compiler-options":
             words = split_command(value.replace(",", " "), options.context.configuration.folder)
-            options.host_switches(words, subject, as_parts=subject.value.startswith("-"))
+            options.add_host_switches(words, setting, as_parts=setting.value.startswith("-"))
         case "output-file":
-            _take_output(value, subject, options)
+            _set_output(value, setting, options)
         case "library" | "linker-options":
-            subject.dropped("it has no effect on a compilation; the Link settings count")
+            setting.mark_dropped("it has no effect on a compilation; the Link settings count")
         case name if name in _CMAKE_DECIDES:
-            subject.dropped("CMake chooses the host compiler, the files and the messages")
+            setting.mark_dropped("CMake chooses the host compiler, the files and the messages")
         case None if not flag.words[0].startswith("-") and PureWindowsPath(flag.words[0]).suffix:
             pass  # the file to compile
         case _:
-            _take_mode(flag, subject, options)
+            _translate_property_flag(flag, setting, options)
 
 
-def _take_mode(flag: nvcc.Flag, subject: Subject, options: Options) -> None:
+def _translate_property_flag(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
     """The flags that CMake has a property for."""
     match flag.name:
         case "relocatable-device-code" | "device-c":
             options.relocatable = flag.value != "false"
-            subject.translated("CUDA_SEPARABLE_COMPILATION")
+            setting.mark_translated("CUDA_SEPARABLE_COMPILATION")
         case "dlink-time-opt":
             options.link_time = True
-            subject.translated("INTERPROCEDURAL_OPTIMIZATION")
+            setting.mark_translated("INTERPROCEDURAL_OPTIMIZATION")
         case "cudart" if flag.value in ("none", "shared", "static"):
-            options.runtime = flag.value.title() if subject.place else ""
-            subject.translated("CUDA_RUNTIME_LIBRARY")
+            options.runtime = flag.value.title() if setting.location else ""
+            setting.mark_translated("CUDA_RUNTIME_LIBRARY")
         case name if name in _MODULE_FORMATS:
             options.module_format = name
-            subject.translated(f"compiled to {name} and installed as a file of its own")
+            setting.mark_translated(f"compiled to {name} and installed as a file of its own")
         case "optimize" | "debug":
-            subject.translated("follows CMake's build type")
+            setting.mark_translated("follows CMake's build type")
         case "cuda" | "preprocess" | "gpu" | "options-file":
-            subject.needs_person("CMake compiles the file to an object, without this option")
+            setting.mark_needs_person("CMake compiles the file to an object, without this option")
         case _:
-            _pass_on(flag, subject, options)
+            _pass_flag_through(flag, setting, options)
 
 
-def _pass_on(flag: nvcc.Flag, subject: Subject, options: Options) -> None:
+def _pass_flag_through(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
     """Each toolkit gets the flag as it takes it, if it does."""
     reviews = {toolkit: nvcc.review([flag], toolkit) for toolkit in options.context.toolkits}
-    takers: dict[str, list[str]] = {}
+    handlers: dict[str, list[str]] = {}
     for toolkit, review in reviews.items():
         for corrected in review.flags:
             one_word = nvcc.Flag.of(corrected.name, corrected.value) if corrected.name else corrected
-            takers.setdefault(one_word.words[0], []).append(str(toolkit.version))
-    for word, releases in takers.items():
+            handlers.setdefault(one_word.words[0], []).append(str(toolkit.version))
+    for word, releases in handlers.items():
         tests = ",".join(f"$<STREQUAL:${{CUDA_RELEASE}},{release}>" for release in releases)
-        options.flag(word, subject, "" if len(releases) == len(reviews) else f"$<OR:{tests}>")
-    faults = [
+        options.add_flag(word, setting, "" if len(releases) == len(reviews) else f"$<OR:{tests}>")
+    problems = [
         finding for review in reviews.values() for finding in review.findings if finding.severity != "note"
     ]
-    if faults and takers:
-        subject.repaired(f"{faults[0].message}; passed as {' '.join(takers)} to the toolkits that take it")
-    elif faults and flag.option:
-        subject.dropped(f"{faults[0].message}. {faults[0].fix}")
-    elif faults:
-        subject.needs_person(faults[0].message)
+    if problems and handlers:
+        setting.mark_repaired(
+            f"{problems[0].message}; passed as {' '.join(handlers)} to the toolkits that take it"
+        )
+    elif problems and flag.option:
+        setting.mark_dropped(f"{problems[0].message}. {problems[0].fix}")
+    elif problems:
+        setting.mark_needs_person(problems[0].message)

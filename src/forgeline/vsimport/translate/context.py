@@ -7,16 +7,16 @@ from pathlib import Path
 
 from forgeline.cuda import Toolkit
 from forgeline.scaffold.libraries import Library
-from forgeline.vsimport.cmake_model import File, Slot
-from forgeline.vsimport.msbuild import Configuration, paths
-from forgeline.vsimport.outcomes import Ledger, Subject
+from forgeline.vsimport.cmake_model import BuildMode, TreePath
+from forgeline.vsimport.msbuild import VsConfiguration, paths
+from forgeline.vsimport.outcomes import OutcomeLog, TrackedSetting
 
 
 @dataclass(frozen=True, kw_only=True)
-class Context:
-    configuration: Configuration
-    slot: Slot
-    ledger: Ledger
+class TranslationContext:
+    configuration: VsConfiguration
+    mode: BuildMode
+    log: OutcomeLog
     package: str
     toolkits: tuple[Toolkit, ...]
     excluded: frozenset[str]
@@ -32,19 +32,19 @@ class Context:
         path = paths.locate(text, folder)
         return path if path and os.path.commonpath([path, folder]) != folder.anchor else None
 
-    def file(self, path: Path | None) -> File | None:
+    def file(self, path: Path | None) -> TreePath | None:
         """The file, if it exists or a build step writes it."""
         if written := self.generated.get(str(path).lower()):
-            return File(written, generated=True)
-        return File(path) if path and paths.is_file(path) and self.locate(str(path)) else None
+            return TreePath(written, generated=True)
+        return TreePath(path) if path and paths.is_file(path) and self.locate(str(path)) else None
 
-    def use(self, library: Library, subject: Subject) -> None:
+    def use(self, library: Library, setting: TrackedSetting) -> None:
         if library.name in self.excluded:
-            subject.dropped(f"--without {library.name}")
-        elif library.axis == "cuda" and not self.slot.cuda:
-            subject.dropped("the CPU build uses no CUDA library")
+            setting.mark_dropped(f"--without {library.name}")
+        elif library.axis == "cuda" and not self.mode.cuda:
+            setting.mark_dropped("the CPU build uses no CUDA library")
         else:
             self.libraries[library] = None
             packages = ", ".join(dict.fromkeys(spec.split()[0] for spec in library.host))
             origin = packages or (f"the variant's {library.axis.upper()}" if library.axis else "the compiler")
-            subject.translated(f"{' '.join(library.targets) or library.name}, from {origin}")
+            setting.mark_translated(f"{' '.join(library.targets) or library.name}, from {origin}")

@@ -8,12 +8,12 @@ from pathlib import Path
 from forgeline.rules.import_ import UNKNOWN_LIBRARY
 from forgeline.scaffold.libraries import libraries
 from forgeline.vsimport import external_libraries
-from forgeline.vsimport.msbuild import Workspace
+from forgeline.vsimport.msbuild import VsWorkspace
 from forgeline.vsimport.msbuild.command_lines import split_command
-from forgeline.vsimport.outcomes import Subject
+from forgeline.vsimport.outcomes import TrackedSetting
 from forgeline.vsimport.translate import settings_table
-from forgeline.vsimport.translate.configurations import Build, library_stem, referenced_project
-from forgeline.vsimport.translate.context import Context
+from forgeline.vsimport.translate.configurations import ProjectBuild, library_stem, referenced_project
+from forgeline.vsimport.translate.context import TranslationContext
 
 _WINDOWS_SWITCH = re.compile(
     r"machine|nodefaultlib|ignore|subsystem|debug\w*|ltcg|incremental|manifest\w*|nologo|delay\w*|safeseh|opt"
@@ -22,88 +22,90 @@ _WINDOWS_SWITCH = re.compile(
 
 
 @dataclass
-class Links:
+class LinkCollector:
     """Gathers what one project links. Outside libraries go to the context."""
 
-    context: Context
-    build: Build
-    siblings: Mapping[Path, Build]
+    context: TranslationContext
+    build: ProjectBuild
+    siblings: Mapping[Path, ProjectBuild]
     """The projects that are built as libraries."""
     projects: dict[Path, None] = field(default_factory=dict)
     options: list[str] = field(default_factory=list)
     runtime: str = ""
     """The CUDA runtime that it names: Shared or Static."""
 
-    def read(self, workspace: Workspace) -> None:
-        configuration, ledger = self.context.configuration, self.context.ledger
+    def read(self, workspace: VsWorkspace) -> None:
+        configuration, log = self.context.configuration, self.context.log
         # A static library's Link settings have no effect on Windows, but they do say what its code needs.
         for tool in dict.fromkeys(
             (configuration.linker, configuration.tool("Link"), configuration.tool("CudaLink"))
         ):
-            for subject in ledger.each(tool["AdditionalDependencies"]):
-                for name in re.split(r'(?<=\.lib)"?\s+', subject.value):
-                    self.library(name, subject)
-            for subject in ledger.each(tool["AdditionalLibraryDirectories"]):
-                subject.translated("the libraries are found as CMake targets instead")
-        for subject in ledger.each(configuration.properties["LibraryPath"]):
-            subject.translated("the libraries are found as CMake targets instead")
-        for subject, words in settings_table.switches("Link", configuration.linker, ledger):
-            self._switch(words[0], subject)
-        free = ledger.of(configuration.linker["AdditionalOptions"])
-        for word in split_command(free.value, configuration.folder):
-            self._switch(word, free.part(word))
+            for setting in log.track_entries(tool["AdditionalDependencies"]):
+                for name in re.split(r'(?<=\.lib)"?\s+', setting.value):
+                    self.add_library(name, setting)
+            for setting in log.track_entries(tool["AdditionalLibraryDirectories"]):
+                setting.mark_translated("the libraries are found as CMake targets instead")
+        for setting in log.track_entries(configuration.properties["LibraryPath"]):
+            setting.mark_translated("the libraries are found as CMake targets instead")
+        for setting, words in settings_table.read_switches("Link", configuration.linker, log):
+            self._translate_switch(words[0], setting)
+        free_text = log.track(configuration.linker["AdditionalOptions"])
+        for word in split_command(free_text.value, configuration.folder):
+            self._translate_switch(word, free_text.part(word))
         self._read_references(workspace)
 
-    def library(self, name: str, subject: Subject) -> None:
+    def add_library(self, name: str, setting: TrackedSetting) -> None:
         stem = library_stem(name)
         sibling = next((path for path, other in self.siblings.items() if stem in other.library_stems), None)
         if sibling:
-            self._link(sibling, subject)
+            self._link_sibling(sibling, setting)
         elif external_libraries.is_system_library(stem):
-            subject.dropped("Windows only: a system library")
+            setting.mark_dropped("Windows only: a system library")
         elif stem in ("cudart", "cudart_static", "cudadevrt"):
-            self.context.use(libraries()["cuda"], subject)
-            if subject.place and stem != "cudadevrt":
+            self.context.use(libraries()["cuda"], setting)
+            if setting.location and stem != "cudadevrt":
                 self.runtime = self.runtime or ("Shared" if stem == "cudart" else "Static")
         elif library := external_libraries.by_file(stem):
-            self.context.use(library, subject)
+            self.context.use(library, setting)
         else:
-            subject.needs_person(
+            setting.mark_needs_person(
                 "no imported project builds it, and no known package has it", UNKNOWN_LIBRARY
             )
 
-    def _link(self, project: Path, subject: Subject) -> None:
+    def _link_sibling(self, project: Path, setting: TrackedSetting) -> None:
         if project != self.build.project.path:
             self.projects[project] = None
-            subject.translated(f"links the target of {project.name}")
+            setting.mark_translated(f"links the target of {project.name}")
 
-    def _switch(self, word: str, subject: Subject) -> None:
+    def _translate_switch(self, word: str, setting: TrackedSetting) -> None:
         name = word[1:].partition(":")[0].lower()
         if word.lower().rstrip('"').endswith(".lib") and not _WINDOWS_SWITCH.fullmatch(name):
-            self.library(word.rpartition(":")[2], subject)
+            self.add_library(word.rpartition(":")[2], setting)
         elif word[1:].lower().startswith("opt:ref"):
             self.options.append("LINKER:--gc-sections")
-            subject.translated("--gc-sections")
+            setting.mark_translated("--gc-sections")
         elif name == "stack":
-            subject.needs_person("on Linux whoever runs a program sets its stack size, with ulimit -s")
+            setting.mark_needs_person("on Linux whoever runs a program sets its stack size, with ulimit -s")
         elif _WINDOWS_SWITCH.fullmatch(name):
-            subject.dropped("Windows only: a switch of Microsoft's linker")
+            setting.mark_dropped("Windows only: a switch of Microsoft's linker")
         else:
-            subject.needs_person("this switch of the linker is not known")
+            setting.mark_needs_person("this switch of the linker is not known")
 
-    def _read_references(self, workspace: Workspace) -> None:
-        for item in self.context.configuration.built("ProjectReference"):
-            subject = self.context.ledger.at(item.place, item.type, item.identity)
+    def _read_references(self, workspace: VsWorkspace) -> None:
+        for item in self.context.configuration.built_items("ProjectReference"):
+            setting = self.context.log.track_at(item.location, item.type, item.identity)
             if item.metadata.is_false("LinkLibraryDependencies"):
-                subject.dropped("it only orders the build, which CMake does")
+                setting.mark_dropped("it only orders the build, which CMake does")
             elif item.path and item.path in self.siblings:
-                self._link(item.path, subject)
+                self._link_sibling(item.path, setting)
             elif referenced_project(item):
-                subject.dropped("that project builds no library in this configuration")
+                setting.mark_dropped("that project builds no library in this configuration")
             else:
-                subject.needs_person("it is missing, or not a C++ project", UNKNOWN_LIBRARY)
+                setting.mark_needs_person("it is missing, or not a C++ project", UNKNOWN_LIBRARY)
         # Before MSBuild, a dependency in the solution also linked.
         member = workspace.members.get(self.build.project.path)
         if member and member.path.suffix.lower() == ".vcproj":
             for path in filter(self.siblings.__contains__, member.dependencies):
-                self._link(path, self.context.ledger.at(member.place, "ProjectDependencies", path.name))
+                self._link_sibling(
+                    path, self.context.log.track_at(member.location, "ProjectDependencies", path.name)
+                )

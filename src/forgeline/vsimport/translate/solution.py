@@ -8,16 +8,16 @@ from pathlib import Path
 
 from forgeline.cuda import Toolkit
 from forgeline.scaffold.libraries import Library
-from forgeline.vsimport.cmake_model import Copy, File, Plan, Slot, Target
-from forgeline.vsimport.msbuild import Item, Project, Workspace
-from forgeline.vsimport.outcomes import Ledger
-from forgeline.vsimport.sources.includes import Scanner
+from forgeline.vsimport.cmake_model import BuildMode, CMakePlan, CMakeTarget, CopyStep, TreePath
+from forgeline.vsimport.msbuild import VsItem, VsProject, VsWorkspace
+from forgeline.vsimport.outcomes import OutcomeLog
+from forgeline.vsimport.sources.includes import IncludeScanner
 from forgeline.vsimport.translate import source_repairs
 from forgeline.vsimport.translate.build_steps import translate_steps
-from forgeline.vsimport.translate.configurations import Build, Candidate
-from forgeline.vsimport.translate.context import Context
-from forgeline.vsimport.translate.link_settings import Links
-from forgeline.vsimport.translate.targets import KINDS, source_files, translate_target
+from forgeline.vsimport.translate.configurations import CandidateConfiguration, ProjectBuild
+from forgeline.vsimport.translate.context import TranslationContext
+from forgeline.vsimport.translate.link_settings import LinkCollector
+from forgeline.vsimport.translate.targets import TARGET_KINDS, select_source_files, translate_target
 
 # CMake's own targets, ours, and the libraries that we link by a plain name.
 _RESERVED = (
@@ -26,86 +26,90 @@ _RESERVED = (
 
 
 @dataclass(frozen=True, kw_only=True)
-class Planner:
-    workspace: Workspace
-    ledger: Ledger
+class SolutionTranslator:
+    workspace: VsWorkspace
+    log: OutcomeLog
     package: str
     toolkits: tuple[Toolkit, ...]
     added: tuple[Library, ...]
     excluded: frozenset[str]
     names: Mapping[Path, str]
     """Each project's CMake target."""
-    scanner: Scanner = field(default_factory=Scanner)
+    scanner: IncludeScanner = field(default_factory=IncludeScanner)
 
-    def plan(self, slot: Slot, candidate: Candidate) -> Plan:
+    def translate(self, mode: BuildMode, candidate: CandidateConfiguration) -> CMakePlan:
         generated: dict[str, Path] = {}
-        contexts = {build: self._context(build, slot, generated) for build in candidate.builds}
+        contexts = {build: self._make_context(build, mode, generated) for build in candidate.builds}
         steps = {build: translate_steps(context) for build, context in contexts.items()}
         generating = {step.outputs: step for found in steps.values() for step in found.generating}.values()
         generated |= {str(output).lower(): output for step in generating for output in step.outputs}
-        copied = {step.destination: step.source for step in generating if isinstance(step, Copy)}
+        copied = {step.destination: step.source for step in generating if isinstance(step, CopyStep)}
 
-        files = {build: found for build, context in contexts.items() if (found := self._files(context))}
+        files = {
+            build: found for build, context in contexts.items() if (found := self._files_to_compile(context))
+        }
         siblings = {build.project.path: build for build in files if build.library_stems}
         targets, vendors = [], set[str]()
         for build, found in files.items():
-            links = Links(contexts[build], build, siblings)
+            links = LinkCollector(contexts[build], build, siblings)
             links.read(self.workspace)
             target, scan = translate_target(links, found, self.names, self.scanner, copied)
             targets.append(replace(target, installed={**target.installed, **steps[build].installed}))
             vendors |= source_repairs.blas_vendors(scan)
-        return Plan(
+        return CMakePlan(
             configuration=candidate.name,
             steps=tuple(generating),
-            targets=tuple(_reconciled(targets)),
+            targets=tuple(_reconcile_targets(targets)),
             blas_headers=frozenset(vendors),
         )
 
-    def _context(self, build: Build, slot: Slot, generated: Mapping[str, Path]) -> Context:
-        return Context(
+    def _make_context(
+        self, build: ProjectBuild, mode: BuildMode, generated: Mapping[str, Path]
+    ) -> TranslationContext:
+        return TranslationContext(
             configuration=build.configuration,
-            slot=slot,
-            ledger=self.ledger,
+            mode=mode,
+            log=self.log,
             package=self.package,
             toolkits=self.toolkits,
             excluded=self.excluded,
             generated=generated,
-            libraries={library: None for library in self.added if slot.cuda or library.axis != "cuda"},
+            libraries={library: None for library in self.added if mode.cuda or library.axis != "cuda"},
         )
 
-    def _files(self, context: Context) -> list[tuple[Item, File]]:
+    def _files_to_compile(self, context: TranslationContext) -> list[tuple[VsItem, TreePath]]:
         """What a project compiles. Nothing, if it is to have no target."""
         configuration = context.configuration
-        subject = self.ledger.of(configuration.properties["ConfigurationType"])
-        subject = replace(subject, place=subject.place or configuration.place)
-        kind = KINDS.get(configuration.kind.lower())
-        files = source_files(context) if kind else []
+        setting = self.log.track(configuration.properties["ConfigurationType"])
+        setting = replace(setting, location=setting.location or configuration.location)
+        kind = TARGET_KINDS.get(configuration.kind.lower())
+        files = select_source_files(context) if kind else []
         if files:
-            subject.translated("an executable" if kind == "executable" else f"a {kind} library")
+            setting.mark_translated("an executable" if kind == "executable" else f"a {kind} library")
         elif configuration.kind.lower() in ("utility", "none"):
-            subject.translated("no target; only its build steps count")
+            setting.mark_translated("no target; only its build steps count")
         else:
-            subject.needs_person("the project compiles nothing that CMake could, so it has no target")
+            setting.mark_needs_person("the project compiles nothing that CMake could, so it has no target")
         return files
 
 
-def target_names(projects: Iterable[Project]) -> dict[Path, str]:
+def target_names(projects: Iterable[VsProject]) -> dict[Path, str]:
     names: dict[Path, str] = {}
     for project in projects:
         if project.path not in names:
             plain = unicodedata.normalize("NFKD", project.name).encode("ascii", "ignore").decode()
             name = re.sub(r"[^\w.+-]+", "_", plain).strip("-.") or "project"
             taken = {*_RESERVED.split(), *names.values()}
-            names[project.path] = _unique(name, taken)
+            names[project.path] = _make_unique(name, taken)
     return names
 
 
-def _unique(name: str, taken: set[str]) -> str:
+def _make_unique(name: str, taken: set[str]) -> str:
     numbered = (f"{name}_{number}" for number in range(2, len(taken) + 3))
     return name if name not in taken else next(other for other in numbered if other not in taken)
 
 
-def _reconciled(targets: list[Target]) -> Iterable[Target]:
+def _reconcile_targets(targets: list[CMakeTarget]) -> Iterable[CMakeTarget]:
     """Settle what only the whole set of targets can tell."""
     linked = {name for target in targets for name in target.links}
     binaries: set[str] = set()
@@ -124,7 +128,7 @@ def _reconciled(targets: list[Target]) -> Iterable[Target]:
         yield target
 
 
-def _relocatable_archives(target: Target, targets: list[Target]) -> list[Target]:
+def _relocatable_archives(target: CMakeTarget, targets: list[CMakeTarget]) -> list[CMakeTarget]:
     """The static libraries with relocatable device code that end up in a target, however indirectly."""
     archives = {other.name: other for other in targets if other.kind == "static"}
     reached = [target]

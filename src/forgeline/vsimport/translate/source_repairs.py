@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 
 from forgeline.rules.import_ import WINDOWS_HEADER
 from forgeline.vsimport import external_libraries
-from forgeline.vsimport.cmake_model import File
-from forgeline.vsimport.outcomes import Ledger
-from forgeline.vsimport.sources.includes import Scan, Sighting
-from forgeline.vsimport.translate.context import Context
+from forgeline.vsimport.cmake_model import TreePath
+from forgeline.vsimport.outcomes import OutcomeLog
+from forgeline.vsimport.sources.includes import IncludeScan, SourceMention
+from forgeline.vsimport.translate.context import TranslationContext
 
-FORWARDING_DEPTH = 4
+MAX_SHIM_DEPTH = 4
 """How many `..` a forwarded #include may start with."""
 
 _PLAIN_TEST = re.compile(r"(?:defined)?[\s(]*([A-Za-z_]\w*)[\s)]*")
@@ -23,77 +23,81 @@ _BLAS_HEADERS = {
 }
 
 
-def report_windows_headers(scan: Scan, macros: set[str], ledger: Ledger) -> None:
-    for sighting in scan.outside:
-        if external_libraries.is_windows_header(sighting.text):
-            subject = ledger.at(sighting.place, "#include", sighting.text)
-            is_probed = "HAVE_" in sighting.directive.condition and not _may_be_on(sighting, macros)
-            if sighting.directive.reached is False or is_probed:
-                subject.dropped("Windows only: the source guards it, so Linux never reads it")
+def report_windows_headers(scan: IncludeScan, macros: set[str], log: OutcomeLog) -> None:
+    for mention in scan.external:
+        if external_libraries.is_windows_header(mention.text):
+            setting = log.track_at(mention.location, "#include", mention.text)
+            is_probed = "HAVE_" in mention.directive.condition and not _may_be_active(mention, macros)
+            if mention.directive.reached is False or is_probed:
+                setting.mark_dropped("Windows only: the source guards it, so Linux never reads it")
             else:
-                doubt = "" if sighting.directive.reached else ", unless the #if around it is false there"
-                subject.needs_person(f"Linux has no such header{doubt}", WINDOWS_HEADER)
+                caveat = "" if mention.directive.reached else ", unless the #if around it is false there"
+                setting.mark_needs_person(f"Linux has no such header{caveat}", WINDOWS_HEADER)
 
 
-def use_included_libraries(scan: Scan, context: Context, macros: set[str]) -> list[str]:
+def use_included_libraries(scan: IncludeScan, context: TranslationContext, macros: set[str]) -> list[str]:
     """Note the libraries whose headers are included, and return those of the system."""
     system = []
-    for sighting in scan.outside:
-        library = external_libraries.by_header(sighting.text)
-        if sighting.directive.reached is not False and sighting.text in _SYSTEM_LIBRARIES:
-            system.append(_SYSTEM_LIBRARIES[sighting.text])
-        is_wanted = _is_reached(sighting, macros) or (library and library.name == "threads")
+    for mention in scan.external:
+        library = external_libraries.by_header(mention.text)
+        if mention.directive.reached is not False and mention.text in _SYSTEM_LIBRARIES:
+            system.append(_SYSTEM_LIBRARIES[mention.text])
+        is_wanted = _is_reached(mention, macros) or (library and library.name == "threads")
         if library and is_wanted and library not in context.libraries:
-            context.use(library, context.ledger.at(sighting.place, "#include", sighting.text))
+            context.use(library, context.log.track_at(mention.location, "#include", mention.text))
     return list(dict.fromkeys(system))
 
 
-def blas_vendors(scan: Scan) -> set[str]:
+def blas_vendors(scan: IncludeScan) -> set[str]:
     """The vendors whose own headers are included whatever the macros."""
-    certain = [sighting.text for sighting in scan.outside if sighting.directive.reached]
+    certain = [mention.text for mention in scan.external if mention.directive.reached]
     return {vendor for vendor, header in _BLAS_HEADERS.items() if any(map(header.fullmatch, certain))}
 
 
-def harmful_macros(scan: Scan, macros: set[str], ledger: Ledger) -> tuple[set[str], bool]:
+def find_declspec_macros(scan: IncludeScan, macros: set[str], log: OutcomeLog) -> tuple[set[str], bool]:
     """The macros that switch __declspec on; and whether some __declspec stays on even without them."""
-    switches = {sighting: _export_switches(sighting) for sighting in scan.exports}
-    stubborn = [found for found, names in switches.items() if not names and _may_be_on(found, macros)]
-    for sighting in stubborn:
-        ledger.at(sighting.place, "__declspec").repaired(
+    switches = {mention: _export_switches(mention) for mention in scan.exports}
+    unswitchable = [found for found, names in switches.items() if not names and _may_be_active(found, macros)]
+    for mention in unswitchable:
+        log.track_at(mention.location, "__declspec").mark_repaired(
             "defined away while building; until it has an #ifdef _WIN32, its users on Linux must do the same"
         )
-    return (set() if stubborn else macros & set().union(*switches.values())), bool(stubborn)
+    return (set() if unswitchable else macros & set().union(*switches.values())), bool(unswitchable)
 
 
-def forwarded_headers(misspelt: Iterable[tuple[Sighting, File]], ledger: Ledger) -> dict[str, File]:
+def plan_shim_headers(
+    misspelled: Iterable[tuple[SourceMention, TreePath]], log: OutcomeLog
+) -> dict[str, TreePath]:
     """For each #include that only Windows can follow, the header that a stand-in of its name must include."""
-    forwarded: dict[str, File] = {}
-    for sighting, header in misspelt:
-        name, subject = sighting.text, ledger.at(sighting.place, "#include", sighting.text)
-        climbs = PurePosixPath(name).parts.count("..")
-        is_safe = climbs <= FORWARDING_DEPTH and not re.search(r"[;\[\]@$]", name)
-        if is_safe and forwarded.setdefault(name, header) == header:
-            subject.repaired(
+    shim_headers: dict[str, TreePath] = {}
+    for mention, header in misspelled:
+        name, setting = mention.text, log.track_at(mention.location, "#include", mention.text)
+        parent_steps = PurePosixPath(name).parts.count("..")
+        is_safe = parent_steps <= MAX_SHIM_DEPTH and not re.search(r"[;\[\]@$]", name)
+        if is_safe and shim_headers.setdefault(name, header) == header:
+            setting.mark_repaired(
                 f"Linux would not find {header.path.name} by this name, so a header of this name includes it"
             )
         else:
-            subject.needs_person(f"Linux would not find {header.path.name} by this name: correct the line")
-    return forwarded
+            setting.mark_needs_person(
+                f"Linux would not find {header.path.name} by this name: correct the line"
+            )
+    return shim_headers
 
 
-def _is_reached(sighting: Sighting, macros: set[str]) -> bool:
-    directive = sighting.directive
+def _is_reached(mention: SourceMention, macros: set[str]) -> bool:
+    directive = mention.directive
     tested = _PLAIN_TEST.fullmatch(directive.condition)
     return bool(directive.reached or (directive.reached is None and tested and tested[1] in macros))
 
 
-def _may_be_on(sighting: Sighting, macros: set[str]) -> bool:
+def _may_be_active(mention: SourceMention, macros: set[str]) -> bool:
     """False under a plain #ifdef of a macro that the project does not define."""
-    tested = _PLAIN_TEST.fullmatch(sighting.directive.condition)
+    tested = _PLAIN_TEST.fullmatch(mention.directive.condition)
     return not tested or tested[1] in macros
 
 
-def _export_switches(sighting: Sighting) -> set[str]:
-    condition = sighting.directive.condition
+def _export_switches(mention: SourceMention) -> set[str]:
+    condition = mention.directive.condition
     names = re.findall(r"[A-Za-z_]\w*", condition) if "!" not in condition else []
     return set(filter(_EXPORT_SWITCH.search, names))

@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from forgeline.vsimport.cmake_model import BuildType, Slot
+from forgeline.vsimport.cmake_model import BuildMode, BuildType
 
 _WIDTH = 110
 _IN_GENERATOR_EXPRESSION = {">": "$<ANGLE-R>", ",": "$<COMMA>"}
 
 
 @dataclass(frozen=True)
-class Command:
+class CMakeCommand:
     """`name(head values tail)`, in which all words are CMake already."""
 
     name: str
     head: str
     values: tuple[str, ...] = ()
-    is_whole: bool = True
+    is_atomic: bool = True
     """If false, each value stands by itself, and those that all slots share are written once."""
     tail: str = ""
 
-    def lines(self, indent: str = "") -> list[str]:
+    def render(self, indent: str = "") -> list[str]:
         values = [*self.values, self.tail] if self.tail else self.values
         line = f"{indent}{self.name}({' '.join(filter(None, (self.head, *values)))})"
         if len(line) <= _WIDTH or not self.values:
@@ -29,67 +29,69 @@ class Command:
         return [f"{indent}{self.name}({self.head}", *(f"{indent}  {value}" for value in values), f"{indent})"]
 
 
-def each(name: str, head: str, values: Iterable[str]) -> list[Command]:
-    return [Command(name, head, (value,), is_whole=False) for value in values]
+def per_value(name: str, head: str, values: Iterable[str]) -> list[CMakeCommand]:
+    return [CMakeCommand(name, head, (value,), is_atomic=False) for value in values]
 
 
-def escaped(text: str) -> str:
+def escape(text: str) -> str:
     """Text for the inside of a quoted argument."""
     return re.sub(r'[\\"$;]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r")
 
 
-def quoted(cmake: str) -> str:
+def quote(cmake: str) -> str:
     """One argument, from `escaped` text and our own variables and expressions."""
     return cmake if re.fullmatch(r"[\w.+:=/,-]+", cmake, re.ASCII) else f'"{cmake}"'
 
 
-def word(text: str) -> str:
-    return quoted(escaped(text))
+def argument(text: str) -> str:
+    return quote(escape(text))
 
 
-def guarded(cmake: str, conditions: Iterable[str]) -> str:
+def guard_argument(cmake: str, conditions: Iterable[str]) -> str:
     """An argument that counts only where generator expressions' conditions hold."""
     conditions = [condition for condition in conditions if condition]
     if conditions:
         cmake = re.sub(r"[>,]", lambda match: _IN_GENERATOR_EXPRESSION[match.group()], cmake)
     for condition in conditions:
         cmake = f"$<{condition}:{cmake}>"
-    return quoted(cmake)
+    return quote(cmake)
 
 
 def comment(text: str) -> str:
     return "# " + "".join(character if character.isprintable() else "?" for character in text)
 
 
-def merged(commands: Mapping[Slot, Sequence[Command]], indent: str = "") -> list[str]:
+def merge_modes(commands: Mapping[BuildMode, Sequence[CMakeCommand]], indent: str = "") -> list[str]:
     """The commands of several slots: what all share, then the rest under its conditions."""
-    slots_of: dict[Command, set[Slot]] = {}
-    for slot, own in commands.items():
-        for command in own:
-            slots_of.setdefault(command, set()).add(slot)
-    blocks: dict[str, list[Command]] = {"": []}
-    for command, slots in slots_of.items():
-        blocks.setdefault(condition(slots, set(commands)), []).append(command)
+    modes_of: dict[CMakeCommand, set[BuildMode]] = {}
+    for mode, mode_commands in commands.items():
+        for command in mode_commands:
+            modes_of.setdefault(command, set()).add(mode)
+    blocks: dict[str, list[CMakeCommand]] = {"": []}
+    for command, modes in modes_of.items():
+        blocks.setdefault(mode_condition(modes, set(commands)), []).append(command)
     lines = []
     for test, block in blocks.items():
-        inner = [line for command in _joined(block) for line in command.lines(indent + "  " * bool(test))]
-        lines += under(test, inner, indent)
+        inner = [
+            line for command in _join_values(block) for line in command.render(indent + "  " * bool(test))
+        ]
+        lines += wrap_in_if(test, inner, indent)
     return lines
 
 
-def under(test: str, lines: list[str], indent: str = "") -> list[str]:
+def wrap_in_if(test: str, lines: list[str], indent: str = "") -> list[str]:
     return [f"{indent}if({test})", *lines, f"{indent}endif()"] if test else lines
 
 
-def condition(slots: set[Slot], among: set[Slot]) -> str:
+def mode_condition(modes: set[BuildMode], among: set[BuildMode]) -> str:
     """The test for `if()` that tells some slots from the others. Empty if there are no others."""
 
-    def types(group: set[Slot], cuda: bool) -> set[BuildType]:
-        return {slot.build_type for slot in group if slot.cuda == cuda}
+    def types(group: set[BuildMode], cuda: bool) -> set[BuildType]:
+        return {mode.build_type for mode in group if mode.cuda == cuda}
 
-    backends = sorted({slot.cuda for slot in slots})
-    tests = {cuda: _build_type_test(types(slots, cuda), types(among, cuda)) for cuda in backends}
-    if len(set(tests.values())) == 1 and set(tests) == {slot.cuda for slot in among}:
+    backends = sorted({mode.cuda for mode in modes})
+    tests = {cuda: _build_type_test(types(modes, cuda), types(among, cuda)) for cuda in backends}
+    if len(set(tests.values())) == 1 and set(tests) == {mode.cuda for mode in among}:
         return next(iter(tests.values()))
     terms = [
         " AND ".join(filter(None, ("WITH_CUDA" if cuda else "NOT WITH_CUDA", test)))
@@ -108,9 +110,9 @@ def _build_type_test(types: set[BuildType], among: set[BuildType]) -> str:
     return f"{'NOT ' * negated}CMAKE_BUILD_TYPE {test}"
 
 
-def _joined(commands: list[Command]) -> Iterator[Command]:
-    groups: dict[Command, list[str]] = {}
+def _join_values(commands: list[CMakeCommand]) -> Iterator[CMakeCommand]:
+    groups: dict[CMakeCommand, list[str]] = {}
     for command in commands:
-        key = command if command.is_whole else replace(command, values=())
+        key = command if command.is_atomic else replace(command, values=())
         groups.setdefault(key, []).extend(command.values)
     return (replace(command, values=tuple(values)) for command, values in groups.items())

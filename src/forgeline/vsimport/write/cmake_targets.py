@@ -7,10 +7,19 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 from forgeline.cuda import Arch
-from forgeline.vsimport.cmake_model import Copy, File, Language, Module, Option, Protoc, Source, Target
+from forgeline.vsimport.cmake_model import (
+    CMakeLanguage,
+    CMakeSource,
+    CMakeTarget,
+    CompileOption,
+    CopyStep,
+    GpuModule,
+    ProtocStep,
+    TreePath,
+)
 from forgeline.vsimport.write import cmake_syntax as cmake
-from forgeline.vsimport.write.cmake_syntax import Command, each
-from forgeline.vsimport.write.source_tree import Layout
+from forgeline.vsimport.write.cmake_syntax import CMakeCommand, per_value
+from forgeline.vsimport.write.source_tree import SourceTree
 
 _LANGUAGES = {".c": "C", ".cu": "CUDA", ".cc": "CXX", ".cpp": "CXX", ".cxx": "CXX"}
 _PROPERTIES = {"define": "COMPILE_DEFINITIONS", "include": "INCLUDE_DIRECTORIES", "flag": "COMPILE_OPTIONS"}
@@ -20,137 +29,151 @@ _COMMANDS = {
     "COMPILE_OPTIONS": "target_compile_options",
 }
 # CMake drops or splits a definition with one of these, or nvcc does, so it goes through a header instead.
-_AWKWARD_MACRO = re.compile(r"^\w+\(|[#;,\[\]$\\`']")
+_NEEDS_HEADER = re.compile(r"^\w+\(|[#;,\[\]$\\`']")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Writer:
-    layout: Layout
+class TargetWriter:
+    tree: SourceTree
     arch_lists: Mapping[tuple[tuple[Arch, ...], str], str]
     """The variable for each list of architectures, by the list and the format that it is for."""
-    shared_files: frozenset[File]
+    shared_files: frozenset[TreePath]
     """The sources that several targets compile."""
 
-    def step(self, step: Protoc | Copy) -> list[Command]:
-        outputs = [self.layout.word(File(output, generated=True)) for output in step.outputs]
-        if isinstance(step, Copy):
+    def step_commands(self, step: ProtocStep | CopyStep) -> list[CMakeCommand]:
+        outputs = [self.tree.argument(TreePath(output, generated=True)) for output in step.outputs]
+        if isinstance(step, CopyStep):
             return [
-                Command("configure_file", "", (self.layout.word(File(step.source)), *outputs, "COPYONLY"))
+                CMakeCommand(
+                    "configure_file", "", (self.tree.argument(TreePath(step.source)), *outputs, "COPYONLY")
+                )
             ]
-        proto, out = self.layout.word(File(step.proto)), self.layout.path(File(step.out, generated=True))
+        proto, out = (
+            self.tree.argument(TreePath(step.proto)),
+            self.tree.path(TreePath(step.out, generated=True)),
+        )
         lines = (
             f"OUTPUT {' '.join(outputs)}",
             f'COMMAND "${{CMAKE_COMMAND}}" -E make_directory "{out}"',
             f'COMMAND protobuf::protoc "--cpp_out={out}"',
-            *(f'        "--proto_path={self.layout.path(File(folder))}"' for folder in step.proto_paths),
+            *(f'        "--proto_path={self.tree.path(TreePath(folder))}"' for folder in step.proto_paths),
             f"        {proto}",
             f"DEPENDS {proto}",
             "VERBATIM",
         )
-        return [Command("add_custom_command", "", lines), *each("list", "APPEND generated_files", outputs)]
+        return [
+            CMakeCommand("add_custom_command", "", lines),
+            *per_value("list", "APPEND generated_files", outputs),
+        ]
 
-    def declarations(self, target: Target) -> list[Command]:
+    def declarations(self, target: CMakeTarget) -> list[CMakeCommand]:
         """These come before all else that names the target."""
-        own = {
-            "executable": Command("add_executable", target.name),
-            "shared": Command("add_library", f"{target.name} SHARED"),
-            "static": Command("add_library", f"{target.name} STATIC"),
+        main = {
+            "executable": CMakeCommand("add_executable", target.name),
+            "shared": CMakeCommand("add_library", f"{target.name} SHARED"),
+            "static": CMakeCommand("add_library", f"{target.name} STATIC"),
         }[target.kind]
         modules = [
-            Command("add_library", f"{_module_name(target, module)} OBJECT") for module in target.modules
+            CMakeCommand("add_library", f"{_module_name(target, module)} OBJECT") for module in target.modules
         ]
-        return [own, *modules] if target.sources else modules
+        return [main, *modules] if target.sources else modules
 
-    def target(self, target: Target, *, after_steps: bool) -> Iterator[Command]:
+    def target_commands(self, target: CMakeTarget, *, after_steps: bool) -> Iterator[CMakeCommand]:
         if target.sources:
-            yield from self._compilation(target.name, target.sources, target, after_steps)
-            yield from self._linking(target)
+            yield from self._compile_commands(target.name, target.sources, target, after_steps)
+            yield from self._link_commands(target)
         for module in target.modules:
-            yield from self._module(target, module, after_steps)
+            yield from self._module_commands(target, module, after_steps)
         for name, file in sorted(target.installed.items()):
-            yield self._install(self.layout.word(file), file.path.name, name)
+            yield self._install_command(self.tree.argument(file), file.path.name, name)
 
-    def _linking(self, target: Target) -> Iterator[Command]:
+    def _link_commands(self, target: CMakeTarget) -> Iterator[CMakeCommand]:
         private = f"{target.name} PRIVATE"
-        yield from each("target_compile_features", private, target.features)
-        outside = (name for library in target.libraries for name in library.targets)
-        yield from each("target_link_libraries", private, (*target.links, *outside))
-        yield from each("target_link_options", private, target.link_options)
-        properties = {key: cmake.word(value) for key, value in target.properties.items()}
+        yield from per_value("target_compile_features", private, target.features)
+        external = (name for library in target.libraries for name in library.targets)
+        yield from per_value("target_link_libraries", private, (*target.links, *external))
+        yield from per_value("target_link_options", private, target.link_options)
+        properties = {key: cmake.argument(value) for key, value in target.properties.items()}
         if target.output_name != target.name:
-            properties["OUTPUT_NAME"] = cmake.word(target.output_name)
+            properties["OUTPUT_NAME"] = cmake.argument(target.output_name)
         if target.has_device_code:
             properties["CUDA_ARCHITECTURES"] = f'"${{{self.arch_lists[target.archs, ""]}}}"'
         pairs = (f"{key} {value}" for key, value in properties.items())
-        yield from each("set_target_properties", f"{target.name} PROPERTIES", pairs)
-        yield Command("install", f"TARGETS {target.name}")
+        yield from per_value("set_target_properties", f"{target.name} PROPERTIES", pairs)
+        yield CMakeCommand("install", f"TARGETS {target.name}")
 
-    def _module(self, target: Target, module: Module, after_steps: bool) -> Iterator[Command]:
+    def _module_commands(
+        self, target: CMakeTarget, module: GpuModule, after_steps: bool
+    ) -> Iterator[CMakeCommand]:
         name = _module_name(target, module)
-        yield from self._compilation(name, [module.source], target, after_steps)
+        yield from self._compile_commands(name, [module.source], target, after_steps)
         archs = self.arch_lists[module.archs, module.format]
         properties = (
             f"CUDA_{module.format.removesuffix('-ir').upper()}_COMPILATION ON",
             f'CUDA_ARCHITECTURES "${{{archs}}}"',
         )
-        yield Command("set_target_properties", f"{name} PROPERTIES", properties)
-        yield self._install(f'"$<TARGET_OBJECTS:{name}>"', "", module.installed_as)
+        yield CMakeCommand("set_target_properties", f"{name} PROPERTIES", properties)
+        yield self._install_command(f'"$<TARGET_OBJECTS:{name}>"', "", module.installed_as)
 
-    def _install(self, cmake_file: str, file_name: str, installed_as: str) -> Command:
+    def _install_command(self, cmake_file: str, file_name: str, installed_as: str) -> CMakeCommand:
         path = PurePosixPath(installed_as)
-        head = f"DESTINATION {cmake.word(str(path.parent))}"
+        head = f"DESTINATION {cmake.argument(str(path.parent))}"
         if path.name == file_name:
-            return Command("install", "FILES", (cmake_file,), is_whole=False, tail=head)
-        return Command("install", "FILES", (cmake_file, head, f"RENAME {cmake.word(path.name)}"))
+            return CMakeCommand("install", "FILES", (cmake_file,), is_atomic=False, tail=head)
+        return CMakeCommand("install", "FILES", (cmake_file, head, f"RENAME {cmake.argument(path.name)}"))
 
-    def _compilation(
-        self, name: str, sources: Sequence[Source], target: Target, after_steps: bool
-    ) -> Iterator[Command]:
-        yield from each(
-            "target_sources", f"{name} PRIVATE", (self.layout.word(source.file) for source in sources)
+    def _compile_commands(
+        self, name: str, sources: Sequence[CMakeSource], target: CMakeTarget, after_steps: bool
+    ) -> Iterator[CMakeCommand]:
+        yield from per_value(
+            "target_sources", f"{name} PRIVATE", (self.tree.argument(source.file) for source in sources)
         )
         shared = _shared_options(sources)
         arguments: dict[str, list[str]] = {key: [] for key in _COMMANDS}
         for option in dict.fromkeys(option for options in shared.values() for option in options):
             languages = [language for language, options in shared.items() if option in options]
-            for key, text, only in self._spellings(option, languages):
+            for key, text, only in self._spell_option(option, languages):
                 guard = f"$<COMPILE_LANGUAGE:{','.join(only)}>" if len(only) < len(shared) else ""
-                arguments[key].append(cmake.guarded(text, (option.guard, guard)))
+                arguments[key].append(cmake.guard_argument(text, (option.guard, guard)))
         if folders := arguments.pop("INCLUDE_DIRECTORIES"):  # Their order counts, so they stay together.
-            yield Command("target_include_directories", f"{name} PRIVATE", tuple(folders))
+            yield CMakeCommand("target_include_directories", f"{name} PRIVATE", tuple(folders))
         for key, values in arguments.items():
-            yield from each(_COMMANDS[key], f"{name} PRIVATE", values)
+            yield from per_value(_COMMANDS[key], f"{name} PRIVATE", values)
         for source in sources:
-            yield from self._own_options(name, source, shared[source.language])
+            yield from self._per_source_commands(name, source, shared[source.language])
         for option in dict.fromkeys(option for source in sources for option in source.options):
             if header := _macro_header(option):
                 macro, equals, value = str(option.value).partition("=")
-                line = cmake.escaped(f"#define {macro} {value if equals else 1}\n").replace("\\;", ";")
-                yield Command("write_header", f'"{header}" "{line}"')
-        for spelling, file in target.forwarded.items():
-            yield Command("forward_header", f"{name} {cmake.word(spelling)} {self.layout.word(file)}")
+                line = cmake.escape(f"#define {macro} {value if equals else 1}\n").replace("\\;", ";")
+                yield CMakeCommand("write_header", f'"{header}" "{line}"')
+        for spelling, file in target.shim_headers.items():
+            yield CMakeCommand(
+                "forward_header", f"{name} {cmake.argument(spelling)} {self.tree.argument(file)}"
+            )
         if target.needs_declspec:
-            yield Command("ignore_declspec", name)
+            yield CMakeCommand("ignore_declspec", name)
         if after_steps:
-            yield Command("add_dependencies", f"{name} generated_sources")
+            yield CMakeCommand("add_dependencies", f"{name} generated_sources")
 
-    def _own_options(self, name: str, source: Source, shared: list[Option]) -> Iterator[Command]:
-        head = f"SOURCE {self.layout.word(source.file)}"
+    def _per_source_commands(
+        self, name: str, source: CMakeSource, shared: list[CompileOption]
+    ) -> Iterator[CMakeCommand]:
+        head = f"SOURCE {self.tree.argument(source.file)}"
         if _LANGUAGES.get(source.file.path.suffix) != source.language:
-            yield Command("set_property", f"{head} PROPERTY LANGUAGE {source.language}")
+            yield CMakeCommand("set_property", f"{head} PROPERTY LANGUAGE {source.language}")
         # A source's properties are the same in every target that compiles it.
         only_here = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>" if source.file in self.shared_files else ""
         for option in source.options:
-            for key, text, _ in self._spellings(option, [source.language]) if option not in shared else ():
-                value = cmake.guarded(text, (option.guard, only_here))
-                yield from each("set_property", f"{head} APPEND PROPERTY {key}", [value])
+            for key, text, _ in self._spell_option(option, [source.language]) if option not in shared else ():
+                value = cmake.guard_argument(text, (option.guard, only_here))
+                yield from per_value("set_property", f"{head} APPEND PROPERTY {key}", [value])
 
-    def _spellings(
-        self, option: Option, languages: list[Language]
-    ) -> Iterator[tuple[str, str, list[Language]]]:
+    def _spell_option(
+        self, option: CompileOption, languages: list[CMakeLanguage]
+    ) -> Iterator[tuple[str, str, list[CMakeLanguage]]]:
         """The property that takes an option, its text, and the languages that spell it so."""
         value = option.value
-        text = self.layout.path(value) if isinstance(value, File) else cmake.escaped(value)
+        text = self.tree.path(value) if isinstance(value, TreePath) else cmake.escape(value)
         header = _macro_header(option)
         if not header and option.kind in _PROPERTIES:
             yield _PROPERTIES[option.kind], text, languages
@@ -165,26 +188,26 @@ class Writer:
             yield "COMPILE_OPTIONS", nvcc, ["CUDA"]
 
 
-def _shared_options(sources: Sequence[Source]) -> dict[Language, list[Option]]:
+def _shared_options(sources: Sequence[CMakeSource]) -> dict[CMakeLanguage, list[CompileOption]]:
     """For each language, the options that all its sources have."""
-    shared: dict[Language, list[Option]] = {}
+    shared: dict[CMakeLanguage, list[CompileOption]] = {}
     for source in sources:
-        own = set(source.options)
+        main = set(source.options)
         shared[source.language] = [
-            option for option in shared.get(source.language, source.options) if option in own
+            option for option in shared.get(source.language, source.options) if option in main
         ]
     return shared
 
 
-def _macro_header(option: Option) -> str | None:
+def _macro_header(option: CompileOption) -> str | None:
     text = str(option.value)
-    if option.kind != "define" or not _AWKWARD_MACRO.search(text):
+    if option.kind != "define" or not _NEEDS_HEADER.search(text):
         return None
     name, digest = re.split(r"\W", text)[0], hashlib.sha256(text.encode()).hexdigest()[:8]
     return f"${{PROJECT_BINARY_DIR}}/macros/{name}-{digest}.h"
 
 
-def _module_name(target: Target, module: Module) -> str:
+def _module_name(target: CMakeTarget, module: GpuModule) -> str:
     return re.sub(
         r"[^\w.+-]", "_", f"{target.name}_{PurePosixPath(module.installed_as).name}", flags=re.ASCII
     )

@@ -9,38 +9,38 @@ from forgeline.scaffold.libraries import Library, libraries
 from forgeline.scaffold.metadata import license_in, spdx
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Part, Project, Source, is_version
 from forgeline.util.files import repository_root
-from forgeline.vsimport.cmake_model import Plan, Slot
-from forgeline.vsimport.sources.includes import source_text
-from forgeline.vsimport.translate.configurations import Build
-from forgeline.vsimport.write.source_tree import Layout
+from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
+from forgeline.vsimport.sources.includes import read_source
+from forgeline.vsimport.translate.configurations import ProjectBuild
+from forgeline.vsimport.write.source_tree import SourceTree
 
 _SOURCE_FOLDER = "imported"
 _LICENSE_COPY = "LICENSE.txt"
 
 
-def sources(layout: Layout, output: Path) -> tuple[Source, ...]:
+def recipe_sources(tree: SourceTree, output: Path) -> tuple[Source, ...]:
     """The feedstock, and of the user's tree only the folders that the build reads."""
-    if layout.root.is_relative_to(output):
+    if tree.root.is_relative_to(output):
         return (Source(),)
     copies = (
         Source(
-            path=os.path.relpath(folder, output), target=str(_SOURCE_FOLDER / folder.relative_to(layout.root))
+            path=os.path.relpath(folder, output), target=str(_SOURCE_FOLDER / folder.relative_to(tree.root))
         )
-        for folder in layout.folders
+        for folder in tree.folders
     )
     return (Source(path="CMakeLists.txt"), *copies)
 
 
-def parts(plans: Mapping[Slot, Plan], layout: Layout, output: Path) -> Iterator[Part]:
-    packaged = {slot.cuda: plan for slot, plan in plans.items() if slot.build_type == "Release"}
-    needs = {cuda: (_libraries(plan), _files(plan)) for cuda, plan in packaged.items()}
+def recipe_parts(plans: Mapping[BuildMode, CMakePlan], tree: SourceTree, output: Path) -> Iterator[Part]:
+    packaged = {mode.cuda: plan for mode, plan in plans.items() if mode.build_type == "Release"}
+    needs = {cuda: (_host_libraries(plan), _installed_files(plan)) for cuda, plan in packaged.items()}
     first_libraries, first_files = next(iter(needs.values()))
     common = Part(
         libraries=tuple(
             library for library in first_libraries if all(library in own for own, _ in needs.values())
         ),
         files=tuple(file for file in first_files if all(file in own for _, own in needs.values())),
-        definitions={} if layout.root.is_relative_to(output) else {"SOURCE_ROOT": _SOURCE_FOLDER},
+        definitions={} if tree.root.is_relative_to(output) else {"SOURCE_ROOT": _SOURCE_FOLDER},
     )
     yield common
     for cuda, (own_libraries, own_files) in needs.items() if len(needs) == 2 else ():
@@ -52,42 +52,42 @@ def parts(plans: Mapping[Slot, Plan], layout: Layout, output: Path) -> Iterator[
         )
 
 
-def cuda_axis(plans: Mapping[Slot, Plan], releases: list[str]) -> tuple[str, ...]:
-    if not any(slot.cuda for slot in plans):
+def cuda_axis(plans: Mapping[BuildMode, CMakePlan], releases: list[str]) -> tuple[str, ...]:
+    if not any(mode.cuda for mode in plans):
         return ()
-    return tuple(releases) if all(slot.cuda for slot in plans) else (CPU, *releases)
+    return tuple(releases) if all(mode.cuda for mode in plans) else (CPU, *releases)
 
 
-def blas_axis(plans: Mapping[Slot, Plan]) -> tuple[str, ...]:
+def blas_axis(plans: Mapping[BuildMode, CMakePlan]) -> tuple[str, ...]:
     """Both vendors, unless the sources include one's own headers whatever the macros."""
     needed = frozenset().union(*(plan.blas_headers for plan in plans.values()))
     return tuple(vendor for vendor in DEFAULT_BLAS if vendor in needed) or DEFAULT_BLAS
 
 
-def version(builds: list[Build], package: str) -> str | None:
+def find_version(builds: list[ProjectBuild], package: str) -> str | None:
     names = (f"{package}Version", "ProductVersion", "LibraryVersion", "Version", "VersionPrefix")
     texts = (build.configuration.properties[name].text for name in names for build in builds)
     return next(filter(is_version, texts), None)
 
 
-def _libraries(plan: Plan) -> list[Library]:
+def _host_libraries(plan: CMakePlan) -> list[Library]:
     return [*plan.libraries, libraries()["protobuf"]] if plan.runs_protoc else plan.libraries
 
 
-def _files(plan: Plan) -> list[str]:
+def _installed_files(plan: CMakePlan) -> list[str]:
     binaries = [target.binary for target in plan.targets if target.sources]
     modules = [module.installed_as for target in plan.targets for module in target.modules]
     installed = sorted(name for target in plan.targets for name in target.installed)
     return list(dict.fromkeys([*binaries, *modules, *installed]))
 
 
-def with_license(project: Project, layout: Layout) -> tuple[Project, dict[str, str]]:
+def add_license(project: Project, tree: SourceTree) -> tuple[Project, dict[str, str]]:
     """The project under the licence of its tree, and a copy of that file for the recipe."""
     # Above the sources, a licence is theirs only if it is in the same repository.
-    top = repository_root(layout.root) or layout.root
-    above = (folder for folder in layout.root.parents if folder.is_relative_to(top))
-    found = next(filter(None, map(license_in, (layout.root, *above))), None)
+    top = repository_root(tree.root) or tree.root
+    above = (folder for folder in tree.root.parents if folder.is_relative_to(top))
+    found = next(filter(None, map(license_in, (tree.root, *above))), None)
     if found is None:
         return project, {}
     licensed = replace(project, license=spdx(found), license_file=_LICENSE_COPY)
-    return licensed, {f"recipe/{_LICENSE_COPY}": source_text(found)}
+    return licensed, {f"recipe/{_LICENSE_COPY}": read_source(found)}
