@@ -1,4 +1,4 @@
-"""Expressions and conditions with their values. test_real_msbuild.py holds them against MSBuild itself."""
+"""Expressions and conditions with their values. test_real_msbuild.py checks them against real MSBuild."""
 
 KNOWN = {"config": "Release_CpuOnly", "dir": "a\\b\\", "version": "10.0", "yes": "on", "list": "x%3By;z"}
 

@@ -92,7 +92,7 @@ def test_the_same_input_gives_the_same_files(import_file):
     assert snapshot(import_file(RIPPLE).folder) == snapshot(import_file(RIPPLE).folder)
 
 
-def test_the_report_keeps_values_text(import_body):
+def test_the_report_escapes_markdown(import_body):
     done = import_body(properties(Odd="&lt;script&gt;|[a](b)\n# c"))
     assert r"| \<script>\|\[a](b) # c |" in (done.folder / "import-report.md").read_text()
 
@@ -123,7 +123,7 @@ def test_bad_usage(forgeline, monkeypatch, tmp_path, options, cause):
     assert cause in done.err
 
 
-def test_a_folder_is_answered_with_the_projects_in_it(forgeline, write):
+def test_the_error_for_a_folder_lists_its_projects(forgeline, write):
     folder = write({"app/a.sln": "", "app/b.VCXPROJ": "", "app/b.cpp": ""}) / "app"
     outcome = forgeline("import", folder, "--inspect", "--format=json")
     assert (outcome.status, outcome.json["findings"][0]["fix"]) == (2, "Name a file in it: a.sln, b.VCXPROJ.")

@@ -1,4 +1,4 @@
-"""What single settings become."""
+"""Test the translation of single settings."""
 
 import pytest
 
@@ -52,7 +52,7 @@ def test_an_optional_library_is_on_unless_refused(import_body):
 @pytest.mark.parametrize(
     ("source", "vendors"), [("", "mkl\n  - openblas\n"), ("#include <mkl.h>", "mkl\n\n")]
 )
-def test_blas_is_an_axis_unless_the_sources_insist_on_a_vendor(import_body, source, vendors):
+def test_blas_is_an_axis_unless_the_sources_need_one_vendor(import_body, source, vendors):
     body = tool("Link", AdditionalDependencies="mkl_rt.lib") + tool(
         "ClCompile", PreprocessorDefinitions="USE_MKL"
     )
@@ -75,7 +75,7 @@ def test_configurations_become_build_types(import_body):
     assert done.outcomes("Release_UWP|x64") == done.outcomes("Release|Win32") == {"dropped"}
 
 
-def test_of_rival_configurations_the_dll_wins_unless_another_is_named(import_body):
+def test_the_dll_configuration_is_preferred_unless_another_is_named(import_body):
     body = """<PropertyGroup Condition="$(Configuration.EndsWith('DLL'))">
         <ConfigurationType>DynamicLibrary</ConfigurationType></PropertyGroup>"""
     project = {
@@ -175,7 +175,7 @@ def test_outcome(import_body, body, text, outcome):
         ("#ifdef __linux__\n#else\n#include <Windows.h>\n#endif", "dropped"),
     ],
 )
-def test_windows_h_is_reported_where_it_stands(import_body, source, outcome):
+def test_windows_h_is_reported_at_its_line(import_body, source, outcome):
     done = import_body("", files={"main.cpp": '#include "a.h"\n/*\n#include <conio.h> */', "a.h": source})
     assert (done.outcomes("Windows.h"), done.outcomes("conio.h")) == ({outcome}, set())
     places = [(found["rule"], found["file"][-3:], found["line"]) for found in done.json["findings"]]
@@ -220,7 +220,7 @@ def test_the_settings_of_a_missing_file_are_not_called_unknown(import_body):
         ("#ifdef A_DLL\n#else\n#define API __declspec(dllimport)\n#endif", True, True),
     ],
 )
-def test_an_export_macro_goes_only_where_that_helps(import_body, header, kept, defined_away):
+def test_an_export_macro_is_dropped_only_where_that_helps(import_body, header, kept, defined_away):
     done = import_body(tool("ClCompile", PreprocessorDefinitions="A_DLL=1"), files={"main.cpp": header})
     assert ("A_DLL" in done.cmake, "ignore_declspec(app)" in done.cmake) == (kept, defined_away)
 
@@ -254,7 +254,7 @@ DLL_MAIN = "BOOL APIENTRY DllMain(int why) { switch (why) { default: break; } re
         ("int answer() { return 42; }", "translated"),
     ],
 )
-def test_code_beside_dll_main_is_not_lost_in_silence(import_body, text, outcome):
+def test_code_beside_dll_main_is_reported(import_body, text, outcome):
     done = import_body(items("ClCompile", "dllmain.cpp"), files={"dllmain.cpp": text})
     assert done.outcomes("dllmain.cpp") == {outcome}
     assert ("dllmain.cpp" in done.cmake) == (outcome == "translated")

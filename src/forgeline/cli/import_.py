@@ -1,4 +1,4 @@
-"""`forgeline import`."""
+"""The `forgeline import` command."""
 
 from __future__ import annotations
 
@@ -34,7 +34,9 @@ def _parse_properties(ctx: click.Context, param: click.Parameter, values: tuple[
 
 @click.command("import")
 @click.argument("project", type=click.Path(path_type=Path))
-@click.option("-o", "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="Where to write.")
+@click.option(
+    "-o", "--output-dir", type=click.Path(file_okay=False, path_type=Path), help="The folder to write to."
+)
 @click.option("--inspect", is_flag=True, help="Print the evaluated projects and write nothing.")
 @click.option(
     "-p",
@@ -48,13 +50,13 @@ def _parse_properties(ctx: click.Context, param: click.Parameter, values: tuple[
 @list_option(
     "--with", "with_libraries", metavar="LIBRARY", help="Link a library even if no project names it."
 )
-@list_option("--without", "without_libraries", metavar="LIBRARY", help="Count a library as not installed.")
+@list_option("--without", "without_libraries", metavar="LIBRARY", help="Treat a library as not installed.")
 @click.option(
     "--configuration",
     "configurations",
     multiple=True,
     metavar="NAME",
-    help="Take this one where several configurations are the same kind of build.",
+    help="Prefer this configuration when several have the same variant and build type.",
 )
 @cuda_option
 @blas_option

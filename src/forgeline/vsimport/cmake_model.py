@@ -1,4 +1,4 @@
-"""What the projects become: CMake targets and build steps, once for each kind of build."""
+"""The result of translation: CMake targets and build steps for each build mode."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ BuildType = Literal["Release", "Debug", "ReleaseNoOpt"]
 
 @dataclass(frozen=True, kw_only=True)
 class BuildMode:
-    """One way to configure the CMake project. One Visual Studio configuration fills it."""
+    """CPU or CUDA, and a CMake build type. Each mode comes from one Visual Studio configuration."""
 
     cuda: bool
     build_type: BuildType
@@ -23,21 +23,21 @@ class BuildMode:
 
 @dataclass(frozen=True, order=True)
 class TreePath:
-    """A file or folder by its place in the user's tree."""
+    """A file or folder in the user's source tree."""
 
     path: Path
     generated: bool = False
-    """A build step writes it there. We write it to the same place below the build folder instead."""
+    """True if a build step writes it. CMake writes it to the same path below the build folder instead."""
 
 
 @dataclass(frozen=True)
 class CompileOption:
-    """One thing that a compiler is told."""
+    """A macro definition, include folder, forced include or flag."""
 
     kind: Literal["define", "include", "late-include", "forced-include", "flag"]
     value: str | TreePath
     guard: str = ""
-    """A condition for a generator expression, where it holds for some variants only."""
+    """A generator-expression condition, if the option applies to some variants only."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,7 +49,7 @@ class CMakeSource:
 
 @dataclass(frozen=True, kw_only=True)
 class GpuModule:
-    """GPU code that is not linked but loaded while the program runs."""
+    """GPU code that is loaded at run time rather than linked."""
 
     source: CMakeSource
     format: str
@@ -67,7 +67,7 @@ class CMakeTarget:
     sources: tuple[CMakeSource, ...]
     modules: tuple[GpuModule, ...]
     archs: tuple[Arch, ...]
-    """As the project asks for them, before they are fitted to a toolkit."""
+    """The project's GPU architectures, before they are fitted to a toolkit."""
     features: tuple[str, ...]
     properties: Mapping[str, str]
     links: tuple[str, ...]
@@ -75,14 +75,14 @@ class CMakeTarget:
     libraries: tuple[Library, ...]
     link_options: tuple[str, ...]
     shim_headers: Mapping[str, TreePath]
-    """The header meant by each #include that only Windows can follow."""
+    """The real header for each #include that resolves only on Windows, by its spelling."""
     needs_declspec: bool
     installed: Mapping[str, TreePath]
     """Headers and data, by their path below the prefix."""
     folders: frozenset[Path]
     """The folders of the headers that it reads."""
     links_device_code: bool = False
-    """It makes the device link for a static library's relocatable code."""
+    """True if it does the device link for a static library's relocatable code."""
 
     @property
     def has_device_code(self) -> bool:
@@ -119,13 +119,13 @@ class CopyStep:
 
 @dataclass(frozen=True, kw_only=True)
 class CMakePlan:
-    """All that is built in one slot."""
+    """The targets and build steps of one build mode."""
 
     configuration: str
     steps: tuple[ProtocStep | CopyStep, ...]
     targets: tuple[CMakeTarget, ...]
     blas_headers: frozenset[str] = frozenset()
-    """The BLAS vendors whose own headers the sources cannot do without."""
+    """The BLAS vendors whose own headers the sources always include."""
 
     @property
     def libraries(self) -> list[Library]:

@@ -1,4 +1,4 @@
-"""Recognising outside libraries by the properties, folders, files and headers that name them."""
+"""Recognize external libraries from the properties, folders, `.lib` files and headers that name them."""
 
 import re
 from collections.abc import Iterable
@@ -43,7 +43,7 @@ _COMPILED_BOOST = "chrono filesystem iostreams locale log program_options regex 
 
 
 def by_names(names: Iterable[str]) -> tuple[Library, ...]:
-    """The libraries that a user names after --with or --without."""
+    """Look up the libraries given to --with or --without."""
     found = {name: _by_name(name) or by_location_property(name) for name in names}
     if unknown := [name for name, library in found.items() if library is None]:
         known = [name for name, library in libraries().items() if _by_name(name) == library]
@@ -53,7 +53,7 @@ def by_names(names: Iterable[str]) -> tuple[Library, ...]:
 
 
 def by_location_property(name: str) -> Library | None:
-    """The library whose folder a property gives: OPENCV_PATH_V31 or ZlibDir, but not OPENCV_VERSION."""
+    """The library whose folder a property holds: OPENCV_PATH_V31 or ZlibDir, but not OPENCV_VERSION."""
     location = _LOCATION.fullmatch(name)
     if location:
         return by_property(name) or _by_name(location[1])

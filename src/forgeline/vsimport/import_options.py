@@ -1,4 +1,4 @@
-"""The options of an import, and what follows from them."""
+"""The options of `forgeline import`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,13 +11,13 @@ from forgeline.vsimport import external_libraries
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
-    """What a user may decide. What is left empty is taken from the project."""
+    """The user's options. An empty one takes its value from the project."""
 
     properties: Mapping[str, str] = field(default_factory=dict)
     with_libraries: Sequence[str] = ()
     without_libraries: Sequence[str] = ()
     configurations: Sequence[str] = ()
-    """Those to take where several would fill the same variant and build type."""
+    """The configurations to prefer when several have the same variant and build type."""
     cuda: Sequence[str] = ()
     blas: Sequence[str] = ()
     name: str = ""
@@ -25,7 +25,7 @@ class ImportOptions:
 
     @property
     def excluded(self) -> frozenset[str]:
-        """The names of the libraries to leave out. To refuse one BLAS vendor is to choose the other."""
+        """The names of the libraries to leave out. Excluding one BLAS vendor selects the other."""
         without = [name for name in self.without_libraries if name.lower() not in DEFAULT_BLAS]
         names = {library.name for library in external_libraries.by_names(without)}
         if both := names & {library.name for library in external_libraries.by_names(self.with_libraries)}:
@@ -40,13 +40,13 @@ class ImportOptions:
 
     @property
     def blas_vendors(self) -> tuple[str, ...]:
-        """Empty if the choice is left to the sources."""
+        """The BLAS vendors that the options select. Empty if the sources decide."""
         asked = [name for name in self.with_libraries if name.lower() in DEFAULT_BLAS]
         remaining = [name for name in DEFAULT_BLAS if name not in map(str.lower, self.without_libraries)]
         return blas_axis(self.blas or asked or (remaining if len(remaining) == 1 else ()))
 
     @property
     def preferred(self) -> list[str]:
-        """`-p Configuration=NAME` is how MSBuild's users say it."""
+        """The configurations named by `--configuration` or, as in MSBuild, by `-p Configuration=NAME`."""
         given = (value for name, value in self.properties.items() if name.lower() == "configuration")
         return [*self.configurations, *given]

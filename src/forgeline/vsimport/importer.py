@@ -1,4 +1,4 @@
-"""The two jobs: evaluating a Visual Studio project, and giving it CMake and a feedstock."""
+"""Run an import from start to finish, or only evaluate the projects for `--inspect`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -33,6 +33,8 @@ REPORT_FILE = "import-report.md"
 
 @dataclass(frozen=True, kw_only=True)
 class ImportResult:
+    """The feedstock and files that an import wrote, and the outcome of every setting."""
+
     feedstock: Project
     projects: list[ProjectSummary]
     files: tuple[Path, ...]
@@ -128,7 +130,7 @@ def _open_workspace(path: Path, options: ImportOptions) -> VsWorkspace:
 def _translate_modes(
     translator: SolutionTranslator, chosen: Mapping[BuildMode, CandidateConfiguration]
 ) -> dict[BuildMode, CMakePlan]:
-    """A configuration that fills several slots is translated once, as the first of them."""
+    """Translate each chosen configuration once, under the first build mode that uses it."""
     by_name: dict[str, CMakePlan] = {}
     for mode, candidate in chosen.items():
         if candidate.name not in by_name:

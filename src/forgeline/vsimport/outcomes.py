@@ -1,4 +1,4 @@
-"""The record of what became of each setting."""
+"""Record each setting's outcome: translated, dropped, or needing a person."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,13 +13,15 @@ SettingOutcome = Literal["translated", "dropped", "needs-person"]
 
 @dataclass(frozen=True, kw_only=True)
 class SettingRecord:
+    """One setting and its outcome, as listed in import-report.md."""
+
     location: FileLine
     setting: str
     value: str
     outcome: SettingOutcome
     detail: str
     rule: Rule | None = None
-    """Set where the entry is worth a finding."""
+    """Set if the record is also reported as a finding."""
 
     @property
     def finding(self) -> Finding | None:
@@ -31,6 +33,8 @@ class SettingRecord:
 
 
 class OutcomeLog:
+    """Collects the outcomes of one import, and tracks which settings the translation has read."""
+
     def __init__(self) -> None:
         self._entries: dict[SettingRecord, None] = {}
         self._recorded: set[tuple[FileLine, str]] = set()
@@ -54,37 +58,39 @@ class OutcomeLog:
         return (location, setting.lower()) in self._recorded
 
     def has_read(self, value: VsValue) -> bool:
-        """Whether a translation looked at the value, even if it found nothing in it to record."""
+        """Whether the translation read the value, even if it recorded no outcome."""
         return (value.location, value.name.lower()) in self._read
 
     def track_at(self, location: FileLine | None, setting: str, value: str = "") -> "TrackedSetting":
+        """Track a setting by its location and name."""
         return TrackedSetting(log=self, location=location, name=setting, value=value)
 
     def track(self, value: VsValue) -> "TrackedSetting":
+        """Track an evaluated value, and note that it has been read."""
         self._read.add((value.location, value.name.lower()))
         return TrackedSetting(
             log=self, location=value.location, name=value.name, value=value.text, source=value
         )
 
     def track_entries(self, value: VsValue) -> Iterator["TrackedSetting"]:
-        """The entries of a list, each at the line that brought it in."""
+        """Track each entry of a list value, at the line that added it."""
         whole = self.track(value)
         return (whole.part(entry) for entry in value.entries)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TrackedSetting:
-    """A setting, or a part of one, whose outcome is yet to be recorded."""
+    """A setting, or part of one. The `mark_*` methods record its outcome in the log."""
 
     log: OutcomeLog
     location: FileLine | None
-    """None for one of Visual Studio's own defaults, which the record leaves out."""
+    """None for a Visual Studio default, which is not recorded."""
     name: str
     value: str
     source: VsValue | None = None
 
     def part(self, text: str, *, written_as: str = "") -> "TrackedSetting":
-        """One entry or switch of the value. `found_by` is how it is written there, if that differs."""
+        """Track one entry or switch of the value. `written_as` is its spelling there, if that differs."""
         if self.source is None:
             return self
         origin = self.source.origin(written_as or text)

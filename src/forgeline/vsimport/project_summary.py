@@ -1,4 +1,4 @@
-"""The evaluated projects as plain data, before anything is translated."""
+"""Summarize evaluated projects as plain data, for `--inspect` and the JSON output."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from forgeline.vsimport.msbuild.command_lines import compiled_items, nvcc_argume
 
 @dataclass(frozen=True, kw_only=True)
 class ConfigurationSummary:
-    """One configuration. Paths are absolute; one that only a Windows machine has is left as written."""
+    """One configuration. Paths are absolute, except Windows-only ones, which stay as written."""
 
     kind: str
     sources: list[str]
@@ -19,7 +19,7 @@ class ConfigurationSummary:
     include_dirs: list[str]
     libraries: list[str]
     cuda_defines: list[str]
-    """Those for nvcc alone. Unless told otherwise, it also gets the host's."""
+    """The macros for nvcc only. By default nvcc also gets the host compiler's."""
     cuda_include_dirs: list[str]
     references: list[str]
 

@@ -1,4 +1,4 @@
-"""Our evaluation against that of MSBuild itself, from conda-forge's dotnet-sdk."""
+"""Compare our evaluation with that of real MSBuild, from conda-forge's dotnet-sdk."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""Reading Visual Studio's files and evaluating them as MSBuild does. Nothing in them is ever run."""
+"""Read Visual Studio's files and evaluate them as MSBuild does, without running any of their commands."""
 
 from forgeline.vsimport.msbuild.model import (
     EvaluationNote,

@@ -1,4 +1,4 @@
-"""The command lines of build events and custom steps, taken apart. None is ever run."""
+"""Parse the Windows command lines of build events and custom steps, without running them."""
 
 import re
 from collections.abc import Iterator
@@ -29,10 +29,10 @@ class ScriptCommand:
 
 
 def split_command(line: str, folder: Path) -> list[str]:
-    """The words of a Windows command line, less their quotes.
+    """Split a Windows command line into words, and remove their quotes.
 
-    `folder` and its parents stay whole even unquoted: the project's author had no spaces in them.
-    A backslash before a closing quote ends a folder's name, as in `"$(OutDir)"`; elsewhere it escapes.
+    `folder` and its parents are not split even if unquoted: on the author's machine they had no spaces. A
+    backslash before a closing quote ends a folder's name, as in `"$(OutDir)"`; elsewhere it escapes.
     """
     for parent in (folder, *folder.parents):
         line = line.replace(str(parent), str(parent).replace(" ", "\0"))
@@ -60,13 +60,13 @@ def parse_script(script: str, folder: Path) -> Iterator[ScriptCommand]:
 
 
 def nvcc_arguments(item: VsItem, folder: Path) -> list[str] | None:
-    """What a custom step or a .rules file passes to nvcc, if that is what it runs."""
+    """The arguments that a custom step or a .rules file passes to nvcc, or None if it does not run nvcc."""
     found = parse_script(item.metadata["Command"].text, folder) if item.is_a("CustomBuild") else ()
     return next((command.arguments for command in found if command.program == "nvcc"), None)
 
 
 def compiled_items(configuration: VsConfiguration) -> list[VsItem]:
-    """The items that go to cl or nvcc, by whichever road."""
+    """The items that cl or nvcc compiles, directly or through a custom step."""
     return [
         item
         for item in configuration.built_items("ClCompile", "CudaCompile", "CustomBuild")

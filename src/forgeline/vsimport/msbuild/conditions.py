@@ -1,4 +1,4 @@
-"""MSBuild's conditions. All of a condition is parsed first; only what decides it is then expanded."""
+"""Evaluate MSBuild conditions. A condition is parsed in full, then expanded only as far as needed."""
 
 import operator
 import re

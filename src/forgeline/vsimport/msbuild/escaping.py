@@ -1,4 +1,4 @@
-"""The small languages inside project files: `%XX` escapes, lists and Windows command lines."""
+"""Escape and unescape MSBuild's `%XX` sequences, and split its `;` lists."""
 
 import re
 

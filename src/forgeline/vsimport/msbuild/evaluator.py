@@ -1,4 +1,4 @@
-"""Expressions and conditions of a project's elements, and the remarks that evaluating them leaves."""
+"""Evaluate the expressions and conditions of a project's elements, and note those that have no effect."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,13 +15,13 @@ _GROUPS = ("PropertyGroup", "ItemDefinitionGroup", "ItemGroup", "ImportGroup", "
 
 
 class Evaluator:
-    """What the passes over one project in one configuration share."""
+    """The state that MSBuild's passes share for one project in one configuration."""
 
     def __init__(self, folder: Path, properties: PropertyTable) -> None:
         self.folder, self.properties = folder, properties
         self.items: list[VsItem] = []
         self.items_are_visible = False
-        """Before the pass over the items, MSBuild leaves `@(Type)` as it stands."""
+        """False until the item pass: before it, MSBuild leaves `@(Type)` unexpanded."""
         self.notes: dict[EvaluationNote, None] = {}
         self._unset: list[str] = []
 
@@ -73,7 +73,7 @@ class Evaluator:
         return (node for node in nodes if self.check_condition(node))
 
     def check_condition(self, node: XmlNode, metadata: MetadataLookup | None = None) -> bool:
-        """Whether an element's condition is true. If not, what it holds is remarked as inactive."""
+        """Whether an element's condition is true. If not, note its content as inactive."""
         self._unset = []
         if self.is_true(node, metadata):
             return True

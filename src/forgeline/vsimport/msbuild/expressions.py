@@ -1,7 +1,7 @@
-"""Expansion of `$(Property)`, `%(Metadata)` and `@(Item)`.
+"""Expand `$(Property)`, `%(Metadata)` and `@(Item)`.
 
-Text goes in and comes out `%XX`-escaped, as in MSBuild, so that an escaped `;` never splits a list.
-What is malformed raises ValueError; the caller knows the place.
+Input and output are `%XX`-escaped, as in MSBuild, so that an escaped `;` never splits a list. Malformed text
+raises ValueError, and the caller adds the location.
 """
 
 import re
@@ -18,7 +18,7 @@ from forgeline.vsimport.msbuild.property_functions import FunctionResult, Unsupp
 MAX_NESTING = 50
 
 MetadataLookup: TypeAlias = Callable[[str | None, str], str | None]
-"""From the item type, if the reference has one, and the name to the escaped value."""
+"""Maps an item type (None if the reference has none) and a metadata name to the escaped value."""
 
 NAME = r"[A-Za-z_][\w-]*+"
 _QUOTES = "'\"`"
@@ -30,7 +30,7 @@ _MEMBER = re.compile(rf"\.\s*(?P<name>{NAME})\s*|\[(?P<index>\d{{1,9}})\]\s*")
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionScope:
-    """What an expression can see. Where `metadata` or `items` gives None, the reference stays as it is."""
+    """The values that an expression can read. A reference whose lookup returns None stays unexpanded."""
 
     project_folder: Path
     file_folder: Path
@@ -38,7 +38,7 @@ class ExpressionScope:
     metadata: MetadataLookup = lambda item_type, name: None
     items: Callable[[str], Sequence[VsItem] | None] = lambda item_type: None
     unsupported: Callable[[str], None] = lambda expression: None
-    """Told of each expression that we cannot evaluate and take as empty."""
+    """Called with each expression that cannot be evaluated and so counts as empty."""
 
 
 def expand(text: str, scope: ExpressionScope) -> str:
@@ -57,7 +57,7 @@ def metadata_of(item: VsItem) -> MetadataLookup:
 
 
 def well_known_metadata(identity: str, path: Path | None, name: str) -> str | None:
-    """The metadata that every item has, by its name and place."""
+    """Look up the metadata that MSBuild derives from every item's name and path."""
     file, extension = paths.file_name(identity), paths.extension(identity)
     folder = identity.removesuffix(file)
     known = {
@@ -178,7 +178,7 @@ def _element(result: FunctionResult, index: int) -> str:
 
 
 def _parse_arguments(body: str, position: int, scope: ExpressionScope, depth: int) -> tuple[list[str], int]:
-    """The values in the parentheses at `position`, if there are any, and where the text goes on."""
+    """Parse the arguments at `position`, if any. Return their values and the position after them."""
     if not body.startswith("(", position):
         return [], position
     end = closing_parenthesis(body, position)

@@ -1,4 +1,4 @@
-"""An evaluated Visual Studio project. Both file formats are read into MSBuild's vocabulary."""
+"""The records of an evaluated Visual Studio project. Both file formats use MSBuild's names here."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -14,11 +14,11 @@ from forgeline.vsimport.msbuild.escaping import split_list, unescape
 EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
 
 NoteKind = Literal[
-    "applied",  # It had its effect on other values, as an import has.
+    "applied",  # It took effect through other values, as an import does.
     "inactive",  # It has no effect in this configuration.
-    "stubbed",  # An import of Visual Studio's or CUDA's, for which we have our own defaults.
+    "stubbed",  # A Visual Studio or CUDA import that a stub replaces.
     "not-imported",  # An import that only a Windows machine has.
-    "target",  # A <Target>, with its tasks as the detail. We run none.
+    "target",  # A <Target>, with its tasks as the detail. It is never run.
     "unsupported",  # An element or a function that we cannot evaluate.
     "switch",  # An unset property that a false condition reads.
 ]
@@ -34,7 +34,7 @@ class FileLine:
 
     @contextmanager
     def locate_errors(self) -> Iterator[None]:
-        """Give this place to the ValueError of an expression that cannot be evaluated."""
+        """Turn a ValueError from an expression into an InputError at this line."""
         try:
             yield
         except ValueError as error:
@@ -43,7 +43,7 @@ class FileLine:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class VsValue:
-    """One assignment to a property or to a tool's setting, expanded, with the assignments before it."""
+    """The expanded value of a property or tool setting, linked to the earlier assignments to it."""
 
     name: str
     escaped: str
@@ -51,7 +51,7 @@ class VsValue:
     """None for what Visual Studio or the command line supplies."""
     condition: str = ""
     unset: tuple[str, ...] = ()
-    """The properties that it names and that had no value."""
+    """The unset properties that it refers to."""
     previous: "VsValue | None" = field(default=None, repr=False)
 
     @cached_property
@@ -70,7 +70,7 @@ class VsValue:
             value = value.previous
 
     def origin(self, part: str) -> "VsValue":
-        """The assignment that brought in one entry of a list, or one word of a command line."""
+        """The assignment that added one entry of a list, or one word of a command line."""
         history = list(self.history())[::-1]
         holders = [value for value in history if part in value.entries]
         holders = holders or [value for value in history if part in value.text]
@@ -107,7 +107,7 @@ class VsItem:
     type: str
     identity: str
     path: Path | None
-    """In the case that the disk has. None for a place that only a Windows machine has."""
+    """With the letter case found on disk. None for a Windows-only path."""
     metadata: VsSettings
     location: FileLine
 
@@ -131,7 +131,7 @@ class ExecTask:
 
 @dataclass(frozen=True, kw_only=True)
 class EvaluationNote:
-    """Something in the files that gave no value: so that a reader of the model can still account for it."""
+    """An element that produced no value, kept so that the import report can still list it."""
 
     kind: NoteKind
     name: str
@@ -182,12 +182,12 @@ class VsProject:
 
 @dataclass(frozen=True, kw_only=True)
 class MSBuildEnvironment:
-    """What a project sees of the machine. It never sees this process's environment variables."""
+    """The properties that a project gets from outside. Environment variables are never among them."""
 
     properties: Mapping[str, str] = field(default_factory=dict)
-    """Global properties, which win over the files."""
+    """Global properties, which override the project files."""
     defaults: Mapping[str, str] = field(default_factory=dict)
-    """Properties that the files may set anew."""
+    """Properties that the project files may override."""
     is_installed: Callable[[str], bool] = lambda name: False
     """Whether a property such as OPENCV_PATH names a library that is to count as installed.
     Unless the files set it, its value is then `<OPENCV_PATH>`, a folder in which everything exists."""

@@ -1,4 +1,4 @@
-"""Windows paths on a disk that minds case."""
+"""Resolve Windows paths and wildcards on a case-sensitive file system."""
 
 import fnmatch
 import os
@@ -14,7 +14,7 @@ _WINDOWS_ONLY = re.compile(r"[A-Za-z]:|\\|%\w+%|.*<[^<>]+>")
 
 
 def locate(text: str, folder: Path) -> Path | None:
-    """The path that Windows would open, whether it exists or not. None if only a Windows machine has it."""
+    """Resolve a path as Windows would, whether or not it exists. None for a Windows-only path."""
     text = text.strip().replace('"', "")
     if not text or "\0" in text or _WINDOWS_ONLY.match(text):
         return None
@@ -31,7 +31,7 @@ def is_file(path: Path | None) -> bool:
 
 
 def file_name(text: str) -> str:
-    """What follows the last slash of either kind. Unlike a `PureWindowsPath`'s name, it may be empty."""
+    """The text after the last slash or backslash. Unlike `PureWindowsPath.name`, it may be empty."""
     return re.split(r"[\\/]", text)[-1]
 
 
@@ -45,7 +45,7 @@ def has_wildcard(text: str) -> bool:
 
 
 def glob(pattern: str, folder: Path) -> list[Path]:
-    """The files that a pattern with `*`, `?` and `**` names. Raises ValueError if it spans too much."""
+    """List the files that match `*`, `?` and `**`. Raises ValueError if it spans too many folders."""
     fixed, rest = _split_pattern(pattern)
     start = locate(fixed or ".", folder)
     if start is None:

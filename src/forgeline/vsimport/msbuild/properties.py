@@ -1,4 +1,4 @@
-"""The properties of one evaluation, and who wins: global ones, then the files, then the machine."""
+"""Store one evaluation's properties. Global ones override the files, which override the defaults."""
 
 import re
 from pathlib import Path
@@ -17,7 +17,7 @@ class PropertyTable:
         }
         self.used: set[str] = set()
         self.declared: set[str] = set()
-        """Lower-case names that the files may set. We do not supply these, so that their defaults apply."""
+        """Lower-case names that the files may set. These get no placeholder, so their defaults apply."""
         self._is_installed = environment.is_installed
         self._installed_folders: list[str] = []
         self._characters_left = MAX_EXPANDED_CHARACTERS
@@ -48,7 +48,7 @@ class PropertyTable:
         return paths.exists(paths.locate(text, folder))
 
     def count_expansion(self, expanded: str) -> str:
-        """Count expanded text, since many values of a lawful length can also fill the memory."""
+        """Count expanded text against a total limit: many values of legal length can also fill memory."""
         self._characters_left -= len(expanded)
         if self._characters_left < 0:
             raise ValueError(f"the project expands to more than {MAX_EXPANDED_CHARACTERS} characters")
@@ -56,7 +56,7 @@ class PropertyTable:
 
 
 def file_properties(path: Path, prefix: str) -> dict[str, str]:
-    """The properties by which Visual Studio describes a file, such as SolutionDir and SolutionName."""
+    """The properties that Visual Studio derives from a path, such as SolutionDir and SolutionName."""
     parts = {
         "Dir": f"{path.parent}/",
         "Path": path,

@@ -1,4 +1,4 @@
-"""Property functions: the part of .NET that project files call. None of them runs or changes anything."""
+"""Evaluate property functions, the .NET methods that project files call. None has side effects."""
 
 import math
 import operator
@@ -17,7 +17,7 @@ FunctionResult: TypeAlias = str | int | float | bool | list[str]
 
 
 class UnsupportedError(Exception):
-    """A function that MSBuild may well have, and we do not."""
+    """The function is not implemented here, though MSBuild may have it."""
 
 
 def as_text(result: FunctionResult) -> str:
@@ -40,7 +40,7 @@ def call_member(receiver: FunctionResult, name: str, arguments: Sequence[str]) -
 def call_static(
     owner: str, name: str, arguments: Sequence[str], *, project: Path, here: Path
 ) -> FunctionResult:
-    """Relative paths start at the folder `project`; searches upward start at the folder `here`."""
+    """Call a static function. Relative paths start at `project`; upward searches start at `here`."""
     key = f"{owner.rpartition('.')[2]}::{name}".lower()
     function = _STATIC.get(key) or _file_system_functions(project, here).get(key)
     return _call(function, f"[{owner}]::{name}", arguments)

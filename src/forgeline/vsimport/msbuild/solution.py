@@ -1,4 +1,4 @@
-"""The .sln format: projects, their dependencies, and what each configuration builds."""
+"""Parse .sln files: projects, their dependencies, and what each configuration builds."""
 
 import re
 from collections.abc import Mapping
@@ -85,13 +85,13 @@ def read_solution(path: Path) -> VsSolution:
 
 
 def find_enclosing_solution(project: Path) -> VsSolution | None:
-    """The nearest solution that lists a project: it gives SolutionDir, and the siblings that it links."""
+    """Find the nearest solution that lists a project. It gives SolutionDir and the sibling projects."""
     for folder in project.parents:
         for path in sorted(folder.glob("*.[sS][lL][nN]")):
             try:
                 solution = read_solution(path)
             except InputError:
-                continue  # Nobody asked for this file.
+                continue  # The user did not name this file, so its errors are not reported.
             if project in solution.members:
                 return solution
     return None

@@ -1,4 +1,4 @@
-"""The .vcproj of Visual Studio 2005 and 2008, with its property sheets and rules, in MSBuild's terms."""
+"""Read a .vcproj of Visual Studio 2005 or 2008, with its property sheets, rules and macros."""
 
 import re
 from collections.abc import Mapping
@@ -52,7 +52,7 @@ def read_vcproj(path: Path, environment: MSBuildEnvironment) -> VsProject:
 
 
 class _ConfigurationReader:
-    """One configuration. Macros are expanded last, since a .vcproj may use one before it defines it."""
+    """Reads one configuration. Macros are expanded last, since one may be used before it is defined."""
 
     def __init__(
         self, document: XmlDocument, element: Element, rules: list[BuildRule], environment: MSBuildEnvironment
@@ -108,7 +108,7 @@ class _ConfigurationReader:
             self._set_default(name, value)
 
     def _read_level(self, document: XmlDocument, element: Element, importing: tuple[Path, ...]) -> None:
-        """A configuration or a property sheet, after the sheets that it inherits."""
+        """Read a configuration or a property sheet, after the sheets that it inherits."""
         for written in filter(None, element.get("InheritedPropertySheets", "").split(";")):
             self._inherit(
                 document.location(element, "InheritedPropertySheets"), written, (*importing, document.path)
@@ -207,7 +207,7 @@ class _ConfigurationReader:
 
 
 def _apply_inheritance(text: str, previous: VsValue | None, separator: str) -> str:
-    """The level above follows, unless `$(NoInherit)` stops it or `$(Inherit)` places it."""
+    """Append the inherited value, unless `$(NoInherit)` drops it or `$(Inherit)` says where it goes."""
     above = previous.escaped if previous else ""
     if not _INHERITANCE.search(text):
         return separator.join(filter(None, (text, above)))
@@ -222,11 +222,13 @@ def _choice_name(name: str, text: str) -> str:
 
 @dataclass(frozen=True)
 class _MacroExpander:
+    """Expands `$(Name)` macros. They have no functions, and may be used before they are defined."""
+
     properties: PropertyTable
     location: FileLine
-    """Takes the blame for a value that has no place of its own."""
+    """Where to report an error in a value that has no location."""
     file_macros: Mapping[str, str] = field(default_factory=dict)
-    """Those of the file being built, such as InputName, by lower-case name."""
+    """The macros of the file being built, such as InputName, by lower-case name."""
 
     def expand(self, text: str, location: FileLine | None) -> str:
         with (location or self.location).locate_errors():

@@ -1,4 +1,4 @@
-"""What the tools, attributes and numbers of a .vcproj are called in MSBuild."""
+"""Map the tools, attributes and numbered choices of a .vcproj to MSBuild's names."""
 
 TOOLS = {
     "VCCLCompilerTool": "ClCompile",
@@ -46,7 +46,7 @@ CHOICES = {
     "WholeProgramOptimization": "false true",
 }
 
-# The lists, which inherit from the level above, and the characters that part their entries.
+# The lists, which inherit from the level above, and the characters that separate their entries.
 LISTS = {
     "AdditionalDependencies": " ;",
     "AdditionalIncludeDirectories": ";,",

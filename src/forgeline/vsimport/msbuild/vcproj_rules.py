@@ -1,7 +1,7 @@
-"""The .rules files of Visual Studio 2005 and 2008.
+"""Read the .rules files of Visual Studio 2005 and 2008, and render their command lines.
 
 A .vcproj stores only the number of a choice, and CUDA's rules files differ in their names, numbers and
-switches. So nothing is assumed: the rule's own templates give the command line.
+switches. So the command line always comes from the rule's own templates.
 """
 
 import fnmatch
@@ -59,9 +59,9 @@ class BuildRule:
         return any(fnmatch.fnmatchcase(file_name.lower(), pattern) for pattern in self.patterns)
 
     def command(self, values: Mapping[str, VsValue]) -> tuple[VsValue, list[EvaluationNote]]:
-        """The command line for values by lower-case name, and what became of each value.
+        """Render the command line from values keyed by lower-case name, with notes on each value's effect.
 
-        The command's history is what each property put in, so that a switch has a place.
+        The command's history holds each property's part, so that a switch can be traced to its line.
         """
         self._check_choices(values)
         with self.location.locate_errors():
@@ -85,7 +85,7 @@ class BuildRule:
                 )
 
     def _render(self, values: Mapping[str, str]) -> tuple[str, dict[str, str]]:
-        """The command line, and what each property put into it."""
+        """Return the command line, and each property's part of it."""
         parts: dict[str, str] = {}
         filled: dict[tuple[str, str], str] = {}
 
@@ -128,7 +128,7 @@ def _notes(value: VsValue, part: str) -> Iterator[EvaluationNote]:
 
 
 def read_rules(project: XmlDocument) -> list[BuildRule]:
-    """The rules of all the files that a .vcproj names."""
+    """Read the rules of all the files that a .vcproj names."""
     found = (_find_file(project, element) for element in descendants(project.root, "ToolFile"))
     documents = (read_document(path, "VisualStudioToolFile") for path in found)
     return [
@@ -139,7 +139,7 @@ def read_rules(project: XmlDocument) -> list[BuildRule]:
 
 
 def _find_file(project: XmlDocument, element: Element) -> Path:
-    """Where the project says, or else beside it: the toolkit's own copy is on the Windows machine."""
+    """Find a rules file at its stated path, or else beside the project: the toolkit's is on Windows."""
     written = element.get("RelativePath", "")
     for name in (written, PureWindowsPath(written).name):
         if (path := paths.locate(name, project.path.parent)) and paths.is_file(path):

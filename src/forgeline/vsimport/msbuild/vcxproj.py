@@ -1,4 +1,7 @@
-"""Evaluation of a .vcxproj as MSBuild does it: properties and imports, then item definitions, then items."""
+"""Evaluate a .vcxproj in MSBuild's passes: properties and imports, item definitions, then items.
+
+The <Exec> tasks of its targets are collected last, and never run.
+"""
 
 import re
 from collections.abc import Callable, Iterator
@@ -100,6 +103,8 @@ def _reserved_properties(project: Path) -> dict[str, str]:
 
 
 class _PropertyPass:
+    """MSBuild's first pass: sets properties and follows imports in document order."""
+
     def __init__(self, evaluator: Evaluator, read: Callable[[Path], XmlDocument]) -> None:
         self._evaluator, self._properties, self._read = evaluator, evaluator.properties, read
         self._importing: list[Path] = []
@@ -274,7 +279,7 @@ def _expand_include(evaluator: Evaluator, node: XmlNode, defaults: dict[str, VsV
 
 
 def _apply_metadata(evaluator: Evaluator, node: XmlNode, item: VsItem) -> VsItem:
-    """The item with the element's metadata, and with `%(Filename)` in its definition filled in."""
+    """Return the item with the element's metadata, and with `%(Filename)` in its defaults expanded."""
     own = replace(
         evaluator.scope(node), metadata=lambda _, name: well_known_metadata(item.identity, item.path, name)
     )
@@ -322,7 +327,7 @@ def _may_run(evaluator: Evaluator, node: XmlNode) -> bool:
 
 
 def _expand_exec(evaluator: Evaluator, task: XmlNode) -> Iterator[ExecTask]:
-    """MSBuild runs a task once for each item whose metadata it names."""
+    """Yield an <Exec> once for each item whose metadata it names, as MSBuild batches it."""
     batch = re.search(rf"%\(({NAME})\.", task.get("Command"))
     folder = paths.locate(
         unescape(evaluator.expand(task, task.get("WorkingDirectory") or ".")), evaluator.folder

@@ -1,4 +1,4 @@
-"""A solution or a single project, and the projects that it can reach."""
+"""Open a solution or a single project, and evaluate its projects on demand."""
 
 import os
 from collections.abc import Mapping
@@ -32,7 +32,7 @@ _VISUAL_STUDIO = {
 
 
 class VsWorkspace:
-    """Evaluates each project once, on first use."""
+    """The file given to `import` and its solution. Each project is evaluated once, on first use."""
 
     def __init__(self, path: Path, environment: MSBuildEnvironment) -> None:
         self.path = Path(os.path.normpath(path.absolute()))
@@ -48,12 +48,12 @@ class VsWorkspace:
 
     @property
     def members(self) -> Mapping[Path, SolutionProject]:
-        """The projects of the solution that was named, or of the one that lists the named project."""
+        """The projects of the requested solution, or of the one that lists the requested project."""
         return self.solution.members if self.solution else {}
 
     @property
     def requested_projects(self) -> list[VsProject]:
-        """The project that was named, or the solution's C++ projects."""
+        """The requested project, or the requested solution's C++ projects."""
         if not self.is_solution:
             return [self.project(self.path)]
         listed = [member.path for member in self.members.values() if member.is_cpp]

@@ -1,4 +1,4 @@
-"""Project files as XML trees that know their lines."""
+"""Parse project files as XML with line numbers, and find the stubs for Visual Studio's own imports."""
 
 import re
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class XmlDocument:
     lines: list[str]
 
     def location(self, element: Element, attribute: str = "") -> FileLine:
-        """Where a tag starts or, since a .vcproj has one a line, where one of its attributes is."""
+        """The line where a tag starts, or that of one attribute: a .vcproj has one attribute per line."""
         last = min(int(str(element.sourceline)), len(self.lines))  # The parser gives the tag's last line.
         mark = re.compile(
             rf"(?<!\w){re.escape(attribute)}\s*=" if attribute else f"<{re.escape(tag(element))}"
@@ -78,6 +78,7 @@ def descendants(element: Element, name: str) -> Iterator[Element]:
 
 
 def find_stub(name: str) -> Path | None:
+    """Find the stub that replaces one of Visual Studio's or CUDA's .props and .targets files."""
     stubs = (file for pattern, file in _STUBS.items() if re.fullmatch(pattern, name.lower()))
     return next((STUB_FOLDER / file for file in stubs), None)
 
@@ -115,7 +116,7 @@ class XmlNode:
 
     @contextmanager
     def locate_errors(self) -> Iterator[None]:
-        """Like `Place.blamed`, but it looks the line up only if there is an error."""
+        """Like `FileLine.locate_errors`, but look up the line only if there is an error."""
         try:
             yield
         except ValueError as error:

@@ -1,4 +1,4 @@
-"""Following the sources' #include lines as Windows would, to learn what Linux will stumble over."""
+"""Resolve the sources' #include lines as MSVC does, to find those that will fail on Linux."""
 
 import os
 import re
@@ -22,6 +22,8 @@ _EXPORT = re.compile(r"_?_declspec\s*\(\s*dll(ex|im)port")
 
 @dataclass(frozen=True, kw_only=True)
 class SourceMention:
+    """A header, library or __declspec that a source file names, and where."""
+
     text: str
     location: FileLine
     directive: Directive
@@ -29,22 +31,22 @@ class SourceMention:
 
 @dataclass
 class IncludeScan:
-    """What one target's sources, and the headers that they reach, ask for."""
+    """What a target's sources and their headers include, link and export."""
 
     headers: dict[TreePath, None] = field(default_factory=dict)
     external: list[SourceMention] = field(default_factory=list)
-    """The includes that are not of the project, reached or not."""
+    """The includes that are not in the project, whether or not Linux reaches them."""
     misspelled: list[tuple[SourceMention, TreePath]] = field(default_factory=list)
-    """The includes that only Windows can follow, with the file that each means."""
+    """The includes that resolve only on Windows, each with its file."""
     libraries: list[SourceMention] = field(default_factory=list)
     exports: list[SourceMention] = field(default_factory=list)
     """The reached lines with __declspec(dllexport) or dllimport."""
     extra_include_dirs: dict[TreePath, None] = field(default_factory=dict)
-    """Folders that the include path must gain, because generated headers are not where they were."""
+    """Folders to add to the include path, because generated headers move to the build folder."""
 
 
 class IncludeScanner:
-    """Reads each file and folder once, for all projects and configurations."""
+    """Scans sources, caching files and folder listings across all projects and configurations."""
 
     def __init__(self) -> None:
         self._directives: dict[Path, list[Directive]] = {}
@@ -54,7 +56,7 @@ class IncludeScanner:
     def scan(
         self, sources: Iterable[CMakeSource], generated: Mapping[str, Path], copied: Mapping[Path, Path]
     ) -> IncludeScan:
-        """`copied` gives, for each file that a step copies, the original."""
+        """Scan the sources and their headers. `copied` maps each copy that a step makes to its original."""
         scan, seen = IncludeScan(), set[TreePath]()
         for source in sources:
             files = [
@@ -72,7 +74,7 @@ class IncludeScanner:
         return scan
 
     def find(self, folder: Path, name: str) -> Path | None:
-        """The file that Windows would open."""
+        """Find the file that Windows would open, ignoring case."""
         if (folder, name) not in self._found:
             current: str | None = str(folder)
             for part in re.split(r"[\\/]+", name):
@@ -91,7 +93,7 @@ class IncludeScanner:
         return f"{folder}/{part if part in names else names[0]}" if names else None
 
     def _scan_file(self, path: Path, search: "_IncludeSearch", scan: IncludeScan) -> list[TreePath]:
-        """Note what a file asks for, and return the project's headers that it includes."""
+        """Add a file's directives to `scan`, and return the project headers that it includes."""
         headers = []
         for directive in self._directives_of(path):
             location = FileLine(path, directive.line)
@@ -118,7 +120,7 @@ class IncludeScanner:
 
 @dataclass(frozen=True)
 class _IncludeSearch:
-    """Where the includes of one file are looked for."""
+    """The search path for one file's includes."""
 
     scanner: IncludeScanner
     generated: Mapping[str, Path]
@@ -147,7 +149,7 @@ class _IncludeSearch:
 
 
 def read_source(path: Path) -> str:
-    """A source that we cannot read is the compiler's to judge."""
+    """Read a source file. An unreadable one counts as empty: the compiler will report it."""
     try:
         return read_text(path)
     except InputError:
@@ -155,7 +157,7 @@ def read_source(path: Path) -> str:
 
 
 def _exports_in_code(text: str) -> list[Directive]:
-    """The first declaration that spells __declspec out, rather than through a macro."""
+    """Find the first declaration that uses __declspec directly rather than through a macro."""
     marked = (
         re.sub(r"(?m)^(?![ \t]*(?:#|//|/?\*))(?=.*_declspec)", "#code ", text) if "_declspec" in text else ""
     )

@@ -1,4 +1,4 @@
-"""The preprocessor lines of a source file, and whether a compiler for Linux reaches each."""
+"""Parse a source file's preprocessor directives, and work out whether a Linux compiler reaches each."""
 
 import re
 from collections.abc import Iterator
@@ -19,9 +19,9 @@ class Directive:
     text: str
     line: int
     reached: bool | None
-    """None where it depends on macros that we cannot judge."""
+    """None if it depends on macros whose values are unknown."""
     condition: str
-    """That of the innermost #if, #ifdef or #elif around it. Empty in an #else or #ifndef."""
+    """The condition of the innermost enclosing #if, #ifdef or #elif. Empty in an #else or #ifndef."""
 
 
 @dataclass
@@ -66,6 +66,7 @@ def parse_directives(source: str) -> Iterator[Directive]:
 
 
 def _evaluate(condition: str) -> bool | None:
+    """Evaluate an #if condition for Linux. None means unknown."""
     text = re.sub(r"\bdefined\b", "", condition[:2000])
     while inner := re.search(r"\(([^()]*)\)", text):
         text = text[: inner.start()] + _MARKS[_evaluate_flat(inner[1])] + text[inner.end() :]

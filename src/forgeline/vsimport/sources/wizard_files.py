@@ -1,4 +1,4 @@
-"""The source files that Visual Studio's wizards add, which mean nothing on Linux."""
+"""Detect the source files that Visual Studio's wizards add and that have no use on Linux."""
 
 import re
 from pathlib import Path
@@ -24,7 +24,7 @@ def _read_code(path: Path) -> str:
 
 
 def _count_declarations(code: str) -> int:
-    """Those outside all braces: each ends in a semicolon or a closing brace."""
+    """Count the top-level declarations: each ends in a semicolon or a closing brace."""
     depth = count = 0
     for mark in re.findall(r"\}\s*;|[{};]", code):
         depth += {"{": 1, "}": -1, ";": 0}[mark[0]]

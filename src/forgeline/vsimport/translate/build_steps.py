@@ -1,4 +1,4 @@
-"""Build events and custom steps. protoc and plain copies are translated; the rest is reported."""
+"""Translate the protoc and copy commands of build events and custom steps, and report all others."""
 
 import filecmp
 import os
@@ -23,6 +23,8 @@ _SWITCH = re.compile(r"/-?[A-Za-z](:.*)?")
 
 @dataclass
 class BuildSteps:
+    """A project's steps that generate files before compiling, and the files that it installs after."""
+
     generating: list[ProtocStep | CopyStep] = field(default_factory=list)
     installed: dict[str, TreePath] = field(default_factory=dict)
 
@@ -43,7 +45,7 @@ def translate_steps(context: TranslationContext) -> BuildSteps:
 
 
 def _translate_task(task: ExecTask, context: TranslationContext) -> list[ProtocStep]:
-    """We do not know when a target runs, which only for protoc does not matter."""
+    """Translate an <Exec> task. When it runs is unknown, and only for protoc does that not matter."""
     folder, setting = context.configuration.folder, context.log.track(task.command)
     if task.item:
         context.log.track_at(task.item.location, task.item.type, task.item.identity).mark_translated(
@@ -62,7 +64,7 @@ def _translate_task(task: ExecTask, context: TranslationContext) -> list[ProtocS
 
 
 def _scripts(context: TranslationContext) -> Iterator[tuple[VsValue, bool]]:
-    """Each script, and whether it runs before the compiler."""
+    """Yield each script, and whether it runs before the compiler."""
     configuration = context.configuration
     properties = configuration.properties
     order = properties["CustomBuildBeforeTargets"].text + properties["CustomBuildAfterTargets"].text
@@ -117,7 +119,7 @@ def _translate_protoc(
         else:
             given[""].append(word)
     folders = tuple(filter(None, map(context.locate, given["-I"] or ["."])))
-    outs = [text.rpartition("=")[2].rpartition(":")[2] for text in given["--cpp_out"]]  # less OPTION=VALUE:
+    outs = [text.rpartition("=")[2].rpartition(":")[2] for text in given["--cpp_out"]]  # drop OPTION=VALUE:
     out = context.locate(outs[-1]) if outs else None
     protos = [_find_protos(word, folders, context) for word in given[""]]
     if not (out and protos and all(protos)) or "protobuf" in context.excluded:
@@ -134,7 +136,7 @@ def _translate_protoc(
 
 
 def _find_protos(word: str, folders: tuple[Path, ...], context: TranslationContext) -> list[Path]:
-    """protoc takes a file's path on disk, or its name below an import path."""
+    """Find .proto files by their path on disk or their name below an import path, as protoc does."""
     for base in (context.configuration.folder, *folders):
         found = [file for file in _find_files(word, base) if any(map(file.is_relative_to, folders))]
         if found:
@@ -207,7 +209,7 @@ def _expand_copy(
 
 
 def _install_path(destination: Path, context: TranslationContext) -> str:
-    """Headers go to include/, and what was put beside the program goes to share/PACKAGE/."""
+    """The install path: include/ for headers, share/PACKAGE/ for files copied beside the program."""
     if destination.suffix.lower() in HEADER_SUFFIXES:
         return f"include/{name_below_include_dir(destination) or f'{context.package}/{destination.name}'}"
     out = context.locate(context.configuration.properties["TargetDir"].text)

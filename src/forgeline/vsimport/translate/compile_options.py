@@ -1,4 +1,4 @@
-"""What one source file is compiled with: the part that cl and nvcc share."""
+"""Collect a source file's macros, include folders and flags, translating cl's switches to GCC's."""
 
 import re
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ _BLAS_MACRO = re.compile(r"(\w*(?:USE|HAVE|HAS|WITH|ENABLE)_)(MKL|OPENBLAS)(=1)?
 _TOOLKIT_TEST = re.compile(r"Cuda\w*Version\)'\s*==\s*'(\d+\.\d+)'", re.IGNORECASE)
 _EXPORT = re.compile(r"_?_declspec\s*\(\s*dll(ex|im)port\s*\)")
 
-# Where an import knows more than a bare nvcc line does. `nvcc.from_msvc` has the other switches.
+# cl switches that an import translates itself. `nvcc.from_msvc` translates all others.
 _MSVC_SWITCHES = {
     r"Gy": "-ffunction-sections",
     r"Gw": "-fdata-sections",
@@ -40,7 +40,7 @@ _MSVC_SWITCHES = {
 
 @dataclass
 class OptionCollector:
-    """Gathers a file's options. Each method records the outcome of the setting that it is given."""
+    """Collects one file's options. Each method records the outcome of the setting that it is given."""
 
     context: TranslationContext
     language: CMakeLanguage
@@ -59,7 +59,7 @@ class OptionCollector:
         self.found.setdefault(option, setting)
 
     def define(self, text: str, setting: TrackedSetting) -> None:
-        """The outcome of a macro that is kept is left open: the sources may yet show it to be harmful."""
+        """Add a macro. If it is kept, its outcome is recorded later: it may switch on __declspec."""
         text = text.replace('\\"', '"')
         text = text[1:-1] if re.fullmatch(r'"\w.*"', text) else text
         text = re.sub(r"^(\w+)#", r"\1=", text)
@@ -141,7 +141,7 @@ class OptionCollector:
             setting.mark_translated(feature)
 
     def add_host_switches(self, words: list[str], whole: TrackedSetting, *, as_parts: bool) -> None:
-        """Switches of cl. `as_parts` records each by itself, for a setting that is free text."""
+        """Translate cl switches. `as_parts` records each separately, for a free-text setting."""
         pending = iter(words)
         for word in pending:
             separate = re.fullmatch(r"[/-](D|I|U|FI|w[deo1-4]|external:I)", word)
@@ -175,9 +175,9 @@ class OptionCollector:
         if flags in (["-O2"], ["-g"]) or (flags == ["-O0"] and self.context.mode.build_type != "Release"):
             setting.mark_translated("follows CMake's build type")
         elif flags == ["-Werror"]:
-            setting.mark_dropped("GCC warns of other things than MSVC, so warnings are not made errors")
+            setting.mark_dropped("GCC's warnings differ from MSVC's, so warnings are not made errors")
         elif not flags:
-            setting.mark_dropped("Windows only: a switch of MSVC that GCC has no need of")
+            setting.mark_dropped("Windows only: an MSVC switch that GCC does not need")
         else:
             for flag in flags:
                 self.add_flag(f"-Xcompiler={flag}" if self.language == "CUDA" else flag, setting)
@@ -190,7 +190,7 @@ def macro_name(definition: str) -> str:
 
 
 def _use_external_folder(text: str, setting: TrackedSetting, context: TranslationContext) -> None:
-    """A folder of the Windows machine stands for the library that is installed there."""
+    """Map a folder of the Windows machine to the library that is installed there."""
     unset = setting.source.unset if setting.source and text.startswith(("\\", "/")) else ()
     excluded = (external_libraries.by_location_property(name) for name in unset)
     if external_libraries.is_visual_studio_folder(text):

@@ -1,4 +1,4 @@
-"""From an item's settings to its options, for cl and for nvcc."""
+"""Read an item's ClCompile or CudaCompile settings, or its nvcc command line, into compile options."""
 
 import re
 from dataclasses import replace
@@ -160,7 +160,7 @@ def _read_nvcc_line(
         _add_archs(archs, track_flags(codegen), options)
         if not archs:
             track_flags(codegen).mark_repaired(
-                "a package cannot know its GPU, so it builds for the toolkit's usual ones"
+                "the target GPU is unknown, so it builds the toolkit's default architectures"
             )
 
 
@@ -194,7 +194,7 @@ def _translate_flag(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCol
 
 
 def _translate_property_flag(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
-    """The flags that CMake has a property for."""
+    """Translate a flag that CMake has a property for, and pass any other through."""
     match flag.name:
         case "relocatable-device-code" | "device-c":
             options.relocatable = flag.value != "false"
@@ -217,7 +217,7 @@ def _translate_property_flag(flag: nvcc.Flag, setting: TrackedSetting, options: 
 
 
 def _pass_flag_through(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
-    """Each toolkit gets the flag as it takes it, if it does."""
+    """Pass a flag to the toolkits that accept it, in the spelling that each needs."""
     reviews = {toolkit: nvcc.review([flag], toolkit) for toolkit in options.context.toolkits}
     handlers: dict[str, list[str]] = {}
     for toolkit, review in reviews.items():

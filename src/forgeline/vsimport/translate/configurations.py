@@ -1,4 +1,4 @@
-"""From Visual Studio's configurations to CPU and CUDA variants and CMake's build types."""
+"""Choose a Visual Studio configuration for each build mode, and find the projects that it builds."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -24,6 +24,8 @@ _TYPE_WORDS = re.compile(r"release|debug|no[ _-]?opt|cpu[ _-]?(only)?|no[ _-]?(g
 
 @dataclass(frozen=True, eq=False)
 class ProjectBuild:
+    """One project in one of its configurations."""
+
     project: VsProject
     configuration: VsConfiguration
 
@@ -47,7 +49,7 @@ class ProjectBuild:
 
 @dataclass(frozen=True, kw_only=True)
 class CandidateConfiguration:
-    """A configuration of the solution, or of the one project, with everything that it builds."""
+    """A configuration of the solution or single project, with all the projects that it builds."""
 
     name: str
     location: FileLine
@@ -69,7 +71,7 @@ def _declared_configurations(workspace: VsWorkspace) -> dict[str, FileLine]:
 
 
 def _resolve_candidate(workspace: VsWorkspace, name: str, location: FileLine) -> CandidateConfiguration:
-    """The named projects, and those that they refer to or link."""
+    """Collect the requested projects and those that they reference or link."""
     in_solution = name if workspace.is_solution else _solution_configuration(workspace, name)
     builds: dict[Path, ProjectBuild] = {}
     pending = [project.path for project in workspace.requested_projects]
@@ -120,7 +122,7 @@ def _referenced_projects(workspace: VsWorkspace, build: ProjectBuild) -> Iterato
 
 
 def _linked_siblings(workspace: VsWorkspace, build: ProjectBuild, in_solution: str) -> Iterator[Path]:
-    """A project may link a sibling by its file's name alone, so only evaluating the siblings tells."""
+    """Find the solution's projects that `build` links by file name alone, which takes evaluating them."""
     stems = {library_stem(entry) for entry in build.configuration.linker["AdditionalDependencies"].entries}
     wanted = {
         stem
@@ -130,7 +132,7 @@ def _linked_siblings(workspace: VsWorkspace, build: ProjectBuild, in_solution: s
     if workspace.is_solution or not wanted:
         return
     for member in (member for member in workspace.members.values() if member.is_cpp):
-        with suppress(InputError):  # Nobody asked for this project; its library will be reported as unknown.
+        with suppress(InputError):  # Not a requested project; its library is reported as unknown.
             sibling = _find_build(workspace, member.path, member.builds.get(in_solution))
             if sibling and sibling.library_stems & wanted:
                 yield member.path
@@ -148,10 +150,10 @@ class _CudaEvidence(IntEnum):
 def choose_configurations(
     workspace: VsWorkspace, log: OutcomeLog, *, preferred: Sequence[str], cuda: bool
 ) -> dict[BuildMode, CandidateConfiguration]:
-    """The configuration for each slot. `preferred` settles rivalries; `cuda` allows CUDA builds."""
+    """Choose each build mode's configuration. `preferred` breaks ties; `cuda` allows CUDA builds."""
     candidates = _usable_candidates(workspace, log, preferred)
     evidence = {found.name: _cuda_evidence(found) for found in candidates}
-    # CPU configurations often import CUDA's props too, so that counts only where none shows more.
+    # CPU configurations often import CUDA's props too, so that counts only without stronger evidence.
     is_clear = any(level >= _CudaEvidence.NAMES_LIBRARY for level in evidence.values())
     enough = _CudaEvidence.NAMES_LIBRARY if is_clear else _CudaEvidence.IMPORTS_PROPS
     chosen: dict[BuildMode, CandidateConfiguration] = {}
@@ -184,7 +186,7 @@ def _nothing_to_build_error(workspace: VsWorkspace, log: OutcomeLog, *, has_cuda
 def _fill_missing_modes(
     chosen: dict[BuildMode, CandidateConfiguration], log: OutcomeLog
 ) -> dict[BuildMode, CandidateConfiguration]:
-    """Every build type for every variant; Release stands in for one that a variant lacks."""
+    """Give every variant every build type, using its Release configuration for one that it lacks."""
     packaged = {mode.cuda: found for mode, found in chosen.items() if mode.build_type == "Release"}
     packaged = packaged or {mode.cuda: found for mode, found in chosen.items()}
     for mode, found in chosen.items():
@@ -242,7 +244,7 @@ def _reason_to_skip(build: ProjectBuild) -> str | None:
 
 
 def _cuda_evidence(found: CandidateConfiguration) -> _CudaEvidence:
-    """A name such as Release_CpuOnly outweighs all signs but the strongest."""
+    """Rate the evidence for CUDA. A name such as Release_CpuOnly overrides all but running nvcc."""
     level = max(_cuda_evidence_of(build.configuration) for build in found.builds)
     return _CudaEvidence.NONE if level < _CudaEvidence.RUNS_NVCC and _CPU_NAME.search(found.name) else level
 
@@ -275,7 +277,7 @@ def _build_type(found: CandidateConfiguration) -> BuildType:
 
 
 def _rank(found: CandidateConfiguration, preferred: Sequence[str]) -> tuple[bool, bool, int, int]:
-    """What was asked for, then its relatives (DebugLIB of ReleaseLIB), then DLLs, then short names."""
+    """Sort key: requested names, then related ones (DebugLIB for ReleaseLIB), DLLs, short names."""
     name, asked = found.name.lower().partition("|")[0], [name.lower().partition("|")[0] for name in preferred]
     static = sum(build.configuration.kind.lower() == "staticlibrary" for build in found.builds)
     is_related = _TYPE_WORDS.sub("", name) in (_TYPE_WORDS.sub("", other) for other in asked or [""])

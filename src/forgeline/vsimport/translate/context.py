@@ -1,4 +1,4 @@
-"""What the translation of one project, in one configuration, needs to know."""
+"""The state shared while one project is translated in one configuration."""
 
 import os
 from collections.abc import Mapping
@@ -20,14 +20,14 @@ class TranslationContext:
     package: str
     toolkits: tuple[Toolkit, ...]
     excluded: frozenset[str]
-    """The names of the libraries after --without."""
+    """The names of the libraries given to --without."""
     generated: Mapping[str, Path]
-    """What the build steps of all projects write, by lower-case path."""
+    """The files that all projects' build steps write, by lower-case path."""
     libraries: dict[Library, None] = field(default_factory=dict)
-    """Those that the project has been seen to use so far."""
+    """The libraries that the project uses, as found so far."""
 
     def locate(self, text: str) -> Path | None:
-        """A path of the user's tree. `/include`, which is what `$(Unset)/include` leaves, is not one."""
+        """Resolve a path in the user's tree. None for `/include`, as left by `$(Unset)/include`."""
         folder = self.configuration.folder
         path = paths.locate(text, folder)
         return path if path and os.path.commonpath([path, folder]) != folder.anchor else None
@@ -39,6 +39,7 @@ class TranslationContext:
         return TreePath(path) if path and paths.is_file(path) and self.locate(str(path)) else None
 
     def use(self, library: Library, setting: TrackedSetting) -> None:
+        """Add a library to the project unless it is excluded, and record the setting's outcome."""
         if library.name in self.excluded:
             setting.mark_dropped(f"--without {library.name}")
         elif library.axis == "cuda" and not self.mode.cuda:

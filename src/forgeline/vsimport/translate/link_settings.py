@@ -1,4 +1,4 @@
-"""What a project links: its siblings, outside libraries, and options of the linker."""
+"""Translate a project's link settings: other projects, external libraries and linker options."""
 
 import re
 from collections.abc import Mapping
@@ -23,7 +23,7 @@ _WINDOWS_SWITCH = re.compile(
 
 @dataclass
 class LinkCollector:
-    """Gathers what one project links. Outside libraries go to the context."""
+    """Collects what one project links. External libraries are added to the context."""
 
     context: TranslationContext
     build: ProjectBuild
@@ -32,7 +32,7 @@ class LinkCollector:
     projects: dict[Path, None] = field(default_factory=dict)
     options: list[str] = field(default_factory=list)
     runtime: str = ""
-    """The CUDA runtime that it names: Shared or Static."""
+    """The CUDA runtime that the project links: Shared or Static."""
 
     def read(self, workspace: VsWorkspace) -> None:
         configuration, log = self.context.configuration, self.context.log
@@ -85,7 +85,7 @@ class LinkCollector:
             self.options.append("LINKER:--gc-sections")
             setting.mark_translated("--gc-sections")
         elif name == "stack":
-            setting.mark_needs_person("on Linux whoever runs a program sets its stack size, with ulimit -s")
+            setting.mark_needs_person("on Linux the stack size is set at run time, with ulimit -s")
         elif _WINDOWS_SWITCH.fullmatch(name):
             setting.mark_dropped("Windows only: a switch of Microsoft's linker")
         else:

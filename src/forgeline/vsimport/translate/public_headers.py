@@ -1,4 +1,4 @@
-"""Which of a library's headers are installed, and where."""
+"""Choose which of a library's headers to install, and where."""
 
 import os
 import re
@@ -14,10 +14,11 @@ _THIRD_PARTY = re.compile(r"/(3rd|third)[_-]?party/|/(externals?|extern|vendor|d
 
 
 def find_public_headers(context: TranslationContext, scan: IncludeScan) -> dict[str, TreePath]:
-    """By path below the prefix.
+    """Return the headers to install, by their path below the prefix.
 
-    Visual Studio does not say which headers are public. Those in a folder called include are taken to be;
-    with no such folder, all are installed, below the package's name so that they hide nobody else's.
+    Visual Studio does not say which headers are public, so those in a folder called include are taken to be.
+    With no such folder, all are installed below the package's name, where they cannot hide another package's
+    headers.
     """
     listed = [
         file for item in context.configuration.built_items("ClInclude") if (file := context.file(item.path))
@@ -26,7 +27,7 @@ def find_public_headers(context: TranslationContext, scan: IncludeScan) -> dict[
     known = listed or reached
     base = Path(os.path.commonpath([context.configuration.folder, *(file.path for file in known)]))
     own = [file for file in known if _is_own(file, base)]
-    # A listed header needs those beside it that it includes, listed or not.
+    # Also install the unlisted headers that are included from the same folders.
     folders = {file.path.parent for file in own}
     own += [file for file in reached if file.path.parent in folders and _is_own(file, base)]
     public = {

@@ -1,4 +1,4 @@
-"""Accounts for all that the translation did not take up. What is not known needs a person."""
+"""Record an outcome for every setting that the translation did not read. Unknown ones need a person."""
 
 import re
 from collections.abc import Iterator
@@ -38,7 +38,7 @@ def record_remaining_settings(workspace: VsWorkspace, builds: list[ProjectBuild]
             _record_tool(configuration.linker, log)
         for note in configuration.notes:
             _record_note(note, log.track_at(note.location, note.name))
-    # What has no effect in one configuration is worth a line only if it has none in any.
+    # A setting is reported as unused only if no configuration uses it.
     unused = [found for configuration in configurations for found in _unused_settings(configuration, log)]
     for setting, reason in unused:
         if setting.location and not log.has_outcome(setting.location, setting.name):
@@ -70,7 +70,7 @@ def _record_item(item: VsItem, log: OutcomeLog) -> None:
         setting.mark_dropped(reason)
     elif item.is_a("ClInclude"):
         if paths.exists(item.path):
-            setting.mark_translated("a header, read from where it lies")
+            setting.mark_translated("a header, read from the source tree")
     elif item.is_a(*_NOT_BUILT):
         setting.mark_dropped("Visual Studio lists it but does not build it")
     elif not item.is_a(*_TRANSLATED_TOOLS) and not log.has_outcome(item.location, item.type):
@@ -114,12 +114,13 @@ def _record_note(note: EvaluationNote, setting: TrackedSetting) -> None:
         case "applied":
             setting.mark_translated(note.detail or "evaluated")
         case "stubbed":
-            setting.mark_translated("forgeline's own defaults stand in for this import")
+            setting.mark_translated("replaced by forgeline's stub, which sets the defaults that matter")
         case "not-imported" if _MICROSOFT_IMPORT.match(note.name):
             setting.mark_dropped("Windows only: an import of Visual Studio's own")
         case "not-imported":
             setting.mark_needs_person(
-                "this import, a NuGet package's or the machine's, is not here", UNKNOWN_LIBRARY
+                "this import is missing: it belongs to a NuGet package or the Windows machine",
+                UNKNOWN_LIBRARY,
             )
         case "target" if set(note.detail.split()) <= _HARMLESS_TASKS:
             setting.mark_dropped("it only prints messages or checks the Windows machine")
@@ -140,7 +141,7 @@ def _unused_settings(configuration: VsConfiguration, log: OutcomeLog) -> Iterato
             yield setting, "no imported configuration of the solution builds it"
             continue
         yield setting, "excluded from the build" if item.excluded else "it is not there, or not built"
-        yield from _unused_values(item.metadata, "it has no bearing on the build", log)
+        yield from _unused_values(item.metadata, "it has no effect on the build", log)
     for name, tool in configuration.tools.items():
         reason = settings_table.reason_to_drop_tool(name) or "no file that is built takes this setting"
         yield from _unused_values(tool, reason, log)

@@ -1,4 +1,4 @@
-"""The table of Visual Studio's settings, settings.toml."""
+"""Look up Visual Studio's settings in settings_table.toml."""
 
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -15,7 +15,7 @@ _NO_SWITCH = ("", "false", "default", "notset", "inheritfromhost", "inheritfromp
 def read_switches(
     tool: str, settings: VsSettings, log: OutcomeLog
 ) -> Iterator[tuple[TrackedSetting, list[str]]]:
-    """The settings of a tool that amount to switches, each with its words."""
+    """Yield each of a tool's settings that maps to command-line switches, with those switches."""
     for name, written in _load_table()["switches"][tool].items():
         value, choices = settings[name], _lower_keys(written)
         setting, choice = log.track(value), value.text.lower()

@@ -1,4 +1,4 @@
-"""From the projects of one configuration to all that CMake builds for it."""
+"""Translate all the projects of one configuration to CMake targets and build steps."""
 
 import re
 import unicodedata
@@ -34,7 +34,7 @@ class SolutionTranslator:
     added: tuple[Library, ...]
     excluded: frozenset[str]
     names: Mapping[Path, str]
-    """Each project's CMake target."""
+    """The name of each project's CMake target."""
     scanner: IncludeScanner = field(default_factory=IncludeScanner)
 
     def translate(self, mode: BuildMode, candidate: CandidateConfiguration) -> CMakePlan:
@@ -78,7 +78,7 @@ class SolutionTranslator:
         )
 
     def _files_to_compile(self, context: TranslationContext) -> list[tuple[VsItem, TreePath]]:
-        """What a project compiles. Nothing, if it is to have no target."""
+        """The files that a project compiles. Empty if it gets no target."""
         configuration = context.configuration
         setting = self.log.track(configuration.properties["ConfigurationType"])
         setting = replace(setting, location=setting.location or configuration.location)
@@ -110,11 +110,11 @@ def _make_unique(name: str, taken: set[str]) -> str:
 
 
 def _reconcile_targets(targets: list[CMakeTarget]) -> Iterable[CMakeTarget]:
-    """Settle what only the whole set of targets can tell."""
+    """Adjust device linking and clashing output names, which depend on all the targets."""
     linked = {name for target in targets for name in target.links}
     binaries: set[str] = set()
     for target in targets:
-        if target.name in linked:  # Its user links the device code; doing so twice defines symbols twice.
+        if target.name in linked:  # Its dependent does the device link; a second would duplicate symbols.
             kept = {
                 key: value for key, value in target.properties.items() if key != "CUDA_RESOLVE_DEVICE_SYMBOLS"
             }

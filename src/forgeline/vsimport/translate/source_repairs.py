@@ -1,4 +1,4 @@
-"""What the sources' own text calls for: libraries, stand-in headers, or a person."""
+"""Act on the include scan: add libraries, plan shim headers, and handle __declspec and Windows headers."""
 
 import re
 from collections.abc import Iterable
@@ -12,7 +12,7 @@ from forgeline.vsimport.sources.includes import IncludeScan, SourceMention
 from forgeline.vsimport.translate.context import TranslationContext
 
 MAX_SHIM_DEPTH = 4
-"""How many `..` a forwarded #include may start with."""
+"""How many `..` an #include may start with and still get a shim header."""
 
 _PLAIN_TEST = re.compile(r"(?:defined)?[\s(]*([A-Za-z_]\w*)[\s)]*")
 _EXPORT_SWITCH = re.compile(r"EXPORT|IMPORT|DLL|SHARED", re.IGNORECASE)
@@ -36,7 +36,7 @@ def report_windows_headers(scan: IncludeScan, macros: set[str], log: OutcomeLog)
 
 
 def use_included_libraries(scan: IncludeScan, context: TranslationContext, macros: set[str]) -> list[str]:
-    """Note the libraries whose headers are included, and return those of the system."""
+    """Add the libraries whose headers are included, and return the system libraries to link."""
     system = []
     for mention in scan.external:
         library = external_libraries.by_header(mention.text)
@@ -49,13 +49,13 @@ def use_included_libraries(scan: IncludeScan, context: TranslationContext, macro
 
 
 def blas_vendors(scan: IncludeScan) -> set[str]:
-    """The vendors whose own headers are included whatever the macros."""
+    """The BLAS vendors whose own headers are included unconditionally."""
     certain = [mention.text for mention in scan.external if mention.directive.reached]
     return {vendor for vendor, header in _BLAS_HEADERS.items() if any(map(header.fullmatch, certain))}
 
 
 def find_declspec_macros(scan: IncludeScan, macros: set[str], log: OutcomeLog) -> tuple[set[str], bool]:
-    """The macros that switch __declspec on; and whether some __declspec stays on even without them."""
+    """Return the macros that switch __declspec on, and whether any __declspec remains without them."""
     switches = {mention: _export_switches(mention) for mention in scan.exports}
     unswitchable = [found for found, names in switches.items() if not names and _may_be_active(found, macros)]
     for mention in unswitchable:
@@ -68,7 +68,7 @@ def find_declspec_macros(scan: IncludeScan, macros: set[str], log: OutcomeLog) -
 def plan_shim_headers(
     misspelled: Iterable[tuple[SourceMention, TreePath]], log: OutcomeLog
 ) -> dict[str, TreePath]:
-    """For each #include that only Windows can follow, the header that a stand-in of its name must include."""
+    """Map each #include that resolves only on Windows to the header that its shim must include."""
     shim_headers: dict[str, TreePath] = {}
     for mention, header in misspelled:
         name, setting = mention.text, log.track_at(mention.location, "#include", mention.text)
@@ -76,7 +76,7 @@ def plan_shim_headers(
         is_safe = parent_steps <= MAX_SHIM_DEPTH and not re.search(r"[;\[\]@$]", name)
         if is_safe and shim_headers.setdefault(name, header) == header:
             setting.mark_repaired(
-                f"Linux would not find {header.path.name} by this name, so a header of this name includes it"
+                f"Linux would not find {header.path.name} by this name, so a shim header includes it"
             )
         else:
             setting.mark_needs_person(

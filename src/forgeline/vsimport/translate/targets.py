@@ -1,4 +1,4 @@
-"""From one project in one configuration to a CMake target."""
+"""Translate one project in one configuration to a CMake target."""
 
 import re
 from collections.abc import Mapping
@@ -49,7 +49,7 @@ class _Compilation:
 
 
 def select_source_files(context: TranslationContext) -> list[tuple[VsItem, TreePath]]:
-    """The files to compile, less those that are missing or mean nothing on Linux."""
+    """Select the files to compile, leaving out missing and Windows-only ones."""
     found: dict[tuple[TreePath, str], VsItem] = {}
     for item in compiled_items(context.configuration):
         setting, file = context.log.track_at(item.location, item.type, item.identity), context.file(item.path)
@@ -75,7 +75,7 @@ def translate_target(
     scanner: IncludeScanner,
     copied: Mapping[Path, Path],
 ) -> tuple[CMakeTarget, IncludeScan]:
-    """`names` gives each project's target; `copied`, the original of each file that a step copies."""
+    """Create the target. `names` maps projects to target names; `copied` maps copies to originals."""
     context, build = links.context, links.build
     compilations = _read_compilations(files, context)
     macros = {
@@ -123,14 +123,14 @@ def translate_target(
 
 
 def _fits_in_cmake_list(path: str) -> bool:
-    """Whether a path survives as an entry of a CMake list, which no quoting protects."""
+    """Whether a path can be an entry of a CMake list, where quoting does not protect it."""
     return not re.search(r'[;"\\]|\$[<({]', path) and path.count("[") == path.count("]")
 
 
 def _read_compilations(
     files: list[tuple[VsItem, TreePath]], context: TranslationContext
 ) -> list[_Compilation]:
-    """Most files have no settings of their own, and share one translation."""
+    """Read each file's options. Most files have no settings of their own and share one result."""
     known: dict[tuple[str, str, tuple[VsValue, ...]], OptionCollector] = {}
     compilations = []
     for item, file in files:
@@ -157,7 +157,7 @@ def _record_macros(compilations: list[_Compilation], declspec_macros: set[str]) 
 
 
 def _output_name(stem: str, kind: TargetKind) -> str:
-    """CMake gives a library its `lib` itself."""
+    """Make a safe file name. A library loses its `lib` prefix, since CMake adds one."""
     name = _UNSAFE_CHARACTER.sub("_", stem).lstrip(".- ") or "output"
     return name if kind == "executable" else name.removeprefix("lib") or name
 
@@ -206,7 +206,7 @@ def _target_properties(
 
 
 def _cuda_runtime(kind: TargetKind, options: list[OptionCollector], links: LinkCollector) -> dict[str, str]:
-    """CMake links the runtime itself only where it has CUDA sources; elsewhere it is one more library."""
+    """Choose the CUDA runtime. Only a target with CUDA sources gets it from CMake; others link it."""
     runtime = next((each.runtime for each in options if each.runtime), links.runtime or "Static")
     used, toolkit = links.context.libraries, libraries()["cuda"]
     used[toolkit] = None

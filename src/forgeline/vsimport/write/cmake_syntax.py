@@ -1,4 +1,4 @@
-"""CMake's syntax: quoting, and commands that hold in some slots only."""
+"""Write CMake syntax: quote arguments, and merge the commands of several build modes under `if()`."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,13 +12,13 @@ _IN_GENERATOR_EXPRESSION = {">": "$<ANGLE-R>", ",": "$<COMMA>"}
 
 @dataclass(frozen=True)
 class CMakeCommand:
-    """`name(head values tail)`, in which all words are CMake already."""
+    """The command `name(head values tail)`. All its parts are already quoted for CMake."""
 
     name: str
     head: str
     values: tuple[str, ...] = ()
     is_atomic: bool = True
-    """If false, each value stands by itself, and those that all slots share are written once."""
+    """If false, the values are independent, and those that all build modes share are written once."""
     tail: str = ""
 
     def render(self, indent: str = "") -> list[str]:
@@ -30,25 +30,27 @@ class CMakeCommand:
 
 
 def per_value(name: str, head: str, values: Iterable[str]) -> list[CMakeCommand]:
+    """Make one command for each value. `merge_modes` joins them again where it can."""
     return [CMakeCommand(name, head, (value,), is_atomic=False) for value in values]
 
 
 def escape(text: str) -> str:
-    """Text for the inside of a quoted argument."""
+    """Escape text for use inside a quoted argument."""
     return re.sub(r'[\\"$;]', r"\\\g<0>", text).replace("\n", r"\n").replace("\r", r"\r")
 
 
 def quote(cmake: str) -> str:
-    """One argument, from `escaped` text and our own variables and expressions."""
+    """Quote an argument if needed. It may hold escaped text, variables and generator expressions."""
     return cmake if re.fullmatch(r"[\w.+:=/,-]+", cmake, re.ASCII) else f'"{cmake}"'
 
 
 def argument(text: str) -> str:
+    """Turn plain text into one argument."""
     return quote(escape(text))
 
 
 def guard_argument(cmake: str, conditions: Iterable[str]) -> str:
-    """An argument that counts only where generator expressions' conditions hold."""
+    """Wrap an argument in generator expressions, so that it applies only if all conditions hold."""
     conditions = [condition for condition in conditions if condition]
     if conditions:
         cmake = re.sub(r"[>,]", lambda match: _IN_GENERATOR_EXPRESSION[match.group()], cmake)
@@ -62,7 +64,7 @@ def comment(text: str) -> str:
 
 
 def merge_modes(commands: Mapping[BuildMode, Sequence[CMakeCommand]], indent: str = "") -> list[str]:
-    """The commands of several slots: what all share, then the rest under its conditions."""
+    """Render the commands that all build modes share, then the others under their conditions."""
     modes_of: dict[CMakeCommand, set[BuildMode]] = {}
     for mode, mode_commands in commands.items():
         for command in mode_commands:
@@ -84,7 +86,7 @@ def wrap_in_if(test: str, lines: list[str], indent: str = "") -> list[str]:
 
 
 def mode_condition(modes: set[BuildMode], among: set[BuildMode]) -> str:
-    """The test for `if()` that tells some slots from the others. Empty if there are no others."""
+    """The `if()` condition that selects `modes` from `among`. Empty if they are the same."""
 
     def types(group: set[BuildMode], cuda: bool) -> set[BuildType]:
         return {mode.build_type for mode in group if mode.cuda == cuda}
@@ -101,7 +103,7 @@ def mode_condition(modes: set[BuildMode], among: set[BuildMode]) -> str:
 
 
 def _build_type_test(types: set[BuildType], among: set[BuildType]) -> str:
-    """A build type that the projects do not know, such as RelWithDebInfo, gets what Release gets."""
+    """The condition that selects `types`. Unknown ones, such as RelWithDebInfo, count as Release."""
     if types == among:
         return ""
     negated = "Release" in types

@@ -1,4 +1,4 @@
-"""The CMake commands that describe one target or build step."""
+"""Generate the CMake commands for one target or build step."""
 
 import hashlib
 import re
@@ -67,7 +67,7 @@ class TargetWriter:
         ]
 
     def declarations(self, target: CMakeTarget) -> list[CMakeCommand]:
-        """These come before all else that names the target."""
+        """The commands that declare the target, which must precede all others that name it."""
         main = {
             "executable": CMakeCommand("add_executable", target.name),
             "shared": CMakeCommand("add_library", f"{target.name} SHARED"),
@@ -135,7 +135,7 @@ class TargetWriter:
             for key, text, only in self._spell_option(option, languages):
                 guard = f"$<COMPILE_LANGUAGE:{','.join(only)}>" if len(only) < len(shared) else ""
                 arguments[key].append(cmake.guard_argument(text, (option.guard, guard)))
-        if folders := arguments.pop("INCLUDE_DIRECTORIES"):  # Their order counts, so they stay together.
+        if folders := arguments.pop("INCLUDE_DIRECTORIES"):  # Order matters, so they stay together.
             yield CMakeCommand("target_include_directories", f"{name} PRIVATE", tuple(folders))
         for key, values in arguments.items():
             yield from per_value(_COMMANDS[key], f"{name} PRIVATE", values)
@@ -171,7 +171,7 @@ class TargetWriter:
     def _spell_option(
         self, option: CompileOption, languages: list[CMakeLanguage]
     ) -> Iterator[tuple[str, str, list[CMakeLanguage]]]:
-        """The property that takes an option, its text, and the languages that spell it so."""
+        """Yield the CMake property for an option, its text, and the languages that use that spelling."""
         value = option.value
         text = self.tree.path(value) if isinstance(value, TreePath) else cmake.escape(value)
         header = _macro_header(option)
@@ -200,6 +200,7 @@ def _shared_options(sources: Sequence[CMakeSource]) -> dict[CMakeLanguage, list[
 
 
 def _macro_header(option: CompileOption) -> str | None:
+    """The path of the header that defines a macro which cannot go on the command line, or None."""
     text = str(option.value)
     if option.kind != "define" or not _NEEDS_HEADER.search(text):
         return None

@@ -1,4 +1,4 @@
-"""One CMakeLists.txt for the plans of all slots."""
+"""Render one CMakeLists.txt that covers all build modes."""
 
 import os
 from collections import Counter
@@ -29,7 +29,7 @@ def render_cmakelists(
     oldest: Toolkit,
     blas: str,
 ) -> str:
-    """`oldest` is the first toolkit to write architectures for; `blas` is the vendor to use by default."""
+    """Render the file. `oldest` is the first toolkit to get architectures; `blas` the default vendor."""
     targets = [target for plan in plans.values() for target in plan.targets]
     writer = TargetWriter(tree=tree, arch_lists=_arch_lists(targets), shared_files=_shared_files(targets))
     sections = [
@@ -72,7 +72,7 @@ def render_cmakelists(
 
 
 def host_languages(plans: Mapping[BuildMode, CMakePlan]) -> tuple[Language, ...]:
-    """C always, since CMake's find modules try their libraries with it."""
+    """The host languages to enable. C is always one, since CMake's find modules test with it."""
     targets = [target for plan in plans.values() for target in plan.targets]
     is_plain_c = all(source.language == "C" for target in targets for source in target.sources)
     needs_cxx = any(
@@ -124,7 +124,7 @@ def _arch_lists(targets: list[CMakeTarget]) -> dict[tuple[tuple[Arch, ...], str]
 def _render_arch_variable(
     variable: str, archs: tuple[Arch, ...], module_format: str, oldest: Toolkit
 ) -> Iterator[str]:
-    """Set a variable to the project's architectures as each toolkit can build them, unless the user has."""
+    """Set a variable to the project's architectures, fitted to each toolkit, unless the user set it."""
     since: list[tuple[Toolkit, str]] = []
     for toolkit in (oldest, *(known for known in TOOLKITS if known.version > oldest.version)):
         fitted = fit_archs(archs, toolkit) or toolkit.default_archs

@@ -1,4 +1,4 @@
-"""From the plans to the description from which the feedstock is written."""
+"""Derive the feedstock's sources, requirements, variant axes, version and licence from the CMake plans."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -19,7 +19,7 @@ _LICENSE_COPY = "LICENSE.txt"
 
 
 def recipe_sources(tree: SourceTree, output: Path) -> tuple[Source, ...]:
-    """The feedstock, and of the user's tree only the folders that the build reads."""
+    """The recipe's sources: the feedstock, and only those of the user's folders that the build reads."""
     if tree.root.is_relative_to(output):
         return (Source(),)
     copies = (
@@ -32,6 +32,7 @@ def recipe_sources(tree: SourceTree, output: Path) -> tuple[Source, ...]:
 
 
 def recipe_parts(plans: Mapping[BuildMode, CMakePlan], tree: SourceTree, output: Path) -> Iterator[Part]:
+    """Yield the libraries, files and CMake definitions of all variants, then of CPU and CUDA alone."""
     packaged = {mode.cuda: plan for mode, plan in plans.items() if mode.build_type == "Release"}
     needs = {cuda: (_host_libraries(plan), _installed_files(plan)) for cuda, plan in packaged.items()}
     first_libraries, first_files = next(iter(needs.values()))
@@ -59,7 +60,7 @@ def cuda_axis(plans: Mapping[BuildMode, CMakePlan], releases: list[str]) -> tupl
 
 
 def blas_axis(plans: Mapping[BuildMode, CMakePlan]) -> tuple[str, ...]:
-    """Both vendors, unless the sources include one's own headers whatever the macros."""
+    """Both BLAS vendors, unless the sources include one vendor's own headers unconditionally."""
     needed = frozenset().union(*(plan.blas_headers for plan in plans.values()))
     return tuple(vendor for vendor in DEFAULT_BLAS if vendor in needed) or DEFAULT_BLAS
 
@@ -82,8 +83,8 @@ def _installed_files(plan: CMakePlan) -> list[str]:
 
 
 def add_license(project: Project, tree: SourceTree) -> tuple[Project, dict[str, str]]:
-    """The project under the licence of its tree, and a copy of that file for the recipe."""
-    # Above the sources, a licence is theirs only if it is in the same repository.
+    """Return the project with its source tree's licence, and a copy of that file for the recipe."""
+    # A licence file above the sources applies only if it is in the same repository.
     top = repository_root(tree.root) or tree.root
     above = (folder for folder in tree.root.parents if folder.is_relative_to(top))
     found = next(filter(None, map(license_in, (tree.root, *above))), None)

@@ -1,4 +1,4 @@
-"""import-report.md: what became of each setting, with its file and line."""
+"""Render import-report.md, which lists each setting's outcome with its file and line."""
 
 import os
 import re
@@ -31,7 +31,7 @@ def render_report(entries: Sequence[SettingRecord], *, origin: Path, root: Path)
 
 
 def _render_rows(entries: list[SettingRecord], root: Path) -> Iterator[str]:
-    """One row for all the entries of a list that had the same outcome."""
+    """Yield table rows. The entries of a list that have the same outcome share one row."""
     for location, at_location in groupby(entries, key=lambda entry: entry.location):
         values: dict[tuple[str, str], list[str]] = {}
         for entry in at_location:
@@ -47,6 +47,6 @@ def _render_rows(entries: list[SettingRecord], root: Path) -> Iterator[str]:
 
 
 def _escape_markdown(text: str) -> str:
-    """Text from a project stays text in Markdown."""
+    """Escape project text so that Markdown shows it literally."""
     plain = "".join(character if character.isprintable() else " " for character in text)
     return re.sub(r"[`*|<\[&]|\\(?!\w)|(?<![^\W_])_(?=\w*_\b)", r"\\\g<0>", plain)

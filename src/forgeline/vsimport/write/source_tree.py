@@ -1,4 +1,4 @@
-"""Where the user's files lie, as CMake and the recipe see them."""
+"""Find the root and the needed folders of the user's source tree, and write CMake paths into it."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -14,7 +14,7 @@ class SourceTree:
     root: Path
     """The folder that holds everything that the build reads or generates."""
     folders: tuple[Path, ...]
-    """The folders below it that a package build needs, none inside another."""
+    """The folders below the root that a package build needs, none inside another."""
 
     @classmethod
     def from_plans(cls, plans: Iterable[CMakePlan], project: Path) -> "SourceTree":
@@ -24,7 +24,7 @@ class SourceTree:
         return cls(root=root, folders=tuple(sorted(path for path in real if real.isdisjoint(path.parents))))
 
     def path(self, file: TreePath) -> str:
-        """For the inside of a quoted argument."""
+        """A file's CMake path, escaped for use inside a quoted argument."""
         relative = file.path.relative_to(self.root)
         base = "${GENERATED}" if file.generated else "${SOURCE_ROOT}"
         return f"{base}/{cmake.escape(str(relative))}" if relative.parts else base
