@@ -11,7 +11,7 @@ _IN_GENERATOR_EXPRESSION = {">": "$<ANGLE-R>", ",": "$<COMMA>"}
 
 
 @dataclass(frozen=True)
-class CMakeCommand:
+class GeneratedCommand:
     """The command `name(head values tail)`. All its parts are already quoted for CMake."""
 
     name: str
@@ -29,9 +29,9 @@ class CMakeCommand:
         return [f"{indent}{self.name}({self.head}", *(f"{indent}  {value}" for value in values), f"{indent})"]
 
 
-def per_value(name: str, head: str, values: Iterable[str]) -> list[CMakeCommand]:
+def per_value(name: str, head: str, values: Iterable[str]) -> list[GeneratedCommand]:
     """Make one command for each value. `merge_modes` joins them again where it can."""
-    return [CMakeCommand(name, head, (value,), is_atomic=False) for value in values]
+    return [GeneratedCommand(name, head, (value,), is_atomic=False) for value in values]
 
 
 def escape(text: str) -> str:
@@ -63,13 +63,13 @@ def comment(text: str) -> str:
     return "# " + "".join(character if character.isprintable() else "?" for character in text)
 
 
-def merge_modes(commands: Mapping[BuildMode, Sequence[CMakeCommand]], indent: str = "") -> list[str]:
+def merge_modes(commands: Mapping[BuildMode, Sequence[GeneratedCommand]], indent: str = "") -> list[str]:
     """Render the commands that all build modes share, then the others under their conditions."""
-    modes_of: dict[CMakeCommand, set[BuildMode]] = {}
+    modes_of: dict[GeneratedCommand, set[BuildMode]] = {}
     for mode, mode_commands in commands.items():
         for command in mode_commands:
             modes_of.setdefault(command, set()).add(mode)
-    blocks: dict[str, list[CMakeCommand]] = {"": []}
+    blocks: dict[str, list[GeneratedCommand]] = {"": []}
     for command, modes in modes_of.items():
         blocks.setdefault(mode_condition(modes, set(commands)), []).append(command)
     lines = []
@@ -112,8 +112,8 @@ def _build_type_test(types: set[BuildType], among: set[BuildType]) -> str:
     return f"{'NOT ' * negated}CMAKE_BUILD_TYPE {test}"
 
 
-def _join_values(commands: list[CMakeCommand]) -> Iterator[CMakeCommand]:
-    groups: dict[CMakeCommand, list[str]] = {}
+def _join_values(commands: list[GeneratedCommand]) -> Iterator[GeneratedCommand]:
+    groups: dict[GeneratedCommand, list[str]] = {}
     for command in commands:
         key = command if command.is_atomic else replace(command, values=())
         groups.setdefault(key, []).extend(command.values)

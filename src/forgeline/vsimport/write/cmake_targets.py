@@ -18,7 +18,7 @@ from forgeline.vsimport.cmake_model import (
     TreePath,
 )
 from forgeline.vsimport.write import cmake_syntax as cmake
-from forgeline.vsimport.write.cmake_syntax import CMakeCommand, per_value
+from forgeline.vsimport.write.cmake_syntax import GeneratedCommand, per_value
 from forgeline.vsimport.write.source_tree import SourceTree
 
 _LANGUAGES = {".c": "C", ".cu": "CUDA", ".cc": "CXX", ".cpp": "CXX", ".cxx": "CXX"}
@@ -40,11 +40,11 @@ class TargetWriter:
     shared_files: frozenset[TreePath]
     """The sources that several targets compile."""
 
-    def step_commands(self, step: ProtocStep | CopyStep) -> list[CMakeCommand]:
+    def step_commands(self, step: ProtocStep | CopyStep) -> list[GeneratedCommand]:
         outputs = [self.tree.argument(TreePath(output, generated=True)) for output in step.outputs]
         if isinstance(step, CopyStep):
             return [
-                CMakeCommand(
+                GeneratedCommand(
                     "configure_file", "", (self.tree.argument(TreePath(step.source)), *outputs, "COPYONLY")
                 )
             ]
@@ -62,23 +62,24 @@ class TargetWriter:
             "VERBATIM",
         )
         return [
-            CMakeCommand("add_custom_command", "", lines),
+            GeneratedCommand("add_custom_command", "", lines),
             *per_value("list", "APPEND generated_files", outputs),
         ]
 
-    def declarations(self, target: CMakeTarget) -> list[CMakeCommand]:
+    def declarations(self, target: CMakeTarget) -> list[GeneratedCommand]:
         """The commands that declare the target, which must precede all others that name it."""
         main = {
-            "executable": CMakeCommand("add_executable", target.name),
-            "shared": CMakeCommand("add_library", f"{target.name} SHARED"),
-            "static": CMakeCommand("add_library", f"{target.name} STATIC"),
+            "executable": GeneratedCommand("add_executable", target.name),
+            "shared": GeneratedCommand("add_library", f"{target.name} SHARED"),
+            "static": GeneratedCommand("add_library", f"{target.name} STATIC"),
         }[target.kind]
         modules = [
-            CMakeCommand("add_library", f"{_module_name(target, module)} OBJECT") for module in target.modules
+            GeneratedCommand("add_library", f"{_module_name(target, module)} OBJECT")
+            for module in target.modules
         ]
         return [main, *modules] if target.sources else modules
 
-    def target_commands(self, target: CMakeTarget, *, after_steps: bool) -> Iterator[CMakeCommand]:
+    def target_commands(self, target: CMakeTarget, *, after_steps: bool) -> Iterator[GeneratedCommand]:
         if target.sources:
             yield from self._compile_commands(target.name, target.sources, target, after_steps)
             yield from self._link_commands(target)
@@ -87,7 +88,7 @@ class TargetWriter:
         for name, file in sorted(target.installed.items()):
             yield self._install_command(self.tree.argument(file), file.path.name, name)
 
-    def _link_commands(self, target: CMakeTarget) -> Iterator[CMakeCommand]:
+    def _link_commands(self, target: CMakeTarget) -> Iterator[GeneratedCommand]:
         private = f"{target.name} PRIVATE"
         yield from per_value("target_compile_features", private, target.features)
         external = (name for library in target.libraries for name in library.targets)
@@ -100,11 +101,11 @@ class TargetWriter:
             properties["CUDA_ARCHITECTURES"] = f'"${{{self.arch_lists[target.archs, ""]}}}"'
         pairs = (f"{key} {value}" for key, value in properties.items())
         yield from per_value("set_target_properties", f"{target.name} PROPERTIES", pairs)
-        yield CMakeCommand("install", f"TARGETS {target.name}")
+        yield GeneratedCommand("install", f"TARGETS {target.name}")
 
     def _module_commands(
         self, target: CMakeTarget, module: GpuModule, after_steps: bool
-    ) -> Iterator[CMakeCommand]:
+    ) -> Iterator[GeneratedCommand]:
         name = _module_name(target, module)
         yield from self._compile_commands(name, [module.source], target, after_steps)
         archs = self.arch_lists[module.archs, module.format]
@@ -112,19 +113,19 @@ class TargetWriter:
             f"CUDA_{module.format.removesuffix('-ir').upper()}_COMPILATION ON",
             f'CUDA_ARCHITECTURES "${{{archs}}}"',
         )
-        yield CMakeCommand("set_target_properties", f"{name} PROPERTIES", properties)
+        yield GeneratedCommand("set_target_properties", f"{name} PROPERTIES", properties)
         yield self._install_command(f'"$<TARGET_OBJECTS:{name}>"', "", module.installed_as)
 
-    def _install_command(self, cmake_file: str, file_name: str, installed_as: str) -> CMakeCommand:
+    def _install_command(self, cmake_file: str, file_name: str, installed_as: str) -> GeneratedCommand:
         path = PurePosixPath(installed_as)
         head = f"DESTINATION {cmake.argument(str(path.parent))}"
         if path.name == file_name:
-            return CMakeCommand("install", "FILES", (cmake_file,), is_atomic=False, tail=head)
-        return CMakeCommand("install", "FILES", (cmake_file, head, f"RENAME {cmake.argument(path.name)}"))
+            return GeneratedCommand("install", "FILES", (cmake_file,), is_atomic=False, tail=head)
+        return GeneratedCommand("install", "FILES", (cmake_file, head, f"RENAME {cmake.argument(path.name)}"))
 
     def _compile_commands(
         self, name: str, sources: Sequence[CMakeSource], target: CMakeTarget, after_steps: bool
-    ) -> Iterator[CMakeCommand]:
+    ) -> Iterator[GeneratedCommand]:
         yield from per_value(
             "target_sources", f"{name} PRIVATE", (self.tree.argument(source.file) for source in sources)
         )
@@ -136,7 +137,7 @@ class TargetWriter:
                 guard = f"$<COMPILE_LANGUAGE:{','.join(only)}>" if len(only) < len(shared) else ""
                 arguments[key].append(cmake.guard_argument(text, (option.guard, guard)))
         if folders := arguments.pop("INCLUDE_DIRECTORIES"):  # Order matters, so they stay together.
-            yield CMakeCommand("target_include_directories", f"{name} PRIVATE", tuple(folders))
+            yield GeneratedCommand("target_include_directories", f"{name} PRIVATE", tuple(folders))
         for key, values in arguments.items():
             yield from per_value(_COMMANDS[key], f"{name} PRIVATE", values)
         for source in sources:
@@ -145,22 +146,22 @@ class TargetWriter:
             if header := _macro_header(option):
                 macro, equals, value = str(option.value).partition("=")
                 line = cmake.escape(f"#define {macro} {value if equals else 1}\n").replace("\\;", ";")
-                yield CMakeCommand("write_header", f'"{header}" "{line}"')
+                yield GeneratedCommand("write_header", f'"{header}" "{line}"')
         for spelling, file in target.shim_headers.items():
-            yield CMakeCommand(
+            yield GeneratedCommand(
                 "forward_header", f"{name} {cmake.argument(spelling)} {self.tree.argument(file)}"
             )
         if target.needs_declspec:
-            yield CMakeCommand("ignore_declspec", name)
+            yield GeneratedCommand("ignore_declspec", name)
         if after_steps:
-            yield CMakeCommand("add_dependencies", f"{name} generated_sources")
+            yield GeneratedCommand("add_dependencies", f"{name} generated_sources")
 
     def _per_source_commands(
         self, name: str, source: CMakeSource, shared: list[CompileOption]
-    ) -> Iterator[CMakeCommand]:
+    ) -> Iterator[GeneratedCommand]:
         head = f"SOURCE {self.tree.argument(source.file)}"
         if _LANGUAGES.get(source.file.path.suffix) != source.language:
-            yield CMakeCommand("set_property", f"{head} PROPERTY LANGUAGE {source.language}")
+            yield GeneratedCommand("set_property", f"{head} PROPERTY LANGUAGE {source.language}")
         # A source's properties are the same in every target that compiles it.
         only_here = f"$<STREQUAL:$<TARGET_PROPERTY:NAME>,{name}>" if source.file in self.shared_files else ""
         for option in source.options:

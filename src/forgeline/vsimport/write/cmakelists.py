@@ -12,7 +12,7 @@ from forgeline.scaffold.templating import rendered
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan, CMakeTarget, TreePath
 from forgeline.vsimport.translate.source_repairs import MAX_SHIM_DEPTH
 from forgeline.vsimport.write import cmake_syntax as cmake
-from forgeline.vsimport.write.cmake_syntax import CMakeCommand
+from forgeline.vsimport.write.cmake_syntax import GeneratedCommand
 from forgeline.vsimport.write.cmake_targets import TargetWriter
 from forgeline.vsimport.write.source_tree import SourceTree
 
@@ -85,11 +85,11 @@ def _mode_label(mode: BuildMode, backends: set[bool]) -> str:
     return mode.build_type + (f", WITH_CUDA={'ON' if mode.cuda else 'OFF'}" if len(backends) == 2 else "")
 
 
-def _find_package_commands(plan: CMakePlan) -> list[CMakeCommand]:
+def _find_package_commands(plan: CMakePlan) -> list[GeneratedCommand]:
     finds = [library.find for library in plan.libraries if library.find not in ("", "CUDAToolkit")]
     if plan.runs_protoc:
         finds.append(libraries()["protobuf"].find)
-    return [CMakeCommand("find_package", f"{find} REQUIRED") for find in finds]
+    return [GeneratedCommand("find_package", f"{find} REQUIRED") for find in finds]
 
 
 def _render_target(name: str, plans: Mapping[BuildMode, CMakePlan], writer: TargetWriter) -> list[str]:
