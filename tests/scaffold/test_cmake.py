@@ -2,7 +2,7 @@ import pytest
 
 from forgeline.errors import InputError
 from forgeline.scaffold.cmake.installs import installed_files
-from forgeline.scaffold.cmake.interpreter import calls_of
+from forgeline.scaffold.cmake.interpreter import trace_calls
 from forgeline.scaffold.cmake.syntax import read_commands
 
 
@@ -10,12 +10,12 @@ from forgeline.scaffold.cmake.syntax import read_commands
 def calls(write):
     def call(text, more=None):
         root = write({"CMakeLists.txt": text, **(more or {})})
-        return calls_of(root, {}, has_cuda=True, read=read_commands)
+        return trace_calls(root, {}, has_cuda=True, read=read_commands)
 
     return call
 
 
-def said(calls):
+def messages(calls):
     return [(" ".join(call.arguments), call.certain) for call in calls if call.name == "message"]
 
 
@@ -55,10 +55,10 @@ def test_arguments_are_split_and_expanded_as_cmake_does(calls):
         ("TARGET foo OR UNIX", True),
     ],
 )
-def test_conditions_are_true_false_or_left_open(calls, condition, truth):
+def test_conditions_are_true_false_or_unknown(calls, condition, truth):
     made = calls(f"set(word cuda)\nif({condition})\nmessage(yes)\nelse()\nmessage(no)\nendif()")
     expected = {True: [("yes", True)], False: [("no", True)], None: [("yes", False), ("no", False)]}
-    assert said(made) == expected[truth]
+    assert messages(made) == expected[truth]
 
 
 def test_folders_includes_routines_and_loops_are_followed(calls):
@@ -75,16 +75,16 @@ def test_folders_includes_routines_and_loops_are_followed(calls):
         "cmake/Helpers.cmake": "include(Helpers)\nfunction(say a)\nmessage(${a}/${ARGN})\nendfunction()",
         "sub/CMakeLists.txt": "set(x sub)\nset(from_sub a b PARENT_SCOPE)\nreturn()\nmessage(no)",
     }
-    assert said(calls(text, more)) == [("a/top", True), ("b/top", True)]
+    assert messages(calls(text, more)) == [("a/top", True), ("b/top", True)]
 
 
 def test_what_follows_a_possible_return_is_not_certain(calls):
-    assert said(calls("if(TARGET x)\nreturn()\nendif()\nmessage(maybe)")) == [("maybe", False)]
+    assert messages(calls("if(TARGET x)\nreturn()\nendif()\nmessage(maybe)")) == [("maybe", False)]
 
 
-def test_recursion_and_growing_values_end(calls):
+def test_recursion_and_growing_values_terminate(calls):
     text = "macro(again)\nagain()\nendmacro()\nagain()\nset(a xx)\n" + 'set(a "${a}${a}")\n' * 60
-    assert said(calls(text + "add_subdirectory(.)\nmessage(done)")) == [("done", True)]
+    assert messages(calls(text + "add_subdirectory(.)\nmessage(done)")) == [("done", True)]
 
 
 @pytest.mark.parametrize(

@@ -15,19 +15,19 @@ def uses(*names):
     return tuple(libraries()[name] for name in names)
 
 
-def rendered(tmp_path, project, recipe_format="recipe.yaml"):
+def render(tmp_path, project, recipe_format="recipe.yaml"):
     write_files(tmp_path, feedstock_files(project, recipe_format))
     return {variant.id: variant for variant in load_matrix(tmp_path).variants}
 
 
 @pytest.mark.real
 @pytest.mark.parametrize("recipe_format", FORMATS)
-def test_the_builders_render_the_ranked_matrix_and_keep_text_as_text(tmp_path, recipe_format):
+def test_the_builders_render_the_ranked_matrix_and_keep_values_literal(tmp_path, recipe_format):
     parts = (Part(libraries=uses("blas", "cublas", "zlib")),)
     project = Project(
         name="demo", version="1.10", summary=AWKWARD, cuda=("13.0", "None", "12.4"), parts=parts
     )
-    variants = rendered(tmp_path, project, recipe_format)
+    variants = render(tmp_path, project, recipe_format)
     assert {id_: variant.outputs[0].build_number for id_, variant in variants.items()} == {
         "cpu-openblas": 0,
         "cpu-mkl": 10,
@@ -56,7 +56,7 @@ def test_the_builders_render_the_ranked_matrix_and_keep_text_as_text(tmp_path, r
 @pytest.mark.real
 def test_a_gpu_only_project_has_no_cpu_switch_and_every_variant_its_own_number(tmp_path):
     project = Project(name="demo", cuda=("12.8", "13.0"), parts=(Part(libraries=uses("mpi", "blas")),))
-    outputs = [variant.outputs[0] for variant in rendered(tmp_path, project).values()]
+    outputs = [variant.outputs[0] for variant in render(tmp_path, project).values()]
     assert len({output.build_number for output in outputs}) == len(outputs) == 8
     assert not any(output.requirements.run for output in outputs)
 

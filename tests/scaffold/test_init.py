@@ -93,7 +93,7 @@ def test_bad_input_is_explained_and_writes_nothing(project, forgeline, arguments
     assert contents(root) == before
 
 
-def built(forgeline, *arguments):
+def build(forgeline, *arguments):
     outcome = forgeline("build", *arguments, "--format", "json")
     assert outcome.status == 0, outcome.out
     return {result["id"]: result["packages"][0] for result in outcome.json["results"]}
@@ -112,14 +112,14 @@ def test_a_new_feedstock_passes_check(project, forgeline):
 def test_a_project_without_cuda_builds_unedited(project, forgeline, builder):
     root = project("squeeze")
     forgeline("init", "--builder", builder)
-    package = Path(built(forgeline)["default"])
+    package = Path(build(forgeline)["default"])
     index = json.loads((root / "output/linux-64/repodata.json").read_text())
     assert any(spec.startswith("libzlib") for spec in index["packages.conda"][package.name]["depends"])
     assert "lib/libsqueeze.so loads" in (root / "output/logs/default.log").read_text()
 
 
 @pytest.mark.real
-def test_locks_settings_and_workflow_are_no_source_and_all_else_is(project, forgeline, write):
+def test_only_locks_settings_and_the_workflow_are_excluded_from_the_source(project, forgeline, write):
     root = project("squeeze")
     forgeline("init")
     write({f"squeeze/{name}": "version = 1\n" for name in ("locks/a.lock", "forgeline.toml", "locks/spin.h")})
@@ -139,7 +139,7 @@ def test_locks_settings_and_workflow_are_no_source_and_all_else_is(project, forg
 def test_a_project_with_device_linking_and_blas_builds_unedited(project, forgeline):
     project("saxpy")
     forgeline("init")
-    packages = built(forgeline, "--only", "cpu-openblas", "--only", "cuda13.0-mkl", "--only", "cpuonly")
+    packages = build(forgeline, "--only", "cpu-openblas", "--only", "cuda13.0-mkl", "--only", "cpuonly")
     [audited] = forgeline("audit", packages["cuda13.0-mkl"], "--format", "json").json["packages"]
     [library] = (binary for binary in audited["binaries"] if binary["path"] == "lib/libsaxpy.so")
     assert library["sass"] == ["sm_75", "sm_90"]

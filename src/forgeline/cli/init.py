@@ -1,4 +1,4 @@
-"""`forgeline init`."""
+"""The `forgeline init` command."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from forgeline.scaffold import Project, RecipeFormat
 
 
-def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+def _parse_definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
     definitions = {}
     for value in values:
         if not (match := re.fullmatch(r"([\w.+/-]+)(?::[A-Z]+)?=(.*)", value, re.DOTALL)):
@@ -37,9 +37,9 @@ def _definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, 
     "-D",
     "definitions",
     multiple=True,
-    callback=_definitions,
+    callback=_parse_definitions,
     metavar="NAME=VALUE",
-    help="A CMake setting for every variant.",
+    help="Set a CMake variable in every variant. May be repeated.",
 )
 @builder_option
 @force_option
@@ -54,9 +54,9 @@ def command(
 ) -> Report:
     """Write a feedstock for an existing CMake project."""
     from forgeline.ci import WORKFLOW_PATH, install_findings, placement_findings, workflow
-    from forgeline.scaffold import init
+    from forgeline.scaffold import init_feedstock
 
-    done = init(
+    result = init_feedstock(
         directory,
         recipe_format=recipe_format,
         cuda=cuda,
@@ -65,9 +65,9 @@ def command(
         extra_files={WORKFLOW_PATH: workflow()},
         force=force,
     )
-    project, written = done.project, [shown(path) for path in done.files]
-    findings = list(done.findings)
-    if (path := directory / WORKFLOW_PATH) in done.files:
+    project, written = result.project, [shown(path) for path in result.files]
+    findings = list(result.findings)
+    if (path := directory / WORKFLOW_PATH) in result.files:
         findings += [*placement_findings(path, directory), *install_findings(path, directory)]
     where = "" if directory == Path() else f" {shlex.quote(str(directory))}"
     return Report(
@@ -76,22 +76,22 @@ def command(
             "name": project.name,
             "version": project.version,
             "files": written,
-            "libraries": _packages(project),
+            "libraries": _packages_by_library(project),
         },
-        sections=[_learned(project), Paragraph(title="Wrote", text="\n".join(written))],
+        sections=[_project_table(project), Paragraph(title="Wrote", text="\n".join(written))],
         findings=merged(findings),
         summary=f"Next: forgeline check{where}, then forgeline build{where}",
     )
 
 
-def _packages(project: Project) -> dict[str, list[str]]:
+def _packages_by_library(project: Project) -> dict[str, list[str]]:
     used = (library for part in project.parts for library in part.libraries)
     return {
         library.name: sorted({spec.split()[0] for spec in library.build + library.host}) for library in used
     }
 
 
-def _learned(project: Project) -> Table:
+def _project_table(project: Project) -> Table:
     from forgeline.scaffold.axes import Axes
     from forgeline.scaffold.project import CPU
 
@@ -101,7 +101,10 @@ def _learned(project: Project) -> Table:
         ("CUDA", ", ".join(axes.cuda).replace(CPU, "none")),
         ("BLAS", ", ".join(reversed(axes.blas))),
         ("MPI", ", ".join(axes.mpi)),
-        *((f"Library {name}", ", ".join(packages)) for name, packages in _packages(project).items()),
+        *(
+            (f"Library {name}", ", ".join(packages))
+            for name, packages in _packages_by_library(project).items()
+        ),
     ]
     for part in project.parts:
         settings = " ".join(f"{name}={value}" for name, value in part.definitions.items())

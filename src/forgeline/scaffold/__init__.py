@@ -1,17 +1,17 @@
-"""Writes feedstocks, for CMake projects and for Visual Studio projects."""
+"""Generates feedstocks: for CMake projects (`init`), and for imported Visual Studio projects."""
 
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
-from forgeline.scaffold.initializing import Initialized, init
+from forgeline.scaffold.init import InitResult, init_feedstock
 from forgeline.scaffold.project import Part, Project, Source
 from forgeline.scaffold.writing import write_files
 
 __all__ = [
-    "Initialized",
+    "InitResult",
     "Part",
     "Project",
     "RecipeFormat",
     "Source",
     "feedstock_files",
-    "init",
+    "init_feedstock",
     "write_files",
 ]

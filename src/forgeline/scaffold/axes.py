@@ -1,4 +1,4 @@
-"""A project's matrix: its axes, the compilers that go with each toolkit, and how the variants rank."""
+"""Defines a project's variant axes, the GCC version for each toolkit, and the variants' build numbers."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,14 +7,14 @@ from forgeline.cuda import Version, find_toolkit
 from forgeline.errors import InputError
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Project
 
-_GCC = 14
+_DEFAULT_GCC = 14
 _OLDEST_NVCC = Version(12, 0)  # conda-forge has no nvcc before it
 _MPI = ("mpich", "openmpi")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Axes:
-    """Each axis in order of rank, the least preferred value first. One that the project lacks is empty."""
+    """The values of each axis, least preferred first. An axis that the project lacks is empty."""
 
     cuda: tuple[str, ...]
     blas: tuple[str, ...]
@@ -35,23 +35,25 @@ class Axes:
 
     @property
     def gcc(self) -> tuple[int, ...]:
-        """The GCC for each value of `cuda`, or the only one."""
+        """The GCC version for each value of `cuda`; a single version if there is no CUDA axis."""
         limits = (None if value == CPU else find_toolkit(value).max_gcc for value in self.cuda or (CPU,))
-        return tuple(min(limit or _GCC, _GCC) for limit in limits)
+        return tuple(min(limit or _DEFAULT_GCC, _DEFAULT_GCC) for limit in limits)
 
     @property
     def ranks(self) -> dict[str, str]:
-        """Jinja expressions by name, whose sum is what a variant adds to the build number."""
+        """Jinja expressions by variable name. Their sum is what a variant adds to the build number."""
         terms = (
             ("cuda_rank", "cuda_compiler_version", self.cuda, 100),
             ("mpi_rank", "mpi", self.mpi, 20),
             ("blas_rank", "blas_impl", self.blas, 10),
         )
-        return {name: _rank(key, values, step) for name, key, values, step in terms if len(values) > 1}
+        return {
+            name: _rank_expression(key, values, step) for name, key, values, step in terms if len(values) > 1
+        }
 
 
 def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
-    """CUDA versions as users type them, checked and sorted, with `CPU` first. `CPU` alone is no axis."""
+    """Validate and sort CUDA versions as users type them, with `CPU` first. `CPU` alone gives no axis."""
     wanted = set(values)
     cpu = {value for value in wanted if value.lower() in ("none", "cpu")}
     versions = sorted({Version.parse(value) for value in wanted - cpu})
@@ -65,14 +67,14 @@ def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
 
 
 def blas_axis(values: Iterable[str]) -> tuple[str, ...]:
-    """BLAS names as users type them, checked, in the order given."""
+    """Validate BLAS names as users type them, and keep their order."""
     names = tuple(dict.fromkeys(value.lower() for value in values))
     if unknown := [name for name in names if name not in DEFAULT_BLAS]:
         raise InputError(f"{unknown[0]!r} is not a known BLAS", fix=f"Choose from {', '.join(DEFAULT_BLAS)}.")
     return names
 
 
-def _rank(key: str, values: tuple[str, ...], step: int) -> str:
+def _rank_expression(key: str, values: tuple[str, ...], step: int) -> str:
     # A chain of conditions, since linters evaluate the recipe with no variant and a lookup would fail there.
     steps = [f'{rank * step} if {key} == "{value}" else ' for rank, value in enumerate(values) if rank]
     return "".join(reversed(steps)) + "0"

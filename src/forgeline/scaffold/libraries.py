@@ -1,4 +1,4 @@
-"""The table of known libraries: how CMake and Visual Studio projects name them, and their conda packages."""
+"""Looks up libraries in libraries.toml, which maps CMake and Visual Studio names to conda packages."""
 
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
@@ -13,12 +13,12 @@ from typing import Any, Literal
 class Library:
     name: str
     axis: Literal["cuda", "blas", "mpi"] | None = None
-    """The axis that it brings into the matrix. A CUDA library is left out of CPU builds."""
+    """The variant axis that it adds to the matrix. A CUDA library is left out of CPU builds."""
 
     cmake_packages: tuple[str, ...] = ()
     """The names by which `find_package` asks for it."""
     link_names: tuple[str, ...] = ()
-    """Patterns for how `target_link_libraries` names it, beside `targets`."""
+    """Patterns for its names in `target_link_libraries`, in addition to `targets`."""
     windows_libs: tuple[str, ...] = ()
     """Patterns for its Windows libraries, without `.lib`."""
     properties: tuple[str, ...] = ()
@@ -36,45 +36,45 @@ class Library:
     pins: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Entries for the variant file."""
     driver_library: str = ""
-    """The soname that it links, where that comes with the GPU driver and with no package."""
+    """The soname that it links, if the GPU driver provides that library and no package does."""
 
 
 @cache
 def libraries() -> Mapping[str, Library]:
-    """Every known library by name."""
+    """Return every known library by name."""
     table = tomllib.loads(files(__package__).joinpath("libraries.toml").read_text(encoding="utf-8"))
-    return {name: _library(name, entry) for name, entry in table["library"].items()}
+    return {name: _parse_library(name, entry) for name, entry in table["library"].items()}
 
 
 def by_cmake_package(name: str) -> Library | None:
-    """The library that `find_package(name)` asks for."""
-    return _first(name, lambda library: library.cmake_packages)
+    """Return the library that `find_package(name)` looks for."""
+    return _find_library(name, lambda library: library.cmake_packages)
 
 
 def by_link_name(name: str) -> Library | None:
-    """The library that a CMake target, a plain library name or a pkg-config module stands for."""
-    return _first(name.removeprefix("-l"), lambda library: library.targets + library.link_names)
+    """Return the library that a CMake target, a plain library name or a pkg-config module refers to."""
+    return _find_library(name.removeprefix("-l"), lambda library: library.targets + library.link_names)
 
 
 def by_windows_lib(file_name: str) -> Library | None:
-    """The library that a `.lib` or `.dll` file, with or without its folder, belongs to."""
+    """Return the library that a `.lib` or `.dll` file, with or without its folder, belongs to."""
     name = file_name.replace("\\", "/").rpartition("/")[2].lower()
-    return _first(name.removesuffix(".lib").removesuffix(".dll"), lambda library: library.windows_libs)
+    return _find_library(name.removesuffix(".lib").removesuffix(".dll"), lambda library: library.windows_libs)
 
 
 def by_property(name: str) -> Library | None:
-    """The library whose place a property such as `OPENCV_PATH` gives."""
-    return _first(name, lambda library: library.properties)
+    """Return the library whose location a property such as `OPENCV_PATH` holds."""
+    return _find_library(name, lambda library: library.properties)
 
 
-def _library(name: str, entry: Mapping[str, Any]) -> Library:
+def _parse_library(name: str, entry: Mapping[str, Any]) -> Library:
     fields: dict[str, Any] = {
         key: tuple(value) if isinstance(value, list) else value for key, value in entry.items()
     }
     return Library(name=name, **fields)
 
 
-def _first(name: str, patterns: Callable[[Library], Iterable[str]]) -> Library | None:
+def _find_library(name: str, patterns: Callable[[Library], Iterable[str]]) -> Library | None:
     for library in libraries().values():
         if any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns(library)):
             return library

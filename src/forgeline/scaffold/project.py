@@ -1,4 +1,4 @@
-"""The description of a CMake project from which its feedstock is written."""
+"""Defines `Project`, the description of a CMake project from which a feedstock is generated."""
 
 import re
 import unicodedata
@@ -16,7 +16,7 @@ DEFAULT_CUDA = ("12.8", "13.0")
 DEFAULT_BLAS = ("mkl", "openblas")
 
 BLA_VENDORS = {"mkl": "Intel10_64_dyn", "openblas": "OpenBLAS"}
-"""FindBLAS's names. MKL's single dynamic library picks its threading layer when the program runs."""
+"""BLA_VENDOR values for FindBLAS. MKL's single dynamic library picks its threading layer at run time."""
 
 When = Literal["always", "cuda", "cpu", "mkl", "openblas", "mpich", "openmpi"]
 Language = Literal["c", "cxx", "fortran"]
@@ -24,19 +24,21 @@ Language = Literal["c", "cxx", "fortran"]
 
 @dataclass(frozen=True, kw_only=True)
 class Part:
-    """What some of a project's builds need and install."""
+    """The dependencies, CMake settings and installed files of the variants that meet one condition."""
 
     when: When = "always"
     libraries: tuple[Library, ...] = ()
-    """Those of the CUDA toolkit are left out of CPU builds, whatever `when` says."""
+    """CUDA libraries are left out of CPU builds, whatever `when` says."""
     definitions: Mapping[str, str] = field(default_factory=dict)
     """Passed to CMake as `-DNAME=VALUE`."""
     files: tuple[str, ...] = ()
-    """Installed files or folders that the package's test insists on, such as `lib/libfoo.so`."""
+    """Installed files or folders that the package's test checks for, such as `lib/libfoo.so`."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Source:
+    """An entry of the recipe's `source` section."""
+
     path: str = "."
     """A folder: absolute, or relative to the feedstock's root."""
     target: str = ""
@@ -59,9 +61,9 @@ class Project:
     cuda: tuple[str, ...] = ()
     """The CUDA axis: toolkit versions, with `CPU` if it also builds without. Empty if it has no CUDA."""
     architectures: Mapping[str, str] = field(default_factory=dict)
-    """CMAKE_CUDA_ARCHITECTURES by toolkit version. Without an entry, nvcc's activation decides."""
+    """CMAKE_CUDA_ARCHITECTURES by toolkit version. Without an entry, nvcc's activation script sets it."""
     blas: tuple[str, ...] = DEFAULT_BLAS
-    """The BLAS axis, preferred first. It counts only if a library of the project has that axis."""
+    """The BLAS axis, preferred first. It is used only if one of the project's libraries has that axis."""
     parts: tuple[Part, ...] = ()
 
     def __post_init__(self) -> None:
@@ -76,7 +78,7 @@ class Project:
 
 
 def package_name(text: str) -> str:
-    """The conda package name nearest to a project's name: `Café Tools` gives `cafe-tools`."""
+    """Convert a project's name to a conda package name: `Café Tools` gives `cafe-tools`."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9_.]+", "-", plain.replace("++", "pp")).strip("-._") or "project"
 

@@ -1,4 +1,4 @@
-"""Keeps a project's names and values text in recipes, where Jinja, YAML, selectors and a shell read them."""
+"""Quotes a project's names and values so that Jinja, YAML, selectors and the shell take them literally."""
 
 import json
 import re
@@ -7,28 +7,28 @@ import shlex
 import yaml
 
 
-def shell(text: str) -> str:
-    """One shell word, in which Jinja finds nothing to do should a builder render the line."""
+def quote_shell(text: str) -> str:
+    """Quote one shell word, and break up any Jinja syntax in case a builder renders the line."""
     return shlex.quote(text).replace("{", "{''")
 
 
-def recipe_yaml(text: str) -> str:
-    """A scalar for recipe.yaml. YAML is read first there, so Jinja is given a string literal."""
+def quote_recipe_yaml(text: str) -> str:
+    """Quote a scalar for recipe.yaml. Its YAML is parsed before Jinja runs, so use a Jinja string literal."""
     if re.search(r"\{[{%#]", text):
         literal = json.dumps(text, ensure_ascii=False).replace("{", r"\u007b").replace("}", r"\u007d")
         text = f"${{{{ {literal} }}}}"
-    return _scalar(text)
+    return _dump_scalar(text)
 
 
-def meta_yaml(text: str) -> str:
-    """A scalar for meta.yaml. Jinja and selectors come first there, and do not see through YAML's escapes."""
+def quote_meta_yaml(text: str) -> str:
+    """Quote a scalar for meta.yaml. Jinja and selectors run before YAML there, so YAML escapes hide text."""
     if not re.search(r"[{\[]", text):
-        return _scalar(text)
-    return re.sub(r"[{\[]", lambda match: f"\\x{ord(match.group()):02x}", _scalar(text, style='"'))
+        return _dump_scalar(text)
+    return re.sub(r"[{\[]", lambda match: f"\\x{ord(match.group()):02x}", _dump_scalar(text, style='"'))
 
 
-def _scalar(text: str, style: str | None = None) -> str:
+def _dump_scalar(text: str, style: str | None = None) -> str:
     if not text.isprintable():
-        style = '"'  # the one style that keeps to a line
+        style = '"'  # the only style that stays on one line
     dumped = yaml.safe_dump([text], default_style=style, allow_unicode=True, width=float("inf"))
     return dumped.removeprefix("- ").removesuffix("\n")

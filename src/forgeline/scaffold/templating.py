@@ -1,4 +1,4 @@
-"""Fills in the templates. Their own marks are `<% %>` and `<< >>`, since what they give holds Jinja too."""
+"""Renders templates. They use `<% %>` and `<< >>` as delimiters, because their output contains Jinja too."""
 
 from collections.abc import Mapping
 from functools import cache
@@ -7,12 +7,12 @@ import jinja2
 
 
 def rendered(template: str, values: Mapping[str, object], *, package: str = __package__) -> str:
-    """The text of `templates/TEMPLATE.in` in a package."""
-    return _environment(package).get_template(f"{template}.in").render(values)
+    """Render `templates/TEMPLATE.in` of a Python package."""
+    return _jinja_environment(package).get_template(f"{template}.in").render(values)
 
 
 @cache
-def _environment(package: str) -> jinja2.Environment:
+def _jinja_environment(package: str) -> jinja2.Environment:
     return jinja2.Environment(
         loader=jinja2.PackageLoader(package),
         block_start_string="<%",

@@ -1,4 +1,4 @@
-"""Puts generated files into a user's tree without harming what is there."""
+"""Writes generated files into a user's tree, refusing to overwrite existing ones unless forced."""
 
 import os
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
     """Write {path below `root`: text}. Without `force`, nothing is written if any of them exists."""
     texts = {root / name: text for name, text in files.items()}
     for path in texts:
-        _require_room(path)
+        _require_usable_path(path)
     if not force and (existing := [name for name in files if os.path.lexists(root / name)]):
         raise InputError(
             f"would overwrite {', '.join(existing)}; nothing was written",
@@ -24,7 +24,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
     return tuple(texts)
 
 
-def _require_room(path: Path) -> None:
+def _require_usable_path(path: Path) -> None:
     fix = "Move it away, or write somewhere else."
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir():

@@ -1,1 +1,1 @@
-"""Reads a CMake project without configuring it, since its compilers and libraries are not installed yet."""
+"""Interprets a CMake project without running CMake: its compilers and libraries are not installed yet."""

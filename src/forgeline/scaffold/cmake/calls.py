@@ -1,4 +1,4 @@
-"""A command as it would be called while a project is configured."""
+"""Defines `Call`: a CMake command with its arguments expanded, as it would run at configure time."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,16 +14,16 @@ class Call:
     name: str
     arguments: tuple[str, ...]
     certain: bool
-    """False under a condition that only a real configure could decide."""
+    """False under a condition that only running CMake could decide."""
     folder: Path
     """CMAKE_CURRENT_SOURCE_DIR."""
     file: Path
     line: int
     settings: Mapping[str, str]
-    """The values that the variables of `interpreter.WATCHED` had."""
+    """The values of `interpreter.RECORDED_VARIABLES` at the time of the call."""
 
     def after(self, keyword: str) -> str | None:
-        """The argument that follows a keyword."""
+        """Return the argument that follows a keyword."""
         return next((value for word, value in pairwise(self.arguments) if word == keyword), None)
 
     def finding(self, rule: Rule, message: str, *, fix: str | None = None) -> Finding:

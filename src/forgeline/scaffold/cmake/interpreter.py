@@ -1,6 +1,6 @@
-"""Follows a project's CMake files as a Linux release build would, and lists the calls that it makes.
+"""Interprets a project's CMake files as for a Linux release build, and lists the calls that they make.
 
-Nothing is run or written. Where a condition cannot be decided, every branch that may be taken is followed.
+Nothing is run or written. Where a condition cannot be decided, every possible branch is followed.
 """
 
 from collections import ChainMap
@@ -9,17 +9,22 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.scaffold.cmake import effects
+from forgeline.scaffold.cmake import assignments
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import Truth, evaluate
-from forgeline.scaffold.cmake.syntax import Command
-from forgeline.scaffold.cmake.variables import UNKNOWN, Scope, expanded, is_known
+from forgeline.scaffold.cmake.syntax import CMakeCommand
+from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope, expand_arguments, is_known
 from forgeline.util.files import shown
 
 MAX_CALLS = 200_000
 MAX_DEPTH = 100
 
-WATCHED = ("BLA_VENDOR", "BUILD_SHARED_LIBS", "CMAKE_CUDA_ARCHITECTURES", "CMAKE_CUDA_RUNTIME_LIBRARY")
+RECORDED_VARIABLES = (
+    "BLA_VENDOR",
+    "BUILD_SHARED_LIBS",
+    "CMAKE_CUDA_ARCHITECTURES",
+    "CMAKE_CUDA_RUNTIME_LIBRARY",
+)
 
 _INSTALL_FOLDERS = {"BIN": "bin", "LIB": "lib", "INCLUDE": "include", "DATA": "share", "DATAROOT": "share"}
 _BUILT_IN = {
@@ -36,16 +41,16 @@ _BUILT_IN = {
 
 @dataclass(frozen=True, kw_only=True)
 class _Frame:
-    scope: Scope
+    scope: VariableScope
     folder: Path
     certain: bool = True
     depth: int = 0
 
 
-def calls_of(
-    root: Path, definitions: Mapping[str, str], *, has_cuda: bool, read: Callable[[Path], list[Command]]
+def trace_calls(
+    root: Path, definitions: Mapping[str, str], *, has_cuda: bool, read: Callable[[Path], list[CMakeCommand]]
 ) -> list[Call]:
-    """The calls of `cmake -S root -DNAME=VALUE...`, less those that only steer the flow."""
+    """Return the calls that `cmake -S root -DNAME=VALUE...` would make, except control flow."""
     interpreter = _Interpreter(has_cuda=has_cuda, read=read)
     cache: dict[str, str | None] = {**_BUILT_IN, **definitions, "CMAKE_SOURCE_DIR": str(root)}
     interpreter.enter_folder(root, _Frame(scope=ChainMap(cache), folder=root))
@@ -54,12 +59,12 @@ def calls_of(
 
 @dataclass(kw_only=True)
 class _Interpreter:
-    """The methods that run commands give whether those ended in `return()`."""
+    """Runs commands. Methods that return a `Truth` say whether the commands ended in `return()`."""
 
     has_cuda: bool
-    read: Callable[[Path], list[Command]]
+    read: Callable[[Path], list[CMakeCommand]]
     calls: list[Call] = field(default_factory=list)
-    routines: dict[str, Command] = field(default_factory=dict)
+    routines: dict[str, CMakeCommand] = field(default_factory=dict)
     open_files: list[Path] = field(default_factory=list)
     steps: int = 0
 
@@ -76,30 +81,30 @@ class _Interpreter:
             self.open_files.pop()
             frame.scope["CMAKE_CURRENT_LIST_DIR"] = outer
 
-    def _run(self, commands: Sequence[Command], frame: _Frame) -> Truth:
+    def _run(self, commands: Sequence[CMakeCommand], frame: _Frame) -> Truth:
         frame = replace(frame, depth=frame.depth + 1)
         outcome: Truth = False
         for command in commands:
-            if returned := self._step(command, frame):
+            if returned := self._run_command(command, frame):
                 return True
             if returned is None:
                 frame, outcome = replace(frame, certain=False), None
         return outcome
 
-    def _step(self, command: Command, frame: _Frame) -> Truth:
+    def _run_command(self, command: CMakeCommand, frame: _Frame) -> Truth:
         self.steps += 1
         if self.steps > MAX_CALLS or frame.depth > MAX_DEPTH:
-            message = f"the project passes the limit of {MAX_CALLS} calls, or of {MAX_DEPTH} levels"
+            message = f"the project exceeds the limit of {MAX_CALLS} calls, or of {MAX_DEPTH} levels"
             fix = (
                 "Run init on a small CMakeLists.txt that names the same libraries, and copy its recipe/ here."
             )
             raise InputError(message, fix=fix, file=shown(command.file), line=command.line)
-        words = [argument.text for argument in expanded(command.arguments, frame.scope)]
+        words = [argument.text for argument in expand_arguments(command.arguments, frame.scope)]
         match command.name, *words:
             case "if", *_:
-                return self._choose(command, frame)
+                return self._run_if(command, frame)
             case "foreach", variable, *items:
-                self._loop(command, variable, items, frame)
+                self._run_foreach(command, variable, items, frame)
             case "while", *_:
                 self._run(command.body, replace(frame, certain=False))
             case "block", *_:
@@ -109,15 +114,17 @@ class _Interpreter:
             case "return" | "break" | "continue", *_:
                 return True
             case name, *_ if name in self.routines:
-                self._invoke(name, words, frame)
+                self._run_routine(name, words, frame)
             case _:
-                self._call(command, words, frame)
+                self._run_builtin(command, words, frame)
         return False
 
-    def _choose(self, command: Command, frame: _Frame) -> Truth:
+    def _run_if(self, command: CMakeCommand, frame: _Frame) -> Truth:
         outcomes: set[Truth] = set()
         for branch in (command, *command.branches):
-            taken = branch.name == "else" or evaluate(expanded(branch.arguments, frame.scope), frame.scope)
+            taken = branch.name == "else" or evaluate(
+                expand_arguments(branch.arguments, frame.scope), frame.scope
+            )
             if taken is None:
                 frame = replace(frame, certain=False)
             if taken is not False:
@@ -128,7 +135,7 @@ class _Interpreter:
             outcomes.add(False)
         return outcomes.pop() if len(outcomes) == 1 else None
 
-    def _loop(self, command: Command, variable: str, words: list[str], frame: _Frame) -> None:
+    def _run_foreach(self, command: CMakeCommand, variable: str, words: list[str], frame: _Frame) -> None:
         match words:
             case ["IN", "ITEMS", *items]:
                 pass
@@ -143,8 +150,8 @@ class _Interpreter:
             if self._run(command.body, replace(frame, certain=frame.certain and is_known(item))) is not False:
                 frame = replace(frame, certain=False)
 
-    def _invoke(self, name: str, words: list[str], frame: _Frame) -> None:
-        # Taken out while it runs: a routine that wraps a built-in, or itself, then ends.
+    def _run_routine(self, name: str, words: list[str], frame: _Frame) -> None:
+        # Unregister it while it runs, so that one that wraps a built-in or calls itself terminates.
         routine = self.routines.pop(name)
         parameters = [argument.text for argument in routine.arguments[1:]]
         values: dict[str, str | None] = {"ARGV": ";".join(words), "ARGN": ";".join(words[len(parameters) :])}
@@ -155,7 +162,7 @@ class _Interpreter:
         self._run(routine.body, replace(frame, scope=scope))
         self.routines.setdefault(name, routine)
 
-    def _call(self, command: Command, words: list[str], frame: _Frame) -> None:
+    def _run_builtin(self, command: CMakeCommand, words: list[str], frame: _Frame) -> None:
         call = Call(
             name=command.name,
             arguments=tuple(words),
@@ -163,21 +170,21 @@ class _Interpreter:
             folder=frame.folder,
             file=command.file,
             line=command.line,
-            settings={name: value for name in WATCHED if (value := frame.scope.get(name))},
+            settings={name: value for name in RECORDED_VARIABLES if (value := frame.scope.get(name))},
         )
         self.calls.append(call)
-        effects.apply(call, frame.scope, has_cuda=self.has_cuda)
+        assignments.apply(call, frame.scope, has_cuda=self.has_cuda)
         match call.name, *words:
             case "add_subdirectory", name, *rest if (frame.folder / name / "CMakeLists.txt").is_file():
                 certain = frame.certain and "EXCLUDE_FROM_ALL" not in rest  # its install rules are ignored
                 self.enter_folder((frame.folder / name).resolve(), replace(frame, certain=certain))
             case "include", "CTest":
                 frame.scope.maps[-1].setdefault("BUILD_TESTING", "ON")
-            case "include", name, *_ if path := _included(name, frame):
+            case "include", name, *_ if path := _find_include(name, frame):
                 self._run_file(path, frame)
 
 
-def _included(name: str, frame: _Frame) -> Path | None:
+def _find_include(name: str, frame: _Frame) -> Path | None:
     folders = (frame.scope.get("CMAKE_MODULE_PATH") or "").split(";")
     candidates = (
         frame.folder / name,

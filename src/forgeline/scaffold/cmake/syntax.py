@@ -1,4 +1,4 @@
-"""CMake's language: text to commands, and commands to nested blocks."""
+"""Parses CMake files into commands and nested blocks."""
 
 import re
 from collections.abc import Iterator
@@ -29,55 +29,55 @@ class Argument:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Command:
+class CMakeCommand:
     name: str
     """In lower case."""
     arguments: tuple[Argument, ...]
     file: Path
     line: int
-    body: list["Command"] = field(default_factory=list)
-    """What it encloses, if it opens a block or a branch."""
-    branches: list["Command"] = field(default_factory=list)
+    body: list["CMakeCommand"] = field(default_factory=list)
+    """The commands inside it, if it opens a block or a branch."""
+    branches: list["CMakeCommand"] = field(default_factory=list)
     """The `elseif` and `else` of an `if`."""
 
 
-def read_commands(path: Path) -> list[Command]:
-    """The file's top-level commands."""
-    top: list[Command] = []
-    blocks: list[Command] = []
-    for command in _commands(read_text(path), path):
+def read_commands(path: Path) -> list[CMakeCommand]:
+    """Parse a file and return its top-level commands."""
+    top: list[CMakeCommand] = []
+    blocks: list[CMakeCommand] = []
+    for command in _parse_commands(read_text(path), path):
         if command.name in ("else", "elseif"):
-            _innermost(blocks, "if", command).branches.append(command)
+            _require_open_block(blocks, "if", command).branches.append(command)
         elif command.name.startswith("end") and command.name[3:] in _OPENERS:
-            _innermost(blocks, command.name[3:], command)
+            _require_open_block(blocks, command.name[3:], command)
             blocks.pop()
         else:
-            (_open_body(blocks[-1]) if blocks else top).append(command)
+            (_current_body(blocks[-1]) if blocks else top).append(command)
             if command.name in _OPENERS:
                 blocks.append(command)
             if len(blocks) > MAX_NESTING:
-                raise _error(f"blocks nest deeper than the limit of {MAX_NESTING}", path, command.line)
+                raise _syntax_error(f"blocks nest deeper than the limit of {MAX_NESTING}", path, command.line)
     if blocks:
-        raise _error(f"{blocks[-1].name}() has no end{blocks[-1].name}()", path, blocks[-1].line)
+        raise _syntax_error(f"{blocks[-1].name}() has no end{blocks[-1].name}()", path, blocks[-1].line)
     return top
 
 
-def _open_body(block: Command) -> list[Command]:
+def _current_body(block: CMakeCommand) -> list[CMakeCommand]:
     return block.branches[-1].body if block.branches else block.body
 
 
-def _innermost(blocks: list[Command], opener: str, command: Command) -> Command:
+def _require_open_block(blocks: list[CMakeCommand], opener: str, command: CMakeCommand) -> CMakeCommand:
     if not blocks or blocks[-1].name != opener:
-        raise _error(f"{command.name}() has no {opener}() before it", command.file, command.line)
+        raise _syntax_error(f"{command.name}() has no {opener}() before it", command.file, command.line)
     return blocks[-1]
 
 
-def _commands(text: str, path: Path) -> Iterator[Command]:
-    tokens = _tokens(text, path)
+def _parse_commands(text: str, path: Path) -> Iterator[CMakeCommand]:
+    tokens = _tokenize(text, path)
     for line, name in tokens:
         opening = next(tokens, (line, None))[1]
         if not re.fullmatch(r"[A-Za-z_]\w*", name.text) or opening != Argument("(", "paren"):
-            raise _error(f"expected a command, found {name.text[:40]!r}", path, line)
+            raise _syntax_error(f"expected a command, found {name.text[:40]!r}", path, line)
         arguments, depth = [], 1
         for _, argument in tokens:
             if argument.kind == "paren":
@@ -86,22 +86,22 @@ def _commands(text: str, path: Path) -> Iterator[Command]:
                 break
             arguments.append(argument)
         else:
-            raise _error(f"{name.text}( is never closed", path, line)
-        yield Command(name=name.text.lower(), arguments=tuple(arguments), file=path, line=line)
+            raise _syntax_error(f"{name.text}( is never closed", path, line)
+        yield CMakeCommand(name=name.text.lower(), arguments=tuple(arguments), file=path, line=line)
 
 
-def _tokens(text: str, path: Path) -> Iterator[tuple[int, Argument]]:
+def _tokenize(text: str, path: Path) -> Iterator[tuple[int, Argument]]:
     position, line = 0, 1
     while position < len(text):
         match = _TOKEN.match(text, position)
         if match is None or match.lastgroup is None:
-            raise _error("a quotation is never closed", path, line)
+            raise _syntax_error("a quotation is never closed", path, line)
         if match.lastgroup != "blank":
             yield line, Argument(match[match.lastgroup], match.lastgroup)
         position, line = match.end(), line + match.group().count("\n")
 
 
-def _error(message: str, path: Path, line: int) -> InputError:
+def _syntax_error(message: str, path: Path, line: int) -> InputError:
     return InputError(
         message, fix="Correct the file, so that CMake can read it.", file=shown(path), line=line
     )

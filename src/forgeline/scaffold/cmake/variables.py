@@ -1,4 +1,4 @@
-"""CMake's variables. A value that only a real configure would give stays in the text as `${NAME}`."""
+"""Expands CMake variables. A value that only running CMake would give stays in the text as `${NAME}`."""
 
 import re
 from collections import ChainMap
@@ -6,17 +6,17 @@ from collections.abc import Iterable
 
 from forgeline.scaffold.cmake.syntax import Argument
 
-Scope = ChainMap[str, str | None]
+VariableScope = ChainMap[str, str | None]
 """Innermost first, with the cache last. `None` hides a variable of an outer scope."""
 
 UNKNOWN = "${?}"
 SOME_FILES = f"{UNKNOWN}/*"
-"""Not known either, but paths: so no keyword."""
+"""An unknown list of paths. Unlike UNKNOWN, it cannot be a keyword."""
 MAX_VALUE_LENGTH = 100_000
 
 _PIECE = re.compile(r"\\(?P<escaped>.)|(?P<open>\$(?:ENV|CACHE)?\{)|(?P<close>\})|[^\\$}]+|.", re.DOTALL)
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-# Set by CMake or by a find module, in ways that are not followed here.
+# Set by CMake or by a find module, in ways that the interpreter does not model.
 _SET_ELSEWHERE = re.compile(
     r"(?!CMAKE_(MODULE_PATH|CUDA_ARCHITECTURES)$)(CMAKE_.*|.*_(FOUND|VERSION\w*|LIBRARY|LIBRARIES|LIBS|DIRS?))"
 )
@@ -26,18 +26,18 @@ def is_known(text: str) -> bool:
     return "${" not in text
 
 
-def value_of(name: str, scope: Scope) -> str | None:
-    """A variable's value, which may not be known; `None` if it is not defined."""
+def value_of(name: str, scope: VariableScope) -> str | None:
+    """Return a variable's value, which may be unknown; `None` if it is not defined."""
     if name in scope:
         return scope[name]
     return f"${{{name}}}" if _SET_ELSEWHERE.fullmatch(name) or not is_known(name) else None
 
 
-def expanded(arguments: Iterable[Argument], scope: Scope) -> list[Argument]:
-    """The arguments as a command gets them: variables filled in, and unquoted lists split."""
+def expand_arguments(arguments: Iterable[Argument], scope: VariableScope) -> list[Argument]:
+    """Substitute variables and split unquoted lists, as CMake does before it runs a command."""
     result: list[Argument] = []
     for argument in arguments:
-        text = argument.text if argument.kind == "bracket" else _filled_in(argument.text, scope)
+        text = argument.text if argument.kind == "bracket" else _substitute(argument.text, scope)
         if argument.kind == "plain":
             result += (Argument(item) for item in text.split(";") if item)
         else:
@@ -45,7 +45,7 @@ def expanded(arguments: Iterable[Argument], scope: Scope) -> list[Argument]:
     return result
 
 
-def _filled_in(text: str, scope: Scope) -> str:
+def _substitute(text: str, scope: VariableScope) -> str:
     pending = [""]  # the text so far, then each reference that is still open
     for piece in _PIECE.finditer(text):
         if piece["open"]:

@@ -1,4 +1,4 @@
-"""What commands do to variables."""
+"""Applies the variable assignments that CMake commands make, such as set(), option() and find_package()."""
 
 import re
 from collections.abc import Sequence
@@ -7,44 +7,44 @@ from pathlib import Path
 
 from forgeline.errors import InputError
 from forgeline.scaffold.cmake.calls import Call
-from forgeline.scaffold.cmake.conditions import evaluate, every
+from forgeline.scaffold.cmake.conditions import all_true, evaluate
 from forgeline.scaffold.cmake.syntax import Argument
-from forgeline.scaffold.cmake.variables import SOME_FILES, UNKNOWN, Scope, is_known
+from forgeline.scaffold.cmake.variables import SOME_FILES, UNKNOWN, VariableScope, is_known
 from forgeline.scaffold.libraries import by_cmake_package
 from forgeline.util.files import read_text
 
 # Commands that put a result into a variable that they name.
-_COMPUTING = re.compile(r"(get|find|check|try|cmake|pkg)_.*|string|list|file|math|execute_process")
+_SETS_OUTPUT_VARIABLE = re.compile(r"(get|find|check|try|cmake|pkg)_.*|string|list|file|math|execute_process")
 
 
-def apply(call: Call, scope: Scope, *, has_cuda: bool) -> None:
-    """Change the variables as the call would, on a machine that has a CUDA toolkit or lacks one."""
+def apply(call: Call, scope: VariableScope, *, has_cuda: bool) -> None:
+    """Update the variables as the call would, on a machine with or without a CUDA toolkit."""
     cache = scope.maps[-1]
     match call.name, *call.arguments:
         case "set", name, *values if "CACHE" in values:
             if name not in cache or "FORCE" in values or "INTERNAL" in values:
-                cache[name] = _value(values[: values.index("CACHE")], call)
+                cache[name] = _join_list(values[: values.index("CACHE")], call)
         case "set", name, *values, "PARENT_SCOPE":
-            scope.parents[name] = _value(values, call)
+            scope.parents[name] = _join_list(values, call)
         case "set", name, *values:
-            scope[name] = _value(values, call)
+            scope[name] = _join_list(values, call)
         case "unset", name, *_:
             scope[name] = cache.get(name) if call.certain else UNKNOWN
         case "list", "APPEND", name, *values:
-            scope[name] = _value([scope.get(name) or "", *values], call)
+            scope[name] = _join_list([scope.get(name) or "", *values], call)
         case "option", name, *rest:
             cache.setdefault(name, rest[1] if len(rest) > 1 else "OFF")
         case "cmake_dependent_option", name, _, default, conditions, otherwise:
-            _dependent_option(scope, name, default, conditions, otherwise)
+            _apply_dependent_option(scope, name, default, conditions, otherwise)
         case "project", name, *_:
-            _project(call, name, scope)
+            _apply_project(call, name, scope)
         case ("check_language", "CUDA") | ("enable_language", "CUDA"):
             scope["CMAKE_CUDA_COMPILER"] = "nvcc" if has_cuda else "NOTFOUND"
         case "find_package", name, *_:
-            found = _found(name, required="REQUIRED" in call.arguments, has_cuda=has_cuda)
+            found = _found_value(name, required="REQUIRED" in call.arguments, has_cuda=has_cuda)
             scope.update({f"{name}_FOUND": found, f"{name.upper()}_FOUND": found})
         case "file", "READ" | "STRINGS", path, name:
-            scope[name] = _contents(call.folder / path)
+            scope[name] = _read_small_file(call.folder / path)
         case "file", "GLOB" | "GLOB_RECURSE", name, *_:
             scope[name] = SOME_FILES
         case "string", "STRIP", text, name:
@@ -53,23 +53,28 @@ def apply(call: Call, scope: Scope, *, has_cuda: bool) -> None:
             scope[name] = text.upper()
         case "string", "TOLOWER", text, name:
             scope[name] = text.lower()
-        case command, *words if _COMPUTING.fullmatch(command):
+        case command, *words if _SETS_OUTPUT_VARIABLE.fullmatch(command):
             scope.update({word: UNKNOWN for word in words if word.isidentifier() and word not in cache})
 
 
-def _value(items: Sequence[str], call: Call) -> str:
-    """Where the call may not be made, the items are kept, for the libraries among them, but marked."""
+def _join_list(items: Sequence[str], call: Call) -> str:
+    """Join items into a CMake list.
+
+    If the call may not run, add UNKNOWN. The items are kept, because they may name libraries.
+    """
     return ";".join(item for item in (*items, "" if call.certain else UNKNOWN) if item)
 
 
-def _dependent_option(scope: Scope, name: str, default: str, conditions: str, otherwise: str) -> None:
+def _apply_dependent_option(
+    scope: VariableScope, name: str, default: str, conditions: str, otherwise: str
+) -> None:
     scope.maps[-1].setdefault(name, default)
     words = ([Argument(word) for word in condition.split()] for condition in conditions.split(";"))
-    if (offered := every(evaluate(condition, scope) for condition in words)) is not True:
+    if (offered := all_true(evaluate(condition, scope) for condition in words)) is not True:
         scope[name] = UNKNOWN if offered is None else otherwise
 
 
-def _project(call: Call, name: str, scope: Scope) -> None:
+def _apply_project(call: Call, name: str, scope: VariableScope) -> None:
     version = call.after("VERSION") or ""
     values = {"NAME": name, "SOURCE_DIR": str(call.folder), "BINARY_DIR": UNKNOWN, "VERSION": version}
     values |= zip(("VERSION_MAJOR", "VERSION_MINOR", "VERSION_PATCH"), version.split("."), strict=False)
@@ -78,8 +83,8 @@ def _project(call: Call, name: str, scope: Scope) -> None:
     scope.maps[-1].setdefault("CMAKE_PROJECT_NAME", name)
 
 
-def _found(name: str, *, required: bool, has_cuda: bool) -> str:
-    """The recipe will hold each known library, but only one BLAS at a time."""
+def _found_value(name: str, *, required: bool, has_cuda: bool) -> str:
+    """Return NAME_FOUND. The recipe will provide every known library, but only one BLAS at a time."""
     library = by_cmake_package(name)
     if library and library.axis == "cuda" and not has_cuda:
         return "FALSE"
@@ -90,8 +95,8 @@ def _found(name: str, *, required: bool, has_cuda: bool) -> str:
     return UNKNOWN if library.name in ("mkl", "openblas") else "TRUE"
 
 
-def _contents(path: Path) -> str:
-    """Projects often keep their version in a file."""
+def _read_small_file(path: Path) -> str:
+    """Read a short file, since projects often keep their version in one. Anything else is UNKNOWN."""
     with suppress(InputError, OSError):
         if is_known(str(path)) and path.is_file() and path.stat().st_size < 100:
             return read_text(path).strip()

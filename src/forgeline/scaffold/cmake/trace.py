@@ -1,4 +1,4 @@
-"""What one configuration of a project uses, read from its calls."""
+"""Reads the options, languages and libraries of one CMake configuration from its calls."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -17,8 +17,8 @@ _PROJECT_KEYWORDS = ("VERSION", "DESCRIPTION", "HOMEPAGE_URL")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Use:
-    """A mention of an outside library."""
+class LibraryUse:
+    """A reference to an external library."""
 
     name: str
     library: Library | None
@@ -32,15 +32,17 @@ class Use:
 
 
 @dataclass(frozen=True)
-class Survey:
+class CMakeTrace:
+    """The calls that configuring a project makes, with one set of settings."""
+
     calls: Sequence[Call]
 
-    def named(self, *names: str) -> list[Call]:
+    def calls_to(self, *names: str) -> list[Call]:
         return [call for call in self.calls if call.name in names and call.arguments]
 
     @cached_property
     def options(self) -> dict[str, bool]:
-        """The project's switches and their defaults."""
+        """The project's boolean options and their defaults."""
         defaults = {}
         for call in self.calls:
             match call.name, *call.arguments:
@@ -56,14 +58,16 @@ class Survey:
 
     @cached_property
     def languages(self) -> set[str]:
-        """As CMake spells them."""
-        enabled = {word for call in self.named("enable_language") for word in call.arguments}
-        return enabled.union(*map(_languages_of_project, self.named("project")))
+        """The enabled languages, as CMake spells them."""
+        enabled = {word for call in self.calls_to("enable_language") for word in call.arguments}
+        return enabled.union(*map(_languages_of_project, self.calls_to("project")))
 
     @cached_property
-    def uses(self) -> list[Use]:
-        own = {call.arguments[0] for call in self.named("add_library", "add_executable", "project")}
-        return [use for call in self.calls if call.arguments for use in _uses(call, own)]
+    def uses(self) -> list[LibraryUse]:
+        own_targets = {
+            call.arguments[0] for call in self.calls_to("add_library", "add_executable", "project")
+        }
+        return [use for call in self.calls if call.arguments for use in _library_uses(call, own_targets)]
 
     @cached_property
     def libraries(self) -> tuple[Library, ...]:
@@ -75,43 +79,45 @@ class Survey:
 
     @property
     def needs_cuda(self) -> bool:
-        """Whether it would fail without a toolkit, where `uses_cuda` may only be looking for one."""
+        """Whether configuring fails without a toolkit. `uses_cuda` also counts optional lookups."""
         needed = (use.library for use in self.uses if use.library and not use.is_optional)
         return "CUDA" in self.languages or any(library.axis == "cuda" for library in needed)
 
 
 def _languages_of_project(call: Call) -> set[str]:
-    named = {word for before, word in pairwise(call.arguments) if before not in _PROJECT_KEYWORDS}
-    return named - {*_PROJECT_KEYWORDS, "LANGUAGES"} or {"C", "CXX"}
+    listed = {word for before, word in pairwise(call.arguments) if before not in _PROJECT_KEYWORDS}
+    return listed - {*_PROJECT_KEYWORDS, "LANGUAGES"} or {"C", "CXX"}
 
 
-def _uses(call: Call, own: set[str]) -> Iterator[Use]:
+def _library_uses(call: Call, own_targets: set[str]) -> Iterator[LibraryUse]:
     first, *rest = call.arguments
     match call.name:
-        case "find_package" | "find_dependency" if first not in own and is_known(first):
-            yield Use(name=first, library=by_cmake_package(first), call=call)
+        case "find_package" | "find_dependency" if first not in own_targets and is_known(first):
+            yield LibraryUse(name=first, library=by_cmake_package(first), call=call)
         case "find_library" if rest:
             name = call.after("NAMES") or rest[0]
-            yield Use(name=name, library=by_link_name(name), call=call)
+            yield LibraryUse(name=name, library=by_link_name(name), call=call)
         case "pkg_check_modules" | "pkg_search_module":
             for word in rest:
                 if not _PKG_CONFIG_KEYWORDS.fullmatch(word):
                     name = re.split("[<>=]", word)[0]
-                    yield Use(name=name, library=by_link_name(name) or by_cmake_package(name), call=call)
+                    yield LibraryUse(
+                        name=name, library=by_link_name(name) or by_cmake_package(name), call=call
+                    )
         case "target_link_libraries" | "link_libraries":
             items = rest if call.name == "target_link_libraries" else call.arguments
-            for name in (name for item in items for name in _linked(item) if name not in own):
+            for name in (name for item in items for name in _linked_names(item) if name not in own_targets):
                 library = by_link_name(name.removeprefix("${").removesuffix("}"))
                 if library or (is_known(name) and not name.startswith("PkgConfig::")):
-                    yield Use(name=name, library=library, call=call)
+                    yield LibraryUse(name=name, library=library, call=call)
         case "add_library" | "add_executable" | "set_target_properties" | "set_property":
             default = call.settings.get("CMAKE_CUDA_RUNTIME_LIBRARY", "")
             if (call.after("CUDA_RUNTIME_LIBRARY") or default).lower() == "shared":
-                yield Use(name="cudart", library=libraries()["cudart"], call=call)
+                yield LibraryUse(name="cudart", library=libraries()["cudart"], call=call)
 
 
-def _linked(item: str) -> list[str]:
-    """The libraries in one item of `target_link_libraries`: none for a keyword, a flag or a file."""
+def _linked_names(item: str) -> list[str]:
+    """Return the libraries in one item of `target_link_libraries`: none for a keyword, a flag or a file."""
     if (guard := re.match(r"\$<\$<BOOL:([^$<>]*)>:", item)) and is_on(guard[1]) is False:
         return []
     if "$<" in item:
