@@ -1,4 +1,4 @@
-"""The option model and the toolkit table, held against nvcc from conda-forge."""
+"""Compares the option model and the toolkit table with nvcc from conda-forge."""
 
 import re
 import shlex
@@ -38,12 +38,12 @@ class Nvcc:
         env["NVCC_PREPEND_FLAGS"] = f"-ccbin={self.prefix}/bin/g++ -Wno-deprecated-gpu-targets"
         return process.run([self.prefix / "bin" / program, *words], cwd=self.folder, env=env)
 
-    def plan(self, line):
-        """nvcc's own judgement of a line, and the steps that it would run."""
+    def dry_run(self, line):
+        """Return nvcc's verdict on a line, and the steps that it would run."""
         done = self.run("--dryrun", *shlex.split(line), "-c", "k.cu")
         return "error" if done.status else "warning" if "nvcc warning" in done.stderr else "fine", done.stderr
 
-    def judged(self, line):
+    def model_verdict(self, line):
         findings = nvcc.review(nvcc.parse(line), self.toolkit).findings
         return "error" if has_errors(findings) else "warning" if findings else "fine"
 
@@ -79,7 +79,7 @@ def test_every_documented_option_is_in_the_model(real):
     assert {spelling for pair in documented for spelling in pair} <= known
 
 
-def test_every_option_and_value_of_the_model_is_accepted_just_where_it_says(real):
+def test_the_model_and_nvcc_agree_on_every_option_and_value(real):
     """With no input file, nvcc reads its options and runs nothing."""
     wrong = []
     for option in nvcc.OPTIONS.values():
@@ -93,24 +93,28 @@ def test_every_option_and_value_of_the_model_is_accepted_just_where_it_says(real
     assert wrong == []
 
 
-def test_every_architecture_of_any_toolkit_is_judged_alike(real):
+def test_the_model_and_nvcc_agree_on_every_architecture(real):
     archs = {arch for toolkit in TOOLKITS for arch in toolkit.archs} | {Arch.parse("sm_80a")}
     lines = [f"-arch={arch}" for arch in archs]
-    assert {line: real.judged(line) for line in lines} == {line: real.plan(line)[0] for line in lines}
+    assert {line: real.model_verdict(line) for line in lines} == {
+        line: real.dry_run(line)[0] for line in lines
+    }
 
 
-def test_lines_are_judged_alike(real):
+def test_the_model_and_nvcc_agree_on_every_line(real):
     lines = [*GOOD, *(line for _, line, rule, _ in BAD if rule != "breaks-compile")]
-    assert {line: real.judged(line) for line in lines} == {line: real.plan(line)[0] for line in lines}
+    assert {line: real.model_verdict(line) for line in lines} == {
+        line: real.dry_run(line)[0] for line in lines
+    }
 
 
 def test_nvcc_takes_every_corrected_line(real):
     lines = {nvcc.review(nvcc.parse(line), real.toolkit).line for _, line, _, _ in BAD}
-    assert {line: real.plan(line)[0] for line in lines} == dict.fromkeys(lines, "fine")
+    assert {line: real.dry_run(line)[0] for line in lines} == dict.fromkeys(lines, "fine")
 
 
 @pytest.mark.parametrize("line", [line for _, line, rule, _ in BAD if rule == "breaks-compile"])
-def test_what_only_a_real_compile_shows(real, line):
+def test_breaks_compile_lines_fail_a_real_compile(real, line):
     assert real.run(*shlex.split(line), "-cubin", "k.cu").status != 0
 
 
@@ -118,6 +122,6 @@ def test_what_only_a_real_compile_shows(real, line):
     "line", [line for line in GOOD if "arch" in line.replace("-march", "")] + ["-arch=all"]
 )
 def test_the_model_knows_what_code_a_line_embeds(real, line):
-    images = re.findall(r"kind=(elf|ptx),sm=(\w+)", real.plan(line)[1])
+    images = re.findall(r"kind=(elf|ptx),sm=(\w+)", real.dry_run(line)[1])
     embedded = {Arch.parse(f"{'sm' if kind == 'elf' else 'compute'}_{label}") for kind, label in images}
     assert set(nvcc.archs_of(nvcc.parse(line), real.toolkit)) == embedded

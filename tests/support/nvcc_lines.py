@@ -1,6 +1,6 @@
-"""nvcc lines with what forgeline must say of them. One test asks the model, another the real nvcc."""
+"""nvcc command lines with their expected findings, for the tests of the model and of the real nvcc."""
 
-# Right for both CUDA 12.8 and 13.0.
+# Valid for both CUDA 12.8 and 13.0.
 GOOD = [
     "-O 2 -Iinclude -I other '-DNAME=\"a b\"' -UX -lm -L. -m64 -isystem=/usr/include",
     "--std c++17 --expt-relaxed-constexpr -rdc true --default-stream per-thread",

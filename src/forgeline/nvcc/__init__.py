@@ -1,16 +1,16 @@
-"""One typed model of nvcc's options: `parse` a line, `review` it against a toolkit, `render` it."""
+"""Parses nvcc command lines, validates them against a CUDA toolkit, and renders the corrected flags."""
 
-from forgeline.nvcc.codegen import archs_of, unsupported_arch
 from forgeline.nvcc.flags import Flag, parse, render
-from forgeline.nvcc.host import from_msvc
-from forgeline.nvcc.options import OPTIONS, Option
-from forgeline.nvcc.reviews import Review, review, unknown_toolkit
+from forgeline.nvcc.gencode import archs_of, unsupported_arch
+from forgeline.nvcc.host_flags import from_msvc
+from forgeline.nvcc.options import OPTIONS, NvccOption
+from forgeline.nvcc.validation import ValidatedFlags, review, unknown_toolkit
 
 __all__ = [
     "OPTIONS",
     "Flag",
-    "Option",
-    "Review",
+    "NvccOption",
+    "ValidatedFlags",
     "archs_of",
     "from_msvc",
     "parse",

@@ -1,4 +1,4 @@
-"""The table of nvcc's options."""
+"""Lists nvcc's options, the values that they take, and the toolkits that have them."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -6,12 +6,12 @@ from typing import Any, Literal
 
 from forgeline.cuda import TOOLKITS, Version
 
-Takes = Literal["nothing", "text", "list", "number", "choice"]
+ValueKind = Literal["nothing", "text", "list", "number", "choice"]
 
 
 @dataclass(frozen=True)
-class Span:
-    """The toolkits from `since` up to, but without, `until`."""
+class VersionRange:
+    """The toolkit versions from `since` (inclusive) to `until` (exclusive)."""
 
     since: str = "0"
     until: str = "9999"
@@ -19,22 +19,22 @@ class Span:
     def __contains__(self, version: Version) -> bool:
         return Version.parse(self.since) <= version < Version.parse(self.until)
 
-    def ended_by(self, version: Version) -> bool:
+    def ends_by(self, version: Version) -> bool:
         return version >= Version.parse(self.until)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class Option:
+class NvccOption:
     name: str
     """The long name, without dashes."""
     short: str
-    takes: Takes
-    """A `list` is separated by commas and may be repeated. Of any other repeated option, the last wins."""
-    span: Span = Span()
-    choices: Mapping[str, Span] = field(default_factory=dict)
+    takes: ValueKind
+    """A `list` is comma-separated and may be repeated. For any other repeated option, the last wins."""
+    versions: VersionRange = VersionRange()
+    choices: Mapping[str, VersionRange] = field(default_factory=dict)
     """The values allowed, if they are a closed set."""
     deprecated: bool = False
-    advice: str = ""
+    fix: str = ""
     """What to do instead, where the option is removed or deprecated."""
 
     @property
@@ -42,28 +42,32 @@ class Option:
         return (f"--{self.name}", f"-{self.short}") if self.short else (f"--{self.name}",)
 
 
-def _options(takes: Takes, names: str, *, since: str = "0", until: str = "9999", **more: Any) -> list[Option]:
-    """Options that are alike, each as `long/short`, `long/` if it has no short name, or `both`."""
+def _options(
+    takes: ValueKind, names: str, *, since: str = "0", until: str = "9999", **more: Any
+) -> list[NvccOption]:
+    """Define similar options, each written `long/short`, `long/` (no short name) or `name` (both)."""
     pairs = ((name.split("/")[0], name.split("/")[-1]) for name in names.split())
-    span = Span(since, until)
-    return [Option(name=long, short=short, takes=takes, span=span, **more) for long, short in pairs]
+    versions = VersionRange(since, until)
+    return [
+        NvccOption(name=long, short=short, takes=takes, versions=versions, **more) for long, short in pairs
+    ]
 
 
-def _among(values: str, **more: Span) -> dict[str, Span]:
-    return dict.fromkeys(values.split(), Span()) | more
+def _choices(values: str, **more: VersionRange) -> dict[str, VersionRange]:
+    return dict.fromkeys(values.split(), VersionRange()) | more
 
 
-_BOOLEAN = _among("true false")
+_BOOLEAN = _choices("true false")
 _STANDARDS = {
-    f"c++{level:02}": Span(str(next(kit.version for kit in TOOLKITS if (kit.max_cxx or 0) >= level)))
+    f"c++{level:02}": VersionRange(str(next(kit.version for kit in TOOLKITS if (kit.max_cxx or 0) >= level)))
     for level in (17, 20, 23)
 }
-_WARNINGS = _among(
+_WARNINGS = _choices(
     "all-warnings cross-execution-space-call default-stream-launch deprecated-declarations "
     "ext-lambda-captures-this missing-launch-bounds reorder"
 )
 
-# Where a release could not be run (12.3, 12.5), it is given the benefit of the doubt.
+# CUDA 12.3 and 12.5 are untested: an option that may have been added in one of them is assumed to be there.
 _TABLE = (
     # What to produce
     *_options("nothing", "compile/c device-c/dc device-w/dw device-link/dlink link lib run shared"),
@@ -73,7 +77,7 @@ _TABLE = (
     *_options("nothing", "enable-tile tile-only simt-only tilebc tilecubin tilefatbin", since="13.3"),
     *_options("nothing", "host-relocatable-link/r augment-host-linker-script/aug-hls"),
     *_options("nothing", "relocatable-link/", since="13.0"),
-    *_options("choice", "host-linker-script/hls", choices=_among("use-lcs gen-lcs")),
+    *_options("choice", "host-linker-script/hls", choices=_choices("use-lcs gen-lcs")),
     # Dependency files
     *_options("nothing", "generate-dependencies/M generate-nonsystem-dependencies/MM"),
     *_options("nothing", "generate-dependencies-with-compile/MD", since="10.2"),
@@ -86,13 +90,13 @@ _TABLE = (
     *_options("text", "output-file/o output-directory/odir keep-dir libdevice-directory/ldir"),
     *_options("text", "compiler-bindir/ccbin archiver-binary/arbin target-directory/target-dir qpp-config"),
     *_options("text", "input-drive-prefix/idp dependency-drive-prefix/ddp drive-prefix/dp"),
-    *_options("choice", "cudart", choices=_among("none shared static")),
-    *_options("choice", "cudadevrt", choices=_among("none static")),
+    *_options("choice", "cudart", choices=_choices("none shared static")),
+    *_options("choice", "cudadevrt", choices=_choices("none static")),
     # The language
-    *_options("choice", "x", choices=_among("c c++ cu")),
-    *_options("choice", "std", choices=_among("c++03 c++11 c++14") | _STANDARDS),
-    *_options("choice", "machine/m", choices={"32": Span(until="12.0"), "64": Span()}),
-    *_options("choice", "default-stream", choices=_among("legacy null per-thread")),
+    *_options("choice", "x", choices=_choices("c c++ cu")),
+    *_options("choice", "std", choices=_choices("c++03 c++11 c++14") | _STANDARDS),
+    *_options("choice", "machine/m", choices={"32": VersionRange(until="12.0"), "64": VersionRange()}),
+    *_options("choice", "default-stream", choices=_choices("legacy null per-thread")),
     *_options("nothing", "m64 no-align-double/ restrict no-exceptions/noeh"),
     *_options("nothing", "expt-relaxed-constexpr expt-extended-lambda"),
     *_options("nothing", "extended-lambda", since="10.1"),
@@ -111,7 +115,7 @@ _TABLE = (
     *_options("nothing", "relocatable-ptx/reloc-ptx", since="12.5"),
     *_options("number", "optimize/O maxrregcount"),
     *_options("number", "jump-table-density/jtd", since="12.3"),
-    *_options("choice", "dopt", choices=_among("on"), since="11.7"),
+    *_options("choice", "dopt", choices=_choices("on"), since="11.7"),
     *_options("choice", "device-stack-protector", choices=_BOOLEAN, since="12.5"),
     *_options("text", "compress-mode", since="12.5"),
     *_options("text", "frandom-seed", since="12.9"),
@@ -129,7 +133,7 @@ _TABLE = (
     *_options("list", "Werror", choices=_WARNINGS),
     *_options("choice", "brief-diagnostics/brief-diag", choices=_BOOLEAN, since="12.1"),
     *_options("choice", "version-ident/dQ", choices=_BOOLEAN),
-    *_options("text", "sanitize", since="12.9", until="13.1", advice="Use --fdevice-sanitize."),
+    *_options("text", "sanitize", since="12.9", until="13.1", fix="Use --fdevice-sanitize."),
     *_options("text", "fdevice-sanitize", since="13.1"),
     # Compile time
     *_options("number", "threads/t", since="11.2"),
@@ -139,7 +143,7 @@ _TABLE = (
         "choice",
         "Ofast-compile/Ofc",
         since="12.5",
-        choices=_among("0 max", mid=Span("12.9"), min=Span("12.9")),
+        choices=_choices("0 max", mid=VersionRange("12.9"), min=VersionRange("12.9")),
     ),
     *_options("nothing", "fdevice-syntax-only", since="12.3"),
     *_options("text", "fdevice-time-trace", since="12.5"),
@@ -158,35 +162,35 @@ _TABLE = (
     *_options("nothing", "force-cl-env-setup", since="12.8"),
     *_options("nothing", "verbose2/v2", since="13.2"),
     *_options("text", "time"),
-    # Deprecated or gone
+    # Deprecated or removed
     *_options(
         "text",
         "export-dir/dir extern-mode/ext intern-mode/int",
         deprecated=True,
-        advice="Leave it out: device code is always embedded.",
+        fix="Leave it out: device code is always embedded.",
     ),
-    *_options("text", "cl-version/", deprecated=True, advice="Leave it out: nvcc finds the version itself."),
+    *_options("text", "cl-version/", deprecated=True, fix="Leave it out: nvcc finds the version itself."),
     *_options(
         "nothing",
         "device-emulation/deviceemu",
         until="3.1",
-        advice="Nothing replaces it: build a CPU variant, or debug with -G and cuda-gdb.",
+        fix="Nothing replaces it: build a CPU variant, or debug with -G and cuda-gdb.",
     ),
     *_options(
         "text",
         "host-compilation/",
         until="12.0",
         deprecated=True,
-        advice="Leave it out: host code is always C++.",
+        fix="Leave it out: host code is always C++.",
     ),
     *_options(
         "list",
         "opencc-options/Xopencc",
         until="12.0",
         deprecated=True,
-        advice="Leave it out: the Open64 back end is gone. -Xptxas tunes device code.",
+        fix="Leave it out: the Open64 back end is gone. -Xptxas tunes device code.",
     ),
-    *_options("nothing", "gpu", until="12.0", deprecated=True, advice="Use -ptx or -cubin."),
+    *_options("nothing", "gpu", until="12.0", deprecated=True, fix="Use -ptx or -cubin."),
 )
 
 OPTIONS = {option.name: option for option in _TABLE}

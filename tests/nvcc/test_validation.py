@@ -64,6 +64,6 @@ WORDS = [
 
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=6), st.sampled_from(TOOLKITS))
-def test_whatever_the_words_the_corrected_flags_are_right(words, toolkit):
+def test_corrected_flags_are_always_valid(words, toolkit):
     corrected = nvcc.review(nvcc.parse(words), toolkit).flags
     assert nvcc.review(corrected, toolkit).findings == ()

@@ -1,4 +1,4 @@
-"""The host compilers' flags, as far as they turn up on nvcc's command line."""
+"""Recognizes GCC and MSVC flags on an nvcc command line, and translates MSVC's to GCC's."""
 
 import re
 
@@ -7,7 +7,7 @@ _GCC_FLAG = re.compile(
     r"|m(arch|tune|cpu|cmodel|fpmath|avx|sse|ssse|fma|f16c|bmi|popcnt|no-))"
 )
 
-# MSVC's flag, without its slash, and what GCC calls it. No text means that there is nothing to say to GCC.
+# MSVC's flag, without its slash, and GCC's equivalent. An empty string means that the flag is dropped.
 _MSVC_FLAGS = {
     r"Od": "-O0",
     r"O1|Os": "-Os",
@@ -27,7 +27,7 @@ _MSVC_FLAGS = {
     r"F[dop].*|(Zc|fp|arch|std|diagnostics|external):.+|nologo|bigobj|utf-8|permissive-|sdl-?|d2\w+\+?": "",
 }
 
-# MSVC takes a dash for the slash. Of those, only what GCC would not understand can be told apart.
+# MSVC also accepts a dash for the slash. These are the dashed forms that cannot be mistaken for GCC's.
 _MSVC_WITH_DASH = re.compile(
     r"-(EH[acs]+|M[TD]d|Z[i7]|Zc:.+|RTC1|W[0-4X]|wd\d+|O[dx]|Ob\d|bigobj|nologo|openmp)"
 )
@@ -38,7 +38,7 @@ def is_gcc_flag(word: str) -> bool:
 
 
 def from_msvc(word: str) -> list[str] | None:
-    """GCC's words for a flag of MSVC, possibly none. `None` if it is not one."""
+    """Translate an MSVC flag to GCC's flags, possibly none. Return `None` if it is not an MSVC flag."""
     if word.startswith("/") or _MSVC_WITH_DASH.fullmatch(word):
         for pattern, gcc in _MSVC_FLAGS.items():
             if match := re.fullmatch(pattern, word[1:]):
