@@ -1,4 +1,4 @@
-"""The script follower, held against bash."""
+"""Compares the shell interpreter with bash."""
 
 import subprocess
 
@@ -38,11 +38,11 @@ def test_it_computes_what_bash_does(script):
 @pytest.mark.parametrize(
     "script", ["r=$(date)", "r=`date`", "r=$other", "r=a; if [ -f x ]; then r=b; fi", "r=${#v}"]
 )
-def test_what_only_running_would_tell_is_unknown(script):
+def test_run_time_values_are_unknown(script):
     assert UNKNOWN in trace(script, {"v": "1"}).variables["r"]
 
 
-def test_steps_know_their_lines_and_doubts():
+def test_steps_record_their_lines_and_guards():
     steps = trace('a "x\ny" \\\n  z\nif b; then\n  c\nfi\nfalse && d', {}).steps
     assert [(step.words[-1].line, step.arguments[0], step.doubts) for step in steps] == [
         (3, "a", ()),
@@ -64,5 +64,5 @@ PIECES = """if then elif else fi case in esac for while do done function { } ( )
 
 @settings(max_examples=300, deadline=None, database=None)
 @given(st.lists(st.tuples(st.sampled_from(PIECES), st.sampled_from([" ", " ", "\n", ""])), max_size=30))
-def test_any_text_is_followed_to_an_end(pieces):
+def test_tracing_terminates_on_any_text(pieces):
     assert "v" in trace("".join(map("".join, pieces)), {"v": "1"}).variables

@@ -1,11 +1,11 @@
-"""Expanding a word with the variables that are known."""
+"""Expands the variables in a shell word, as far as their values are known."""
 
 import re
 from collections.abc import Mapping
 from fnmatch import fnmatchcase
 
 UNKNOWN = "\0"
-"""Stands for any text that only running the script would tell."""
+"""A placeholder for text that is known only when the script runs."""
 
 _MAX_LENGTH = 10_000
 _PIECE = re.compile(
@@ -17,7 +17,7 @@ _PARAMETER = re.compile(r"([A-Za-z_]\w*)(?:\[[@*]\])?(:?[-+=?]|%%?|##?|//?|:)?(.
 
 
 def expand(word: str, variables: Mapping[str, str]) -> str:
-    """The word without its quotes. A variable that is not in `variables` may hold anything."""
+    """Expand a word and remove its quotes. A variable that is not in `variables` becomes UNKNOWN."""
     result, quote, at = "", "", 0
     while piece := _PIECE.match(word, at):
         at = piece.end()
@@ -27,13 +27,13 @@ def expand(word: str, variables: Mapping[str, str]) -> str:
         elif piece[0] == '"':
             quote = "" if quote else '"'
         elif parameter := piece["name"] or piece["braced"]:
-            result += _parameter(parameter, variables)
+            result += _expand_parameter(parameter, variables)
         else:
             result += UNKNOWN if piece["command"] else piece["plain"] or (piece["escaped"] or "").strip("\n")
     return result if len(result) <= _MAX_LENGTH else UNKNOWN
 
 
-def _parameter(text: str, variables: Mapping[str, str]) -> str:
+def _expand_parameter(text: str, variables: Mapping[str, str]) -> str:
     if not (found := _PARAMETER.fullmatch(text)):
         return UNKNOWN
     value, operator, operand = variables.get(found[1], UNKNOWN), found[2], expand(found[3], variables)
@@ -47,7 +47,7 @@ def _parameter(text: str, variables: Mapping[str, str]) -> str:
         case ":+" | "+":
             return operand if value or operator == "+" else ""
         case "%" | "%%" | "#" | "##":
-            return _trimmed(value, operator, operand)
+            return _remove_affix(value, operator, operand)
         case "/" | "//":
             old, _, new = operand.partition("/")
             is_literal = old and not re.search(r"[*?\[#%]", old)
@@ -58,7 +58,7 @@ def _parameter(text: str, variables: Mapping[str, str]) -> str:
     return value
 
 
-def _trimmed(value: str, operator: str, pattern: str) -> str:
+def _remove_affix(value: str, operator: str, pattern: str) -> str:
     splits = [(value[:at], value[at:]) for at in range(len(value) + 1)]
     if operator[0] == "%":
         splits = [(tail, head) for head, tail in reversed(splits)]

@@ -1,4 +1,4 @@
-"""Splitting a bash script into words and operators. Words keep their quotes."""
+"""Splits a bash script into words and operators. Words keep their quotes."""
 
 import re
 from collections.abc import Iterator
@@ -20,8 +20,8 @@ class Token(NamedTuple):
 
 
 @lru_cache(maxsize=64)
-def tokens(script: str) -> tuple[Token, ...]:
-    """Comments and here-documents are left out. Within `[[ ]]` and arrays, everything is a word."""
+def tokenize(script: str) -> tuple[Token, ...]:
+    """Return the tokens, without comments and here-documents. In `[[ ]]` and arrays, all are words."""
     return tuple(_scan(script))
 
 
