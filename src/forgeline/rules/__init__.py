@@ -1,4 +1,7 @@
-"""The catalogue of rules: each module here defines `Rule` constants for one subject."""
+"""The catalogue of rules. Each module is named for the command that reports its `Rule` constants.
+
+A rule that several commands report is defined once, in the module of the command that it mainly belongs to.
+"""
 
 import importlib
 import pkgutil
@@ -9,7 +12,7 @@ from forgeline.findings import Rule
 
 @cache
 def catalogue() -> dict[str, Rule]:
-    """Every rule by name."""
+    """Return every rule by name."""
     modules = (importlib.import_module(f"{__name__}.{info.name}") for info in pkgutil.iter_modules(__path__))
     rules = (value for module in modules for value in vars(module).values() if isinstance(value, Rule))
     return {rule.name: rule for rule in sorted(rules, key=lambda rule: rule.name)}

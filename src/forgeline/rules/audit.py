@@ -1,4 +1,4 @@
-"""Rules that hold a package's binaries against its metadata."""
+"""Rules that `forgeline audit` reports: a package's binaries do not match its metadata."""
 
 from forgeline.findings import Rule
 
@@ -8,8 +8,8 @@ MISSING_LIBRARY = Rule(
     summary="A binary needs a library that is not in the package, its run dependencies or the system.",
     why=(
         "The loader refuses the binary on any machine that does not happen to have the library. Where the "
-        "binary is a plug-in, its program often carries on without it, so a GPU build quietly uses the CPU. "
-        "The system is taken to provide glibc, OpenGL and the NVIDIA driver. It is only a note where the "
+        "binary is a plug-in, its program often carries on without it, so a GPU build silently uses the CPU. "
+        "The system is assumed to provide glibc, OpenGL and the NVIDIA driver. It is only a note where the "
         "recipe allows the library to be missing, or an optional dependency provides it."
     ),
     fix="Ship the library, or add the package that provides it to the host and run requirements.",
@@ -20,7 +20,7 @@ UNUSED_DEPENDENCY = Rule(
     severity="warning",
     summary="The package depends on a library that none of its files links or opens by name.",
     why=(
-        "Every user downloads the library for nothing, and its pin narrows what the package can be "
+        "Every user downloads the library for nothing, and its pin restricts what the package can be "
         "installed with. Often it also means that the build did not find the library, and left a feature out."
     ),
     fix="Drop it from the requirements, or list it under ignore_run_exports if only its headers are used.",
@@ -29,11 +29,11 @@ UNUSED_DEPENDENCY = Rule(
 BAD_RPATH = Rule(
     name="bad-rpath",
     severity="warning",
-    summary="A binary's run path leads out of the environment, or misses a library that the binary needs.",
+    summary="A binary's run path points outside the environment, or misses a library that the binary needs.",
     why=(
-        "An absolute entry names a folder of the build machine. A relative or empty one loads code from "
-        "wherever the user happens to be. A library that the run path misses is taken from the system, or "
-        "not found. It is an error where a program in bin/ cannot reach the package's own library."
+        "An absolute entry names a folder on the build machine. A relative or empty one loads code from the "
+        "user's working directory. A library that the run path does not reach is loaded from the system, "
+        "or not found. It is an error where a program in bin/ cannot reach the package's own library."
     ),
     fix="Use only entries that start with $ORIGIN and stay in the environment, such as $ORIGIN/../lib.",
 )
@@ -52,11 +52,11 @@ GLIBC_FLOOR = Rule(
 SHIPS_DRIVER_LIBRARY = Rule(
     name="ships-driver-library",
     severity="error",
-    summary="The package holds a library that belongs to the NVIDIA driver.",
+    summary="The package contains a library that belongs to the NVIDIA driver.",
     why=(
-        "libcuda and its siblings must match the kernel module of the machine. A copy or a stub in lib/ is "
-        "loaded in place of the real one, and breaks CUDA for the whole environment. Elsewhere in the "
-        "package it is a warning; folders named stubs or compat are meant for it."
+        "libcuda and the other driver libraries must match the kernel module of the machine. A copy or a "
+        "stub in lib/ is loaded in place of the real one, and breaks CUDA for the whole environment. "
+        "Elsewhere in the package it is a warning; folders named stubs or compat are meant for such files."
     ),
     fix="Leave the file out. Link against the stub at build time, and let the driver provide it at run time.",
 )
@@ -66,10 +66,14 @@ TWO_OPENMP_RUNTIMES = Rule(
     severity="warning",
     summary="Binaries load two OpenMP runtimes that are not links to one file.",
     why=(
-        "Each runtime starts a thread per core and keeps locks of its own, and Intel's and LLVM's abort the "
-        "process when they meet another copy. It is an error where one binary loads two of that kind."
+        "Each runtime starts a thread per core and has its own locks, and Intel's and LLVM's abort the "
+        "process when they detect another copy. It is an error where one binary loads two runtimes that "
+        "abort."
     ),
-    fix="Link one runtime and ship no copy of it; or depend on '_openmp_mutex * *_llvm', which joins them.",
+    fix=(
+        "Link one runtime and ship no copy of it; or depend on '_openmp_mutex * *_llvm', which makes them "
+        "one library."
+    ),
 )
 
 WRONG_BLAS = Rule(
@@ -79,7 +83,7 @@ WRONG_BLAS = Rule(
     why=(
         "Users choose a BLAS by the build string, for its speed or its licence, and get the other. Usually "
         "the build system searched for any BLAS and took the first. It is a warning where the package links "
-        "both, or links the generic libblas and does not tie it to the labelled one."
+        "both, or links the generic libblas and does not pin it to the labelled one."
     ),
     fix="Tell the build system which BLAS to use (BLA_VENDOR in CMake), and keep the other out of host.",
 )
@@ -87,7 +91,7 @@ WRONG_BLAS = Rule(
 CUDA_IN_CPU_PACKAGE = Rule(
     name="cuda-in-cpu-package",
     severity="error",
-    summary="A package labelled CPU links CUDA, holds GPU code, or depends on the toolkit.",
+    summary="A package labelled CPU links CUDA, contains GPU code, or depends on the toolkit.",
     why=(
         "The CPU build is for machines with no driver, and for users who do not want the download. Usually "
         "the build system found a toolkit on the build machine and switched CUDA on. It is an error where "
@@ -114,8 +118,8 @@ CUDA_MAJOR_MISMATCH = Rule(
     severity="error",
     summary="A recipe or package is built with one major version of CUDA and depends on another.",
     why=(
-        "CUDA's libraries change their names with each major version. What is linked against "
-        "libcudart.so.12 cannot load in an environment that holds CUDA 13."
+        "CUDA's libraries change their names with each major version. A binary linked against "
+        "libcudart.so.12 cannot load in an environment with CUDA 13."
     ),
     fix="Derive every CUDA pin from cuda_compiler_version, and use the toolkit of the build environment.",
 )
@@ -126,8 +130,9 @@ GPU_GAP = Rule(
     summary="A desktop or data-centre GPU that the package's toolkit supports cannot run it.",
     why=(
         'The package installs there, and its first kernel fails with "no kernel image is available". '
-        "Machine code runs only within its own generation, PTX only on newer GPUs, and sm_53, sm_62, sm_72 "
-        "and sm_87 are Jetson chips. It is an error for GPUs named with --target-gpu or in forgeline.toml."
+        "Machine code (SASS) runs only within its own generation, PTX only on newer GPUs, and sm_53, sm_62, "
+        "sm_72 and sm_87 are Jetson chips. It is an error for GPUs named with --target-gpu or in "
+        "forgeline.toml."
     ),
     fix="Add the architectures to the build, or PTX for the oldest of them.",
 )
@@ -135,10 +140,11 @@ GPU_GAP = Rule(
 NO_FORWARD_PTX = Rule(
     name="no-forward-ptx",
     severity="warning",
-    summary="A binary holds no PTX that a later generation of GPUs could compile.",
+    summary="A binary contains no PTX that a later generation of GPUs could compile.",
     why=(
-        "Machine code runs only within its own generation, and so does PTX for an `a` or `f` target. With "
-        "plain PTX, the driver compiles the kernels for GPUs that did not exist when the package was built."
+        "Machine code (SASS) runs only within its own generation, and so does PTX for an `a` or `f` target. "
+        "With plain PTX, the driver compiles the kernels for GPUs that did not exist when the package was "
+        "built."
     ),
     fix="Add PTX for the newest architecture: in CMAKE_CUDA_ARCHITECTURES, leave -real off the last entry.",
 )
@@ -146,10 +152,10 @@ NO_FORWARD_PTX = Rule(
 PTX_NEEDS_NEWER_DRIVER = Rule(
     name="ptx-needs-newer-driver",
     severity="warning",
-    summary="A GPU is served only by PTX that is newer than the oldest driver the package accepts.",
+    summary="A GPU is covered only by PTX that is newer than the oldest driver the package accepts.",
     why=(
         "Minor-version compatibility lets machine code from CUDA 12.9 run on any CUDA 12 driver, but it does "
-        "not cover PTX. An older driver fails with error 222, after an install that went well."
+        "not cover PTX. An older driver fails with error 222, although the install succeeded."
     ),
     fix="Add machine code for those GPUs, or require a driver as new as the toolkit through __cuda.",
 )
@@ -169,10 +175,10 @@ CORRUPT_PACKAGE = Rule(
 UNCHECKED_LIBRARIES = Rule(
     name="unchecked-libraries",
     severity="note",
-    summary="The files of the run dependencies could not be listed, so some checks were left out.",
+    summary="The files of the run dependencies could not be listed, so some checks were skipped.",
     why=(
         "To tell whether a library is missing, the audit solves the run dependencies and reads their file "
-        "lists. It cannot with --offline, or where the channels do not hold the dependencies."
+        "lists. It cannot with --offline, or where the channels do not have the dependencies."
     ),
     fix="Run the audit online, and name each channel that the dependencies come from with -c.",
 )

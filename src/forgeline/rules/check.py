@@ -1,4 +1,4 @@
-"""Recipes and variant files, judged before anything is compiled."""
+"""Rules that `forgeline check` reports: problems in recipes and variant files, found before compiling."""
 
 from forgeline.findings import Rule
 
@@ -7,9 +7,8 @@ UNSOLVABLE = Rule(
     severity="error",
     summary="A variant's build, host, run or test environment cannot be solved.",
     why=(
-        "A pinned version does not exist, or two requirements rule each other out, often through "
-        "run_exports. The builders stop at the first such variant, and meet a run or test environment only "
-        "after compiling."
+        "A pinned version does not exist, or two requirements conflict, often through run_exports. The "
+        "builders stop at the first such variant, and solve a run or test environment only after compiling."
     ),
     fix="Change the pin or the requirement, or skip this variant.",
 )
@@ -17,12 +16,14 @@ UNSOLVABLE = Rule(
 OUTPUTS_CONFLICT = Rule(
     name="outputs-conflict",
     severity="error",
-    summary="No variant of an add-on can be installed beside some variant of the package that it extends.",
+    summary=(
+        "No variant of an add-on can be installed together with some variant of the package that it extends."
+    ),
     why=(
         "Each of them builds and passes its tests alone. A user who asks for both gets a conflict, or has "
-        "the GPU build quietly swapped for another."
+        "the GPU build silently replaced by another."
     ),
-    fix="Move the two recipes' pins together, or add a variant of the add-on that fits.",
+    fix="Update the two recipes' pins together, or add a compatible variant of the add-on.",
 )
 
 HOST_COMPILER_TOO_NEW = Rule(
@@ -50,10 +51,10 @@ GLIBC_TOO_OLD = Rule(
 NO_CUDA_VARIANT = Rule(
     name="no-cuda-variant",
     severity="warning",
-    summary="A recipe provides for CUDA, but none of its variants has it.",
+    summary="A recipe supports CUDA, but none of its variants uses it.",
     why=(
-        "A skip condition names a CUDA version that is no longer pinned, or the pins offer none. Every job "
-        "that is left passes, and the GPU builds just stop appearing. It is an error if no job is left."
+        "A skip condition names a CUDA version that is no longer pinned, or no CUDA version is pinned. Every "
+        "remaining job passes, and the GPU builds just stop appearing. It is an error if no job is left."
     ),
     fix="Make the skip conditions and the values of cuda_compiler_version agree.",
 )
@@ -61,7 +62,7 @@ NO_CUDA_VARIANT = Rule(
 FILENAME_COLLISION = Rule(
     name="filename-collision",
     severity="error",
-    summary="Different builds have one file name.",
+    summary="Different builds have the same file name.",
     why=(
         "A channel keeps one file of each name, so all of these builds but one are lost, and the builders do "
         "not say so. It is a warning where nothing shows that their contents or dependencies differ."
@@ -85,24 +86,24 @@ DUPLICATE_KEY = Rule(
     severity="error",
     summary="A variant file sets one key twice for the same platform.",
     why=(
-        "The values do not add up: conda-build keeps the last and says nothing. It is a warning where both "
-        "are equal, or no variant takes that key from the file."
+        "The values are not merged: conda-build silently keeps the last. It is a warning where both are "
+        "equal, or no variant takes that key from the file."
     ),
-    fix="Join the two, or give them selectors that exclude each other.",
+    fix="Merge the two entries, or give them selectors that exclude each other.",
 )
 
 UNUSED_KEY = Rule(
     name="unused-key",
     severity="warning",
     summary="A key in the feedstock's own variant file is used by no recipe.",
-    why="The builders pass over it in silence, so a misspelt pin leaves its package unpinned.",
+    why="The builders silently ignore it, so a misspelt pin leaves its package unpinned.",
     fix="Remove the key, or name its package in the host requirements.",
 )
 
 KEY_NOT_EXPORTED = Rule(
     name="key-not-exported",
     severity="error",
-    summary="A build script reads a variant key that the builder does not know to be used.",
+    summary="A build script reads a variant key that the builder does not detect as used.",
     why=(
         "rattler-build exports only the keys that the recipe itself uses, so the variable is empty. "
         "conda-build exports them all, but builds just the first value of a key that it has not seen in use. "
@@ -114,21 +115,21 @@ KEY_NOT_EXPORTED = Rule(
 FLOW_LIST_SELECTOR = Rule(
     name="flow-list-selector",
     severity="warning",
-    summary="A line of a variant file ends in `[a, b]`, which conda-build takes for a selector.",
+    summary="A line of a variant file ends in `[a, b]`, which conda-build reads as a selector.",
     why=(
-        "forgeline and rattler-build read it as a list. conda-build and conda-smithy drop the values without "
-        "a word, and so make another matrix. It is an error in the variant file of a meta.yaml."
+        "forgeline and rattler-build read it as a list. conda-build and conda-smithy silently drop the "
+        "values, and so render a different matrix. It is an error in the variant file of a meta.yaml."
     ),
-    fix="Write the list one item a line, each after a `- `.",
+    fix="Write the list with one item per line, each after a `- `.",
 )
 
 IGNORED_VARIANT_FILE = Rule(
     name="ignored-variant-file",
     severity="warning",
-    summary="A variant file does not reach the feedstock's CI jobs.",
+    summary="A variant file has no effect on the feedstock's CI jobs.",
     why=(
         "conda-smithy reads only conda_build_config.yaml beside the recipe, or variants.yaml beside a "
-        "recipe.yaml, and only when it rerenders. It passes over any other file in silence."
+        "recipe.yaml, and only when it rerenders. It silently ignores any other file."
     ),
     fix="Move the file into the recipe's folder as conda_build_config.yaml, or link to it from there.",
 )
@@ -144,9 +145,9 @@ RECIPES_DIFFER = Rule(
 SMITHY_LINT = Rule(
     name="smithy-lint",
     severity="error",
-    summary="conda-smithy's linter objects to the recipe. Reported under `check --smithy`.",
+    summary="conda-smithy's linter rejects the recipe. Reported under `check --smithy`.",
     why="conda-forge runs the same linter on every pull request, and fails it for this.",
-    fix="Do as conda-smithy says.",
+    fix="Make the change that conda-smithy's message asks for.",
 )
 
 SMITHY_HINT = Rule(
@@ -154,5 +155,5 @@ SMITHY_HINT = Rule(
     severity="note",
     summary="conda-smithy's linter has a suggestion. Reported under `check --smithy`.",
     why="conda-forge shows it on every pull request, but accepts the recipe.",
-    fix="Consider what conda-smithy says.",
+    fix="Consider the change that conda-smithy suggests.",
 )

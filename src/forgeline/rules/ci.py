@@ -1,4 +1,4 @@
-"""The workflow, joining the results of CI jobs, and handing a recipe to conda-forge."""
+"""Rules that `forgeline ci` reports when it writes a workflow, merges job results or rerenders."""
 
 from forgeline.findings import Rule
 
@@ -8,9 +8,9 @@ UNREACHABLE_FORGELINE = Rule(
     summary="The workflow installs forgeline from a place where a CI runner may not find it.",
     why=(
         "A runner has the repository and the network, but not this machine's files. If your forgeline did "
-        "not come from a package index, the index may lack it, or hold other code under its name."
+        "not come from a package index, the index may lack it, or have a different project under that name."
     ),
-    fix="Run `forgeline ci workflow --force --install X`, where X is a git address or a committed wheel.",
+    fix="Run `forgeline ci workflow --force --install X`, where X is a git URL or a committed wheel.",
 )
 
 WORKFLOW_MISPLACED = Rule(
@@ -26,8 +26,8 @@ MISSING_VARIANT = Rule(
     severity="error",
     summary="The results to merge lack a variant of the matrix, or one of its packages.",
     why=(
-        "With part of a matrix published, the machines that the rest was for get an older version or the "
-        "wrong build, and nothing tells them so."
+        "If only part of a matrix is published, machines that need the missing variants silently get an "
+        "older version or the wrong build."
     ),
     fix="Run the missing jobs again. To merge part of a matrix on purpose, name that part with --only.",
 )
@@ -36,7 +36,7 @@ PACKAGE_CLASH = Rule(
     name="package-clash",
     severity="error",
     summary="Two different packages have the same file name.",
-    why="A channel holds only one of them, and whoever has the other in a lock gets a hash error.",
+    why="A channel can keep only one of them, and anyone whose lock file names the other gets a hash error.",
     fix="Merge only the results of one commit. If a published package has changed, raise its build number.",
 )
 
@@ -45,23 +45,23 @@ DAMAGED_PACKAGE = Rule(
     severity="error",
     summary="A package is not the file that its job built and tested.",
     why="Its checksum differs from the job's record: a transfer was cut short, or the file was replaced.",
-    fix="Fetch the job's results again, or run the job again.",
+    fix="Download the job's results again, or run the job again.",
 )
 
 SMITHY_MATRIX_DIFFERS = Rule(
     name="smithy-matrix-differs",
     severity="warning",
-    summary="conda-forge would build other variants than forgeline builds here.",
-    why="conda-smithy starts from conda-forge's global pins, which add values for keys that you leave open.",
+    summary="conda-forge would build a different set of variants than forgeline builds here.",
+    why="conda-smithy starts from conda-forge's global pins, which add values for keys that you do not set.",
     fix="Give those keys their values in the variant file. `forgeline matrix --pinning` shows the effect.",
 )
 
 LOCAL_SOURCE = Rule(
     name="local-source",
     severity="warning",
-    summary="The rerendered recipe takes its source from a folder.",
+    summary="The rerendered recipe takes its source from a local folder.",
     why="conda-forge builds from the feedstock alone, where that folder does not exist.",
-    fix="Pass --url with the address of a release archive.",
+    fix="Pass --url with the URL of a release archive.",
 )
 
 RECIPE_LEFT_OUT = Rule(

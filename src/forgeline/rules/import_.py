@@ -1,4 +1,4 @@
-"""What an import from Visual Studio could not carry over as it stood."""
+"""Rules that `forgeline import` reports: what it changed or could not translate from Visual Studio."""
 
 from forgeline.findings import Rule
 
@@ -14,14 +14,17 @@ UNKNOWN_LIBRARY = Rule(
     name="unknown-library",
     severity="warning",
     summary="A project uses a library or folder that is neither part of it nor a known conda-forge package.",
-    why="A Windows .lib file cannot be linked on Linux, and a folder of a Windows machine is not there.",
+    why=(
+        "A Windows .lib file cannot be linked on Linux, and a folder on a Windows machine does not exist "
+        "there."
+    ),
     fix="Add the library to the recipe's host requirements and to CMakeLists.txt.",
 )
 
 MISSING_SOURCE = Rule(
     name="missing-source",
     severity="warning",
-    summary="A project lists a source file that is not there, in any case of its name.",
+    summary="A project lists a source file that does not exist, even when upper and lower case are ignored.",
     why="CMake refuses a missing file, so it is left out. If the project needs it, linking will fail.",
     fix="Restore the file and import again, or remove it from the project.",
 )
@@ -40,7 +43,7 @@ IMPORT_REPAIR = Rule(
     summary="The import changed something that would not have built on Linux.",
     why=(
         "Dropped GPU architectures, __declspec export macros, #include lines in the wrong case and bundled "
-        "Windows ports of POSIX headers each have one right answer. No source file is changed."
+        "Windows ports of POSIX headers each have one correct fix. No source file is changed."
     ),
     fix="",
 )

@@ -1,15 +1,18 @@
-"""Which build a solver gives to which machine, and whether it runs there."""
+"""Rules that `forgeline picks` reports: which build each machine gets, and whether it runs there."""
 
 from forgeline.findings import Rule
 
 MISSING_CUDA_VIRTUAL = Rule(
     name="missing-cuda-virtual",
     severity="warning",
-    summary="A GPU build with a CPU sibling can be installed on a machine with no driver.",
+    summary=(
+        "A GPU build of a package that also has a CPU build can be installed on a machine with no driver."
+    ),
     why=(
         "`cuda-version` only constrains `__cuda`, so it is satisfied where there is no driver at all. Unless "
         "the GPU build depends on `__cuda` itself, the solver may prefer it there, and a laptop downloads "
-        "hundreds of megabytes that it cannot use. A package with only GPU builds rightly leaves it out."
+        "hundreds of megabytes that it cannot use. A package with only GPU builds is right to leave `__cuda` "
+        "out."
     ),
     fix="Add `__cuda` to the run requirements of the CUDA variants.",
 )
@@ -19,7 +22,7 @@ VARIANT_TIE = Rule(
     severity="warning",
     summary="Builds that one machine can install rank equally.",
     why=(
-        "Solvers rank builds by track features, then version, then build number. Past that, conda looks at "
+        "Solvers rank builds by track features, then version, then build number. After that, conda looks at "
         "the whole environment, while mamba and rattler look at dependency versions and upload times. So the "
         "same command gives different builds with different tools, or after a rebuild."
     ),
@@ -40,10 +43,10 @@ CPU_BUILD_ON_GPU = Rule(
 CPU_SWITCH_IGNORED = Rule(
     name="cpu-switch-ignored",
     severity="warning",
-    summary="`cpuonly` was asked for, and a GPU build was picked all the same.",
+    summary="`cpuonly` was requested, but a GPU build was still picked.",
     why=(
-        "A package with only `track_features` lowers its own priority and rules nothing else out. The GPU "
-        "builds must conflict with the switch for it to have any effect."
+        "A package with only `track_features` lowers its own priority and excludes no other package. The GPU "
+        "builds must conflict with `cpuonly` for it to have any effect."
     ),
     fix="Add `cpuonly <0a0` to the run constraints of the CUDA variants.",
 )
@@ -81,5 +84,5 @@ TOOLKIT_JIT = Rule(
         "They are huge and were never tested on that GPU. cuBLAS 10.0 on a Hopper GPU takes minutes to start "
         "and can then report success with a wrong product."
     ),
-    fix="Publish a build with a toolkit that knows this GPU, and rank it higher.",
+    fix="Publish a build with a toolkit that supports this GPU, and rank it higher.",
 )
