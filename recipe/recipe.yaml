@@ -10,7 +10,7 @@ context:
   type_penalty: ${{ 2 if build_type == "Debug" else 1 }}
   device_tag: ${{ "cpu" if cuda_compiler_version == "None" else "cuda" ~ (cuda_compiler_version | replace(".", "")) }}
   type_tag: ${{ "" if build_type == "Release" else "_" ~ (build_type | lower) }}
-  # The package test holds this range against the code in the library.
+  # The package test compares this range with the code in the library.
   cuda_arch: '${{ {"10.0": ">=3.0,<8", "12.8": ">=5.0", "13.0": ">=7.5"}[cuda_compiler_version] | default("") }}'
 
 package:

@@ -42,7 +42,7 @@ def lock_tool(solver: Solver, name: str, *, update: bool) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--update", action="store_true", help="move every package to its newest fit")
+    parser.add_argument("--update", action="store_true", help="update every package to its newest version")
     update = parser.parse_args().update
     with Solver() as solver:
         for name in TOOLS:

@@ -1,4 +1,4 @@
-/* Holds the convolution against a plain loop over the unpacked values, and tries bad shapes. */
+/* Compares the convolution with a plain loop over the unpacked values, and tries bad shapes. */
 #include <forgecore/addon.h>
 #include <forgecore/binconv.h>
 #include <stdio.h>

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Holds the installed binaries against the variant that the package claims to be.
+# Checks that the installed binaries match the variant that the package claims to be.
 # Usage: check_variant.sh BLAS CUDA_VERSION CUDA_ARCH_RANGE
 set -euo pipefail
 blas=$1 cuda=$2 arch_range=$3

@@ -1,4 +1,4 @@
-"""The public API. Where a job's own function takes our internal types, this one takes text and paths."""
+"""The public API. These wrappers take strings and paths where the internal functions take our own types."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,9 +12,9 @@ from forgeline.envs import activated, create_environment, lock_environments
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_channels, one_or_many
-from forgeline.findings import merged
+from forgeline.findings import merge_findings
 from forgeline.model.solutions import DEFAULT_CHANNELS
-from forgeline.picks import MachineResult, PicksResult, picks, select_machines
+from forgeline.picks import MachineResult, PicksResult, find_picks, select_machines
 from forgeline.platforms import DEFAULT_PLATFORM
 
 __all__ = [
@@ -50,7 +50,7 @@ def audit_packages(
     audited = audit(given, channels=as_channels(channels), target_gpus=gpus, offline=offline)
     return AuditResult(
         packages=tuple(map(PackageResult.of, audited)),
-        findings=merged(finding for one in audited for finding in one.findings),
+        findings=merge_findings(finding for one in audited for finding in one.findings),
     )
 
 
@@ -69,7 +69,7 @@ def pick_builds(
     `machines` are written as for `picks --machine`, and are by default the built-in ones. `cuda_arch` tells
     the solver of each GPU. `deep` downloads the GPU packages, to say whether they run.
     """
-    found = picks(
+    found = find_picks(
         one_or_many(specs),
         channels=as_channels(channels),
         machines=select_machines(one_or_many(machines)),

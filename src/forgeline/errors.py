@@ -1,11 +1,11 @@
-"""The ways a job can fail to run at all. What a job finds wrong is a `Finding`, not an exception."""
+"""The errors that stop a command. What a command finds wrong is a `Finding`, not an exception."""
 
 from pathlib import Path
 from typing import ClassVar
 
 
 class ForgelineError(Exception):
-    """Base of everything forgeline raises on purpose. It carries the cause, its place and what to do."""
+    """The base of forgeline's errors. It carries the cause, the file and line, and a fix."""
 
     exit_status: ClassVar[int] = 1
     rule: ClassVar[str] = "failed"
@@ -39,14 +39,14 @@ class NothingSelectedError(ForgelineError):
 
 
 class UnavailableError(ForgelineError):
-    """A tool, the network or the disk let us down; the input may be fine."""
+    """A tool, the network or the disk failed; the input may be fine."""
 
     exit_status = 4
     rule = "unavailable"
 
 
 def from_os_error(error: OSError) -> ForgelineError:
-    """A file where a folder should be, or the reverse, is the user's slip. All else is an outage."""
+    """A file where a folder should be, or the reverse, is bad input. Anything else is an outage."""
     if isinstance(error, NotADirectoryError | FileExistsError):
         fix = "Name another path, or move that file."
         return InputError("a file is in the way of this folder", file=error.filename, fix=fix)

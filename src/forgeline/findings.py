@@ -1,4 +1,4 @@
-"""Findings are values: every output format is drawn from them."""
+"""Findings, and the rules that they belong to. Every output format is rendered from these."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -12,7 +12,7 @@ Severity = Literal["error", "warning", "note"]
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One thing that is wrong or worth knowing, where it is, and what to do about it."""
+    """One problem or note, with its location and its fix."""
 
     rule: str
     severity: Severity
@@ -21,7 +21,7 @@ class Finding:
     file: str | None = None
     line: int | None = None
     variants: tuple[str, ...] = ()
-    """Ids of the variants concerned. Empty when it concerns them all, or no matrix."""
+    """The ids of the variants concerned. Empty if it concerns all of them, or no matrix."""
 
     @classmethod
     def from_error(cls, error: ForgelineError) -> "Finding":
@@ -41,7 +41,7 @@ class Finding:
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """A kind of finding. `explain` and the rule page of the docs are drawn from these texts."""
+    """A kind of finding. `explain` and docs/reference/rules.md show these texts."""
 
     name: str
     severity: Severity
@@ -59,7 +59,7 @@ class Rule:
         variants: Iterable[str] = (),
         severity: Severity | None = None,
     ) -> Finding:
-        """A finding of this rule, with the rule's own fix and severity unless the case knows better."""
+        """Make a finding of this rule. Its fix and severity default to the rule's."""
         return Finding(
             rule=self.name,
             severity=severity or self.severity,
@@ -75,8 +75,8 @@ def has_errors(findings: Iterable[Finding]) -> bool:
     return any(finding.severity == "error" for finding in findings)
 
 
-def merged(findings: Iterable[Finding]) -> tuple[Finding, ...]:
-    """Join findings that differ only in their variants, and put the gravest first."""
+def merge_findings(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """Merge findings that differ only in their variants, and sort by severity."""
     variants: dict[Finding, dict[str, None]] = {}
     for finding in findings:
         variants.setdefault(replace(finding, variants=()), {}).update(dict.fromkeys(finding.variants))

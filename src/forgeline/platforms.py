@@ -25,7 +25,7 @@ BASELINE_GLIBC = "2.17"
 """What conda-forge assumes of a package that declares no `__glibc`."""
 
 LOCK_GLIBC = "2.28"
-"""Locks are solved for this, not for the machine at hand, so that everybody gets the same lock."""
+"""Locks are solved for this, not for this machine, so that everybody gets the same lock."""
 
 BUILD_IMAGE_GLIBC = "2.34"
 """The glibc of conda-forge's build images."""

@@ -1,4 +1,4 @@
-"""The optional `forgeline.toml`: ignored rules, target GPUs and machine profiles."""
+"""Read and validate the optional `forgeline.toml`: ignored rules, target GPUs and machine profiles."""
 
 import re
 import tomllib
@@ -13,7 +13,7 @@ from forgeline.cuda import Gpu, Machine, find_gpus
 from forgeline.errors import InputError
 from forgeline.findings import Finding
 from forgeline.rules import catalogue
-from forgeline.util.files import read_text, repository_root, shown
+from forgeline.util.files import display_path, read_text, repository_root
 from forgeline.util.text import did_you_mean
 
 FILE_NAME = "forgeline.toml"
@@ -32,7 +32,7 @@ class Ignore:
     """Globs that match the end of a finding's path. Empty for every file."""
 
     def apply(self, finding: Finding) -> Finding | None:
-        """What is left of a finding: all of it, some of its variants, or nothing."""
+        """The finding without the ignored variants, or None if all of it is ignored."""
         if finding.rule != self.rule or not self._covers(finding.file):
             return finding
         if not self.variants:
@@ -60,21 +60,21 @@ class Settings:
 
 
 def load(directory: Path) -> Settings:
-    """The settings of a folder or of the nearest above it in its git repository. Empty without a file."""
+    """Load the nearest forgeline.toml at or above a folder, within its git repository."""
     start, top = directory.resolve(), repository_root(directory)
     for folder in (start, *start.parents):
         if (folder / FILE_NAME).is_file():
-            return _Reader(folder / FILE_NAME).settings()
+            return _SettingsReader(folder / FILE_NAME).settings()
         if folder == top:
             break
     return Settings()
 
 
-class _Reader:
+class _SettingsReader:
     """Validates one file. A value is addressed by its keys, from which an error's line is found."""
 
     def __init__(self, path: Path) -> None:
-        self._file = shown(path)
+        self._file = display_path(path)
         self._text = read_text(path)
         try:
             self._root = tomllib.loads(self._text, parse_float=str)  # so that an unquoted 12.10 stays 12.10
@@ -155,7 +155,7 @@ class _Reader:
 
     @contextmanager
     def _at(self, keys: _Keys) -> Iterator[None]:
-        """Place the errors of a block at a value, or at its table if the value is absent."""
+        """Give errors in the block the line of this value, or of its table if the value is absent."""
         try:
             yield
         except InputError as error:

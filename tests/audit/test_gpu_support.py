@@ -2,7 +2,7 @@ import io
 
 import pytest
 
-from forgeline.audit import Fit, fit
+from forgeline.audit import GpuSupport, support_for
 from forgeline.binary import Package
 from forgeline.binary.reader import read_binary
 from forgeline.cuda import Version
@@ -21,10 +21,10 @@ def package(code, **options):
 
 def test_the_worst_binary_decides():
     both = package({"liba.so": "sm_70 sm_80 sm_90", "libb.so": "sm_80 compute_80"})
-    assert fit(both, V100) == Fit(verdict="none", limited_by=("libb.so",))
-    assert fit(both, A100) == Fit(verdict="native")
-    assert fit(both, H100) == Fit(verdict="jit", limited_by=("libb.so",))
-    assert fit(package({}), H100) is None
+    assert support_for(both, V100) == GpuSupport(verdict="none", limited_by=("libb.so",))
+    assert support_for(both, A100) == GpuSupport(verdict="native")
+    assert support_for(both, H100) == GpuSupport(verdict="jit", limited_by=("libb.so",))
+    assert support_for(package({}), H100) is None
 
 
 @pytest.mark.parametrize(
@@ -41,7 +41,7 @@ def test_the_worst_binary_decides():
 )
 def test_siblings_for_other_architectures_are_alternatives(old, new, verdict):
     siblings = package({old: "sm_70", new: "sm_90a"})
-    assert fit(siblings, V100).verdict == fit(siblings, H100).verdict == verdict
+    assert support_for(siblings, V100).verdict == support_for(siblings, H100).verdict == verdict
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_siblings_for_other_architectures_are_alternatives(old, new, verdict):
 )
 def test_an_older_driver_runs_machine_code_but_not_ptx(gpu, driver, verdict):
     from_12_9 = package({"libk.so": "sm_80 compute_80"}, isa=(8, 8))
-    assert fit(from_12_9, gpu, driver=Version.parse(driver)).verdict == verdict
+    assert support_for(from_12_9, gpu, driver=Version.parse(driver)).verdict == verdict
 
 
 @pytest.mark.parametrize(

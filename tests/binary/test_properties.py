@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binary.fuzz import target
-from forgeline.binary.bounded_reader import Source, Span
+from forgeline.binary.bounded_reader import BoundedReader, Span
 from forgeline.binary.reader import read_binary
 from support.archives import container
 from support.channels import add_package
@@ -100,5 +100,5 @@ def test_searching_in_chunks_equals_searching_the_whole(offsets):
     for offset in offsets:
         data[offset : offset + 6] = b"needle"
     pattern = re.compile(b"needle")
-    found = Source(io.BytesIO(data)).matches(pattern, Span(0, len(data)))
+    found = BoundedReader(io.BytesIO(data)).matches(pattern, Span(0, len(data)))
     assert [offset for offset, _ in found] == [match.start() for match in pattern.finditer(data)]

@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.build.failures import advice
+from forgeline.build.failures import advice_for
 
 DEAD_ARCH = 'The CUDA compiler\n-- Configuring incomplete\n    "{}/bin/nvcc"\nUnsupported gpu architecture'
 
@@ -16,9 +16,9 @@ DEAD_ARCH = 'The CUDA compiler\n-- Configuring incomplete\n    "{}/bin/nvcc"\nUn
         ('sha256 checksum validation failed for "a.tar.gz"', "put its checksum"),
         ("g++: fatal error: Killed signal terminated program cc1plus", "CPU_COUNT"),
         ("The script stopped at: test -f lib/liba.so", "install that file"),
-        ('The script stopped at: test -z "$output"', "Mend that"),
-        ("a.cpp:6:11: error: 'g' was not declared in this scope", "Mend that"),
+        ('The script stopped at: test -z "$output"', "Fix that"),
+        ("a.cpp:6:11: error: 'g' was not declared in this scope", "Fix that"),
     ],
 )
 def test_the_next_step_fits_the_cause(excerpt, step):
-    assert step in advice(excerpt)
+    assert step in advice_for(excerpt)

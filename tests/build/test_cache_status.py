@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import moving_sources
+from forgeline.feedstock.sources import unpinned_sources
 from support.tiny import ADD_ON, member
 
 pytestmark = pytest.mark.real
@@ -147,4 +147,4 @@ outputs:
 )
 def test_a_branch_that_is_named_like_a_version_is_not_taken_as_pinned(tiny, revision, moves):
     tiny.edit("recipe/recipe.yaml", "path: ../src", f"git: ../repository, rev: '{revision}'")
-    assert bool(moving_sources(load_matrix(tiny.root).variants[0])) == moves
+    assert bool(unpinned_sources(load_matrix(tiny.root).variants[0])) == moves

@@ -1,4 +1,4 @@
-from forgeline.build.failures import excerpt, is_outage, plain
+from forgeline.build.failures import clean_line, is_outage, log_excerpt
 
 SCRIPT_FAILED = [
     "2026-01-01T00:00:00.1Z ERROR Running build: Script failed with status 1",
@@ -13,31 +13,33 @@ def test_the_first_compiler_error_is_shown_not_the_last_lines():
         *(f"note {n}" for n in range(99)),
         *SCRIPT_FAILED,
     ]
-    assert excerpt(log).splitlines()[:2] == ["a.cpp:3:1: error: expected ';'", "note 0"]
+    assert log_excerpt(log).splitlines()[:2] == ["a.cpp:3:1: error: expected ';'", "note 0"]
 
 
 def test_a_script_that_names_no_error_shows_its_last_lines():
-    lines = excerpt([*map(str, range(100)), *SCRIPT_FAILED]).splitlines()
+    lines = log_excerpt([*map(str, range(100)), *SCRIPT_FAILED]).splitlines()
     assert (lines[0], lines[-1]) == ("86", "99")
 
 
 def test_the_builders_own_failure_is_shown_in_its_words():
     log = ["checking for error: no", "Error:   \u00d7 Overlinking against libz.so.1", "  │ in lib/libx.so"]
-    assert excerpt(log) == "Overlinking against libz.so.1\nin lib/libx.so"
+    assert log_excerpt(log) == "Overlinking against libz.so.1\nin lib/libx.so"
 
 
 def test_colours_frames_and_padding_are_dropped():
-    assert plain(" │ │ \x1b[1m/w/host_env_placehold_placehold_pl/include\x1b[0m ") == "/w/host_env/include"
+    assert (
+        clean_line(" │ │ \x1b[1m/w/host_env_placehold_placehold_pl/include\x1b[0m ") == "/w/host_env/include"
+    )
 
 
 def test_a_failed_test_shows_its_own_output_and_not_its_set_up():
-    assert excerpt(["Specs:", "Testing commands:", "hi", *SCRIPT_FAILED]) == "hi"
-    assert "printed nothing" in excerpt(["Specs:", "Testing commands:", *SCRIPT_FAILED])
+    assert log_excerpt(["Specs:", "Testing commands:", "hi", *SCRIPT_FAILED]) == "hi"
+    assert "printed nothing" in log_excerpt(["Specs:", "Testing commands:", *SCRIPT_FAILED])
 
 
 def test_a_long_traceback_shows_its_exception():
     log = ["Traceback (most recent call last):", *["  File x"] * 30, "ImportError: libx.so", *SCRIPT_FAILED]
-    assert excerpt(log).splitlines()[-1] == "ImportError: libx.so"
+    assert log_excerpt(log).splitlines()[-1] == "ImportError: libx.so"
 
 
 def test_only_the_builders_own_trouble_with_the_network_is_an_outage():

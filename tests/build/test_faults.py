@@ -1,4 +1,4 @@
-"""Whatever goes wrong, the channel shows only whole, tested packages, and the next run finishes the job."""
+"""Whatever goes wrong, the channel shows no partial package and none that failed its tests, and the next run finishes the job."""
 
 import os
 import random

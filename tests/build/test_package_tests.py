@@ -44,7 +44,7 @@ def test_a_lent_package_cache_has_the_packages_and_hashes_of_its_own(home, write
     cache = write(
         {"cache/rattler/pkgs/a-1.0-0/file": "a", "cache/rattler/pkgs/a-1.0-0.lock": "hash", "other/.keep": ""}
     )
-    package_cache.lend_to(cache / "other")
+    package_cache.link_into(cache / "other")
     assert (cache / "other/a-1.0-0/file").read_text() == "a"
     (cache / "other/a-1.0-0.lock").write_text("another")
     assert (cache / "cache/rattler/pkgs/a-1.0-0.lock").read_text() == "hash"

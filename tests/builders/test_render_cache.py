@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.builders.render_cache import remembered
+from forgeline.builders.render_cache import cached_render
 
 
 @pytest.fixture
@@ -12,7 +12,9 @@ def renders(home, write):
         calls = []
         inputs = {"request": request, "tool": folder / "tool"}
         for _ in range(2):
-            assert remembered(lambda: calls.append(1) or ["made"], folder / "meta.yaml", **inputs) == ["made"]
+            assert cached_render(lambda: calls.append(1) or ["made"], folder / "meta.yaml", **inputs) == [
+                "made"
+            ]
         return len(calls)
 
     return call

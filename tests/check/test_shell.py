@@ -44,7 +44,7 @@ def test_run_time_values_are_unknown(script):
 
 def test_steps_record_their_lines_and_guards():
     steps = trace('a "x\ny" \\\n  z\nif b; then\n  c\nfi\nfalse && d', {}).steps
-    assert [(step.words[-1].line, step.arguments[0], step.doubts) for step in steps] == [
+    assert [(step.words[-1].line, step.arguments[0], step.guards) for step in steps] == [
         (3, "a", ()),
         (4, "b", ()),
         (5, "c", ("b",)),

@@ -95,7 +95,7 @@ def test_a_conda_smithy_that_was_killed_is_not_the_recipes_fault(write, monkeypa
 def test_a_costly_pin_keeps_its_values_only_if_it_or_its_partner_is_named(recipe, whole):
     pins = {key: ["1", "2"] for key in ("python", "nodejs", "r_base", "root_base", "root_cxx_standard")}
     text = yaml.safe_dump(pins | {"zip_keys": [["root_base", "root_cxx_standard"]]})
-    narrowed = yaml.safe_load(smithy.narrowed(text, recipe))
+    narrowed = yaml.safe_load(smithy.narrow_pins(text, recipe))
     assert {key for key in pins if narrowed[key] == pins[key]} == {"python", *whole}
 
 

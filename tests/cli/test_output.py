@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 import pytest
 
 from forgeline.cli import COMMANDS
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.report import Case, Report, Table, render
 from forgeline.report.github import step_summary
 
@@ -47,7 +47,7 @@ def test_equal_findings_merge_across_variants_and_errors_come_first():
     def finding(severity, *variants):
         return Finding(rule="r", severity=severity, message="m", variants=variants)
 
-    found = merged([finding("note", "a"), finding("error", "a"), finding("error", "b", "a")])
+    found = merge_findings([finding("note", "a"), finding("error", "a"), finding("error", "b", "a")])
     assert found == (finding("error", "a", "b"), finding("note", "a"))
 
 

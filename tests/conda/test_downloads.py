@@ -27,19 +27,19 @@ def test_metadata_comes_by_range_request_and_then_from_the_cache(demo, local):
         big, old, lib = (on(mirror, local[name]) for name in ("big", "old", "lib"))
         mirror.faults = ["500", "drop"]
         expected = {big: {"strong": ["big"]}, old: {}}
-        assert downloads.info([big, old], "run_exports.json") == expected
+        assert downloads.read_info_files([big, old], "run_exports.json") == expected
         assert mirror.package_bytes < big.size / 20
         mirror.requests.clear()
-        assert downloads.info([big, old, lib], "run_exports.json", offline=True) == expected
+        assert downloads.read_info_files([big, old, lib], "run_exports.json", offline=True) == expected
         for entry in (cache_root() / "info").iterdir():
             entry.write_text("{damaged")
         assert mirror.requests == []
-        assert downloads.info([big, old], "run_exports.json") == expected
+        assert downloads.read_info_files([big, old], "run_exports.json") == expected
 
 
 def test_a_server_without_ranges_and_a_local_file(demo, local):
     with serving(demo, ranges=False) as mirror:
-        found = downloads.info([on(mirror, local["lib"]), local["old"]], "index.json")
+        found = downloads.read_info_files([on(mirror, local["lib"]), local["old"]], "index.json")
     assert [index["name"] for index in found.values()] == ["lib", "old"]
 
 

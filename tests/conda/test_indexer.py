@@ -46,6 +46,6 @@ def test_unchanged_packages_are_not_read_again(tmp_path, monkeypatch):
 def test_a_truncated_package_is_left_out(tmp_path):
     good, bad = add_package(tmp_path, "a"), add_package(tmp_path, "b")
     os.truncate(bad, 300)
-    (tmp_path / indexer.MEMORY).write_text("[damaged")
+    (tmp_path / indexer.CACHE_FILE).write_text("[damaged")
     assert indexer.index(tmp_path) == [bad]
     assert set(listed(tmp_path)) == {good.name}

@@ -1,6 +1,6 @@
 import pytest
 
-from forgeline.conda.solver_errors import cause_of, fix_for
+from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.model.solutions import SolveRequest, Unsolvable
 
 ABSENT = "No candidates were found for zlib *."
@@ -24,5 +24,5 @@ The following packages are incompatible
 )
 def test_conda_forge_is_advised_only_where_leaving_it_out_may_be_the_cause(explanation, channels, advice):
     request = SolveRequest(specs=("own",), channels=channels)
-    fix = fix_for(cause_of(Unsolvable(explanation=explanation), request), request, "Change the pin.")
+    fix = fix_for(explain_failure(Unsolvable(explanation=explanation), request), request, "Change the pin.")
     assert fix.startswith(advice)

@@ -38,7 +38,7 @@ def test_a_mistake_is_named(text):
 @given(LISTS)
 def test_conversions_lose_nothing(archs):
     assert set(parse_archs(cuda.to_cudaarchs(archs), CUDA_12_9)) == archs
-    assert set(nvcc.archs_of(nvcc.parse(cuda.to_gencode(archs)), CUDA_12_9)) == archs
+    assert set(nvcc.requested_archs(nvcc.parse(cuda.to_gencode(archs)), CUDA_12_9)) == archs
     assert set(parse_archs(cuda.to_torch(archs), CUDA_12_9)) == archs | {arch.sass for arch in archs}
     assert set(parse_archs(cuda.to_msbuild(archs), CUDA_12_9)) == archs | {arch.ptx for arch in archs}
 

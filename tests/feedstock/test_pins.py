@@ -1,7 +1,7 @@
 import pytest
 
 from forgeline.builders.conda_build.builder import variant_config
-from forgeline.feedstock.layering import ZipLengthError, merge
+from forgeline.feedstock.layering import ZipLengthError, merge_variant_files
 from forgeline.feedstock.selectors import Selectors
 from forgeline.feedstock.variant_file import read_variant_file
 from support.recipes import pins
@@ -16,7 +16,7 @@ def layered(write):
     def call(*texts, subsets=False):
         folder = write({f"{number}.yaml": text for number, text in enumerate(texts)})
         selectors = Selectors("linux-64", "linux-64", {})
-        return merge(
+        return merge_variant_files(
             [read_variant_file(folder / f"{n}.yaml", selectors) for n in range(len(texts))], subsets=subsets
         )
 

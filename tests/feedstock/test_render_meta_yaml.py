@@ -10,7 +10,7 @@ from forgeline.builders import tools
 from forgeline.conda import indexer
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, load_matrix
-from forgeline.model.outputs import Pin
+from forgeline.model.outputs import DynamicPin
 from support.channels import add_package
 from support.recipes import feedstock, line_of, pins, recipe
 
@@ -71,7 +71,7 @@ def test_outputs_pins_and_scripts(load):
             ("sysroot_linux-64 2.28.*",),
             ("zlib 1.3.*",),
         )
-        assert library.requirements.compatible == (Pin(name="zlib", lower="x.x.x.x.x.x", upper="x.x"),)
+        assert library.requirements.compatible == (DynamicPin(name="zlib", lower="x.x.x.x.x.x", upper="x.x"),)
         assert library.requirements.run_exports == {"weak": ("libdemo >=1.2.3,<1.3.0a0",)}
     assert by_name["demo"].requirements.run[1] == "zlib 1.3.*"
 

@@ -1,7 +1,7 @@
 import pytest
 
 from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import input_files, moving_sources
+from forgeline.feedstock.sources import input_files, unpinned_sources
 
 pytestmark = pytest.mark.real
 
@@ -46,4 +46,4 @@ def test_inputs_are_what_the_builder_copies(write, tmp_path, source, in_git, exp
 )
 def test_a_git_branch_can_move_and_a_tag_or_commit_cannot(write, pin, moves):
     variant, _ = top_variant(write, f"{{git: 'https://example.invalid/x.git', {pin}}}")
-    assert bool(moving_sources(variant)) == moves
+    assert bool(unpinned_sources(variant)) == moves

@@ -44,7 +44,7 @@ class Nvcc:
         return "error" if done.status else "warning" if "nvcc warning" in done.stderr else "fine", done.stderr
 
     def model_verdict(self, line):
-        findings = nvcc.review(nvcc.parse(line), self.toolkit).findings
+        findings = nvcc.validate(nvcc.parse(line), self.toolkit).findings
         return "error" if has_errors(findings) else "warning" if findings else "fine"
 
 
@@ -86,7 +86,7 @@ def test_the_model_and_nvcc_agree_on_every_option_and_value(real):
         values = [""] if option.takes == "nothing" else option.choices or [SAMPLES.get(option.name, "1")]
         for line in (f"{spelling} {value}" for spelling in option.spellings for value in values):
             [flag] = nvcc.parse(line)
-            rules = {found.rule for found in nvcc.review([flag], real.toolkit).findings}
+            rules = {found.rule for found in nvcc.validate([flag], real.toolkit).findings}
             refused = bool(rules & {"unsupported-option", "bad-option-value"}) and option.name != "gpu-code"
             if refused != bool(REFUSAL.search(real.run(*flag.words).stderr)):
                 wrong.append(line)
@@ -109,7 +109,7 @@ def test_the_model_and_nvcc_agree_on_every_line(real):
 
 
 def test_nvcc_takes_every_corrected_line(real):
-    lines = {nvcc.review(nvcc.parse(line), real.toolkit).line for _, line, _, _ in BAD}
+    lines = {nvcc.validate(nvcc.parse(line), real.toolkit).line for _, line, _, _ in BAD}
     assert {line: real.dry_run(line)[0] for line in lines} == dict.fromkeys(lines, "fine")
 
 
@@ -124,4 +124,4 @@ def test_breaks_compile_lines_fail_a_real_compile(real, line):
 def test_the_model_knows_what_code_a_line_embeds(real, line):
     images = re.findall(r"kind=(elf|ptx),sm=(\w+)", real.dry_run(line)[1])
     embedded = {Arch.parse(f"{'sm' if kind == 'elf' else 'compute'}_{label}") for kind, label in images}
-    assert set(nvcc.archs_of(nvcc.parse(line), real.toolkit)) == embedded
+    assert set(nvcc.requested_archs(nvcc.parse(line), real.toolkit)) == embedded

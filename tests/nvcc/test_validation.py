@@ -9,7 +9,7 @@ from support.nvcc_lines import BAD, GOOD
 
 
 def review(cuda, line):
-    return nvcc.review(nvcc.parse(line), find_toolkit(cuda))
+    return nvcc.validate(nvcc.parse(line), find_toolkit(cuda))
 
 
 @pytest.mark.parametrize(
@@ -65,5 +65,5 @@ WORDS = [
 @settings(derandomize=True, deadline=None, max_examples=150, database=None)
 @given(st.lists(st.sampled_from(WORDS) | st.text(max_size=4), max_size=6), st.sampled_from(TOOLKITS))
 def test_corrected_flags_are_always_valid(words, toolkit):
-    corrected = nvcc.review(nvcc.parse(words), toolkit).flags
-    assert nvcc.review(corrected, toolkit).findings == ()
+    corrected = nvcc.validate(nvcc.parse(words), toolkit).flags
+    assert nvcc.validate(corrected, toolkit).findings == ()

@@ -1,4 +1,4 @@
-"""`picks` against micromamba and conda themselves, on every built-in machine."""
+"""`find_picks` against micromamba and conda themselves, on every built-in machine."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from forgeline.cuda import MACHINES
-from forgeline.picks import picks
+from forgeline.picks import find_picks
 from forgeline.util import process
 from support.published import build, publish, well_ranked
 
@@ -33,7 +33,7 @@ def assert_agreement(program, specs, channels, folder):
     """They agree on the first channel's packages. Among conda-forge's own, solvers do differ."""
     own = {path.name.rsplit("-", 2)[0] for path in Path(channels[0]).glob("*/*.conda")}
     ours, theirs = {}, {}
-    for pick in picks(specs, channels=channels).machines:
+    for pick in find_picks(specs, channels=channels).machines:
         ours[pick.machine.name] = {str(record) for record in pick.records if record.name in own}
         linked = dry_run(program, specs, channels, pick.machine, folder)
         theirs[pick.machine.name] = {build for name, build in linked.items() if name in own}

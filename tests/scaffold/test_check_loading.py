@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from forgeline.scaffold import Part, Project, feedstock_files
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold import FeedstockSpec, VariantPart, feedstock_files
+from forgeline.scaffold.libraries import known_libraries
 
 pytestmark = pytest.mark.real
 
@@ -16,7 +16,9 @@ def check(write, conda_prefix):
     gcc = conda_prefix("cuda-nvcc=12.8", "gxx=14") / "bin" / "gcc"
 
     def call(function, needs=None):
-        project = Project(name="demo", cuda=("12.8",), parts=(Part(libraries=(libraries()["cuda-driver"],)),))
+        project = FeedstockSpec(
+            name="demo", cuda=("12.8",), parts=(VariantPart(libraries=(known_libraries()["cuda-driver"],)),)
+        )
         prefix = write(
             {
                 "check.sh": feedstock_files(project)["recipe/check_loading.sh"],

@@ -4,15 +4,15 @@ import pytest
 
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
-from forgeline.scaffold import Part, Project, feedstock_files, write_files
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold import FeedstockSpec, VariantPart, feedstock_files, write_files
+from forgeline.scaffold.libraries import known_libraries
 
 FORMATS = ["recipe.yaml", "meta.yaml"]
 AWKWARD = "a: ${{ 1 + 1 }} {{ x }} {% if %} {# $(touch x) `y` \"q\" 'r' \\ é  # [win]"
 
 
 def uses(*names):
-    return tuple(libraries()[name] for name in names)
+    return tuple(known_libraries()[name] for name in names)
 
 
 def render(tmp_path, project, recipe_format="recipe.yaml"):
@@ -23,8 +23,8 @@ def render(tmp_path, project, recipe_format="recipe.yaml"):
 @pytest.mark.real
 @pytest.mark.parametrize("recipe_format", FORMATS)
 def test_the_builders_render_the_ranked_matrix_and_keep_values_literal(tmp_path, recipe_format):
-    parts = (Part(libraries=uses("blas", "cublas", "zlib")),)
-    project = Project(
+    parts = (VariantPart(libraries=uses("blas", "cublas", "zlib")),)
+    project = FeedstockSpec(
         name="demo", version="1.10", summary=AWKWARD, cuda=("13.0", "None", "12.4"), parts=parts
     )
     variants = render(tmp_path, project, recipe_format)
@@ -55,7 +55,9 @@ def test_the_builders_render_the_ranked_matrix_and_keep_values_literal(tmp_path,
 
 @pytest.mark.real
 def test_a_gpu_only_project_has_no_cpu_switch_and_every_variant_its_own_number(tmp_path):
-    project = Project(name="demo", cuda=("12.8", "13.0"), parts=(Part(libraries=uses("mpi", "blas")),))
+    project = FeedstockSpec(
+        name="demo", cuda=("12.8", "13.0"), parts=(VariantPart(libraries=uses("mpi", "blas")),)
+    )
     outputs = [variant.outputs[0] for variant in render(tmp_path, project).values()]
     assert len({output.build_number for output in outputs}) == len(outputs) == 8
     assert not any(output.requirements.run for output in outputs)
@@ -64,11 +66,11 @@ def test_a_gpu_only_project_has_no_cpu_switch_and_every_variant_its_own_number(t
 @pytest.mark.parametrize(("cuda", "switch"), [("None", "OFF"), ("12.8", "ON")])
 def test_the_build_script_hands_cmake_each_value_as_it_is(tmp_path, cuda, switch):
     parts = (
-        Part(definitions={"TEXT": AWKWARD}),
-        Part(when="cuda", definitions={"GPU": "ON"}),
-        Part(when="cpu", definitions={"GPU": "OFF"}),
+        VariantPart(definitions={"TEXT": AWKWARD}),
+        VariantPart(when="cuda", definitions={"GPU": "ON"}),
+        VariantPart(when="cpu", definitions={"GPU": "OFF"}),
     )
-    project = Project(name="demo", cuda=("None", "12.8"), architectures={"12.8": "75;90"}, parts=parts)
+    project = FeedstockSpec(name="demo", cuda=("None", "12.8"), architectures={"12.8": "75;90"}, parts=parts)
     script = 'cmake() { printf "%s\\n" "$@"; }\n' + feedstock_files(project)["recipe/build.sh"]
     variables = {"CMAKE_ARGS": "-DA=1 -DB=2", "PREFIX": "/p", "CPU_COUNT": "1", "cuda_compiler_version": cuda}
     done = subprocess.run(["bash", "-c", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
@@ -81,7 +83,7 @@ def test_the_build_script_hands_cmake_each_value_as_it_is(tmp_path, cuda, switch
 @pytest.mark.parametrize("fields", [{"name": "My Lib"}, {"name": "a", "version": '1"\nx: y'}])
 def test_names_that_conda_would_refuse_are_refused(fields):
     with pytest.raises(InputError, match="is not a conda"):
-        Project(**fields)
+        FeedstockSpec(**fields)
 
 
 @pytest.mark.parametrize("in_the_way", ["b/two", "b", "b/two/deeper"])

@@ -5,7 +5,7 @@ from forgeline.scaffold.libraries import (
     by_link_name,
     by_property,
     by_windows_lib,
-    libraries,
+    known_libraries,
 )
 
 
@@ -43,7 +43,7 @@ def test_other_names_are_not_guessed_at(lookup):
 
 
 def test_no_entry_is_hidden_by_an_earlier_one():
-    for library in libraries().values():
+    for library in known_libraries().values():
         for lookup, patterns in (
             (by_cmake_package, library.cmake_packages),
             (by_link_name, library.targets + library.link_names),

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from forgeline.audit.gpu_support import Fit
+from forgeline.audit.gpu_support import GpuSupport
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
 from forgeline.cuda import Gpu
@@ -13,7 +13,7 @@ from forgeline.cuda import Gpu
 class AuditContext:
     package: Package
     dependencies: Dependencies
-    gpus: Mapping[Gpu, Fit]
+    gpus: Mapping[Gpu, GpuSupport]
     """How the package runs on each GPU. Empty if it has no GPU code."""
     target_gpus: Collection[Gpu]
     served_elsewhere: Collection[Gpu]

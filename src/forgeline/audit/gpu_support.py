@@ -1,11 +1,11 @@
-"""Which GPUs a package can serve."""
+"""Work out which GPUs a package can run on."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from forgeline.audit.toolkit import toolkit_of
-from forgeline.binary import Binary, Image, Package
+from forgeline.binary import Binary, GpuImage, Package
 from forgeline.cuda import GPUS, TOOLKITS, Gpu, Verdict, Version, toolkit_of_ptx, verdict, worst
 
 _ARCHITECTURE_WORD = re.compile(
@@ -16,7 +16,7 @@ _IMAGE_SUFFIX = re.compile(r"\.(cubin|fatbin|ptx)$")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Fit:
+class GpuSupport:
     """How a package runs on one GPU."""
 
     verdict: Verdict
@@ -24,19 +24,19 @@ class Fit:
     """Paths of the binaries that cannot run or, for `jit`, that must be compiled first."""
 
 
-def fit(package: Package, gpu: Version, *, driver: Version | None = None) -> Fit | None:
+def support_for(package: Package, gpu: Version, *, driver: Version | None = None) -> GpuSupport | None:
     """The verdict of its worst GPU binary, or `None` if it has none.
 
     `gpu` is a compute capability and `driver` a driver's CUDA level; without one, any PTX can be compiled.
     """
-    return _fit(package, alternatives(package.binaries), gpu, driver)
+    return _support(package, alternatives(package.binaries), gpu, driver)
 
 
-def grid(package: Package, also: Iterable[Gpu] = ()) -> dict[Gpu, Fit]:
-    """The fit for every known GPU and those in `also`, oldest first. Empty without GPU code."""
+def support_table(package: Package, also: Iterable[Gpu] = ()) -> dict[Gpu, GpuSupport]:
+    """The support for every known GPU and those in `also`, oldest first. Empty without GPU code."""
     groups = alternatives(package.binaries)
     gpus = sorted({*GPUS, *also}, key=lambda gpu: gpu.capability)
-    return {gpu: found for gpu in gpus if (found := _fit(package, groups, gpu.capability, None))}
+    return {gpu: found for gpu in gpus if (found := _support(package, groups, gpu.capability, None))}
 
 
 def alternatives(binaries: Iterable[Binary]) -> list[list[Binary]]:
@@ -47,11 +47,11 @@ def alternatives(binaries: Iterable[Binary]) -> list[list[Binary]]:
     groups: dict[str, list[Binary]] = {}
     for binary in binaries:
         if binary.images:
-            groups.setdefault(_role(binary), []).append(binary)
+            groups.setdefault(_path_without_arch(binary), []).append(binary)
     return list(groups.values())
 
 
-def driver_for(image: Image) -> Version:
+def driver_for(image: GpuImage) -> Version:
     """The lowest CUDA level of a driver that compiles this PTX."""
     if image.ptx_isa is None:
         return Version(0, 0)
@@ -61,9 +61,9 @@ def driver_for(image: Image) -> Version:
     return Version(newest.major, newest.minor + 1)
 
 
-def _fit(
+def _support(
     package: Package, groups: Sequence[list[Binary]], gpu: Version, driver: Version | None
-) -> Fit | None:
+) -> GpuSupport | None:
     if not groups:
         return None
     toolkit = toolkit_of(package) if driver else None
@@ -71,7 +71,9 @@ def _fit(
     verdicts = ["none" if too_old else _verdict(group, gpu, driver) for group in groups]
     overall = worst(verdicts)
     limiting = (group for group, own in zip(groups, verdicts, strict=True) if own == overall != "native")
-    return Fit(verdict=overall, limited_by=tuple(binary.path for group in limiting for binary in group))
+    return GpuSupport(
+        verdict=overall, limited_by=tuple(binary.path for group in limiting for binary in group)
+    )
 
 
 def _verdict(group: Iterable[Binary], gpu: Version, driver: Version | None) -> Verdict:
@@ -79,8 +81,8 @@ def _verdict(group: Iterable[Binary], gpu: Version, driver: Version | None) -> V
     return verdict((image.arch for image in images if not driver or driver >= driver_for(image)), gpu)
 
 
-def _role(binary: Binary) -> str:
-    """Its path without the words that name an architecture. A bare number is one if the binary holds it."""
+def _path_without_arch(binary: Binary) -> str:
+    """Its path without the words that name an architecture, bare numbers included."""
     path = _ARCHITECTURE_WORD.sub("", _IMAGE_SUFFIX.sub("", binary.path.lower()))
     numbers = "|".join(str(arch.number) for arch in binary.archs)
     return re.sub(r"[/_.-]+", "", re.sub(rf"(?<!\d)(?:{numbers})[af]?(?![a-z\d])", "", path))

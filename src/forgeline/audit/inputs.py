@@ -1,4 +1,4 @@
-"""From the paths that a user gives to packages."""
+"""Read the packages, channels, environments and binaries that the user names."""
 
 import logging
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ from pathlib import Path
 from forgeline.binary import Package, read_archive, read_environment, read_single, read_unpacked
 from forgeline.errors import InputError
 from forgeline.model.records import PACKAGE_SUFFIXES
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.util.text import did_you_mean
 
 _log = logging.getLogger(__name__)
@@ -16,7 +16,7 @@ _NOT_SUBDIRS = ("broken", "bld", "src_cache")  # what the builders keep beside t
 
 
 def read_inputs(paths: Iterable[Path]) -> list[Package]:
-    """Every path is looked at before any is read, so that a typing error costs no time."""
+    """Read the packages. All paths are validated first, so that a typo fails at once."""
     found = {item.absolute(): item for path in paths for item in _expand(path)}
     return [package for item in found.values() for package in _read(item)]
 
@@ -29,24 +29,24 @@ def enclosing_channels(paths: Iterable[Path]) -> list[str]:
 
 def _expand(path: Path) -> list[Path]:
     if not path.exists():
-        raise InputError("does not exist", fix=_instead_of_absent(path), file=shown(path))
+        raise InputError("does not exist", fix=_missing_path_advice(path), file=display_path(path))
     if path.is_file() or _is_environment(path) or (path / "info/index.json").is_file():
         return [path]
     patterns = (f"{folder}[!.]*{suffix}" for folder in ("", "[!.]*/") for suffix in PACKAGE_SUFFIXES)
     files = sorted(file for pattern in patterns for file in path.glob(pattern) if file.is_file())
     if packages := [file for file in files if file.parent == path or file.parent.name not in _NOT_SUBDIRS]:
         return packages
-    raise InputError("holds no conda package", fix=_instead_of_folder(path), file=shown(path))
+    raise InputError("holds no conda package", fix=_empty_folder_advice(path), file=display_path(path))
 
 
-def _instead_of_absent(path: Path) -> str:
+def _missing_path_advice(path: Path) -> str:
     near = did_you_mean(path.name, (other.name for other in path.parent.glob("*")), cutoff=0.8)
     return f"{near}Give a path on this machine; a published package must be downloaded or installed first."
 
 
-def _instead_of_folder(folder: Path) -> str:
+def _empty_folder_advice(folder: Path) -> str:
     if index := min(folder.glob("*/noarch/repodata.json"), default=None):
-        return f"Did you mean the channel {shown(index.parent.parent)}?"
+        return f"Did you mean the channel {display_path(index.parent.parent)}?"
     return "Give a package, a channel or an environment. To audit libraries or programs, name their files."
 
 

@@ -1,10 +1,10 @@
-"""Shared libraries: their names, who provides them, and which binaries are meant to load them."""
+"""Helpers for shared libraries: their names, their links, and which binaries need them."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
 
-from forgeline.binary import Binary, File, Package
+from forgeline.binary import Binary, Package, PackageFile
 from forgeline.cuda import is_driver_library
 from forgeline.platforms import DEFAULT_PLATFORM, processor_of, system_of
 
@@ -17,7 +17,7 @@ _MAX_LINK_DEPTH = 16
 
 
 def is_system_library(name: str) -> bool:
-    """glibc, OpenGL and the NVIDIA driver, which must match the machine and so come from it."""
+    """Whether it is part of glibc, OpenGL or the NVIDIA driver, which come from the machine."""
     return _SYSTEM.fullmatch(name) is not None or is_driver_library(name)
 
 
@@ -30,7 +30,7 @@ def folders_of(path: str) -> set[str]:
     return set(path.split("/")[:-1])
 
 
-def loadable(package: Package) -> list[Binary]:
+def loadable_binaries(package: Package) -> list[Binary]:
     """The programs and libraries that are meant to run on the package's own platform."""
     subdir = package.metadata.subdir
     machine = (
@@ -48,12 +48,12 @@ def loadable(package: Package) -> list[Binary]:
     ]
 
 
-def surely_runs(package: Package, binary: Binary) -> bool:
+def is_meant_to_run(package: Package, binary: Binary) -> bool:
     """False for what may be only a sample, or a noarch package's payload for a cross-compiler."""
     return package.metadata.subdir != "noarch" and not folders_of(binary.path) & _SAMPLE_FOLDERS
 
 
-def needs(binaries: Iterable[Binary]) -> dict[str, list[Binary]]:
+def needed_libraries(binaries: Iterable[Binary]) -> dict[str, list[Binary]]:
     """Each library that is not the system's, with the binaries that need it."""
     users: dict[str, list[Binary]] = {}
     for binary in binaries:
@@ -63,10 +63,10 @@ def needs(binaries: Iterable[Binary]) -> dict[str, list[Binary]]:
     return users
 
 
-def resolved(path: str, files: Mapping[str, File]) -> str:
-    """Where a path leads after its symbolic links, which may be outside these files."""
+def resolve_links(path: str, files: Mapping[str, PackageFile]) -> str:
+    """Follow symbolic links. The result may be outside these files."""
     for _ in range(_MAX_LINK_DEPTH):
-        if not (link := files.get(path, File()).link):
+        if not (link := files.get(path, PackageFile()).link):
             break
         path = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
     return path
@@ -80,15 +80,15 @@ def by_name(files: Iterable[str]) -> dict[str, list[str]]:
     return paths
 
 
-def outside_needs(package: Package) -> dict[str, list[Binary]]:
+def external_needs(package: Package) -> dict[str, list[Binary]]:
     """The libraries that must come from its dependencies.
 
     A symbolic link provides a name only together with its target, which is then needed in its place.
     """
     own = by_name(package.files)
     outside: dict[str, list[Binary]] = {}
-    for name, users in needs(loadable(package)).items():
-        targets = [resolved(path, package.files) for path in own.get(posixpath.basename(name), ())]
+    for name, users in needed_libraries(loadable_binaries(package)).items():
+        targets = [resolve_links(path, package.files) for path in own.get(posixpath.basename(name), ())]
         if not any(target in package.files or posixpath.basename(target) in own for target in targets):
             outside.setdefault(posixpath.basename(targets[0] if targets else name), []).extend(users)
     return outside

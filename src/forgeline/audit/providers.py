@@ -1,4 +1,4 @@
-"""What a package's run dependencies bring into its environment."""
+"""The files that a package's run dependencies provide."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import TypeVar
 
 from forgeline.audit.libraries import by_name
-from forgeline.binary import File, Metadata, Package
+from forgeline.binary import Metadata, Package, PackageFile
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
@@ -15,12 +15,12 @@ _Dependent = TypeVar("_Dependent", bound=Metadata | PackageRecord)
 
 @dataclass(frozen=True, kw_only=True)
 class Provider:
-    """Another package, by its list of files."""
+    """A dependency, with its list of files."""
 
     about: Metadata | PackageRecord
-    files: Mapping[str, File]
+    files: Mapping[str, PackageFile]
     needed: frozenset[str] = frozenset()
-    """What its own binaries need. That is known only where it is audited too."""
+    """The libraries that its binaries need. Known only if it is audited too."""
 
     @classmethod
     def of(cls, package: Package) -> "Provider":
@@ -37,7 +37,7 @@ class Dependencies:
     required: tuple[Provider, ...] = ()
     """The direct dependencies, and as many of theirs as it took to find each needed library."""
     optional: tuple[Provider, ...] = ()
-    """Packages that it only constrains, or that merely happen to be installed beside it."""
+    """Packages that it only constrains, or that happen to be installed beside it."""
     unread: str = ""
     """Why `required` is incomplete, if it is."""
 
@@ -49,15 +49,15 @@ class Dependencies:
         return next((provider for provider in self.required if name in provider.paths), None)
 
 
-def real_names(specs: Iterable[str]) -> list[str]:
+def non_virtual_names(specs: Iterable[str]) -> list[str]:
     """The packages that specs name, without the virtual ones."""
     return [name for name in dict.fromkeys(map(spec_name, specs)) if not name.startswith("__")]
 
 
-def levels(specs: Iterable[str], known: Mapping[str, _Dependent]) -> Iterator[list[_Dependent]]:
+def dependency_levels(specs: Iterable[str], known: Mapping[str, _Dependent]) -> Iterator[list[_Dependent]]:
     """The direct dependencies, then theirs, and so on."""
     seen: set[str] = set()
-    while level := [known[name] for name in real_names(specs) if name in known and name not in seen]:
+    while level := [known[name] for name in non_virtual_names(specs) if name in known and name not in seen]:
         yield level
         seen.update(package.name for package in level)
         specs = [spec for package in level for spec in package.depends]

@@ -1,10 +1,10 @@
-"""The audit as others get it: the fields of its JSON, which are those of the Python API too."""
+"""The public result of an audit, for both the JSON and the Python API."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from forgeline.audit.run import Audited
+from forgeline.audit.run import PackageAudit
 from forgeline.binary import Binary
 from forgeline.cuda import Verdict
 from forgeline.findings import Finding
@@ -44,17 +44,17 @@ class PackageResult:
     """The binaries behind each verdict that is not `native`."""
 
     @classmethod
-    def of(cls, audited: Audited) -> Self:
+    def of(cls, audited: PackageAudit) -> Self:
         package = audited.package
-        fits = {str(gpu.capability): fit for gpu, fit in audited.gpus.items()}
+        table = {str(gpu.capability): support for gpu, support in audited.gpus.items()}
         return cls(
             path=package.path,
             name=package.metadata.name,
             version=package.metadata.version,
             build=package.metadata.build,
             binaries=tuple(map(BinaryResult.of, package.binaries)),
-            gpus={gpu: fit.verdict for gpu, fit in fits.items()},
-            limited_by={gpu: fit.limited_by for gpu, fit in fits.items() if fit.limited_by},
+            gpus={gpu: support.verdict for gpu, support in table.items()},
+            limited_by={gpu: support.limited_by for gpu, support in table.items() if support.limited_by},
         )
 
 
@@ -62,4 +62,4 @@ class PackageResult:
 class AuditResult:
     packages: tuple[PackageResult, ...]
     findings: tuple[Finding, ...]
-    """Gravest first. The `file` of each is the `path` of its package."""
+    """Sorted by severity. The `file` of each is the `path` of its package."""

@@ -1,4 +1,4 @@
-"""The audit from end to end: read, find the dependencies, judge."""
+"""Run an audit: read the packages, find their dependencies, and run the checks."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,21 +7,21 @@ from pathlib import Path
 from forgeline.audit import checks
 from forgeline.audit.context import AuditContext
 from forgeline.audit.dependencies import find_dependencies
-from forgeline.audit.gpu_support import Fit, grid
+from forgeline.audit.gpu_support import GpuSupport, support_table
 from forgeline.audit.inputs import enclosing_channels, read_inputs
 from forgeline.binary import Package
 from forgeline.cuda import Gpu
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.model.solutions import DEFAULT_CHANNELS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Audited:
+class PackageAudit:
     package: Package
-    gpus: Mapping[Gpu, Fit]
+    gpus: Mapping[Gpu, GpuSupport]
     """Empty for a package without GPU code."""
     findings: tuple[Finding, ...]
-    """Gravest first. Their `file` is the package's path."""
+    """Sorted by severity. Their `file` is the package's path."""
 
 
 def audit(
@@ -31,10 +31,10 @@ def audit(
     target_gpus: Sequence[Gpu] = (),
     offline: bool = False,
     part_of_matrix: bool = False,
-) -> tuple[Audited, ...]:
+) -> tuple[PackageAudit, ...]:
     """Audit packages, channels, installed environments and single binaries.
 
-    Run dependencies are looked for among the packages themselves, then in the channel that a package lies
+    Run dependencies are looked for among the packages themselves, then in the channel that a package is
     in, then in `channels` (names, URLs or indexed folders). Each of `target_gpus` must be served. One that
     a package's toolkit cannot target may be left to another audited build of the package or, with
     `part_of_matrix`, to a build that is not audited here.
@@ -42,24 +42,24 @@ def audit(
     paths = list(paths)
     packages = read_inputs(paths)
     found = find_dependencies(packages, (*enclosing_channels(paths), *channels), offline=offline)
-    grids = [grid(package, target_gpus) for package in packages]
+    tables = [support_table(package, target_gpus) for package in packages]
     served = {
         (package.metadata.name, gpu)
-        for package, fits in zip(packages, grids, strict=True)
-        for gpu, fit in fits.items()
-        if package.metadata.name and fit.verdict != "none"
+        for package, table in zip(packages, tables, strict=True)
+        for gpu, support in table.items()
+        if package.metadata.name and support.verdict != "none"
     }
     audited = []
-    for package, dependencies, fits in zip(packages, found, grids, strict=True):
+    for package, dependencies, table in zip(packages, found, tables, strict=True):
         covered = [gpu for gpu in target_gpus if part_of_matrix or (package.metadata.name, gpu) in served]
         context = AuditContext(
             package=package,
             dependencies=dependencies,
-            gpus=fits,
+            gpus=table,
             target_gpus=target_gpus,
             served_elsewhere=covered,
         )
         findings = (finding for check in checks.ALL for finding in check(context))
-        placed = merged(replace(finding, file=package.path) for finding in findings)
-        audited.append(Audited(package=package, gpus=fits, findings=placed))
+        placed = merge_findings(replace(finding, file=package.path) for finding in findings)
+        audited.append(PackageAudit(package=package, gpus=table, findings=placed))
     return tuple(audited)

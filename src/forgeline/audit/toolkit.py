@@ -1,4 +1,4 @@
-"""What a package is labelled as: by its build string, which users see, and by its variant."""
+"""Find out which CUDA toolkit a package was built with."""
 
 from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""`.conda` and `.tar.bz2` packages, read in one pass.
+"""Read `.conda` and `.tar.bz2` packages in one pass.
 
 No member is ever written under its own name. A binary needs random access, so it passes through one nameless
 temporary file; everything else is only hashed.
@@ -24,9 +24,9 @@ from typing import IO, cast
 import zstandard
 
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
-from forgeline.binary.model import Binary, File, MalformedError, Package
+from forgeline.binary.model import Binary, MalformedError, Package, PackageFile
 from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 MAX_UNPACKED_BYTES = 32 * 2**30
 MAX_MEMBERS = 500_000
@@ -50,14 +50,14 @@ def read_archive(path: Path) -> Package:
         try:
             for tar in _tars(stream, is_zip=path.name.endswith(".conda")):
                 contents.add(tar)
-            return contents.package(shown(path))
+            return contents.package(display_path(path))
         except MalformedError as error:
-            return Package(path=shown(path), damage=str(error))
+            return Package(path=display_path(path), damage=str(error))
 
 
 @contextmanager
 def _unpacking() -> Iterator[None]:
-    """Wraps reads alone, so that a full disk under the temporary file is not taken for damage."""
+    """Report read errors as damage. Wrap only reads, so that a full disk is not taken for damage."""
     try:
         yield
     except _DAMAGE as error:
@@ -79,7 +79,7 @@ def _tars(stream: IO[bytes], *, is_zip: bool) -> Iterator[IO[bytes]]:
 
 
 class _SmallReads:
-    """tarfile reads a long name or an extended header whole, whatever size that claims to have."""
+    """Limits each read, since tarfile reads a long name or extended header whole, whatever its size."""
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream
@@ -114,7 +114,7 @@ def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
         yield chunk
 
 
-def _ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
+def _read_ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
     """Unpack the next chunk on another core while this one is hashed and written."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, chunks, b"")
@@ -127,7 +127,7 @@ class _Contents:
     def __init__(self, spool: IO[bytes]) -> None:
         self._spool = spool
         self._info: dict[str, bytes] = {}
-        self._files: dict[str, File] = {}
+        self._files: dict[str, PackageFile] = {}
         self._binaries: dict[str, Binary] = {}
         self._script_names: set[str] = set()
         self._members = self._bytes = self._names_bytes = 0
@@ -135,16 +135,16 @@ class _Contents:
     def add(self, tar: IO[bytes]) -> None:
         for member, chunks in _members(tar):
             self._count(member)
-            path = _inside(member.name)
+            path = _safe_path(member.name)
             if member.isdir():
                 continue
             if member.issparse() or not (member.isfile() or member.issym() or member.islnk()):
                 raise MalformedError(f"{path} is neither a plain file nor a link")
             self._binaries.pop(path, None)
             if member.issym():
-                self._files[path] = File(link=member.linkname)
+                self._files[path] = PackageFile(link=member.linkname)
             elif member.islnk():
-                self._add_hard_link(path, _inside(member.linkname))
+                self._add_hard_link(path, _safe_path(member.linkname))
             elif path in INFO_FILES:
                 if member.size > MAX_INFO_BYTES:
                     raise MalformedError(f"{path} is larger than the limit of {MAX_INFO_BYTES // 2**20} MiB")
@@ -175,7 +175,7 @@ class _Contents:
             raise MalformedError(f"it unpacks to more than the limit of {MAX_UNPACKED_BYTES // 2**30} GiB")
 
     def _keep(self, *texts: str) -> None:
-        """Account for what stays in memory. A small archive can hold any amount of repetitive text."""
+        """Count the text that stays in memory. A small archive can hold any amount of repetitive text."""
         self._names_bytes += sum(map(sys.getsizeof, texts))
         if self._names_bytes > _MAX_NAMES_BYTES:
             raise MalformedError(
@@ -185,7 +185,7 @@ class _Contents:
     def _add_hard_link(self, path: str, target: str) -> None:
         if target not in self._files and target not in self._info:
             raise MalformedError(f"{path} is a hard link to {target}, which is not in the archive")
-        self._files[path] = self._files.get(target, File())
+        self._files[path] = self._files.get(target, PackageFile())
         if target in self._binaries:
             self._binaries[path] = replace(self._binaries[target], path=path)
 
@@ -199,7 +199,7 @@ class _Contents:
             names = read_script(io.BytesIO(head))
             self._keep(*names)
             self._script_names |= names
-        for chunk in chain([head], _ahead(chunks) if size > _CHUNK_BYTES else ()):
+        for chunk in chain([head], _read_ahead(chunks) if size > _CHUNK_BYTES else ()):
             digest.update(chunk)
             if binary:
                 self._spool.write(chunk)
@@ -207,10 +207,10 @@ class _Contents:
             self._spool.truncate()
             self._binaries[path] = read_binary(path, self._spool)
             self._keep(repr(self._binaries[path]))
-        self._files[path] = File(size=size, sha256=digest.hexdigest())
+        self._files[path] = PackageFile(size=size, sha256=digest.hexdigest())
 
 
-def _inside(name: str) -> str:
+def _safe_path(name: str) -> str:
     path = posixpath.normpath(name)
     if posixpath.isabs(path) or path.split("/")[0] == "..":
         raise MalformedError(f"the member {name} would be unpacked outside the environment")

@@ -1,4 +1,4 @@
-"""Bounded access to a file whose every offset and length may be a lie."""
+"""Bounds-checked reading of a file whose offsets and lengths cannot be trusted."""
 
 import io
 import re
@@ -20,7 +20,7 @@ class Span(NamedTuple):
     end: int
 
 
-class Source:
+class BoundedReader:
     """A seekable stream that is read in small pieces, and only a limited number of times."""
 
     def __init__(self, stream: IO[bytes]) -> None:
@@ -33,7 +33,7 @@ class Source:
         return Span(0, self.size)
 
     def span(self, start: int, length: int, what: str) -> Span:
-        """A range that the file claims to have."""
+        """A range given in the file's headers, checked against its size."""
         if start + length > self.size:
             raise MalformedError(
                 f"{what} ends at byte {start + length:,}, but the file has only {self.size:,}"

@@ -1,4 +1,4 @@
-"""ELF files, read as the dynamic loader reads them: through their segments.
+"""Read ELF files as the dynamic loader does: through their segments.
 
 pyelftools decodes each record. The tables are walked here, so that each walk has a bound, and so that a
 file without section headers still gives its needs.
@@ -13,8 +13,8 @@ from elftools.construct import ConstructError
 from elftools.elf.constants import SH_FLAGS, VER_FLAGS
 from elftools.elf.elffile import ELFFile
 
-from forgeline.binary.bounded_reader import Source, Span
-from forgeline.binary.model import Kind, Linkage, MalformedError
+from forgeline.binary.bounded_reader import BoundedReader, Span
+from forgeline.binary.model import BinaryKind, Linkage, MalformedError
 
 MAGIC = b"\x7fELF"
 
@@ -25,10 +25,10 @@ _LEFT_OVER_FROM_DEVICE_LINKING = "__nv_relfatbin"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Layout:
+class BinaryLayout:
     """What kind of binary a file is, and where in it to look."""
 
-    kind: Kind
+    kind: BinaryKind
     linkage: Linkage = field(default_factory=Linkage)
     gpu_sections: tuple[Span, ...] = ()
     """Where nvcc puts its containers."""
@@ -36,15 +36,15 @@ class Layout:
     """Where strings and embedded files may be."""
 
 
-def read_elf(source: Source) -> Layout:
+def read_elf(source: BoundedReader) -> BinaryLayout:
     try:
-        return _Reader(source).read()
+        return _ElfReader(source).read()
     except (ELFError, ConstructError, OverflowError, ValueError, OSError) as error:
         raise MalformedError(f"its ELF headers cannot be read ({error})") from error
 
 
-class _Reader:
-    def __init__(self, source: Source) -> None:
+class _ElfReader:
+    def __init__(self, source: BoundedReader) -> None:
         self._source = source
         self._file = ELFFile(source.stream)
         self._structs: Any = self._file.structs
@@ -52,24 +52,26 @@ class _Reader:
         self._segments: list[Any] = []
         self._text_bytes = 0
 
-    def read(self) -> Layout:
+    def read(self) -> BinaryLayout:
         header = self._header
         if header.e_machine == "EM_CUDA":
-            return Layout(kind="gpu-image", data=(self._source.whole,))
+            return BinaryLayout(kind="gpu-image", data=(self._source.whole,))
         if header.e_type not in ("ET_DYN", "ET_EXEC"):
-            return Layout(kind="object", data=(self._source.whole,))
+            return BinaryLayout(kind="object", data=(self._source.whole,))
         self._segments = self._table(self._structs.Elf_Phdr, header.e_phoff, header.e_phnum, "program")
         sections = self._data_sections()
         if sections is None:
-            return Layout(kind="object")
+            return BinaryLayout(kind="object")
         loaded = [self._extent(segment) for segment in self._segments_of("PT_LOAD")]
         linkage = self._linkage()
         is_program = header.e_type == "ET_EXEC" or (self._segments_of("PT_INTERP") and not linkage.soname)
-        return Layout(
+        return BinaryLayout(
             kind="program" if is_program else "library",
             linkage=linkage,
-            gpu_sections=_joined([span for name, span in sections if name == ".nv_fatbin"]),
-            data=_joined([span for name, span in sections if name != ".nv_fatbin"] if sections else loaded),
+            gpu_sections=_merge_spans([span for name, span in sections if name == ".nv_fatbin"]),
+            data=_merge_spans(
+                [span for name, span in sections if name != ".nv_fatbin"] if sections else loaded
+            ),
         )
 
     def _data_sections(self) -> list[tuple[str, Span]] | None:
@@ -122,7 +124,7 @@ class _Reader:
                 yield entry.d_tag, entry.d_val
 
     def _versions(self, address: int, strings: int) -> dict[str, tuple[str, ...]]:
-        """Both levels are chains, in which each record says how far on the next one lies."""
+        """Read the needed symbol versions: a linked list of libraries, each with a list of versions."""
         versions: dict[str, tuple[str, ...]] = {}
         room = iter(range(_MAX_TABLE_ENTRIES))
         for offset, library in self._chain(
@@ -172,8 +174,8 @@ class _Reader:
         return text.decode(errors="surrogateescape")
 
 
-def _joined(spans: list[Span]) -> tuple[Span, ...]:
-    """Overlaps are removed, so that no byte is searched twice however many headers claim it."""
+def _merge_spans(spans: list[Span]) -> tuple[Span, ...]:
+    """Merge overlapping spans, so that no byte is searched twice."""
     joined: list[Span] = []
     for span in sorted(spans):
         if joined and span.start < joined[-1].end:

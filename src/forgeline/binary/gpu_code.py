@@ -1,4 +1,4 @@
-"""GPU code in its three forms: nvcc's containers, bare machine code (a cubin), and PTX as text.
+"""Find GPU code in its three forms: nvcc's fatbin containers, bare cubins, and PTX text.
 
 Only headers are read. Nothing is decompressed, so the time depends on the number of images, not their size.
 """
@@ -8,8 +8,8 @@ import struct
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
-from forgeline.binary.bounded_reader import Source, Span
-from forgeline.binary.model import Image, MalformedError
+from forgeline.binary.bounded_reader import BoundedReader, Span
+from forgeline.binary.model import GpuImage, MalformedError
 from forgeline.cuda import Arch, Version
 
 CONTAINER_MAGIC = b"\x50\xed\x55\xba"
@@ -35,19 +35,19 @@ _PTX_HEADER = re.compile(
 _KERNEL_OR_END = re.compile(rb"\.entry\s|\0")
 
 
-def section_images(source: Source, section: Span) -> set[Image]:
+def section_images(source: BoundedReader, section: Span) -> set[GpuImage]:
     """The images in a section that holds nothing but containers and padding."""
-    images: set[Image] = set()
+    images: set[GpuImage] = set()
     start = section.start
     while (start := source.find(_NOT_PADDING, Span(start, section.end))) < section.end:
         found, start = _container(source, Span(start, section.end), embedded=False)
-        collect(images, found)
+        add_images(images, found)
     return images
 
 
-def sift(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image], list[Span]]:
+def find_images(source: BoundedReader, span: Span, *, embedded: bool) -> tuple[set[GpuImage], list[Span]]:
     """The images anywhere in a stretch of data, and the parts of it that are not containers."""
-    images: set[Image] = set()
+    images: set[GpuImage] = set()
     rest = []
     start = position = span.start
     while (position := source.find(_CONTAINER_START, Span(position, span.end))) < span.end:
@@ -56,23 +56,23 @@ def sift(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image], lis
         except MalformedError:  # four bytes that only look like the magic number
             position += 1
             continue
-        collect(images, found)
+        add_images(images, found)
         rest.append(Span(start, position))
         start = position = end
     rest.append(Span(start, span.end))
     for part in rest:
-        collect(images, chain(_cubins(source, part), _ptx_modules(source, part)))
+        add_images(images, chain(_cubins(source, part), _ptx_modules(source, part)))
     return images, rest
 
 
-def collect(images: set[Image], found: Iterable[Image]) -> None:
+def add_images(images: set[GpuImage], found: Iterable[GpuImage]) -> None:
     for image in found:
         images.add(image)
         if len(images) > _MAX_DISTINCT_IMAGES:
             raise MalformedError(f"it claims to hold more than {_MAX_DISTINCT_IMAGES} kinds of GPU code")
 
 
-def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image], int]:
+def _container(source: BoundedReader, span: Span, *, embedded: bool) -> tuple[set[GpuImage], int]:
     """The images in the container at the start of a span, and where it ends."""
     where = f"the GPU container at byte {span.start:,}"
     magic, version, header_size, size = _CONTAINER.unpack(source.read(span.start, _CONTAINER.size, where))
@@ -81,7 +81,7 @@ def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image
     position, end = span.start + header_size, span.start + header_size + size
     if end > span.end:
         raise MalformedError(f"{where} is cut short by {end - span.end:,} bytes")
-    images: set[Image] = set()
+    images: set[GpuImage] = set()
     while position < end:
         entry = _ENTRY.unpack(source.read(position, _ENTRY.size, where))
         kind, header_size, size, minor, major, number, flags = entry
@@ -91,13 +91,13 @@ def _container(source: Source, span: Span, *, embedded: bool) -> tuple[set[Image
             raise MalformedError(f"{where} has a malformed entry")
         arch = Arch(number=number, suffix=next((s for bit, s in _SUFFIX_FLAGS.items() if flags & bit), ""))
         if kind == _PTX_ENTRY:
-            collect(images, [Image(arch=arch.ptx, ptx_isa=Version(major, minor), embedded=embedded)])
+            add_images(images, [GpuImage(arch=arch.ptx, ptx_isa=Version(major, minor), embedded=embedded)])
         elif kind == _SASS_ENTRY:
-            collect(images, [Image(arch=arch, embedded=embedded)])
+            add_images(images, [GpuImage(arch=arch, embedded=embedded)])
     return images, end
 
 
-def _cubins(source: Source, span: Span) -> Iterator[Image]:
+def _cubins(source: BoundedReader, span: Span) -> Iterator[GpuImage]:
     start = span.start
     while (start := source.find(_CUBIN_START, Span(start, span.end))) + _CUBIN.size < span.end:
         abi, segments, sections, flags, *tables = _CUBIN.unpack(source.peek(start, _CUBIN.size))
@@ -111,11 +111,11 @@ def _cubins(source: Source, span: Span) -> Iterator[Image]:
         suffix = next((match[2].decode() for match in commands if int(match[1]) == number), None)
         if suffix is None:
             suffix = "a" if abi < 8 and number == 90 and flags & 0x800 else ""
-        yield Image(arch=Arch(number=number, suffix=suffix), embedded=True)
+        yield GpuImage(arch=Arch(number=number, suffix=suffix), embedded=True)
         start += size
 
 
-def _ptx_modules(source: Source, span: Span) -> Iterator[Image]:
+def _ptx_modules(source: BoundedReader, span: Span) -> Iterator[GpuImage]:
     """A header counts only if a kernel follows in the same string: compilers hold bare ones as templates."""
     start = span.start
     while found := next(source.matches(_PTX_HEADER, Span(start, span.end)), None):
@@ -123,4 +123,4 @@ def _ptx_modules(source: Source, span: Span) -> Iterator[Image]:
         start = source.find(_KERNEL_OR_END, Span(offset, span.end))
         if start < span.end and source.peek(start, 1) != b"\0":
             arch = Arch(number=int(header[3]), suffix=header[4].decode(), kind="ptx")
-            yield Image(arch=arch, ptx_isa=Version(int(header[1]), int(header[2])), embedded=True)
+            yield GpuImage(arch=arch, ptx_isa=Version(int(header[1]), int(header[2])), embedded=True)

@@ -1,4 +1,4 @@
-"""A package's `info/` folder, or its record in an environment."""
+"""Parse a package's `info/` folder, or its record in an environment's `conda-meta/`."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from forgeline.binary.model import File, MalformedError, Metadata
+from forgeline.binary.model import MalformedError, Metadata, PackageFile
 
 _RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
 INFO_FILES = frozenset(
@@ -24,14 +24,16 @@ _RUN_PATH_KEYS = ("rpath_allowlist", "runpath_whitelist")
 
 
 def read_metadata(info: Mapping[str, bytes]) -> Metadata:
-    """From the contents of those `INFO_FILES` that the package has."""
+    """Parse those of the `INFO_FILES` that the package has."""
     if "info/index.json" not in info:
         raise MalformedError("it has no info/index.json")
     documents = {name: parse_json(data, name) for name, data in info.items() if name.endswith(".json")}
     if "info/paths.json" in documents:
         listed = read_paths(documents["info/paths.json"])
     elif "info/files" in info:
-        listed = dict.fromkeys(info["info/files"].decode(errors="surrogateescape").splitlines(), File())
+        listed = dict.fromkeys(
+            info["info/files"].decode(errors="surrogateescape").splitlines(), PackageFile()
+        )
     else:
         listed = None
     recipe = next((info[name] for name in _RECIPES if name in info), b"")
@@ -40,10 +42,10 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
 
 
 def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
-    """From a file in an environment's `conda-meta/`."""
+    """Parse a file of an environment's `conda-meta/`."""
     known = read_paths(_field(record, "paths_data", dict) or {}, "sha256_in_prefix")
     listed = {
-        path: File(sha256=known.get(path, File()).sha256, placeholder=prefix)
+        path: PackageFile(sha256=known.get(path, PackageFile()).sha256, placeholder=prefix)
         for path in _texts(record, "files")
     }
     return _metadata(record, listed, {}, b"")
@@ -61,7 +63,7 @@ def parse_json(data: bytes, name: str) -> dict[str, Any]:
 
 def _metadata(
     index: Mapping[str, Any],
-    listed: Mapping[str, File] | None,
+    listed: Mapping[str, PackageFile] | None,
     variant: Mapping[str, Any],
     recipe: bytes,
 ) -> Metadata:
@@ -86,14 +88,14 @@ def _metadata(
     return metadata
 
 
-def read_paths(document: Mapping[str, Any], hash_key: str = "sha256") -> dict[str, File]:
+def read_paths(document: Mapping[str, Any], hash_key: str = "sha256") -> dict[str, PackageFile]:
     """The files in a `paths.json`."""
     listed = {}
     for entry in _field(document, "paths", list) or ():
         if not isinstance(entry, dict) or not (path := _field(entry, "_path", str)):
             raise MalformedError("its list of files has an entry without a path")
         if entry.get("path_type") != "directory":
-            listed[path] = File(
+            listed[path] = PackageFile(
                 size=_field(entry, "size_in_bytes", int),
                 sha256=_field(entry, hash_key, str),
                 link="" if entry.get("path_type") == "softlink" else None,
@@ -117,7 +119,7 @@ def _texts(document: Mapping[str, Any], key: str) -> tuple[str, ...]:
 
 
 def _allow_list(recipe: bytes, keys: tuple[str, ...]) -> tuple[str, ...]:
-    """The list under any of these keys. Installers never read the recipe, so a bad one is no damage."""
+    """The recipe's list under any of these keys. An invalid recipe is ignored, as installers do."""
     if len(recipe) > _MAX_RECIPE_BYTES or not any(key.encode() in recipe for key in keys):
         return ()
     depth = 0

@@ -1,4 +1,4 @@
-"""What was read from binaries and packages. Nothing here judges them."""
+"""The data that is read from binaries and packages."""
 
 import posixpath
 from collections.abc import Mapping
@@ -7,22 +7,22 @@ from typing import Literal
 
 from forgeline.cuda import Arch, Version
 
-Kind = Literal["library", "program", "object", "archive", "gpu-image"]
+BinaryKind = Literal["library", "program", "object", "archive", "gpu-image"]
 
 
 class MalformedError(Exception):
-    """Bytes are not what they claim to be. The readers of packages and binaries turn this into `damage`."""
+    """A file is malformed. The readers catch this and set `damage`."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Image:
+class GpuImage:
     """The GPU code of one binary for one architecture."""
 
     arch: Arch
     ptx_isa: Version | None = None
     """For PTX, its `.version`, which decides how new a driver must be."""
     embedded: bool = False
-    """It lies among ordinary data rather than where nvcc puts it, so the program loads it by itself."""
+    """Whether it is in ordinary data, not in nvcc's section, so that the program loads it itself."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,9 +40,9 @@ class Linkage:
 @dataclass(frozen=True, kw_only=True)
 class Binary:
     path: str
-    kind: Kind
+    kind: BinaryKind
     linkage: Linkage = Linkage()
-    images: frozenset[Image] = frozenset()
+    images: frozenset[GpuImage] = frozenset()
     names: frozenset[str] = frozenset()
     """The libraries that its strings name, and that it may therefore open at run time."""
     damage: str = ""
@@ -66,7 +66,7 @@ class Binary:
 
 
 @dataclass(frozen=True, kw_only=True)
-class File:
+class PackageFile:
     """A file as it was found, or as `paths.json` lists it. What is not known is `None`."""
 
     size: int | None = None
@@ -74,12 +74,12 @@ class File:
     link: str | None = None
     """The target of a symbolic link; empty where only the fact of the link is known."""
     placeholder: str | None = None
-    """The path that stands for the environment in the file. An installer replaces it with the real one."""
+    """The prefix placeholder in the file, which an installer replaces with the real prefix."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Metadata:
-    """What a package says of itself."""
+    """A package's own metadata."""
 
     name: str = ""
     version: str = ""
@@ -89,7 +89,7 @@ class Metadata:
     constrains: tuple[str, ...] = ()
     variant: Mapping[str, str] = field(default_factory=dict)
     """The variant keys that it was built with, such as `cuda_compiler_version`."""
-    listed: Mapping[str, File] | None = None
+    listed: Mapping[str, PackageFile] | None = None
     """The files that it claims to hold, if it has a list."""
     allowed_missing: tuple[str, ...] = ()
     """Globs of the libraries that its recipe allows to be missing."""
@@ -102,7 +102,7 @@ class Package:
 
     path: str
     metadata: Metadata = Metadata()
-    files: Mapping[str, File] = field(default_factory=dict)
+    files: Mapping[str, PackageFile] = field(default_factory=dict)
     binaries: tuple[Binary, ...] = ()
     script_names: frozenset[str] = frozenset()
     """The libraries that its scripts name."""

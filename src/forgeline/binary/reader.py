@@ -1,4 +1,4 @@
-"""From one file to a `Binary`: a shared library, a program, an object, a static archive or a GPU image."""
+"""Read one binary: a shared library, a program, an object, a static archive or a GPU image."""
 
 import re
 from collections.abc import Iterable
@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import IO
 
 from forgeline.binary import elf, gpu_code
-from forgeline.binary.bounded_reader import Source, Span
-from forgeline.binary.elf import Layout
-from forgeline.binary.model import Binary, Image, MalformedError
+from forgeline.binary.bounded_reader import BoundedReader, Span
+from forgeline.binary.elf import BinaryLayout
+from forgeline.binary.model import Binary, GpuImage, MalformedError
 from forgeline.errors import InputError
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 HEAD_BYTES = 8
 """How much of a file `is_binary` and `is_script` need to see."""
@@ -31,7 +31,7 @@ def open_input(path: Path) -> BufferedReader:
         return path.open("rb")
     except OSError as error:
         fix = "Check the path and its permissions."
-        raise InputError(f"cannot be read: {error.strerror}", fix=fix, file=shown(path)) from error
+        raise InputError(f"cannot be read: {error.strerror}", fix=fix, file=display_path(path)) from error
 
 
 def is_binary(path: str, head: bytes) -> bool:
@@ -45,16 +45,16 @@ def is_script(path: str, head: bytes) -> bool:
 
 def read_binary(path: str, stream: IO[bytes]) -> Binary:
     """Read a file for which `is_binary` holds. A malformed one gives a `Binary` with `damage`."""
-    source = Source(stream)
+    source = BoundedReader(stream)
     try:
         layout = _layout(source)
-        images: set[Image] = set()
+        images: set[GpuImage] = set()
         for section in layout.gpu_sections:
-            gpu_code.collect(images, gpu_code.section_images(source, section))
+            gpu_code.add_images(images, gpu_code.section_images(source, section))
         strings: list[Span] = []
         for span in layout.data:
-            found, rest = gpu_code.sift(source, span, embedded=layout.kind in ("library", "program"))
-            gpu_code.collect(images, found)
+            found, rest = gpu_code.find_images(source, span, embedded=layout.kind in ("library", "program"))
+            gpu_code.add_images(images, found)
             strings += rest
         names = _names(source, strings)
     except MalformedError as error:
@@ -64,24 +64,24 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
 
 def read_script(stream: IO[bytes]) -> frozenset[str]:
     """The libraries that a script names."""
-    source = Source(stream)
+    source = BoundedReader(stream)
     return _names(source, [source.whole])
 
 
-def _layout(source: Source) -> Layout:
+def _layout(source: BoundedReader) -> BinaryLayout:
     head = source.peek(0, HEAD_BYTES)
     if head.startswith(elf.MAGIC):
         return elf.read_elf(source)
     if head.startswith(gpu_code.CONTAINER_MAGIC):
-        return Layout(kind="gpu-image", gpu_sections=(source.whole,))
+        return BinaryLayout(kind="gpu-image", gpu_sections=(source.whole,))
     if head == _ARCHIVE_MAGIC:
         # Relocatable code counts in an archive, so no section needs telling from another.
         _check_archive(source)
-        return Layout(kind="archive", data=(source.whole,))
-    return Layout(kind="gpu-image", data=(source.whole,))
+        return BinaryLayout(kind="archive", data=(source.whole,))
+    return BinaryLayout(kind="gpu-image", data=(source.whole,))
 
 
-def _check_archive(source: Source) -> None:
+def _check_archive(source: BoundedReader) -> None:
     start = len(_ARCHIVE_MAGIC)
     while start < source.size:
         what = f"the archive member at byte {start:,}"
@@ -92,7 +92,7 @@ def _check_archive(source: Source) -> None:
         start = end + end % 2
 
 
-def _names(source: Source, spans: Iterable[Span]) -> frozenset[str]:
+def _names(source: BoundedReader, spans: Iterable[Span]) -> frozenset[str]:
     names: set[str] = set()
     for span in spans:
         found = (match[0].decode() for _, match in source.matches(_LIBRARY_NAME, span))

@@ -1,4 +1,4 @@
-"""What is already on disk: installed environments, unpacked packages and single binaries."""
+"""Read what is already unpacked: installed environments, the package cache and single binaries."""
 
 import hashlib
 import stat
@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
-from forgeline.binary.model import Binary, File, MalformedError, Metadata, Package
+from forgeline.binary.model import Binary, MalformedError, Metadata, Package, PackageFile
 from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 
 def read_environment(prefix: Path) -> Iterator[Package]:
@@ -20,26 +20,26 @@ def read_environment(prefix: Path) -> Iterator[Package]:
             metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
             yield replace(_read_files(prefix, metadata, record), installed=True)
         except MalformedError as error:
-            yield Package(path=shown(record), installed=True, damage=str(error))
+            yield Package(path=display_path(record), installed=True, damage=str(error))
 
 
 def read_unpacked(folder: Path) -> Package:
-    """A package as it lies in a package cache."""
+    """Read an unpacked package, as in a package cache."""
     try:
         info = {name: _small_file(folder / name) for name in INFO_FILES if (folder / name).is_file()}
         metadata = read_metadata(info)
         return _read_files(folder, metadata, folder)
     except MalformedError as error:
-        return Package(path=shown(folder), damage=str(error))
+        return Package(path=display_path(folder), damage=str(error))
 
 
 def read_single(path: Path) -> Package:
-    """One binary outside any package."""
+    """Read one binary that is in no package."""
     with open_input(path) as stream:
         if is_binary(path.name, stream.read(HEAD_BYTES)):
-            return Package(path=shown(path), binaries=(read_binary(path.name, stream),))
+            return Package(path=display_path(path), binaries=(read_binary(path.name, stream),))
     fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
-    raise InputError("is neither a conda package nor a binary", fix=fix, file=shown(path))
+    raise InputError("is neither a conda package nor a binary", fix=fix, file=display_path(path))
 
 
 def _small_file(path: Path) -> bytes:
@@ -50,12 +50,12 @@ def _small_file(path: Path) -> bytes:
 
 
 def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
-    files: dict[str, File] = {}
+    files: dict[str, PackageFile] = {}
     binaries: list[Binary] = []
     script_names: set[str] = set()
     for name, mode in _existing(root, metadata.listed or ()):
         path = root / name
-        files[name] = File(link=str(path.readlink()) if stat.S_ISLNK(mode) else None)
+        files[name] = PackageFile(link=str(path.readlink()) if stat.S_ISLNK(mode) else None)
         if not stat.S_ISREG(mode):
             continue
         with open_input(path) as stream:
@@ -63,11 +63,11 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
             if is_binary(name, head):
                 binaries.append(read_binary(name, stream))
                 stream.seek(0)
-                files[name] = File(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
+                files[name] = PackageFile(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
             elif is_script(name, head):
                 script_names |= read_script(stream)
     return Package(
-        path=shown(origin),
+        path=display_path(origin),
         metadata=metadata,
         files=files,
         binaries=tuple(binaries),

@@ -1,4 +1,4 @@
-"""Building a matrix into a channel that only ever shows tested, audited, whole packages."""
+"""`forgeline build` and `forgeline test`: build a matrix into a local channel, and test packages."""
 
 from forgeline.build.package_tests import run_package_tests
 from forgeline.build.results import BuildResult, VariantResult

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-from forgeline.build.failures import plain
+from forgeline.build.failures import clean_line
 from forgeline.conda.credentials import redact
 
 _KEPT_LINES = 5000
 _log = logging.getLogger(__name__)
 
 
-class Transcript:
-    """A builder's output on its way to the log file. The lines since the last heading are kept at hand."""
+class BuildLog:
+    """Writes a builder's output to the log file, and keeps the lines since the last heading."""
 
     def __init__(self, label: str, stream: TextIO) -> None:
         self._label = label
@@ -29,7 +29,7 @@ class Transcript:
         self._stream.write(f"\n==== {text}\n\n")
 
     def add(self, line: str) -> None:
-        line = plain(redact(line))
+        line = clean_line(redact(line))
         self.lines.append(line)
         if line.lstrip().startswith("SKIPPED"):
             self.skipped.append(line.strip())
@@ -38,7 +38,7 @@ class Transcript:
 
 
 @contextmanager
-def transcript(label: str, path: Path, *, append: bool = False) -> Iterator[Transcript]:
+def open_log(label: str, path: Path, *, append: bool = False) -> Iterator[BuildLog]:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("a" if append else "w", encoding="utf-8", buffering=1) as stream:
-        yield Transcript(label, stream)
+        yield BuildLog(label, stream)

@@ -21,8 +21,8 @@ _AT_FDCWD, _RENAME_EXCHANGE = -100, 2
 _log = logging.getLogger(__name__)
 
 
-class Channel:
-    """Whenever it is read, and however a writer ends, its index and its packages agree."""
+class LocalChannel:
+    """Its index and its packages agree at every moment, even if a writer is killed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
@@ -37,49 +37,51 @@ class Channel:
                 yield package, read_record(package)
 
     def publish(self, packages: Sequence[Path] = ()) -> list[Path]:
-        """Add packages, each from a folder named for its subdir and with the record beside it, if it has one.
+        """Add packages and their build records. Each must be in a folder named after its subdir.
 
-        A package that replaces another needs a new index in the same instant. So the new state of the channel
-        is laid out in hard links and indexed, and each subdir then trades places with its successor. With no
-        packages, this makes the channel or mends its index.
+        A package that replaces another needs a new index at the same instant. So the new state is assembled
+        from hard links and indexed, and then swapped in subdir by subdir. With no packages, this creates the
+        channel or repairs its index.
         """
-        with self._writing() as successor:
+        with self._writing() as next_state:
             for file in (file for subdir in subdirs_of(self.path) for file in subdir.rglob("*")):
                 if file.is_file():
-                    link(file, successor / file.relative_to(self.path))
+                    link_or_copy(file, next_state / file.relative_to(self.path))
             with suppress(FileNotFoundError):
-                link(self.path / indexer.MEMORY, successor / indexer.MEMORY)
+                link_or_copy(self.path / indexer.CACHE_FILE, next_state / indexer.CACHE_FILE)
             for package in packages:
-                place = successor / package.parent.name / package.name
-                link(package, place)
+                place = next_state / package.parent.name / package.name
+                link_or_copy(package, place)
                 record_path(place).unlink(missing_ok=True)
                 if record_path(package).exists():
-                    link(record_path(package), record_path(place))
+                    link_or_copy(record_path(package), record_path(place))
                 _flush(place)
-            indexer.index(successor)
-            if altered := list(_altered(successor)):
-                self._set_aside(altered)
-                indexer.index(successor)
-            for subdir in subdirs_of(successor):
+            indexer.index(next_state)
+            if altered := list(_altered(next_state)):
+                self._quarantine(altered)
+                indexer.index(next_state)
+            for subdir in subdirs_of(next_state):
                 _exchange(subdir, self.path / subdir.name)
-            (successor / indexer.MEMORY).replace(self.path / indexer.MEMORY)
+            (next_state / indexer.CACHE_FILE).replace(self.path / indexer.CACHE_FILE)
         return [self.path / package.parent.name / package.name for package in packages]
 
     def stage(self, packages: Sequence[Path], staging: Path) -> None:
-        """Lay some of its packages into another channel, which need not read them again to index them."""
+        """Link some of its packages into another channel, with their cached index entries."""
         staging.mkdir(parents=True, exist_ok=True)
         with self._lock():
             with suppress(FileNotFoundError):
-                link(self.path / indexer.MEMORY, staging / indexer.MEMORY)
+                link_or_copy(self.path / indexer.CACHE_FILE, staging / indexer.CACHE_FILE)
             for package in packages:
-                link(package, staging / package.parent.name / package.name)
+                link_or_copy(package, staging / package.parent.name / package.name)
 
-    def _set_aside(self, packages: Sequence[Path]) -> None:
-        """Kept, as another tool may have made the file on purpose; hidden, or it would pass for a channel."""
+    def _quarantine(self, packages: Sequence[Path]) -> None:
+        """Move packages to a hidden folder. They are kept, since another tool may have made them."""
         for package in packages:
             place = self.path / ".broken" / package.parent.name / package.name
-            _log.warning("%s is damaged or was altered: moved to %s", package.name, files.shown(place.parent))
-            link(package, place)
+            _log.warning(
+                "%s is damaged or was altered: moved to %s", package.name, files.display_path(place.parent)
+            )
+            link_or_copy(package, place)
             package.unlink()
             record_path(package).unlink()
 
@@ -92,22 +94,22 @@ class Channel:
 
     @contextmanager
     def _writing(self) -> Iterator[Path]:
-        successor = self.path / ".forgeline" / "next"
+        next_state = self.path / ".forgeline" / "next"
         with self._lock():
             # Keeps the channel out of a `source: path:` that holds it.
             (self.path / ".condapackageignore").write_text("*\n")
-            shutil.rmtree(successor, ignore_errors=True)
+            shutil.rmtree(next_state, ignore_errors=True)
             try:
-                yield successor
+                yield next_state
             finally:
-                shutil.rmtree(successor, ignore_errors=True)
+                shutil.rmtree(next_state, ignore_errors=True)
 
 
 def package_name(package: Path) -> str:
     return package.name.rsplit("-", 2)[0]
 
 
-def link(source: Path, destination: Path) -> None:
+def link_or_copy(source: Path, destination: Path) -> None:
     """A hard link, or a copy where there can be none."""
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
@@ -118,7 +120,7 @@ def link(source: Path, destination: Path) -> None:
 
 
 def _altered(channel: Path) -> Iterator[Path]:
-    """The packages of a freshly indexed channel that are not the ones their records vouch for."""
+    """The packages of a freshly indexed channel whose hash differs from their build record's."""
     for subdir in subdirs_of(channel):
         repodata = json.loads((subdir / "repodata.json").read_bytes())
         for name, entry in (repodata["packages"] | repodata["packages.conda"]).items():

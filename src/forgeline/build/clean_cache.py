@@ -1,4 +1,4 @@
-"""Showing and freeing the cache."""
+"""`forgeline clean`: measure and free the parts of the cache."""
 
 import os
 from collections.abc import Collection

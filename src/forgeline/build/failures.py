@@ -1,4 +1,4 @@
-"""The few lines of a builder's log that say why it failed."""
+"""Explain a failed build or test: the relevant lines of its log, and what to do."""
 
 import re
 from collections.abc import Iterable
@@ -14,10 +14,10 @@ _CAUSE = re.compile(
     r"\berror( \w+)?:|CMake Error|undefined reference|cannot find -l|nvcc fatal|command not found"
     r"|No space left on device|^E {3}|^FAIL\b|^Traceback|Segmentation fault"
 )
-# The builder's own last words begin here.
-_VERDICT = re.compile(r"^Error:|^\S+Z ERROR .*Script failed|^WARNING: *Tests failed for")
-# What conda-build says between a failed test and its verdict.
-_FAREWELL = "Leaving build/test directories:"
+# The builder's own error message begins here.
+_BUILDER_ERROR = re.compile(r"^Error:|^\S+Z ERROR .*Script failed|^WARNING: *Tests failed for")
+# What conda-build says between a failed test and its error message.
+_CONDA_BUILD_TRAILER = "Leaving build/test directories:"
 _SCRIPT_BEGINS = re.compile(r"Testing commands:|export SRC_DIR=")
 _OUTAGE = re.compile(
     r"HTTP status server error|error sending request|HTTP (000|5\d\d)|\b5\d\d Server Error"
@@ -26,36 +26,36 @@ _OUTAGE = re.compile(
 _SCRIPT_FAILED = re.compile(r"Script failed|CalledProcessError|returned non-zero exit status|TESTS FAILED")
 
 
-def plain(line: str) -> str:
-    """A line without colours, the builder's frame and the padding of its prefix."""
+def clean_line(line: str) -> str:
+    """Remove colours, the builder's frame and the padding of its prefix from a line."""
     return _PADDING.sub("", _DECORATION.sub("", line)).rstrip()
 
 
-def excerpt(log: Iterable[str]) -> str:
-    """A failed script's first error, or else its last lines. For other failures, the builder's own words."""
-    script, verdict = _split(log)
-    if verdict:
-        return _shown(verdict)
+def log_excerpt(log: Iterable[str]) -> str:
+    """A failed script's first error, or else its last lines. For other failures, the builder's error."""
+    script, error = _split(log)
+    if error:
+        return _truncate(error)
     first = next((number for number, line in enumerate(script) if _CAUSE.search(line)), None)
     if first is None:
-        return _shown(_own_output(script)[-_LINES:] or ["The script failed and printed nothing."])
+        return _truncate(_own_output(script)[-_LINES:] or ["The script failed and printed nothing."])
     if script[first].startswith("Traceback"):  # its cause is its last line, the first that is not indented
         last = next((n for n in range(first + 1, len(script)) if not script[n].startswith(" ")), first)
         first = max(first, last + 1 - _LINES)
-    return _shown(script[first:])
+    return _truncate(script[first:])
 
 
 def is_outage(log: Iterable[str]) -> bool:
-    """Whether the builder itself gave up on the network or the disk, so that the recipe may be fine."""
+    """Whether the builder failed because of the network or the disk, so the recipe may be fine."""
     return bool(_OUTAGE.search(" ".join(_split(log)[1])))
 
 
 def _split(log: Iterable[str]) -> tuple[list[str], list[str]]:
-    """What came before the builder's last words, and those words unless they only blame a script."""
+    """Split a log into script output and the builder's error, which is empty if a script failed."""
     lines = [line for line in log if re.search(r"\w", line) and not line.lstrip().startswith(("╭─", "╰──"))]
-    end = next((number for number, line in enumerate(lines) if _VERDICT.match(line)), len(lines))
+    end = next((number for number, line in enumerate(lines) if _BUILDER_ERROR.match(line)), len(lines))
     if any(map(_SCRIPT_FAILED.search, lines[end:])):
-        return list(takewhile(lambda line: line != _FAREWELL, lines[:end])), []
+        return list(takewhile(lambda line: line != _CONDA_BUILD_TRAILER, lines[:end])), []
     return lines[:end], [_MARGIN.sub("", line) for line in lines[end:]]
 
 
@@ -64,7 +64,7 @@ def _own_output(script: list[str]) -> list[str]:
     return script[max(starts, default=0) :]
 
 
-def _shown(lines: list[str]) -> str:
+def _truncate(lines: list[str]) -> str:
     return "\n".join(line if len(line) <= 240 else f"{line[:240]}..." for line in lines[:_LINES])
 
 
@@ -98,6 +98,6 @@ _ADVICE = {
 }
 
 
-def advice(excerpt: str) -> str:
-    """A sentence without its full stop."""
-    return next((text for sign, text in _ADVICE.items() if re.search(sign, excerpt)), "Mend that")
+def advice_for(excerpt: str) -> str:
+    """Advice for a common failure, as a sentence without its full stop."""
+    return next((text for sign, text in _ADVICE.items() if re.search(sign, excerpt)), "Fix that")

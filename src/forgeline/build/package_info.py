@@ -1,4 +1,4 @@
-"""Looking into the packages that we built."""
+"""Read the metadata of built packages, and compare their contents."""
 
 import hashlib
 import json
@@ -39,7 +39,7 @@ def read_info(package: Path) -> dict[str, Any]:
 
 def _unreadable(package: Path, cause: str) -> InputError:
     fix = "Copy, download or build it again."
-    return InputError(f"is not a readable conda package: {cause}", file=files.shown(package), fix=fix)
+    return InputError(f"is not a readable conda package: {cause}", file=files.display_path(package), fix=fix)
 
 
 def built_at(package: Path) -> int:

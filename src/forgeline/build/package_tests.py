@@ -1,4 +1,4 @@
-"""`forgeline test`: running packages' tests again, on a machine that need not have built them."""
+"""Run a package's tests: after a build, or with `forgeline test` on any machine."""
 
 import logging
 import re
@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from forgeline.build import build_log, work_folders
-from forgeline.build.channel import link
-from forgeline.build.failures import advice, excerpt, is_outage
+from forgeline.build import work_folders
+from forgeline.build.build_log import BuildLog, open_log
+from forgeline.build.channel import link_or_copy
+from forgeline.build.failures import advice_for, is_outage, log_excerpt
 from forgeline.build.package_info import read_info
 from forgeline.builders.protocol import BuildContext
 from forgeline.builders.registry import builder_for_tests
@@ -20,7 +21,7 @@ from forgeline.conda.solver import Solver
 from forgeline.errors import InputError, NothingSelectedError, UnavailableError
 from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
-from forgeline.findings import Finding, has_errors, merged
+from forgeline.findings import Finding, has_errors, merge_findings
 from forgeline.model.flavors import cuda_specs
 from forgeline.model.records import PACKAGE_SUFFIXES
 from forgeline.model.solutions import DEFAULT_CHANNELS
@@ -60,10 +61,10 @@ class TestResult:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tested:
+class PackageTestsResult:
     results: tuple[TestResult, ...]
     findings: tuple[Finding, ...]
-    """Those of every package, gravest first."""
+    """The findings of all packages, sorted by severity."""
 
 
 def run_package_tests(
@@ -71,22 +72,24 @@ def run_package_tests(
     *,
     channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
     require_gpu: bool = False,
-) -> Tested:
+) -> PackageTestsResult:
     """Run the test sections of packages, or of all the packages in a channel, each in a fresh environment.
 
-    Dependencies come from the given packages, then from the channel that each lies in, then from `channels`.
+    Dependencies come from the given packages, then from each one's own channel, then from `channels`.
     """
-    found = (package for path in one_or_many(paths) for package in _found(Path(path)))
+    found = (package for path in one_or_many(paths) for package in _find_packages(Path(path)))
     if not (packages := {package: read_info(package)["index.json"] for package in found}):
         raise InputError("there is nothing to test", fix=_WHAT_TO_NAME)
     with Solver() as solver:
         has_driver = any(spec_name(name) == "__cuda" for name in solver.detected_virtual_packages())
     tester = _Tester(packages, as_channels(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
     results = tuple(map(tester.test, packages))
-    return Tested(results=results, findings=merged(finding for one in results for finding in one.findings))
+    return PackageTestsResult(
+        results=results, findings=merge_findings(finding for one in results for finding in one.findings)
+    )
 
 
-def _found(path: Path) -> list[Path]:
+def _find_packages(path: Path) -> list[Path]:
     if path.is_dir():
         lying_loose = sorted(file for file in path.iterdir() if file.name.endswith(PACKAGE_SUFFIXES))
         if not (packages := packages_in(path) or lying_loose):
@@ -113,7 +116,7 @@ class _Tester:
         depends = self.packages[package].get("depends", ())
         with (
             work_folders.work_folder(f"test {package.name}", package.name) as folder,
-            build_log.transcript(package.name, log) as transcript,
+            open_log(package.name, log) as build_log,
         ):
             # With no driver, a GPU build is installed all the same, for the tests that need none.
             override = None if self.has_driver else implied_cuda(depends)
@@ -121,14 +124,14 @@ class _Tester:
                 folder=folder,
                 channels=self.channels,
                 cuda=override,
-                on_line=transcript.add,
-                on_heading=transcript.heading,
+                on_line=build_log.add,
+                on_heading=build_log.heading,
             )
-            run = run_staged(self._stage(package, context.staging), context, transcript)
+            run = run_staged_tests(self._stage(package, context.staging), context, build_log)
             work_folders.remove(folder)
         findings: tuple[Finding, ...]
         if run.status == "failed":
-            findings = (_failure(package, run, log, by_outage=is_outage(transcript.lines)),)
+            findings = (_failure(package, run, log, by_outage=is_outage(build_log.lines)),)
         else:
             findings = tuple(self._skips(package, run, wants_gpu=bool(cuda_specs(depends))))
         return TestResult(
@@ -144,15 +147,15 @@ class _Tester:
         channel = package.parent.parent
         neighbours = packages_in(channel) if (channel / "noarch" / "repodata.json").is_file() else []
         for neighbour in neighbours:
-            link(neighbour, staging / neighbour.parent.name / neighbour.name)
+            link_or_copy(neighbour, staging / neighbour.parent.name / neighbour.name)
         places = {given: staging / _subdir(index) / given.name for given, index in self.packages.items()}
         for given in (*places, package):
-            link(given, places[given])
+            link_or_copy(given, places[given])
         indexer.index(staging)
         return places[package]
 
     def _skips(self, package: Path, run: TestRun, *, wants_gpu: bool) -> Iterable[Finding]:
-        file = files.shown(package)
+        file = files.display_path(package)
         on_gpu = [line for line in run.skipped if _ABOUT_GPU.search(line)]
         if self.require_gpu and wants_gpu and not (on_gpu or self.has_driver):
             yield GPU_TEST_SKIPPED.finding(
@@ -164,12 +167,12 @@ class _Tester:
 
 
 def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Finding:
-    details, file = f"{run.cause}\nlog: {files.shown(log)}", files.shown(package)
+    details, file = f"{run.cause}\nlog: {files.display_path(log)}", files.display_path(package)
     if by_outage:
         fix = "Check the network and the disk, then run the command again."
         message = f"{package.name} could not be tested\n{details}"
         return Finding.from_error(UnavailableError(message, file=file, fix=fix))
-    fix = f"{advice(run.cause)}, then build the package again."
+    fix = f"{advice_for(run.cause)}, then build the package again."
     return TEST_FAILED.finding(f"{package.name} failed its tests\n{details}", file=file, fix=fix)
 
 
@@ -178,7 +181,7 @@ def _subdir(index: Mapping[str, Any]) -> str:
     return subdir if is_subdir(subdir) else current_platform()
 
 
-def run_staged(package: Path, context: BuildContext, transcript: build_log.Transcript) -> TestRun:
+def run_staged_tests(package: Path, context: BuildContext, build_log: BuildLog) -> TestRun:
     """Test a staged package with the tool that made it."""
     info = read_info(package)
     if not (info.get("tests/tests.yaml") or any(name.startswith("test/") for name in info)):
@@ -187,7 +190,7 @@ def run_staged(package: Path, context: BuildContext, transcript: build_log.Trans
         return TestRun(
             status="skipped", skipped=(f"SKIPPED: {subdir} tests cannot run on {current_platform()}",)
         )
-    transcript.heading(f"Testing {package.name}")
+    build_log.heading(f"Testing {package.name}")
     if not builder_for_tests(info).test(package, context):
-        return TestRun(status="failed", cause=excerpt(transcript.lines))
-    return TestRun(status="passed", skipped=tuple(dict.fromkeys(transcript.skipped)))
+        return TestRun(status="failed", cause=log_excerpt(build_log.lines))
+    return TestRun(status="passed", skipped=tuple(dict.fromkeys(build_log.skipped)))

@@ -1,4 +1,4 @@
-"""One variant's way into the channel: staged, built, tested, audited, and only then published."""
+"""Stage, build, test, audit and publish one variant."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from forgeline import __version__
 from forgeline.audit import audit
-from forgeline.build.build_log import Transcript
-from forgeline.build.cache_status import Standing, file_digests
-from forgeline.build.channel import link, package_name
-from forgeline.build.failures import excerpt, is_outage
-from forgeline.build.package_tests import TestRun, run_staged
-from forgeline.build.plan import Plan, foreign_packages
+from forgeline.build.build_log import BuildLog
+from forgeline.build.cache_status import CacheStatus, file_digests
+from forgeline.build.channel import link_or_copy, package_name
+from forgeline.build.failures import is_outage, log_excerpt
+from forgeline.build.package_tests import TestRun, run_staged_tests
+from forgeline.build.plan import BuildPlan, foreign_packages
 from forgeline.build.record import BuildRecord, write_record
 from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
@@ -31,36 +31,36 @@ _log = logging.getLogger(__name__)
 
 
 class StepFailedError(Exception):
-    """Ends a variant's job, and no other's."""
+    """Fails one variant. The others go on."""
 
     def __init__(self, *findings: Finding) -> None:
         self.findings = findings
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class BuildPipeline:
     variant: Variant
-    plan: Plan
+    plan: BuildPlan
     siblings: Sequence[Path]
     """The published packages of the variants that it needs."""
     folder: Path
-    transcript: Transcript
-    turn_to_compile: AbstractContextManager[object]
+    build_log: BuildLog
+    compile_slot: AbstractContextManager[object]
 
-    def run(self, standings: Sequence[Standing]) -> tuple[Finding, ...]:
-        """Publish the outputs that do not stand. Returns the audit's warnings and notes."""
+    def run(self, statuses: Sequence[CacheStatus]) -> tuple[Finding, ...]:
+        """Build and publish the outputs that are not up to date. Returns the audit's warnings and notes."""
         context = self.context()
-        standing = [one.package for one in standings if one.package and not one.reasons]
+        up_to_date = [one.package for one in statuses if one.package and not one.reasons]
         self._fetch()
-        self.stage(context, standing)
+        self.stage(context, up_to_date)
         made = self._build(context)
-        new = {self.made_for(one.output, made): one for one in standings if one.reasons}
-        self.plan.channel.stage(standing, context.staging)
+        new = {self.made_for(one.output, made): one for one in statuses if one.reasons}
+        self.plan.channel.stage(up_to_date, context.staging)
         indexer.index(context.staging)
 
         _log.info("%s: testing", self.variant.id)
         runs = {package: self._test(package, context) for package in new}
-        findings = audited(self.variant, self.plan, list(new))
+        findings = audit_variant(self.variant, self.plan, list(new))
         if has_errors(findings):
             raise StepFailedError(*findings)
         for package, one in new.items():
@@ -73,8 +73,8 @@ class Job:
             folder=self.folder,
             channels=self.variant.channels,
             cuda=self.plan.cuda(self.variant),
-            on_line=self.transcript.add,
-            on_heading=self.transcript.heading,
+            on_line=self.build_log.add,
+            on_heading=self.build_log.heading,
             script_variables=ccache.script_variables(self.folder, empty=empty_cache),
         )
 
@@ -85,7 +85,7 @@ class Job:
         channel = self.plan.channel
         channel.stage([*foreign_packages(self.plan.matrix, channel), *self.siblings, *own], context.staging)
         for file, subdir in self._from_extra_channels():
-            link(file, context.staging / subdir / file.name)
+            link_or_copy(file, context.staging / subdir / file.name)
 
     @property
     def request(self) -> BuildRequest:
@@ -102,36 +102,39 @@ class Job:
         """Run the builder. Returns the packages that it made."""
         id_, builder = self.variant.id, self.variant.recipe.builder
         staged = set(packages_in(context.staging))
-        with self.turn_to_compile:
+        with self.compile_slot:
             _log.info("%s: building", id_)
-            self.transcript.heading(f"Building {id_} with {self.plan.builder_versions[builder]}")
+            self.build_log.heading(f"Building {id_} with {self.plan.builder_versions[builder]}")
             if not builder.build(self.request, context):
-                raise self.failure(BUILD_FAILED, f"{id_} did not build\n{excerpt(self.transcript.lines)}")
+                raise self.failure(BUILD_FAILED, f"{id_} did not build\n{log_excerpt(self.build_log.lines)}")
         return [package for package in packages_in(context.staging) if package not in staged]
 
     def made_for(self, output: Output, made: Sequence[Path]) -> Path:
-        """conda-build settles some build strings only as it builds, so the name alone may have to do."""
+        """Find an output's package.
+
+        conda-build decides some build strings late, so the name may have to do.
+        """
         named = [package for package in made if package_name(package) == output.name]
         exact = [package for package in named if package.name.startswith(f"{output.stem}.")]
         if len(found := exact or named) != 1:
-            raise self.failure(BUILD_FAILED, f"the builder ended well, but did not make {output.stem}")
+            raise self.failure(BUILD_FAILED, f"the builder succeeded, but did not make {output.stem}")
         return found[0]
 
     def failure(self, rule: Rule, message: str) -> StepFailedError:
-        file = files.shown(self.variant.recipe.file)
-        if is_outage(self.transcript.lines):
+        file = files.display_path(self.variant.recipe.file)
+        if is_outage(self.build_log.lines):
             return StepFailedError(Finding.from_error(UnavailableError(message, file=file)))
         return StepFailedError(rule.finding(message, file=file))
 
     def _fetch(self) -> None:
-        """Download while another variant compiles, and mend what is damaged in the package cache."""
+        """Download while another variant compiles, and repair damaged entries of the package cache."""
         if self.variant.recipe.builder.quirks.shares_package_cache:
             with Worker() as worker:
                 for environment in self.plan.solved[self.variant.id].environments:
                     installer.prefetch(environment.records, worker=worker)
 
     def _from_extra_channels(self) -> Iterator[tuple[Path, str]]:
-        """Beside `channel_sources` rattler-build takes no channel, so their packages are brought to it."""
+        """Packages from `-c` channels. With `channel_sources`, rattler-build accepts no other channel."""
         if not (self.variant.extra_channels and self.variant.channel_sources):
             return
         settings = condarc.load()
@@ -142,39 +145,39 @@ class Job:
                 yield downloads.download(record), record.subdir
 
     def _test(self, package: Path, context: BuildContext) -> TestRun:
-        run = run_staged(package, context, self.transcript)
+        run = run_staged_tests(package, context, self.build_log)
         if run.status == "failed":
             raise self.failure(TEST_FAILED, f"{package.name} failed its tests\n{run.cause}")
         return run
 
-    def _record(self, package: Path, standing: Standing, run: TestRun) -> BuildRecord:
+    def _record(self, package: Path, status: CacheStatus, run: TestRun) -> BuildRecord:
         assert run.status != "failed"
         # A file that was edited during the build may or may not be in the package.
-        now = file_digests(replace(self.variant, outputs=(standing.output,)), self.plan)
-        before = standing.inputs.files
+        now = file_digests(replace(self.variant, outputs=(status.output,)), self.plan)
+        before = status.inputs.files
         certain = {
             name: now[name] if now.get(name) == before.get(name) else "unknown" for name in {**before, **now}
         }
         environments: dict[str, set[str]] = {}
         for environment in self.plan.solved[self.variant.id].environments:
-            if environment.output == standing.output:
+            if environment.output == status.output:
                 environments.setdefault(environment.kind, set()).update(map(str, environment.records))
         return BuildRecord(
             package=package.name,
             sha256=files.sha256(package),
-            output=standing.output.stem,
+            output=status.output.stem,
             variant=self.variant.id,
             matrix={v.id: [output.stem for output in v.outputs] for v in self.plan.order.variants},
             forgeline=__version__,
-            inputs=replace(standing.inputs, files=certain),
+            inputs=replace(status.inputs, files=certain),
             environments={kind: sorted(stems) for kind, stems in environments.items()},
             tests=run.status,
             skipped_tests=run.skipped,
         )
 
 
-def audited(variant: Variant, plan: Plan, packages: Sequence[Path]) -> tuple[Finding, ...]:
-    """The audit's findings that forgeline.toml does not ignore. The packages lie in an indexed channel."""
+def audit_variant(variant: Variant, plan: BuildPlan, packages: Sequence[Path]) -> tuple[Finding, ...]:
+    """Audit packages in an indexed channel, and drop the findings that forgeline.toml ignores."""
     audits = audit(
         packages, channels=variant.channels, target_gpus=plan.settings.target_gpus, part_of_matrix=True
     )

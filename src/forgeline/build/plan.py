@@ -1,4 +1,4 @@
-"""What a build works on: the variants in order, their solved environments, and what check found."""
+"""Plan a build: order the variants, solve their environments, and run `check`."""
 
 import logging
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline import settings
-from forgeline.build.channel import Channel, package_name
+from forgeline.build.channel import LocalChannel, package_name
 from forgeline.build.shards import Shard
 from forgeline.builders.protocol import Builder
 from forgeline.check import check_matrix
@@ -20,13 +20,13 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class BuildPlan:
     matrix: Matrix
-    channel: Channel
+    channel: LocalChannel
     settings: settings.Settings
     order: BuildOrder
     variants: tuple[Variant, ...]
-    """Those selected and those that they need, in order."""
+    """The selected variants and those that they need, in build order."""
     solved: Mapping[str, SolvedVariant]
     findings: tuple[Finding, ...]
     builder_versions: Mapping[Builder, str]
@@ -45,7 +45,7 @@ class Plan:
         return [finding for finding in concerning if finding.severity == "error"]
 
 
-def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: Channel) -> Plan:
+def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: LocalChannel) -> BuildPlan:
     selected = selection.apply(matrix)
     with Solver() as solver:
         order = build_order(matrix, solver)
@@ -65,7 +65,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
             channels=[str(channel.path)] if has_others else [],
         )
         findings = check_matrix(matrix, variants, solver=solver, solved=solved)
-    return Plan(
+    return BuildPlan(
         matrix=matrix,
         channel=channel,
         settings=settings.load(matrix.feedstock.root),
@@ -77,8 +77,8 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
     )
 
 
-def foreign_packages(matrix: Matrix, channel: Channel) -> list[Path]:
-    """What other feedstocks have put into the channel. As with the plain builders, a recipe may use it."""
+def foreign_packages(matrix: Matrix, channel: LocalChannel) -> list[Path]:
+    """Other feedstocks' packages in the channel. As with the plain builders, a recipe may use them."""
     own = {output.name for variant in matrix.variants for output in variant.outputs}
     return [package for package in channel.packages() if package_name(package) not in own]
 

@@ -1,4 +1,4 @@
-"""The record beside each package: what it was built from, and how it was tested."""
+"""The build record beside each package: what it was built from, and how it was tested."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ TestStatus = Literal["passed", "none", "skipped"]
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
-    """All that decides a package's content. While these stay the same, it is not built again."""
+    """Everything that determines a package's content. While it is unchanged, there is no rebuild."""
 
     builder: str
     """Its name and version."""
@@ -65,9 +65,11 @@ def read_record(package: Path) -> BuildRecord:
         stored = json.loads(path.read_bytes())
         if stored["version"] != VERSION:
             message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
-            raise InputError(message, file=files.shown(path), fix="Upgrade forgeline.")
+            raise InputError(message, file=files.display_path(path), fix="Upgrade forgeline.")
         stored["inputs"] = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
         return BuildRecord(**{field.name: stored[field.name] for field in fields(BuildRecord)})
     except (OSError, ValueError, KeyError, TypeError) as error:
         fix = "Build the package again, and keep this file beside it."
-        raise InputError(f"is not a build record: {error!r}", file=files.shown(path), fix=fix) from error
+        raise InputError(
+            f"is not a build record: {error!r}", file=files.display_path(path), fix=fix
+        ) from error

@@ -1,13 +1,13 @@
-"""Building a published package a second time, with nothing cached, to see that it comes out the same."""
+"""`build --verify`: check that a package comes out the same when it is built again."""
 
 import logging
 from collections.abc import Sequence
 from pathlib import Path
 
-from forgeline.build.cache_status import Standing
-from forgeline.build.failures import excerpt
+from forgeline.build.cache_status import CacheStatus
+from forgeline.build.failures import log_excerpt
 from forgeline.build.package_info import differing_files
-from forgeline.build.pipeline import Job
+from forgeline.build.pipeline import BuildPipeline
 from forgeline.findings import Finding
 from forgeline.rules.build import BUILD_FAILED, NOT_REPRODUCIBLE
 from forgeline.util import files
@@ -17,21 +17,22 @@ _NAMED = 20
 _log = logging.getLogger(__name__)
 
 
-def verify(job: Job, standings: Sequence[Standing]) -> list[Finding]:
+def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Finding]:
     """Rebuild up-to-date packages without caches, and compare. The job's folder must be empty."""
-    _log.info("%s: building again to verify", job.variant.id)
-    builder, context = job.variant.recipe.builder, job.context(empty_cache=True)
-    packages = {one.package: one.output for one in standings if one.package}
-    job.stage(context, list(packages))
-    with job.turn_to_compile:
-        rebuilt = builder.rebuild(job.request, list(packages), context)
+    _log.info("%s: building again to verify", pipeline.variant.id)
+    builder, context = pipeline.variant.recipe.builder, pipeline.context(empty_cache=True)
+    packages = {one.package: one.output for one in statuses if one.package}
+    pipeline.stage(context, list(packages))
+    with pipeline.compile_slot:
+        rebuilt = builder.rebuild(pipeline.request, list(packages), context)
     if rebuilt is None:
-        raise job.failure(
-            BUILD_FAILED, f"{job.variant.id} did not build again\n{excerpt(job.transcript.lines)}"
+        raise pipeline.failure(
+            BUILD_FAILED,
+            f"{pipeline.variant.id} did not build again\n{log_excerpt(pipeline.build_log.lines)}",
         )
     findings = []
     for package, output in packages.items():
-        again = job.made_for(output, rebuilt)
+        again = pipeline.made_for(output, rebuilt)
         if builder.quirks.rebuilds_identically:
             if files.sha256(again) != files.sha256(package):
                 findings.append(_finding(package, differing_files(package, again)))
@@ -44,4 +45,4 @@ def _finding(package: Path, names: Sequence[str]) -> Finding:
     more = [f"and {len(names) - _NAMED} more"] if len(names) > _NAMED else []
     listed = [*names[:_NAMED], *more] or ["(its files are equal, but the archive is not)"]
     message = "\n".join([f"{package.name} came out different in:", *listed])
-    return NOT_REPRODUCIBLE.finding(message, file=files.shown(package))
+    return NOT_REPRODUCIBLE.finding(message, file=files.display_path(package))

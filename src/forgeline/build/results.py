@@ -1,11 +1,11 @@
-"""What came of a build."""
+"""The public result of a build."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from forgeline.build.record import TestStatus
-from forgeline.builders.ccache import CacheUse
+from forgeline.builders.ccache import CacheStatistics
 from forgeline.findings import Finding
 
 Status = Literal["built", "cached", "failed", "blocked", "pending"]
@@ -20,12 +20,12 @@ class VariantResult:
     """Its packages in the channel. Empty unless it is built or cached."""
     log: Path | None = None
     reasons: tuple[str, ...] = ()
-    """Why it was not taken as cached."""
+    """Why it was not up to date."""
     tests: TestStatus = "none"
     skipped_tests: tuple[str, ...] = ()
     verified: bool | None = None
     """Whether a second build came out the same; None if there was none."""
-    compiler_cache: CacheUse | None = None
+    compiler_cache: CacheStatistics | None = None
     seconds: float = 0.0
     findings: tuple[Finding, ...] = ()
 
@@ -36,4 +36,4 @@ class BuildResult:
     results: tuple[VariantResult, ...]
     """In the order of building."""
     findings: tuple[Finding, ...]
-    """Those of `check` and of every variant, gravest first."""
+    """The findings of `check` and of every variant, sorted by severity."""

@@ -1,4 +1,4 @@
-"""Dividing a matrix among machines."""
+"""Split a matrix among machines, for `--shard`."""
 
 import re
 from collections.abc import Sequence
@@ -28,19 +28,19 @@ class Shard:
     def of(self, variants: Sequence[Variant], order: BuildOrder) -> tuple[Variant, ...]:
         """Its share of the variants. No package is built in two shards, so that they can be merged."""
         shares: list[set[str]] = [set() for _ in range(self.count)]
-        for family in sorted(_families(variants, order), key=len, reverse=True):
-            min(shares, key=len).update(family)
+        for group in sorted(_connected_groups(variants, order), key=len, reverse=True):
+            min(shares, key=len).update(group)
         return tuple(variant for variant in variants if variant.id in shares[self.index - 1])
 
 
-def _families(variants: Sequence[Variant], order: BuildOrder) -> list[set[str]]:
-    """Variants that need one another or share an output."""
-    families: list[set[str]] = []
+def _connected_groups(variants: Sequence[Variant], order: BuildOrder) -> list[set[str]]:
+    """Groups of variants that depend on one another or share an output."""
+    groups: list[set[str]] = []
     for position, variant in enumerate(variants):
-        kin = {variant.id, *waits_for(variant, variants[:position], order)}
-        related = [family for family in families if family & kin]
-        families = [family for family in families if family not in related] + [kin.union(*related)]
-    return families
+        connected = {variant.id, *waits_for(variant, variants[:position], order)}
+        related = [group for group in groups if group & connected]
+        groups = [group for group in groups if group not in related] + [connected.union(*related)]
+    return groups
 
 
 def waits_for(variant: Variant, earlier: Sequence[Variant], order: BuildOrder) -> set[str]:

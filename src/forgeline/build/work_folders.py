@@ -1,4 +1,4 @@
-"""The folder and the log of one variant's build."""
+"""The work folders in which variants are built and tested."""
 
 import hashlib
 import shutil
@@ -15,7 +15,7 @@ _PATH_LENGTH = 72
 
 @contextmanager
 def work_folder(key: str, label: str) -> Iterator[Path]:
-    """The place for the work that `key` names, held against other processes and cleared of earlier runs.
+    """Lock and empty the work folder for `key`.
 
     Its path is the same in every run and checkout, and equally long on every machine. The length shows in
     the padding of the host prefix, which the compiler cache sees, and in the room kept for a run path.
@@ -33,7 +33,7 @@ def lock_of(folder: Path) -> Path:
 
 
 def remove(folder: Path) -> None:
-    """Remove a folder, though a build may have left parts of it read-only."""
+    """Remove a folder, even if a build left parts of it read-only."""
     shutil.rmtree(folder, ignore_errors=True)
     if folder.exists():
         for path in (folder, *folder.rglob("*/")):

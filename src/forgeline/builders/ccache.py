@@ -1,4 +1,4 @@
-"""Sharing compiled objects between builds whose recipes know nothing of ccache."""
+"""Use ccache in builds whose recipes do not mention it."""
 
 import os
 from collections import Counter
@@ -12,13 +12,13 @@ _STATISTICS = "ccache.log"
 
 
 @dataclass(frozen=True, kw_only=True)
-class CacheUse:
+class CacheStatistics:
     hits: int = 0
     misses: int = 0
 
 
 def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
-    """What makes CMake compile through ccache in a build below `folder`. The user's CCACHE_* settings count.
+    """The variables that make CMake use ccache in a build below `folder`. CCACHE_* is respected.
 
     With `empty`, nothing cached is used; ccache still runs, as it changes the paths that the compiler sees.
     """
@@ -27,7 +27,7 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
         return {}
     program = str(tools.executable("ccache"))
     variables = {
-        # Each build installs its compilers anew, so their time stamps say nothing.
+        # Each build installs its compilers again, so their time stamps say nothing.
         "CCACHE_COMPILERCHECK": "content",
         **users,
         "CCACHE_DIR": str(Path(users.get("CCACHE_DIR") or cache_root() / "ccache").expanduser().absolute()),
@@ -41,10 +41,10 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
     return variables | unshared if empty else variables
 
 
-def use(folder: Path) -> CacheUse:
-    """How the cache served the build below `folder`."""
+def read_statistics(folder: Path) -> CacheStatistics:
+    """The hits and misses of the build below `folder`."""
     log = folder / _STATISTICS
     events = Counter(log.read_text(errors="replace").splitlines() if log.is_file() else ())
-    return CacheUse(
+    return CacheStatistics(
         hits=events["direct_cache_hit"] + events["preprocessed_cache_hit"], misses=events["cache_miss"]
     )

@@ -1,4 +1,4 @@
-"""A clean stand-in for a recipe saved in a way that the builders cannot read. The user's is left alone."""
+"""Give the builders a clean copy of a recipe whose encoding or line ends they cannot read."""
 
 import re
 import shutil
@@ -16,9 +16,9 @@ from forgeline.util.files import read_script_text
 def readable_recipe(
     recipe: Path, *, sources: Collection[Path] = (), within: Path | None = None
 ) -> Iterator[Path]:
-    """The recipe file itself, or a stand-in if it or a script beside it has a BOM, CRLF or another encoding.
+    """Yield the recipe, or a clean copy if it or a script beside it is not plain UTF-8 with LF.
 
-    `sources` are the local source folders, for a build. Errors about the stand-in name the user's file.
+    `sources` are the local source folders, for a build. Errors in the copy name the user's file.
     """
     cleaned = {path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_script_text(path))}
     cleaned[recipe] = files.read_text(recipe).encode()
@@ -27,7 +27,7 @@ def readable_recipe(
         yield recipe
         return
     with tempfile.TemporaryDirectory(prefix="forgeline-", dir=within) as name:
-        folder = mirror(recipe.parent, Path(name), copied=[recipe.parent, *sources])
+        folder = mirror_folder(recipe.parent, Path(name), copied=[recipe.parent, *sources])
         for path, clean in cleaned.items():
             (folder / path.name).unlink()  # it may be a link into the user's tree
             (folder / path.name).write_bytes(clean)
@@ -35,30 +35,30 @@ def readable_recipe(
         try:
             yield folder / recipe.name
         except InputError as error:
-            error.file = files.shown(recipe)
+            error.file = files.display_path(recipe)
             raise
 
 
-def mirror(folder: Path, within: Path, *, copied: Collection[Path]) -> Path:
-    """A writable twin of `folder` below `within`, from which relative paths lead where they did.
+def mirror_folder(folder: Path, within: Path, *, copied: Collection[Path]) -> Path:
+    """Make a writable mirror of `folder` below `within`, in which relative paths still resolve.
 
     The folders above it hold links to the real entries; but a builder would copy links as links, so those of
     them that are in `copied` are real copies.
     """
     for original in (*reversed(folder.parents), folder):
-        twin = within / original.relative_to(original.anchor)
+        copy = within / original.relative_to(original.anchor)
         if original in copied:
-            shutil.copytree(original, twin, symlinks=True, ignore=_not_sources, dirs_exist_ok=True)
+            shutil.copytree(original, copy, symlinks=True, ignore=_not_sources, dirs_exist_ok=True)
             break
-        twin.mkdir(exist_ok=True)
+        copy.mkdir(exist_ok=True)
         for entry in original.glob("*"):
             if not folder.is_relative_to(entry):
-                (twin / entry.name).symlink_to(entry)
+                (copy / entry.name).symlink_to(entry)
     return within / folder.relative_to(folder.anchor)
 
 
 def _not_sources(folder: str, names: list[str]) -> list[str]:
-    """Channels and caches lie in many a source tree, and the twin itself may."""
+    """Skip channels and caches, which are often inside a source tree, as the mirror may be."""
     return [name for name in names if _is_marked_as_output(Path(folder, name))]
 
 
@@ -68,8 +68,8 @@ def _is_marked_as_output(folder: Path) -> bool:
 
 
 def _refuse_tabs(path: Path, text: str) -> None:
-    """Both builders garble this mistake. A tab is legal in a block of text, but there it follows spaces."""
+    """Both builders report tabs badly. A tab is legal in a text block, but only after spaces."""
     for number, line in enumerate(text.split("\n"), 1):
         if re.match(r"\t+\s*[\w-]", line):
             message = "is indented with a tab, which YAML forbids"
-            raise InputError(message, file=files.shown(path), line=number, fix="Indent with spaces.")
+            raise InputError(message, file=files.display_path(path), line=number, fix="Indent with spaces.")

@@ -1,4 +1,4 @@
-"""What rattler-build and conda-build are asked to do, in terms that fit both."""
+"""The protocol that both builders implement, and the quirks in which they differ."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -24,10 +24,10 @@ class BuildRequest:
 
 @dataclass(frozen=True, kw_only=True)
 class BuildContext:
-    """Where one run of a builder works, and what it sees of the world."""
+    """The folder, channels and log of one run of a builder."""
 
     folder: Path
-    """Its own, so that no two runs meet."""
+    """Private to this run."""
     channels: tuple[str, ...]
     cuda: str | None
     """The `__cuda` to solve with: a version, empty for no driver, or None for this machine's own."""
@@ -35,16 +35,16 @@ class BuildContext:
     on_heading: Callable[[str], None]
     """Starts a new section of the log."""
     script_variables: Mapping[str, str] = field(default_factory=dict)
-    """For the build scripts, past the builder's isolation."""
+    """Variables for the build scripts, passed through the builder's isolation."""
 
     @property
     def staging(self) -> Path:
-        """A channel that outranks the others. The builder's packages appear in it."""
+        """The channel with the highest priority. The builder writes its packages here."""
         return self.folder / "stage"
 
     @property
     def variables(self) -> dict[str, str]:
-        """For the builder itself. Its temporary files stay in the folder, and so go when that goes."""
+        """Variables for the builder itself. Its temporary files stay in the folder."""
         (self.folder / "tmp").mkdir(exist_ok=True)
         override = {} if self.cuda is None else {"CONDA_OVERRIDE_CUDA": self.cuda}
         return {"TMPDIR": str(self.folder / "tmp"), "NO_COLOR": "1", **override}

@@ -1,4 +1,4 @@
-"""A builder's render, kept until one of its inputs changes. conda-build takes seconds even to start."""
+"""Cache a builder's render until one of its inputs changes. conda-build takes seconds just to start."""
 
 import hashlib
 import json
@@ -19,15 +19,15 @@ _LOOKS_ELSEWHERE = re.compile(
 )
 
 
-def remembered(render: Callable[[], Any], recipe: Path, *, request: object, tool: Path) -> Any:
-    """What `render` returns, which must fit JSON."""
+def cached_render(render: Callable[[], Any], recipe: Path, *, request: object, tool: Path) -> Any:
+    """Call `render`, whose result must be JSON data, unless that is cached."""
     text = files.read_text(recipe)
     if _LOOKS_ELSEWHERE.search(text):
         return render()
     words = {*re.findall(r"\w+", text), "CONDA_PY", "CONDA_NPY"}
     inputs = (
         [_FORMAT, request, recipe, text, tool, tool.stat().st_mtime_ns],
-        [(path, files.sha256(path)) for path in sorted(_beside(recipe, text)) if path.is_file()],
+        [(path, files.sha256(path)) for path in sorted(_files_read_by(recipe, text)) if path.is_file()],
         {name: os.environ[name] for name in sorted(words & set(os.environ))},
     )
     key = hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()
@@ -40,7 +40,7 @@ def remembered(render: Callable[[], Any], recipe: Path, *, request: object, tool
     return result
 
 
-def _beside(recipe: Path, text: str) -> set[Path]:
+def _files_read_by(recipe: Path, text: str) -> set[Path]:
     """conda-build searches the scripts for variant keys, and merges recipe_append.yaml into the recipe."""
     found = (path for pattern in ("recipe_*.yaml", "*.sh", "*.bat") for path in recipe.parent.glob(pattern))
     return {*found, *(recipe.parent / name for name in re.findall(r"[\w./-]+\.(?:sh|bat)\b", text))}

@@ -1,4 +1,4 @@
-"""conda-smithy, offline. It deletes and overwrites files where it runs, so it only ever sees a copy."""
+"""Run conda-smithy offline. It deletes and overwrites files, so it only ever runs on a copy."""
 
 import json
 import logging
@@ -34,24 +34,24 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lint:
+class LintResult:
     lints: tuple[str, ...]
-    """What conda-forge would refuse the recipe for."""
+    """Problems for which conda-forge would reject the recipe."""
     hints: tuple[str, ...]
 
 
-def lint(recipe_file: Path, variant_files: Sequence[Path], root: Path) -> Lint:
+def lint(recipe_file: Path, variant_files: Sequence[Path], root: Path) -> LintResult:
     """Lint a recipe with the conda-forge.yml in `root`. The lints that need GitHub are left out."""
     with tempfile.TemporaryDirectory(prefix="forgeline-lint-") as scratch:
         copy = Path(scratch)
         copy_feedstock(recipe_file, variant_files, root, copy)
         output = _run("python", ["-c", _LINT, copy / "recipe"], copy, recipe_file)
     lints, hints = json.loads(output.splitlines()[-1])
-    return Lint(lints=tuple(lints), hints=tuple(hints))
+    return LintResult(lints=tuple(lints), hints=tuple(hints))
 
 
 def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path, copy: Path) -> None:
-    """Lay one recipe out in `copy` as conda-smithy expects: no links, no other recipe, pins beside it."""
+    """Copy one recipe into the layout that conda-smithy expects: no links, and the pins beside it."""
 
     def others(folder: str, names: list[str]) -> list[str]:
         paths = (Path(folder, name) for name in names)
@@ -62,7 +62,9 @@ def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path,
         if sum(other.name == path.name for other in variant_files) > 1:
             fix = "Join them in the recipe's folder."
             raise InputError(
-                f"conda-smithy reads one {path.name}, and there are more", fix=fix, file=files.shown(path)
+                f"conda-smithy reads one {path.name}, and there are more",
+                fix=fix,
+                file=files.display_path(path),
             )
         files.write_text(copy / "recipe" / path.name, files.read_text(path))
     files.write_text(copy / "recipe" / recipe_file.name, files.read_text(recipe_file))
@@ -73,12 +75,12 @@ def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path,
 
 def rerender(copy: Path, recipe_file: Path) -> None:
     """Render the CI files of a folder that `copy_feedstock` made from `recipe_file`."""
-    with _global_pins_for(copy) as pins, _azure_id_given(copy / SETTINGS):
+    with _global_pins_for(copy) as pins, _dummy_azure_id(copy / SETTINGS):
         arguments = ["rerender", "--feedstock_directory", str(copy), "--no-check-uptodate", "-e", str(pins)]
         _run("conda-smithy", arguments, copy, recipe_file)
 
 
-def narrowed(pins: str, recipe_text: str) -> str:
+def narrow_pins(pins: str, recipe_text: str) -> str:
     """The global pins, with one value for each costly pin that the recipe never names.
 
     conda-build multiplies out every axis before it asks which are used. These make that 48 times the work.
@@ -99,7 +101,7 @@ def _global_pins_for(copy: Path) -> Iterator[Path]:
     texts = (files.decode(path.read_bytes()) for path in (copy / "recipe").glob("*") if path.is_file())
     with tempfile.TemporaryDirectory(prefix="forgeline-pins-") as scratch:
         path = Path(scratch, "conda_build_config.yaml")
-        files.write_text(path, narrowed(files.read_text(tools.global_pins()), "\n".join(texts)))
+        files.write_text(path, narrow_pins(files.read_text(tools.global_pins()), "\n".join(texts)))
         yield path
 
 
@@ -111,7 +113,7 @@ def _is_foreign(path: Path, copy: Path) -> bool:
 
 
 def _settings_for(recipe_file: Path, path: Path) -> str:
-    """The user's settings as they wrote them, unless they do not fit the copy."""
+    """The user's conda-forge.yml, unchanged unless it names another builder or recipe folder."""
     settings = _read_settings(path) if path.is_file() else {}
     tool = _BUILD_TOOLS[recipe_file.name]
     named = "rattler-build" if settings.get("conda_build_tool") == "rattler-build" else "conda-build"
@@ -128,12 +130,12 @@ def _read_settings(path: Path) -> dict[str, Any]:
         raise yaml_error(error, path) from None
     if not isinstance(settings, dict):
         fix = "Write one `key: value` a line, such as `conda_build_tool: rattler-build`."
-        raise InputError("must hold keys and their values", fix=fix, file=files.shown(path))
+        raise InputError("must hold keys and their values", fix=fix, file=files.display_path(path))
     return settings
 
 
 @contextmanager
-def _azure_id_given(path: Path) -> Iterator[None]:
+def _dummy_azure_id(path: Path) -> Iterator[None]:
     """Without a build id, which only the README's badges use, conda-smithy asks Azure for one."""
     text, settings = files.read_text(path), _read_settings(path)
     if isinstance(azure := settings.get("azure") or {}, dict):
@@ -144,7 +146,7 @@ def _azure_id_given(path: Path) -> Iterator[None]:
 
 def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as schema:
-        schema.write("{}")  # stands in for that of the `bot` settings, which would be downloaded
+        schema.write("{}")  # replaces the schema of the `bot` settings, which would be downloaded
         schema.flush()
         environment = tools.environment("conda-smithy") | {
             "CONDA_SMITHY_BOT_SCHEMA_URI": f"file://{schema.name}",
@@ -154,9 +156,9 @@ def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -
     _log.debug("%s", done.stderr)
     if done.status < 0:
         fix = "Check this machine's limits on memory and CPU time. A recipe.yaml needs less than a meta.yaml."
-        raise UnavailableError(f"conda-smithy was ended by signal {-done.status}", fix=fix)
+        raise UnavailableError(f"conda-smithy was killed by signal {-done.status}", fix=fix)
     if done.status:
         cause = "\n".join(done.stderr.strip().splitlines()[-3:]).replace(f"{copy}/", "")
         fix = f"Correct the recipe or {SETTINGS}. --verbose shows all of conda-smithy's output."
-        raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.shown(recipe_file))
+        raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.display_path(recipe_file))
     return done.stdout

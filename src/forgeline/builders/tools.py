@@ -1,4 +1,4 @@
-"""The outside tools, each installed from conda-forge on first use, from a lock that ships with forgeline."""
+"""Install the external tools from conda-forge on first use, from locks that ship with forgeline."""
 
 import os
 import shutil
@@ -38,7 +38,7 @@ def executable(name: str, program: str | None = None) -> Path:
     The tools are rattler-build, conda-build, conda-smithy and ccache. FORGELINE_RATTLER_BUILD and so on name
     the user's own.
     """
-    if (own := _own(name)) is None:
+    if (own := _users_program(name)) is None:
         return _prefix(name) / "bin" / (program or name)
     if program in (None, name):
         return own
@@ -49,7 +49,7 @@ def executable(name: str, program: str | None = None) -> Path:
 
 
 def environment(name: str) -> dict[str, str]:
-    """This process's environment variables, fit to run the tool in."""
+    """The environment variables to run a tool with."""
     variables = {key: value for key, value in os.environ.items() if key not in ("PYTHONHOME", "PYTHONPATH")}
     return variables | {
         "PATH": os.pathsep.join([str(executable(name).parent), os.environ.get("PATH", os.defpath)]),
@@ -67,7 +67,7 @@ def global_pins() -> Path:
 
 @contextmanager
 def rattler_build_invocation() -> Iterator[Invocation]:
-    """rattler-build reads no .condarc; this hands it the alias, mirrors, certificates, proxies and tokens.
+    """Pass rattler-build the alias, mirrors, certificates, proxies and tokens of .condarc.
 
     Channels keep their names and are redirected as mirrors, so no private address ends up in a package.
     """
@@ -91,7 +91,7 @@ def _variable(name: str) -> str:
     return "FORGELINE_" + name.upper().replace("-", "_")
 
 
-def _own(name: str) -> Path | None:
+def _users_program(name: str) -> Path | None:
     if not (named := os.environ.get(_variable(name))):
         return None
     if found := shutil.which(os.path.expanduser(named)):  # noqa: PTH111

@@ -1,4 +1,4 @@
-"""One output of one variant, with all that the rules ask about it."""
+"""One output of one variant, with the facts that the checks need about it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -48,7 +48,7 @@ class VariantOutput:
 
     @cached_property
     def toolkit(self) -> Toolkit | None:
-        """A bare major version stands for its newest release, as it does for a solver."""
+        """Its toolkit. A bare major version means its newest release, as it does for a solver."""
         if self.cuda is None:
             return None
         of_major = [toolkit for toolkit in TOOLKITS if str(toolkit.version.major) == self.cuda]
@@ -56,7 +56,7 @@ class VariantOutput:
 
     @property
     def needs_toolkit(self) -> bool:
-        """Whether it has anything of CUDA, which a switch or a data package of a CUDA variant has not."""
+        """Whether it needs any toolkit package. A CUDA variant's metapackage or data package does not."""
         listed = self.output.requirements
         return flavors.needs_toolkit((*listed.build, *listed.host, *listed.run))
 

@@ -12,7 +12,7 @@ import yaml
 
 from forgeline.feedstock import Output, Recipe, Variant
 from forgeline.findings import Finding
-from forgeline.model.outputs import as_text, normal_key
+from forgeline.model.outputs import as_text, normalize_key
 from forgeline.model.specs import spec_name
 from forgeline.util import files
 from forgeline.util.yaml_files import fields_of, line_of
@@ -38,9 +38,9 @@ class Position:
     line: int
 
     def attach(self, finding: Finding, *variants: Variant) -> Finding:
-        """The finding, placed here and concerning these variants."""
+        """The finding, at this position and for these variants."""
         ids = tuple(dict.fromkeys(variant.id for variant in variants))
-        return replace(finding, file=files.shown(self.file), line=self.line, variants=ids)
+        return replace(finding, file=files.display_path(self.file), line=self.line, variants=ids)
 
 
 class RecipePositions(ABC):
@@ -168,7 +168,7 @@ def section_keys(section: str) -> tuple[str, ...]:
 
 
 def key_position(variant: Variant, output: Output, name: str) -> Position:
-    """Where the value stands that an output has for a key."""
+    """The position of an output's value for a variant key."""
     key = variant.pins.keys[name]
     values = (value for value in key.values if as_text(value.typed) == output.config.get(name))
     return Position(key.file, next(values, key.values[0]).line)
@@ -179,7 +179,7 @@ def spec_position(
 ) -> Position:
     """The pin that gave a requirement its version, or else its line in a section such as `host`."""
     name = spec_name(spec)
-    key, written = normal_key(name), rf"(?<![\w.-]){re.escape(name)}(?![\w.-])"
+    key, written = normalize_key(name), rf"(?<![\w.-]){re.escape(name)}(?![\w.-])"
     for pattern, (language, kind) in _LANGUAGES.items():
         if re.fullmatch(pattern, name):
             key, written = f"{language}_{kind}_version", rf"{written}|{kind}\(\s*['\"]{language}['\"]"

@@ -1,4 +1,4 @@
-"""Every rule that a loaded matrix can be held against."""
+"""Run the checks of `check` on a feedstock."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +13,12 @@ from forgeline.conda.solver import Solver
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, Variant, load_matrix
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.layering import ZipLengthError
-from forgeline.findings import Finding, has_errors, merged
+from forgeline.findings import Finding, has_errors, merge_findings
 from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checked:
+class CheckResult:
     variants: tuple[Variant, ...] = ()
     findings: tuple[Finding, ...] = ()
 
@@ -30,7 +30,7 @@ def check_feedstock(
     selection: Selection | None = None,
     solve: bool = True,
     with_smithy: bool = False,
-) -> Checked:
+) -> CheckResult:
     """Lint the matrix of the feedstock at `path` and, with `solve`, solve the selected variants.
 
     `with_smithy` adds conda-smithy's lints. There are no `variants` if the findings leave no matrix.
@@ -38,9 +38,9 @@ def check_feedstock(
     try:
         matrix = load_matrix(path, options=options)
     except ZipLengthError as error:
-        return Checked(findings=(Finding.from_error(error),))
+        return CheckResult(findings=(Finding.from_error(error),))
     if not matrix.variants and has_errors(findings := check_matrix(matrix)):
-        return Checked(findings=findings)
+        return CheckResult(findings=findings)
     variants = (selection or Selection()).apply(matrix)
     with CachingSolver() as solver:
         context = CheckContext(
@@ -50,7 +50,7 @@ def check_feedstock(
             compare_formats=True,
             with_smithy=with_smithy,
         )
-        return Checked(variants=variants, findings=merged(_run_checks(context)))
+        return CheckResult(variants=variants, findings=merge_findings(_run_checks(context)))
 
 
 def check_matrix(
@@ -60,10 +60,10 @@ def check_matrix(
     solver: Solver | None = None,
     solved: Sequence[SolvedVariant] | None = None,
 ) -> tuple[Finding, ...]:
-    """What is wrong with these variants (by default, all), less what forgeline.toml ignores.
+    """Check these variants (by default, all). Findings that forgeline.toml ignores are dropped.
 
-    Without a `solver` it only lints. With one it solves the variants, unless they are given as `solved`.
-    An error names the variants that it blocks; a finding that names none concerns the feedstock as a whole.
+    Without a `solver` it only lints. With one it solves the variants, unless they are given as `solved`. An
+    error names the variants that it blocks; a finding that names none concerns the whole feedstock.
     """
     variants = matrix.variants if variants is None else variants
     return _run_checks(CheckContext(matrix=matrix, variants=variants, solver=solver, already_solved=solved))
@@ -76,13 +76,13 @@ def _run_checks(context: CheckContext) -> tuple[Finding, ...]:
         results = (started[check].result() if check in started else check(context) for check in checks.ALL)
         findings = [finding for result in results for finding in result]
     return ignores.apply(
-        merged(_point_to_first_copy(_restrict_to(findings, context.variants), context.matrix))
+        merge_findings(_point_to_first_copy(_restrict_to(findings, context.variants), context.matrix))
     )
 
 
 def _point_to_first_copy(findings: Iterable[Finding], matrix: Matrix) -> Iterator[Finding]:
     """Each .ci_support file repeats the pins. Equal findings all point to the first, so that they merge."""
-    rendered = set(map(files.shown, matrix.feedstock.ci_support))
+    rendered = set(map(files.display_path, matrix.feedstock.ci_support))
     first: dict[str, Finding] = {}
     for finding in findings:
         like = first.setdefault(finding.message, finding) if finding.file in rendered else finding
@@ -90,7 +90,7 @@ def _point_to_first_copy(findings: Iterable[Finding], matrix: Matrix) -> Iterato
 
 
 def _restrict_to(findings: Iterable[Finding], variants: Sequence[Variant]) -> Iterator[Finding]:
-    """The findings as far as they are about these variants."""
+    """Drop other variants from the findings, and the findings that are only about those."""
     ids = {variant.id for variant in variants}
     for finding in findings:
         if (named := tuple(id_ for id_ in finding.variants if id_ in ids)) or not finding.variants:

@@ -1,4 +1,4 @@
-"""An output's build scripts, as its builder would start them."""
+"""An output's build scripts, with the variables that its builder would give them."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -17,14 +17,14 @@ from forgeline.util.files import read_script_text
 class Script:
     text: str
     file: Path | None
-    """None for one that stands in the recipe."""
+    """None for a script that is inline in the recipe."""
     is_bash: bool
     environment: Mapping[str, str]
     recipe: RecipePositions
     output: Output
 
     @cached_property
-    def trace(self) -> shell.Trace:
+    def trace(self) -> shell.ShellTrace:
         return shell.trace(self.text if self.is_bash else "", self.environment)
 
     def mentions(self, text: str) -> bool:
@@ -34,8 +34,8 @@ class Script:
     def reads(self, name: str) -> bool:
         return bool(re.search(rf"(\$\{{?|%){re.escape(name)}\b", self.text))
 
-    def position_in(self, step: shell.Step, pattern: str) -> Position:
-        """The line of a step that matches. Jinja has renumbered those of a script in the recipe."""
+    def position_in(self, step: shell.ShellStep, pattern: str) -> Position:
+        """The line of a step that matches. For an inline script, the recipe is searched instead."""
         if not (file := step.file or self.file):
             return self.recipe.find("script", text=pattern, output=self.output)
         for word in step.words:

@@ -1,4 +1,4 @@
-"""The matrix on a CI service: its jobs, their workflow, joining their results, and conda-smithy."""
+"""`forgeline ci`: the job matrix, the workflow, merging the jobs' results, and rerendering."""
 
 from forgeline.ci.github import (
     WORKFLOW_PATH,
@@ -7,17 +7,17 @@ from forgeline.ci.github import (
     workflow,
     write_workflow,
 )
-from forgeline.ci.job_matrix import Job, jobs
-from forgeline.ci.merging import Merged, merge
+from forgeline.ci.job_matrix import CiJob, jobs
+from forgeline.ci.merging import MergeResult, merge
 from forgeline.ci.release_source import Archive
-from forgeline.ci.rerendering import Rerendered, rerender
+from forgeline.ci.rerendering import RerenderResult, rerender
 
 __all__ = [
     "WORKFLOW_PATH",
     "Archive",
-    "Job",
-    "Merged",
-    "Rerendered",
+    "CiJob",
+    "MergeResult",
+    "RerenderResult",
     "install_findings",
     "jobs",
     "merge",

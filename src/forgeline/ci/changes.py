@@ -1,4 +1,4 @@
-"""Which variants a change touches."""
+"""Find the variants that a change affects, for `--changed-since`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,8 +10,8 @@ from forgeline.feedstock.sources import input_files, local_sources
 from forgeline.util import files, git
 
 
-def touched(matrix: Matrix, revision: str) -> set[str]:
-    """The ids of the variants whose own files or pins differ from where HEAD left `revision`."""
+def changed_variants(matrix: Matrix, revision: str) -> set[str]:
+    """The ids of the variants whose files or pins changed since the merge base with `revision`."""
     top = files.repository_root(matrix.feedstock.root)
     if top is None:
         fix = "Run it in a clone of the repository, or leave out --changed-since."

@@ -1,4 +1,4 @@
-"""The GitHub Actions workflow that builds a feedstock's matrix."""
+"""Write the GitHub Actions workflow that builds a feedstock's matrix."""
 
 import json
 import re
@@ -17,7 +17,7 @@ from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
 from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold import write_files
-from forgeline.scaffold.templating import rendered
+from forgeline.scaffold.templating import render_template
 from forgeline.util import files
 
 WORKFLOW_PATH = ".github/workflows/forgeline.yml"
@@ -64,13 +64,13 @@ def workflow(
         "install": _flow([install])[1:-1],
         "gpu_runner": _flow(labels) if labels else "",
     }
-    return rendered("workflow.yml", values, package=__package__)
+    return render_template("workflow.yml", values, package=__package__)
 
 
 def install_findings(path: Path, feedstock: Path, install: str | None = None) -> Iterator[Finding]:
-    """Whether the workflow at `path` will be able to install forgeline."""
+    """Warn if the workflow at `path` will not be able to install forgeline."""
     if install:
-        if not _is_lacking(install, files.repository_root(feedstock) or feedstock.resolve()):
+        if not _is_not_in_checkout(install, files.repository_root(feedstock) or feedstock.resolve()):
             return
         message = f"it installs {install}, which is not a path from the top of the repository"
     else:
@@ -81,20 +81,20 @@ def install_findings(path: Path, feedstock: Path, install: str | None = None) ->
         f"Run `{_command_for(feedstock)} --force --install X`, where X is git+https://HOST/PATH@COMMIT "
         "or the path of a wheel in your repository."
     )
-    yield UNREACHABLE_FORGELINE.finding(message, fix=fix, file=files.shown(path))
+    yield UNREACHABLE_FORGELINE.finding(message, fix=fix, file=files.display_path(path))
 
 
 def placement_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
-    """For a workflow that was written into the feedstock's own folder."""
+    """Warn if a workflow in the feedstock's own folder is not where GitHub looks."""
     if _place_in_repository(feedstock) != ".":
         yield WORKFLOW_MISPLACED.finding(
             f"GitHub reads only the workflows in {files.repository_root(feedstock)}/.github",
             fix=f"Delete it, and run `{_command_for(feedstock)}`, which writes one there.",
-            file=files.shown(path),
+            file=files.display_path(path),
         )
 
 
-def _is_lacking(install: str, top: Path) -> bool:
+def _is_not_in_checkout(install: str, top: Path) -> bool:
     """Whether it names a file or folder that a runner's checkout will not hold."""
     if "://" in install:
         return "file://" in install
@@ -122,22 +122,22 @@ def _flow(items: list[str]) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Requirement:
+class PipRequirement:
     text: str
     """As pip takes it."""
     is_published: bool
-    """Whether this forgeline came from there, so that it is known to be there."""
+    """Whether this forgeline was installed from there, which proves that it is available."""
 
 
-def own_requirement() -> Requirement:
-    """By its commit if it was installed from a git address, or else by its version."""
+def own_requirement() -> PipRequirement:
+    """How CI can install this forgeline: by commit if it came from a git URL, else by version."""
     by_version = f"forgeline=={__version__}"
     try:
         # An installer writes this file for all that it does not get from an index (PEP 610).
         direct_url = metadata.distribution("forgeline").read_text("direct_url.json")
     except metadata.PackageNotFoundError:  # run from a checkout
-        return Requirement(text=by_version, is_published=False)
+        return PipRequirement(text=by_version, is_published=False)
     match json.loads(direct_url or "null"):
         case {"url": str(url), "vcs_info": {"vcs": "git", "commit_id": commit}} if url.startswith("https://"):
-            return Requirement(text=f"forgeline @ git+{url}@{commit}", is_published=True)
-    return Requirement(text=by_version, is_published=direct_url is None)
+            return PipRequirement(text=f"forgeline @ git+{url}@{commit}", is_published=True)
+    return PipRequirement(text=by_version, is_published=direct_url is None)

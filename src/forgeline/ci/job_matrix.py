@@ -1,14 +1,14 @@
-"""The matrix as CI jobs."""
+"""Turn the variant matrix into CI jobs."""
 
 from dataclasses import dataclass
 
-from forgeline.ci.changes import touched
+from forgeline.ci.changes import changed_variants
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import Matrix, Selection, build_order
 
 
 @dataclass(frozen=True, kw_only=True)
-class Job:
+class CiJob:
     """One entry of a CI service's matrix."""
 
     id: str
@@ -24,7 +24,7 @@ class Job:
 
 def jobs(
     matrix: Matrix, selection: Selection | None = None, *, changed_since: str | None = None
-) -> list[Job]:
+) -> list[CiJob]:
     """A job for each selected variant and for each that it needs, stage by stage.
 
     `changed_since` is a git revision. It keeps the variants that differ from there, and those built on them.
@@ -33,10 +33,10 @@ def jobs(
     with Solver() as solver:
         order = build_order(matrix, solver)
     if changed_since is not None:
-        changed = touched(matrix, changed_since)
+        changed = changed_variants(matrix, changed_since)
         chosen = tuple(v for v in chosen if changed.intersection((v.id, *order.needs.get(v.id, ()))))
     return [
-        Job(
+        CiJob(
             id=variant.id,
             slug=variant.id.replace("/", "~"),
             stage=number,

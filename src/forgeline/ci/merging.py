@@ -1,10 +1,10 @@
-"""Joins the channels that CI jobs built into one, if they make up the whole matrix."""
+"""Merge the channels that CI jobs built into one, if they cover the whole matrix."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline.build.channel import Channel
+from forgeline.build.channel import LocalChannel
 from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.conda.indexer import packages_in
 from forgeline.errors import InputError
@@ -15,7 +15,7 @@ from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)
-class Merged:
+class MergeResult:
     packages: tuple[Path, ...]
     """In the channel. If there are findings, nothing was added to it."""
     variants: tuple[str, ...]
@@ -23,14 +23,14 @@ class Merged:
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Package:
+class _Artifact:
     path: Path
     sha256: str
     record: BuildRecord | None
     """None for a package that forgeline did not build."""
 
     @classmethod
-    def read(cls, path: Path) -> "_Package":
+    def read(cls, path: Path) -> "_Artifact":
         record = read_record(path) if record_path(path).exists() else None
         return cls(path=path, sha256=files.sha256(path), record=record)
 
@@ -38,25 +38,25 @@ class _Package:
     def name(self) -> str:
         return _name_in_channel(self.path)
 
-    def equals(self, other: "_Package") -> bool:
+    def equals(self, other: "_Artifact") -> bool:
         """Two builds from the same inputs differ in their time stamps alone."""
         same_inputs = self.record and other.record and self.record.inputs == other.record.inputs
         return self.sha256 == other.sha256 or bool(same_inputs)
 
 
-def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -> Merged:
-    """Publish the packages of `results` into `channel`: all of them or, if anything is amiss, none.
+def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -> MergeResult:
+    """Publish the packages of `results` into `channel`: all of them, or none if there is an error.
 
     Each result is a channel that `build` wrote, or a folder of such. They tell what the matrix was; `only`
     names the variants, or recipes, to take in place of all.
     """
-    found = [_Package.read(path) for result in results for path in _package_files(result)]
+    found = [_Artifact.read(path) for result in results for path in _package_files(result)]
     expected = _expected([package.record for package in found if package.record], only, results)
     if only:
         wanted = set().union(*expected.values())
         found = [package for package in found if package.record and package.record.output in wanted]
     names = {package.name for package in found}
-    held = [_Package.read(path) for path in packages_in(channel) if _name_in_channel(path) in names]
+    held = [_Artifact.read(path) for path in packages_in(channel) if _name_in_channel(path) in names]
     findings = (
         *_damaged(found),
         *_damaged(held, fix="Delete it from the channel, and merge again."),
@@ -64,11 +64,11 @@ def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -
         *_missing(expected, found),
     )
     if findings:
-        return Merged(packages=(), variants=tuple(expected), findings=findings)
+        return MergeResult(packages=(), variants=tuple(expected), findings=findings)
     chosen = {package.name: package.path for package in reversed(found)}
     there = {package.name for package in held}
-    Channel(channel).publish([path for name, path in chosen.items() if name not in there])
-    return Merged(
+    LocalChannel(channel).publish([path for name, path in chosen.items() if name not in there])
+    return MergeResult(
         packages=tuple(channel / name for name in sorted(chosen)), variants=tuple(expected), findings=()
     )
 
@@ -79,7 +79,9 @@ def _name_in_channel(package: Path) -> str:
 
 def _package_files(result: Path) -> list[Path]:
     if not result.is_dir():
-        raise InputError("is not a folder", fix="Name the --output-dir of a build.", file=files.shown(result))
+        raise InputError(
+            "is not a folder", fix="Name the --output-dir of a build.", file=files.display_path(result)
+        )
     return [path for folder in (result, *sorted(result.glob("[!.]*/"))) for path in packages_in(folder)]
 
 
@@ -90,7 +92,7 @@ def _expected(
     if not records:
         fix = "Name the --output-dir of each job, with the .build.json files beside its packages."
         raise InputError(
-            f"no package in {', '.join(map(files.shown, results))} was built by forgeline", fix=fix
+            f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
         )
     matrix: dict[str, set[str]] = {}
     for record in records:
@@ -99,29 +101,29 @@ def _expected(
     return {id_: matrix[id_] for id_ in Selection(only=only).among(matrix)}
 
 
-def _damaged(packages: Sequence[_Package], *, fix: str | None = None) -> Iterator[Finding]:
+def _damaged(packages: Sequence[_Artifact], *, fix: str | None = None) -> Iterator[Finding]:
     for package in packages:
         if package.record and package.record.sha256 != package.sha256:
             yield DAMAGED_PACKAGE.finding(
                 "its SHA-256 is not the one in its build record",
                 fix=fix,
-                file=files.shown(package.path),
+                file=files.display_path(package.path),
                 variants=[package.record.variant],
             )
 
 
-def _clashes(packages: Sequence[_Package]) -> Iterator[Finding]:
-    first: dict[str, _Package] = {}
+def _clashes(packages: Sequence[_Artifact]) -> Iterator[Finding]:
+    first: dict[str, _Artifact] = {}
     for package in packages:
         if not package.equals(other := first.setdefault(package.name, package)):
             yield PACKAGE_CLASH.finding(
-                f"differs from {files.shown(other.path)}, which has the same name",
-                file=files.shown(package.path),
+                f"differs from {files.display_path(other.path)}, which has the same name",
+                file=files.display_path(package.path),
                 variants=dict.fromkeys(each.record.variant for each in (other, package) if each.record),
             )
 
 
-def _missing(expected: dict[str, set[str]], found: Sequence[_Package]) -> Iterator[Finding]:
+def _missing(expected: dict[str, set[str]], found: Sequence[_Artifact]) -> Iterator[Finding]:
     built = {package.record.output for package in found if package.record}
     for id_, outputs in expected.items():
         if lacking := sorted(outputs - built):

@@ -1,4 +1,4 @@
-"""Points a recipe at a release archive in place of a folder, leaving the rest of its text as it is."""
+"""Replace a recipe's local source by a release archive, leaving the rest of its text unchanged."""
 
 import hashlib
 import json

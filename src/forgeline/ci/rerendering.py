@@ -1,4 +1,4 @@
-"""Makes a feedstock for conda-forge out of a recipe, with the real conda-smithy."""
+"""Make a conda-forge feedstock from a recipe, with conda-smithy."""
 
 import logging
 import shutil
@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rerendered:
+class RerenderResult:
     configurations: tuple[str, ...]
     """The names of the files in .ci_support, for all platforms."""
     variants: tuple[str, ...]
@@ -38,12 +38,12 @@ def rerender(
     archive: Archive | None = None,
     builder: BuilderName | None = None,
     force: bool = False,
-) -> Rerendered:
+) -> RerenderResult:
     """Write the feedstock of the top recipe at `path` into `output`. Nothing at `path` is changed."""
     options = MatrixOptions(builder=builder, platform=DEFAULT_PLATFORM)
     matrix = load_matrix(path, options=options)
     recipe, *others = matrix.feedstock.recipes
-    _require_room(output, recipe, force)
+    _validate_output(output, recipe, force)
     with tempfile.TemporaryDirectory(prefix="forgeline-rerender-") as scratch:
         # conda-smithy takes the repository's name from the folder's.
         copy = Path(scratch, f"{Selection().apply(matrix)[0].outputs[-1].name}-feedstock")
@@ -57,24 +57,29 @@ def rerender(
             *_differences(matrix, rendered, recipe),
             *_folders_left(rendered, recipe),
             *_lints(rendered, recipe),
-            *(RECIPE_LEFT_OUT.finding("is not in the feedstock", file=files.shown(r.file)) for r in others),
+            *(
+                RECIPE_LEFT_OUT.finding("is not in the feedstock", file=files.display_path(r.file))
+                for r in others
+            ),
         )
         configurations = tuple(file.stem for file in rendered.feedstock.ci_support)
         _move(copy, output)
-    return Rerendered(
+    return RerenderResult(
         configurations=configurations, variants=tuple(v.id for v in rendered.variants), findings=findings
     )
 
 
-def _require_room(output: Path, recipe: Recipe, force: bool) -> None:
+def _validate_output(output: Path, recipe: Recipe, force: bool) -> None:
     if recipe.folder.is_relative_to(output.resolve()) or output.resolve().is_relative_to(recipe.folder):
         fix = "Name a folder of its own: conda-smithy overwrites README.md and deletes LICENSE."
-        raise InputError("holds the recipe, or lies in its folder", fix=fix, file=files.shown(output))
+        raise InputError(
+            "holds the recipe, or is inside its folder", fix=fix, file=files.display_path(output)
+        )
     if output.exists() and not force and any(output.iterdir()):
         raise InputError(
             "is not empty",
             fix="Pass --force to replace the feedstock's files there.",
-            file=files.shown(output),
+            file=files.display_path(output),
         )
 
 
@@ -86,8 +91,8 @@ def _use_archive(archive: Archive, matrix: Matrix, recipe: Recipe, copy: Path) -
     folders = _source_folders(matrix, recipe)
     if len(folders) != 1:
         fix = "Leave out --url, and give the sources their addresses in the recipe."
-        message = f"--url stands for one source folder, and the recipe has {len(folders)}"
-        raise InputError(message, fix=fix, file=files.shown(recipe.file))
+        message = f"--url replaces one source folder, and the recipe has {len(folders)}"
+        raise InputError(message, fix=fix, file=files.display_path(recipe.file))
     text = copy / recipe.file.name
     files.write_text(text, with_archive(files.read_text(text), archive))
     folder, script = folders.pop(), copy / "build.sh"
@@ -101,20 +106,20 @@ def _differences(ours: Matrix, theirs: Matrix, recipe: Recipe) -> Iterator[Findi
     there = [variant.id for variant in theirs.variants]
     if set(here) != set(there) and not len(here) == len(there) == 1:
         message = f"conda-forge would build {', '.join(there) or 'nothing'}, not {', '.join(here)}"
-        yield SMITHY_MATRIX_DIFFERS.finding(message, file=files.shown(recipe.file))
+        yield SMITHY_MATRIX_DIFFERS.finding(message, file=files.display_path(recipe.file))
 
 
 def _folders_left(rendered: Matrix, recipe: Recipe) -> Iterator[Finding]:
     copied = rendered.feedstock.recipes[0]
     if any(not folder.is_relative_to(copied.folder) for folder in _source_folders(rendered, copied)):
         yield LOCAL_SOURCE.finding(
-            "its source is a folder outside the feedstock", file=files.shown(recipe.file)
+            "its source is a folder outside the feedstock", file=files.display_path(recipe.file)
         )
 
 
 def _lints(rendered: Matrix, recipe: Recipe) -> Iterator[Finding]:
     for message in smithy.lint(rendered.feedstock.recipes[0].file, (), rendered.feedstock.root).lints:
-        yield SMITHY_LINT.finding(message.strip(), file=files.shown(recipe.file), severity="warning")
+        yield SMITHY_LINT.finding(message.strip(), file=files.display_path(recipe.file), severity="warning")
 
 
 def _move(copy: Path, output: Path) -> None:

@@ -1,4 +1,4 @@
-"""The command line: parse, call, present. Each other public module here is the command of its name."""
+"""The command line. Each public module here is the command of that name."""
 
 import importlib
 import sys
@@ -8,7 +8,7 @@ from typing import NoReturn
 import click
 
 from forgeline import __version__
-from forgeline.cli._output import guarded
+from forgeline.cli._output import run_guarded
 from forgeline.util.text import did_you_mean
 
 COMMANDS = (
@@ -52,7 +52,7 @@ def _forgeline() -> None:
 
 def run(argv: Sequence[str]) -> int:
     """Run a command line and return its exit status."""
-    return guarded(argv, lambda: _forgeline.main(list(argv), "forgeline", standalone_mode=False))
+    return run_guarded(argv, lambda: _forgeline.main(list(argv), "forgeline", standalone_mode=False))
 
 
 def main() -> NoReturn:

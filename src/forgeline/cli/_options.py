@@ -45,7 +45,7 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
         multiple=True,
         type=click.Path(path_type=Path),
         metavar="FILE",
-        help="A variant file to lay over the feedstock's own; the later wins.",
+        help="A variant file that overrides the feedstock's own; repeatable.",
     )
     @channel_option(
         "A channel to search in place of conda-forge, or before the pins' channel_sources; repeatable."
@@ -72,9 +72,9 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
 def selection_options(function: Callable[..., T]) -> Callable[..., T]:
     """Pass the command `selection`, a `Selection`."""
 
-    @click.option("--only", multiple=True, metavar="ID", help="Take this variant, or this whole recipe.")
-    @click.option("--select", multiple=True, metavar="GLOB", help="Take the variants whose ids match.")
-    @click.option("--skip", multiple=True, metavar="GLOB", help="Leave out the variants whose ids match.")
+    @click.option("--only", multiple=True, metavar="ID", help="Select this variant, or all of this recipe.")
+    @click.option("--select", multiple=True, metavar="GLOB", help="Select the variants whose ids match.")
+    @click.option("--skip", multiple=True, metavar="GLOB", help="Skip the variants whose ids match.")
     @functools.wraps(function)
     def command(only: tuple[str, ...], select: tuple[str, ...], skip: tuple[str, ...], **arguments: Any) -> T:
         from forgeline.feedstock import Selection

@@ -1,4 +1,4 @@
-"""From a command's report, or its exception, to what is printed and the exit status."""
+"""Print a command's report or error, and choose the exit status."""
 
 import functools
 import logging
@@ -30,7 +30,7 @@ class _InterruptedError(ForgelineError):
 
 
 class _ProgressHandler(logging.Handler):
-    """The library tells of its progress through `logging`; this puts it on stderr."""
+    """Prints the library's progress messages on stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
         click.echo(printable(redact(record.getMessage())), err=True)
@@ -52,7 +52,7 @@ verbose_option = click.option(
 
 
 def reporting(function: Callable[..., Report]) -> Callable[..., int]:
-    """Give a command `--format` and `--verbose`, print the report that it returns, and exit by it."""
+    """Add `--format` and `--verbose` to a command, print its report, and return the exit status."""
 
     @click.option(
         "--format",
@@ -71,14 +71,14 @@ def reporting(function: Callable[..., Report]) -> Callable[..., int]:
 
 
 def _exit_status(findings: Sequence[Finding]) -> int:
-    """An outage keeps its own status, unless something else went wrong too."""
+    """An outage has its own exit status, unless there is another error too."""
     rules = {finding.rule for finding in findings if finding.severity == "error"}
     if rules - {BLOCKED.name} == {UnavailableError.rule}:
         return UnavailableError.exit_status
     return int(bool(rules))
 
 
-def guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
+def run_guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
     """Run a command; whatever goes wrong is reported in the format asked for, never as a traceback."""
     logger, handler = logging.getLogger("forgeline"), _ProgressHandler()
     logger.setLevel(logging.INFO)
@@ -113,7 +113,7 @@ def _as_error(raised: BaseException) -> ForgelineError:
 
 
 def _format_asked_for(argv: Sequence[str]) -> str | None:
-    """Read from the raw words, since parsing them may be what failed."""
+    """Read `--format` from the raw arguments, since parsing them may be what failed."""
     named = re.findall(rf"(?:^|\0)--format[=\0]({'|'.join(FORMATS)})(?=\0|$)", "\0".join(argv))
     return str(named[-1]) if named else None
 
@@ -131,7 +131,7 @@ def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> 
 
 
 def tests_cell(status: str, skipped: int) -> Cell:
-    """A skipped test never reads as a passed one."""
+    """The table cell for a package's tests. Skipped tests are never shown as passed."""
     if status == "passed":
         return Cell(f"passed, {skipped} skipped", "warn") if skipped else Cell(status, "good")
     return Cell(status, "bad" if status == "failed" else "warn")

@@ -1,4 +1,4 @@
-"""`forgeline audit`: binaries against metadata, and the grid of GPUs."""
+"""`forgeline audit`."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -10,12 +10,12 @@ import click
 
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.report import Case, Cell, Report, Table
-from forgeline.util.text import counted
+from forgeline.util.text import plural
 
 if TYPE_CHECKING:
-    from forgeline.audit import Audited
+    from forgeline.audit import PackageAudit
     from forgeline.binary import Binary
     from forgeline.cuda import Gpu
 
@@ -32,12 +32,12 @@ _BINARIES_SHOWN = 12
     "targets",
     multiple=True,
     metavar="GPUS",
-    help="GPUs that must be served, such as 7.0,9.0 or V100.  [default: from forgeline.toml]",
+    help="GPUs that it must run on, such as 7.0,9.0 or V100.  [default: from forgeline.toml]",
 )
 @click.option("--offline", is_flag=True, help="Use only what is cached, and say what went unchecked.")
 @reporting
 def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[str], offline: bool) -> Report:
-    """Hold binaries against metadata, and show which GPUs can run them.
+    """Check that binaries match their metadata, and show which GPUs can run them.
 
     A PATH is a .conda or .tar.bz2 package, a channel, an installed environment or a single library.
     Nothing in it is executed, and no CUDA toolkit is needed.
@@ -50,9 +50,9 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     chosen = settings.load(Path.cwd())
     gpus = find_gpus(targets) or chosen.target_gpus
     results = audit(paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline)
-    findings = merged(chosen.apply(finding for result in results for finding in result.findings))
+    findings = merge_findings(chosen.apply(finding for result in results for finding in result.findings))
     in_detail = len(results) == 1 and (results[0].gpus or not results[0].package.metadata.name)
-    packages = counted(len(results), "package")
+    packages = plural(len(results), "package")
     return Report(
         title=f"Audit of {results[0].package.label if len(results) == 1 else packages}",
         data={"packages": [asdict(PackageResult.of(result)) for result in results]},
@@ -63,8 +63,8 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
     )
 
 
-def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:
-    from forgeline.util.text import listing
+def _one(result: "PackageAudit", targets: Sequence["Gpu"]) -> Iterator[Table]:
+    from forgeline.util.text import join_words
 
     package = result.package
     if not package.metadata.name and (needed := [n for b in package.binaries for n in b.linkage.needed]):
@@ -80,15 +80,20 @@ def _one(result: "Audited", targets: Sequence["Gpu"]) -> Iterator[Table]:
         title="GPUs",
         columns=("GPU", "Capability", "Runs", "Because of"),
         rows=[
-            (gpu.name, str(gpu.capability), _VERDICTS[fit.verdict], Cell(listing(fit.limited_by), "dim"))
-            for gpu, fit in result.gpus.items()
+            (
+                gpu.name,
+                str(gpu.capability),
+                _VERDICTS[support.verdict],
+                Cell(join_words(support.limited_by), "dim"),
+            )
+            for gpu, support in result.gpus.items()
             if gpu.is_mainstream or gpu in targets
         ],
     )
 
 
 def _several(
-    results: Sequence["Audited"], targets: Sequence["Gpu"], findings: Sequence[Finding]
+    results: Sequence["PackageAudit"], targets: Sequence["Gpu"], findings: Sequence[Finding]
 ) -> Iterator[Table]:
     columns = ("Package", "Version", "Build", "CUDA", "BLAS", "Machine code", "PTX", "Findings")
     yield Table(title="Builds", columns=columns, rows=[_build_row(result, findings) for result in results])
@@ -101,7 +106,7 @@ def _several(
         )
 
 
-def _build_row(result: "Audited", findings: Sequence[Finding]) -> tuple[str | Cell, ...]:
+def _build_row(result: "PackageAudit", findings: Sequence[Finding]) -> tuple[str | Cell, ...]:
     from forgeline.audit import toolkit_of
     from forgeline.model.flavors import blas_of
 
@@ -127,7 +132,7 @@ def _code(binaries: Sequence["Binary"]) -> tuple[str, str]:
 
 def _tally(findings: Sequence[Finding]) -> Cell:
     counts = Counter(finding.severity for finding in findings)
-    text = ", ".join(counted(number, severity) for severity, number in counts.items())
+    text = ", ".join(plural(number, severity) for severity, number in counts.items())
     if "error" in counts or "warning" in counts:
         return Cell(text, "bad" if "error" in counts else "warn")
     return Cell(text, "dim") if counts else Cell("clean", "good")

@@ -13,8 +13,8 @@ from forgeline.cli._options import directory_argument, matrix_options, output_di
 from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Cell, Report, Table
 from forgeline.report.model import Tone
-from forgeline.util.files import shown
-from forgeline.util.text import duration
+from forgeline.util.files import display_path
+from forgeline.util.text import format_duration
 
 if TYPE_CHECKING:
     from forgeline.build import BuildResult, VariantResult
@@ -40,10 +40,10 @@ _TONES: dict[str, Tone] = {
     type=click.IntRange(min=1),
     default=2,
     show_default=True,
-    help="Variants under way at once. All but one may compile; that one downloads or tests.",
+    help="Variants to process at once. All but one may compile; that one downloads or tests.",
 )
 @click.option("--shard", metavar="I/N", help="Build only part I of N, counted from 1.")
-@click.option("--force", is_flag=True, help="Build even what is unchanged.")
+@click.option("--force", is_flag=True, help="Rebuild packages that are up to date.")
 @click.option("--dry-run", is_flag=True, help="Say what would be built, and why.")
 @click.option("--verify", is_flag=True, help="Build each package again with nothing cached, and compare.")
 @reporting
@@ -105,17 +105,19 @@ def _outcomes(built: BuildResult) -> Table:
         (
             result.id,
             _status(result),
-            duration(result.seconds) if result.status in ("built", "failed") or result.verified else "",
+            format_duration(result.seconds)
+            if result.status in ("built", "failed") or result.verified
+            else "",
             tests_cell(result.tests, len(result.skipped_tests)) if result.packages else "",
-            "\n".join(package.name for package in result.packages) or _whereabouts(result),
+            "\n".join(package.name for package in result.packages) or _log_or_reasons(result),
         )
         for result in built.results
     ]
     return Table(columns=("Variant", "Status", "Time", "Tests", "Packages"), rows=rows)
 
 
-def _whereabouts(result: VariantResult) -> Cell:
-    return Cell(f"see {shown(result.log)}" if result.log else "; ".join(result.reasons), "dim")
+def _log_or_reasons(result: VariantResult) -> Cell:
+    return Cell(f"see {display_path(result.log)}" if result.log else "; ".join(result.reasons), "dim")
 
 
 def _summary(built: BuildResult) -> str:
@@ -126,4 +128,4 @@ def _summary(built: BuildResult) -> str:
     cache = (
         f" The compiler cache served {hits} of {total} compilations ({hits / total:.0%})." if total else ""
     )
-    return f"{tally}. The channel is {shown(built.channel)}.{cache}"
+    return f"{tally}. The channel is {display_path(built.channel)}.{cache}"

@@ -11,7 +11,7 @@ import click
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting
 from forgeline.report import Case, Report
-from forgeline.util.text import counted
+from forgeline.util.text import plural
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection
@@ -36,8 +36,8 @@ def command(
     ids = [variant.id for variant in checked.variants]
     failed = {id_ for finding in checked.findings if finding.severity == "error" for id_ in finding.variants}
     tally = Counter(finding.severity for finding in checked.findings)
-    found = ", ".join(counted(number, severity) for severity, number in tally.items()) or "nothing found"
-    subject = f"{counted(len(ids), 'variant')} {'linted' if no_solve else 'checked'}" if ids else "No matrix"
+    found = ", ".join(plural(number, severity) for severity, number in tally.items()) or "nothing found"
+    subject = f"{plural(len(ids), 'variant')} {'linted' if no_solve else 'checked'}" if ids else "No matrix"
     return Report(
         title="forgeline check",
         data={"variants": [{"id": id_, "status": "failed" if id_ in failed else "passed"} for id_ in ids]},

@@ -18,8 +18,8 @@ from forgeline.cli._options import (
 )
 from forgeline.cli._output import reporting, verbose_option
 from forgeline.report import Paragraph, Report, Table
-from forgeline.util.files import shown
-from forgeline.util.text import counted
+from forgeline.util.files import display_path
+from forgeline.util.text import plural
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection
@@ -35,7 +35,7 @@ def command() -> None:
 @directory_argument
 @selection_options
 @matrix_options
-@click.option("--changed-since", metavar="REV", help="Keep only the variants that changes since REV touch.")
+@click.option("--changed-since", metavar="REV", help="Keep only the variants affected by changes since REV.")
 @click.option(
     "--format", type=click.Choice(["json"]), expose_value=False, help="Report failures as JSON too."
 )
@@ -63,7 +63,7 @@ def matrix(directory: Path, selection: Selection, options: MatrixOptions, change
 @click.option(
     "--install",
     metavar="REQUIREMENT",
-    help="What pip installs to get forgeline: a version, a git address or a wheel.  [default: this one]",
+    help="What pip installs to get forgeline: a version, a git URL or a wheel.  [default: this one]",
 )
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 @reporting
@@ -76,9 +76,9 @@ def workflow(
     path = write_workflow(directory, output, gpu_runner=gpu_runner, install=install, force=force)
     return Report(
         title="forgeline ci workflow",
-        data={"file": shown(path)},
+        data={"file": display_path(path)},
         findings=list(install_findings(path, directory, install)),
-        summary=f"Wrote {shown(path)}",
+        summary=f"Wrote {display_path(path)}",
     )
 
 
@@ -86,22 +86,22 @@ def workflow(
 @click.argument("results", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @output_dir_option
 @click.option(
-    "--only", multiple=True, metavar="ID", help="Take and expect only this variant, or this recipe."
+    "--only", multiple=True, metavar="ID", help="Merge and expect only this variant, or this recipe."
 )
 @reporting
 def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) -> Report:
-    """Join the jobs' results into one channel, if none is missing."""
+    """Merge the jobs' results into one channel, if none is missing."""
     from forgeline import ci
 
     merged = ci.merge(results, output_dir, only=only)
-    packages = [shown(package) for package in merged.packages]
-    done = f"{counted(len(packages), 'package')} of {counted(len(merged.variants), 'variant')}"
+    packages = [display_path(package) for package in merged.packages]
+    done = f"{plural(len(packages), 'package')} of {plural(len(merged.variants), 'variant')}"
     return Report(
         title="forgeline ci merge",
         data={"variants": merged.variants, "packages": packages},
         sections=[Paragraph(text="\n".join(packages))] if packages else [],
         findings=merged.findings,
-        summary=f"{done} in {shown(output_dir)}" if packages else "Nothing was merged",
+        summary=f"{done} in {display_path(output_dir)}" if packages else "Nothing was merged",
     )
 
 
@@ -114,7 +114,7 @@ def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) ->
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the feedstock.",
 )
-@click.option("--url", help="The release archive that takes the place of the recipe's source folder.")
+@click.option("--url", help="The release archive that replaces the recipe's source folder.")
 @click.option("--sha256", metavar="HEX", help="The archive's checksum.  [default: download it to find out]")
 @builder_option
 @click.option("--force", is_flag=True, help="Replace the feedstock's files in a folder that is not empty.")
@@ -136,8 +136,12 @@ def rerender(
     done = ci.rerender(directory, output, archive=archive, builder=builder, force=force)
     return Report(
         title="forgeline ci rerender",
-        data={"feedstock": shown(output), "configurations": done.configurations, "variants": done.variants},
+        data={
+            "feedstock": display_path(output),
+            "configurations": done.configurations,
+            "variants": done.variants,
+        },
         sections=[Table(columns=["Configuration"], rows=[[name] for name in done.configurations])],
         findings=done.findings,
-        summary=f"Wrote {shown(output)}, with {counted(len(done.configurations), 'configuration')}",
+        summary=f"Wrote {display_path(output)}, with {plural(len(done.configurations), 'configuration')}",
     )

@@ -4,22 +4,26 @@ import click
 
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.util.text import size
+from forgeline.util.text import format_size
 
 
 @click.command("clean")
 @click.argument("names", metavar="[PART]...", nargs=-1)
-@click.option("--all", "everything", is_flag=True, help="Free every part.")
+@click.option("--all", "everything", is_flag=True, help="Delete every part.")
 @reporting
 def command(names: tuple[str, ...], everything: bool) -> Report:
-    """Show the cache, and free the parts that are named."""
+    """Show the size of each part of the cache, and delete the named parts."""
     from forgeline.build.clean_cache import PARTS, clean
     from forgeline.util.cache import cache_root
 
     parts = clean(PARTS if everything else names)
-    rows = [(p.name, size(p.size), PARTS[p.name], Cell("freed" if p.freed else "", "good")) for p in parts]
+    rows = [
+        (p.name, format_size(p.size), PARTS[p.name], Cell("freed" if p.freed else "", "good")) for p in parts
+    ]
     freed, kept = (sum(part.size for part in parts if part.freed == state) for state in (True, False))
-    closing = f"Freed {size(freed)}." if everything or names else "Name a part to free it, or pass --all."
+    closing = (
+        f"Freed {format_size(freed)}." if everything or names else "Name a part to free it, or pass --all."
+    )
     return Report(
         title="forgeline clean",
         data={
@@ -29,5 +33,5 @@ def command(names: tuple[str, ...], everything: bool) -> Report:
             ],
         },
         sections=[Table(columns=("Part", "Size", "Holds", ""), rows=rows)] if rows else [],
-        summary=f"{cache_root()} holds {size(kept)}. {closing}",
+        summary=f"{cache_root()} holds {format_size(kept)}. {closing}",
     )

@@ -10,7 +10,7 @@ import click
 from forgeline.cli._options import matrix_options, selection_options
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.util.text import counted
+from forgeline.util.text import plural
 
 if TYPE_CHECKING:
     from forgeline.diff import Difference
@@ -32,7 +32,7 @@ def command(before: str, after: str, selection: Selection, options: MatrixOption
 
     difference = diff(before, after, options=options, selection=selection)
     renamed = [{"before": old.id, "after": new.id} for old, new in difference.kept if old.id != new.id]
-    counts = f"{counted(len(difference.gained), 'variant')} gained, {len(difference.lost)} lost"
+    counts = f"{plural(len(difference.gained), 'variant')} gained, {len(difference.lost)} lost"
     return Report(
         title="forgeline diff",
         data={
@@ -42,9 +42,9 @@ def command(before: str, after: str, selection: Selection, options: MatrixOption
             "changes": [asdict(change) for change in difference.changes],
         },
         sections=[table for table in (_variants(difference), _changes(difference)) if table.rows],
-        summary=f"No difference in {counted(len(difference.kept), 'variant')}"
+        summary=f"No difference in {plural(len(difference.kept), 'variant')}"
         if difference.is_empty
-        else f"{counts}, {len(difference.kept)} kept with {counted(len(difference.changes), 'change')}",
+        else f"{counts}, {len(difference.kept)} kept with {plural(len(difference.changes), 'change')}",
     )
 
 

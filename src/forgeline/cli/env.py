@@ -17,10 +17,10 @@ from forgeline.cli._output import reporting, verbose_option
 from forgeline.errors import InputError
 from forgeline.report import Cell, Paragraph, Report, Table
 from forgeline.util import files
-from forgeline.util.text import counted, size
+from forgeline.util.text import format_size, plural
 
 if TYPE_CHECKING:
-    from forgeline.envs import ExportFormat, Locked, Shell
+    from forgeline.envs import ExportFormat, LockStatus, Shell
     from forgeline.report.model import Tone
 
 T = TypeVar("T")
@@ -45,8 +45,8 @@ def _target_options(function: Callable[..., T]) -> Callable[..., T]:
 def _policy_options(function: Callable[..., T]) -> Callable[..., T]:
     """Pass the command `policy`."""
 
-    @click.option("--locked", is_flag=True, help="Fail if the lock does not fit, instead of writing it anew.")
-    @click.option("--frozen", is_flag=True, help="Use the lock as it is, without a look at the recipe.")
+    @click.option("--locked", is_flag=True, help="Fail if the lock is out of date, instead of rewriting it.")
+    @click.option("--frozen", is_flag=True, help="Use the lock as it is, without reading the recipe.")
     @functools.wraps(function)
     def command(locked: bool, frozen: bool, **arguments: Any) -> T:
         if locked and frozen:
@@ -76,8 +76,8 @@ def command() -> None:
 
 @command.command("lock")
 @_target_options
-@click.option("--check", is_flag=True, help="Write nothing; fail and say why if a lock does not fit.")
-@click.option("--update", is_flag=True, help="Move every package to the newest that fits.")
+@click.option("--check", is_flag=True, help="Write nothing; fail and say why if a lock is out of date.")
+@click.option("--update", is_flag=True, help="Update every package to the newest allowed version.")
 @reporting
 def lock(directory: Path, **how: Any) -> Report:
     """Write locks/ID.lock for each variant, and for environment.yml."""
@@ -87,7 +87,7 @@ def lock(directory: Path, **how: Any) -> Report:
     rows = [_row(locked) for locked in result.locks]
     moved = [Paragraph(title=it.id, text="\n".join(it.changes)) for it in result.locks if it.changes]
     described = [
-        {"id": it.id, "file": files.shown(it.file), "status": it.status, "changes": it.changes}
+        {"id": it.id, "file": files.display_path(it.file), "status": it.status, "changes": it.changes}
         for it in result.locks
     ]
     return Report(
@@ -101,10 +101,14 @@ def lock(directory: Path, **how: Any) -> Report:
     )
 
 
-def _row(locked: Locked) -> list[str | Cell]:
+def _row(locked: LockStatus) -> list[str | Cell]:
     packages = locked.lock.packages if locked.lock else ()
-    amounts = [str(len(packages)), size(sum(record.size for record in packages))] if locked.lock else ["", ""]
-    return [locked.id, Cell(locked.status, _TONES[locked.status]), *amounts, files.shown(locked.file)]
+    amounts = (
+        [str(len(packages)), format_size(sum(record.size for record in packages))]
+        if locked.lock
+        else ["", ""]
+    )
+    return [locked.id, Cell(locked.status, _TONES[locked.status]), *amounts, files.display_path(locked.file)]
 
 
 @command.command("create")
@@ -118,7 +122,7 @@ def create(directory: Path, **how: Any) -> Report:
 
     installed = create_environment(directory, **how)
     packages = [record.file_name for record in installed.lock.packages]
-    holds = f"{'holds' if installed.changed else 'already holds'} the {counted(len(packages), 'package')}"
+    holds = f"{'holds' if installed.changed else 'already holds'} the {plural(len(packages), 'package')}"
     return Report(
         title="forgeline env create",
         data={
@@ -127,7 +131,7 @@ def create(directory: Path, **how: Any) -> Report:
             "changed": installed.changed,
             "packages": packages,
         },
-        summary=f"{files.shown(installed.prefix)} {holds} of {installed.id}",
+        summary=f"{files.display_path(installed.prefix)} {holds} of {installed.id}",
     )
 
 
@@ -154,7 +158,7 @@ class _TakesCommand(click.Command):
 @_prefix_option
 @verbose_option
 def run(directory: Path, words: list[str], **how: Any) -> None:
-    """Run a command in an environment, installing it if need be."""
+    """Run a command in an environment, installing it first if needed."""
     from forgeline.envs import activated, create_environment
 
     installed = create_environment(directory, **how)
@@ -207,4 +211,6 @@ def export(directory: Path, to: ExportFormat, output: Path | None, **how: Any) -
     if output is None:
         return Report(title=title, data={"text": text}, sections=[Paragraph(text=text.rstrip("\n"))])
     files.write_text(output, text)
-    return Report(title=title, data={"file": files.shown(output)}, summary=f"Wrote {files.shown(output)}")
+    return Report(
+        title=title, data={"file": files.display_path(output)}, summary=f"Wrote {files.display_path(output)}"
+    )

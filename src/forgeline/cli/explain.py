@@ -23,7 +23,7 @@ _FAILURES = tuple(
     )
     for name, status, summary, fix in (
         ("failed", 1, "A step of the job failed.", "Read the log that the message names."),
-        ("bad-input", 2, "An argument is wrong, or a file cannot be read.", "Mend what the message names."),
+        ("bad-input", 2, "An argument is wrong, or a file cannot be read.", "Fix what the message names."),
         ("nothing-selected", 3, "No variant is left to work on.", "See the ids with `forgeline matrix`."),
         ("unavailable", 4, "A tool, the network or the disk failed.", "Try again; the input may be fine."),
         ("internal-error", 70, "forgeline has a bug.", "Report it, with the traceback that --verbose shows."),

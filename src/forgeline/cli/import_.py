@@ -14,7 +14,7 @@ import click
 from forgeline.cli._output import reporting
 from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option, list_option
 from forgeline.report import Paragraph, Report, Table
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 if TYPE_CHECKING:
     from forgeline.scaffold import RecipeFormat
@@ -106,7 +106,9 @@ def _inspection_report(projects: list[ProjectSummary]) -> Report:
                 f"{key if index == 0 else '':18}{value}"
                 for key, values in asdict(summary).items()
                 if key != "kind"
-                for index, value in enumerate(shown(Path(v)) if v.startswith("/") else v for v in values)
+                for index, value in enumerate(
+                    display_path(Path(v)) if v.startswith("/") else v for v in values
+                )
             ),
         )
         for project in projects
@@ -122,7 +124,7 @@ def _import_report(imported: ImportResult, output_dir: Path) -> Report:
     feedstock, axes = imported.feedstock, Axes.of(imported.feedstock)
     libraries = sorted({library.name for part in feedstock.parts for library in part.libraries})
     outcomes = Counter[str](entry.outcome for entry in imported.settings)
-    written = [shown(path) for path in imported.files]
+    written = [display_path(path) for path in imported.files]
     rows = [
         ("Projects", ", ".join(project.name for project in imported.projects)),
         ("CUDA", ", ".join(axes.cuda)),
@@ -136,7 +138,7 @@ def _import_report(imported: ImportResult, output_dir: Path) -> Report:
     ]
     settings = [
         {
-            "file": shown(entry.location.file),
+            "file": display_path(entry.location.file),
             "line": entry.location.line,
             **{key: getattr(entry, key) for key in ("setting", "value", "outcome", "detail")},
         }

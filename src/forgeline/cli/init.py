@@ -12,12 +12,12 @@ import click
 from forgeline.cli._options import directory_argument
 from forgeline.cli._output import reporting
 from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option
-from forgeline.findings import merged
+from forgeline.findings import merge_findings
 from forgeline.report import Paragraph, Report, Table
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 if TYPE_CHECKING:
-    from forgeline.scaffold import Project, RecipeFormat
+    from forgeline.scaffold import FeedstockSpec, RecipeFormat
 
 
 def _parse_definitions(ctx: click.Context, param: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
@@ -65,7 +65,7 @@ def command(
         extra_files={WORKFLOW_PATH: workflow()},
         force=force,
     )
-    project, written = result.project, [shown(path) for path in result.files]
+    project, written = result.project, [display_path(path) for path in result.files]
     findings = list(result.findings)
     if (path := directory / WORKFLOW_PATH) in result.files:
         findings += [*placement_findings(path, directory), *install_findings(path, directory)]
@@ -79,19 +79,19 @@ def command(
             "libraries": _packages_by_library(project),
         },
         sections=[_project_table(project), Paragraph(title="Wrote", text="\n".join(written))],
-        findings=merged(findings),
+        findings=merge_findings(findings),
         summary=f"Next: forgeline check{where}, then forgeline build{where}",
     )
 
 
-def _packages_by_library(project: Project) -> dict[str, list[str]]:
+def _packages_by_library(project: FeedstockSpec) -> dict[str, list[str]]:
     used = (library for part in project.parts for library in part.libraries)
     return {
         library.name: sorted({spec.split()[0] for spec in library.build + library.host}) for library in used
     }
 
 
-def _project_table(project: Project) -> Table:
+def _project_table(project: FeedstockSpec) -> Table:
     from forgeline.scaffold.axes import Axes
     from forgeline.scaffold.project import CPU
 

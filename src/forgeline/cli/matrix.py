@@ -11,8 +11,8 @@ import click
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.util.files import shown
-from forgeline.util.text import counted
+from forgeline.util.files import display_path
+from forgeline.util.text import plural
 
 if TYPE_CHECKING:
     from forgeline.feedstock import MatrixOptions, Selection, Variant
@@ -36,7 +36,7 @@ def command(directory: Path, selection: Selection, options: MatrixOptions, expla
         title="forgeline matrix",
         data={"variants": [_as_json(variant, with_origins=bool(explain)) for variant in variants]},
         sections=[_packages(variants), *map(_origins, variants if explain else ())],
-        summary=f"{counted(len(variants), 'variant')}, {counted(len(packages), 'package')}",
+        summary=f"{plural(len(variants), 'variant')}, {plural(len(packages), 'package')}",
     )
 
 
@@ -47,14 +47,16 @@ def _as_json(variant: Variant, *, with_origins: bool) -> dict[str, object]:
     ]
     described: dict[str, object] = {
         "id": variant.id,
-        "recipe": shown(variant.recipe.file),
+        "recipe": display_path(variant.recipe.file),
         "fallback": variant.is_fallback,
         "config": dict(variant.config),
         "outputs": outputs,
     }
     if with_origins:
         keys = {name: variant.pins.keys[name] for name in variant.config}
-        described["origins"] = {n: {"file": shown(k.file), "line": k.values[0].line} for n, k in keys.items()}
+        described["origins"] = {
+            n: {"file": display_path(k.file), "line": k.values[0].line} for n, k in keys.items()
+        }
     return described
 
 
@@ -73,6 +75,10 @@ def _origins(variant: Variant) -> Table:
     for name, value in variant.config.items():
         key = variant.pins.keys[name]
         others = (k for layer in variant.pins.layers for k in layer.keys if k.name == name)
-        beaten = [f"{shown(k.file)}:{k.line}" for k in others if (k.file, k.line) != (key.file, key.line)]
-        rows.append([name, value, f"{shown(key.file)}:{key.values[0].line}", Cell(", ".join(beaten), "dim")])
+        beaten = [
+            f"{display_path(k.file)}:{k.line}" for k in others if (k.file, k.line) != (key.file, key.line)
+        ]
+        rows.append(
+            [name, value, f"{display_path(key.file)}:{key.values[0].line}", Cell(", ".join(beaten), "dim")]
+        )
     return Table(title=variant.id, columns=("Key", "Value", "From", "Overrides"), rows=rows)

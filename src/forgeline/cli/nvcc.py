@@ -70,7 +70,7 @@ def command(cuda: str, archs: str, target_gpu: tuple[str, ...], flags: tuple[str
     if archs.strip() == "native":
         fix = "Name the GPUs that it must run on, as in --target-gpu A100,H100."
         raise InputError("--archs native depends on the build machine's GPU", fix=fix)
-    result = nvcc.review(_parse_flags(flags), toolkit, archs=wanted, gpus=gpus)
+    result = nvcc.validate(_parse_flags(flags), toolkit, archs=wanted, gpus=gpus)
 
     formatted = _format_archs(result)
     shown = gpus or [gpu for gpu in GPUS if gpu.is_mainstream]

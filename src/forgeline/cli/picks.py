@@ -11,7 +11,7 @@ from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.report import Case, Cell, Report, Table
-from forgeline.util.text import listing, size
+from forgeline.util.text import format_size, join_words
 
 if TYPE_CHECKING:
     from forgeline.picks import Pick
@@ -64,12 +64,12 @@ def command(
     from forgeline import settings
     from forgeline.conda.credentials import redact
     from forgeline.model.solutions import DEFAULT_CHANNELS
-    from forgeline.picks import MachineResult, picks, select_machines
+    from forgeline.picks import MachineResult, find_picks, select_machines
 
     if override_channels and not channels:
         raise click.UsageError("--override-channels needs at least one -c CHANNEL.")
     chosen = settings.load(Path.cwd())
-    result = picks(
+    result = find_picks(
         specs,
         channels=channels if override_channels else (*channels, *DEFAULT_CHANNELS),
         machines=select_machines(machines, chosen.machines) or chosen.machines,
@@ -89,26 +89,28 @@ def command(
     )
 
 
-def _next_step(picks: Sequence["Pick"], *, deep: bool) -> str:
-    undecided = [pick.machine for pick in picks if pick.runs == "unknown"]
+def _next_step(find_picks: Sequence["Pick"], *, deep: bool) -> str:
+    undecided = [pick.machine for pick in find_picks if pick.runs == "unknown"]
     if any(machine.gpu for machine in undecided):
         return "" if deep else "Add --deep to see whether the GPU builds run on these GPUs."
     return "Give each machine a gpu, and --deep says whether its build runs there." if undecided else ""
 
 
-def _winners(picks: Sequence["Pick"]) -> Table:
-    names = list(dict.fromkeys(name for pick in picks for name in pick.choices))
+def _winners(find_picks: Sequence["Pick"]) -> Table:
+    names = list(dict.fromkeys(name for pick in find_picks for name in pick.choices))
     columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
-    rows = [_row(pick, names) for pick in picks]
-    if any(pick.limited_by for pick in picks):
+    rows = [_row(pick, names) for pick in find_picks]
+    if any(pick.limited_by for pick in find_picks):
         columns.append("Because of")
-        rows = [[*row, listing(pick.limited_by, limit=2)] for row, pick in zip(rows, picks, strict=True)]
+        rows = [
+            [*row, join_words(pick.limited_by, limit=2)] for row, pick in zip(rows, find_picks, strict=True)
+        ]
     return Table(columns=columns, rows=rows)
 
 
-def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
+def _runners_up(find_picks: Sequence["Pick"]) -> Iterator[Table]:
     machines: dict[tuple[str, str], list[str]] = {}
-    for pick in picks:
+    for pick in find_picks:
         for choice in pick.choices.values():
             if choice.runner_up:
                 loser = str(choice.runner_up), choice.lost_because
@@ -127,7 +129,7 @@ def _row(pick: "Pick", names: Sequence[str]) -> list[str | Cell]:
         str(machine.gpu or ""),
         str(machine.glibc),
         *(f"{choice.record.version} {choice.record.build}" if choice else "" for choice in choices),
-        size(pick.download_bytes) if pick.records else "",
+        format_size(pick.download_bytes) if pick.records else "",
         _runs(pick),
     ]
 

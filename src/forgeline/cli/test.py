@@ -8,8 +8,8 @@ import click
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Report, Table
-from forgeline.util.files import shown
-from forgeline.util.text import duration
+from forgeline.util.files import display_path
+from forgeline.util.text import format_duration
 
 _TALLIED = {"passed": "passed", "failed": "failed", "skipped": "skipped", "none": "without tests"}
 
@@ -33,7 +33,8 @@ def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: 
         for r in results
     ]
     rows = [
-        (r.package.name, tests_cell(r.status, len(r.skipped_tests)), duration(r.seconds)) for r in results
+        (r.package.name, tests_cell(r.status, len(r.skipped_tests)), format_duration(r.seconds))
+        for r in results
     ]
     counts = Counter(_TALLIED[result.status] for result in results)
     return Report(
@@ -44,7 +45,7 @@ def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: 
         findings_first=True,
         cases=[
             Case(
-                name=shown(r.package),
+                name=display_path(r.package),
                 seconds=r.seconds,
                 skipped="" if r.status == "passed" else _TALLIED[r.status],
             )

@@ -1,4 +1,4 @@
-"""The user's conda configuration: where channels are, and how to reach them.
+"""Read the user's .condarc: where channels are, and how to reach them.
 
 rattler reads no .condarc. This module does, and hands the result to our worker and to rattler-build.
 """
@@ -27,9 +27,9 @@ class Condarc:
     """The settings that forgeline honours. Addresses may hold credentials."""
 
     alias: str = ""
-    """The address below which named channels lie. Empty for conda's own, which rattler knows."""
+    """`channel_alias`. Empty for conda's default, which rattler knows."""
     addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """Channels that lie elsewhere, by name, each with its mirrors."""
+    """`custom_channels` and `mirrored_channels`: each channel's URLs, by name."""
     multichannels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     channels: tuple[str, ...] = ()
     proxies: Mapping[str, str] = field(default_factory=dict)
@@ -38,7 +38,7 @@ class Condarc:
     offline: bool = False
 
     def expand(self, channels: Iterable[str]) -> tuple[str, ...]:
-        """Channels with each multichannel replaced by its members."""
+        """Replace each multichannel by its members."""
         members = (member for name in channels for member in self.multichannels.get(name, (name,)))
         return tuple(dict.fromkeys(name for name in members if name not in ("defaults", "nodefaults")))
 
@@ -52,7 +52,7 @@ class Condarc:
         return f"{self.alias or default_alias}/{channel.rstrip('/')}"
 
     def name(self, channel: str) -> str:
-        """What a lock calls a channel: its name, a URL's path, or a folder's own name."""
+        """A channel's name in a lock: its name, the path of its URL, or the name of its folder."""
         if "://" not in channel:
             return Path(channel).expanduser().resolve().name if is_local(channel) else channel.rstrip("/")
         url = without_credentials(channel).rstrip("/") + "/"
@@ -72,13 +72,13 @@ def is_local(channel: str) -> bool:
 
 
 def folder_as_url(channel: str) -> str:
-    """Names and URLs stay as they are."""
+    """Turn a folder into a file URL. Names and URLs are unchanged."""
     is_folder = "://" not in channel and is_local(channel)
     return Path(channel).expanduser().resolve().as_uri() if is_folder else channel
 
 
 def load() -> Condarc:
-    """The configuration files in conda's order, the later winning, and then CONDA_* variables."""
+    """Load the configuration files in conda's order, then the CONDA_* variables. Later ones win."""
     settings: dict[str, Any] = {}
     for path in _files():
         for key, value in _read(path).items():

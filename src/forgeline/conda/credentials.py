@@ -1,4 +1,4 @@
-"""Stored credentials, and keeping them out of whatever is written or shown."""
+"""Find stored credentials, and remove credentials from whatever is written or shown."""
 
 import json
 import os
@@ -19,7 +19,7 @@ _SIGNATURE = re.compile(r"(?i)([?&][\w-]*(?:token|signature|sig|credential|key)=
 
 
 def redact(text: str) -> str:
-    """Text with the passwords and tokens in its URLs masked."""
+    """Mask the passwords and tokens in the URLs of a text."""
     if "://" not in text:
         return text
     return _SIGNATURE.sub(r"\1***", _TOKEN.sub(r"\1/t/***", _USER.sub("***@", text)))
@@ -33,8 +33,8 @@ def without_login(url: str) -> str:
     return _USER.sub("", url)
 
 
-def stored(urls: Iterable[str]) -> dict[str, Any]:
-    """Credentials by host, in rattler's form, from where rattler does not look, and the logins in `urls`.
+def stored_credentials(urls: Iterable[str]) -> dict[str, Any]:
+    """The credentials that rattler would not find itself, and the logins in `urls`, by host.
 
     rattler itself reads its own credentials file, the system's keyring and .netrc.
     """
@@ -47,7 +47,7 @@ def stored(urls: Iterable[str]) -> dict[str, Any]:
 
 
 def _conda_tokens() -> dict[str, Any]:
-    """What `anaconda login` stored: one file for each server, named after its API's address."""
+    """The tokens of `anaconda login`: one file for each server, named after its API's URL."""
     own = os.environ.get("BINSTAR_CONFIG_DIR")
     folders = [Path(own, "data")] if own else [platformdirs.user_config_path("binstar")]
     folders.append(Path.home() / ".continuum/anaconda-client/tokens")
@@ -59,7 +59,7 @@ def _conda_tokens() -> dict[str, Any]:
 
 
 def _rattler_auth_file() -> dict[str, Any]:
-    """The user's RATTLER_AUTH_FILE, whose place ours takes."""
+    """Read the user's RATTLER_AUTH_FILE, since ours replaces it."""
     path = Path(os.environ.get("RATTLER_AUTH_FILE", ""))
     try:
         return dict(json.loads(files.read_text(path))) if path.is_file() else {}

@@ -1,4 +1,4 @@
-"""Looking into packages without installing them: metadata by range request, or the whole file."""
+"""Fetch from packages without installing them: metadata by range request, or the whole file."""
 
 import json
 import logging
@@ -15,12 +15,12 @@ from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_dir, cache_root
-from forgeline.util.text import size
+from forgeline.util.text import format_size
 
 _log = logging.getLogger(__name__)
 
 
-def info(
+def read_info_files(
     records: Iterable[PackageRecord], name: str, *, offline: bool = False, worker: Worker | None = None
 ) -> dict[PackageRecord, Any]:
     """The parsed `info/NAME` of each package, such as run_exports.json; `{}` where it has no such file.
@@ -29,7 +29,7 @@ def info(
     out. Pass a solver's `worker` to save starting another.
     """
     wanted = list(dict.fromkeys(records))
-    found = {record: data for record in wanted if (data := _cached(record, name)) is not None}
+    found = {record: data for record in wanted if (data := _read_cached(record, name)) is not None}
     if len(found) == len(wanted):
         return found
     with nullcontext(worker) if worker else Worker() as reader:
@@ -38,16 +38,16 @@ def info(
         answers = reader.call(Operations.read_member, missing, f"info/{name}") if missing else []
     for record, answer in zip(missing, answers, strict=True):
         if not isinstance(answer, str):
-            found[record] = _remember(record, name, answer or b"{}")
+            found[record] = _store(record, name, answer or b"{}")
     if failures := [answer for answer in answers if isinstance(answer, str)]:
         raise UnavailableError(failures[0], fix="Check the network and the channel, then try again.")
     return found
 
 
 def download(record: PackageRecord, *, offline: bool = False, worker: Worker | None = None) -> Path:
-    """The package file, with its SHA-256 checked: where it lies if it is local, else in the cache."""
+    """Download a package into the cache, unless it is local, and verify its SHA-256."""
     if path := local_path(record):
-        return verified(record, path)
+        return verify_hash(record, path)
     path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
     if path.is_file() and files.sha256(path) == record.sha256:
         return path
@@ -57,9 +57,9 @@ def download(record: PackageRecord, *, offline: bool = False, worker: Worker | N
         if record.size > shutil.disk_usage(path.parent).free:
             fix = "Free some space, as with `forgeline clean`, or point FORGELINE_CACHE at a larger disk."
             raise UnavailableError(f"has no room for {record.file_name}", file=path.parent, fix=fix)
-        _log.info("Downloading %s (%s)", record.file_name, size(record.size))
+        _log.info("Downloading %s (%s)", record.file_name, format_size(record.size))
         fetcher.call(Operations.download, record, partial)
-        verified(record, partial)
+        verify_hash(record, partial)
     return path
 
 
@@ -67,7 +67,7 @@ def local_path(record: PackageRecord) -> Path | None:
     return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
 
 
-def verified(record: PackageRecord, path: Path) -> Path:
+def verify_hash(record: PackageRecord, path: Path) -> Path:
     if record.sha256 and (actual := files.sha256(path)) != record.sha256:
         message = f"{record.file_name} has SHA-256 {actual}, but should have {record.sha256}"
         fix = "If the package was rebuilt, index its channel or update the lock. Otherwise it is damaged."
@@ -75,22 +75,22 @@ def verified(record: PackageRecord, path: Path) -> Path:
     return path
 
 
-def _place(record: PackageRecord, name: str) -> Path:
+def _cache_path(record: PackageRecord, name: str) -> Path:
     return cache_root() / "info" / f"{record.sha256}-{name}"
 
 
-def _cached(record: PackageRecord, name: str) -> Any:
+def _read_cached(record: PackageRecord, name: str) -> Any:
     with suppress(OSError, ValueError):  # a damaged entry is fetched again
-        return json.loads(_place(record, name).read_bytes())
+        return json.loads(_cache_path(record, name).read_bytes())
     return None
 
 
-def _remember(record: PackageRecord, name: str, data: bytes) -> Any:
+def _store(record: PackageRecord, name: str, data: bytes) -> Any:
     try:
         parsed = json.loads(data)
     except ValueError as error:
         fix = "The package is damaged: pin another build of it."
         raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}", fix=fix) from error
     if record.sha256:
-        files.write_text(_place(record, name), json.dumps(parsed))
+        files.write_text(_cache_path(record, name), json.dumps(parsed))
     return parsed

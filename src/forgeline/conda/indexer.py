@@ -1,4 +1,4 @@
-"""Writing a channel's repodata.json. py-rattler reads each package; only changed ones are read again.
+"""Index a local channel. py-rattler reads each package; only changed ones are read again.
 
 rattler's own `index_fs` goes by file name alone, and so keeps the old hash of a package that was replaced.
 """
@@ -17,8 +17,8 @@ from forgeline.platforms import is_subdir
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
 
-MEMORY = ".forgeline-index-v1.json"
-"""Beside the subdirs: each package's entry, under a key that changes whenever its file does."""
+CACHE_FILE = ".forgeline-index-v1.json"
+"""The cached index entry of each package, under a key that changes whenever its file does."""
 
 _SECTIONS = {".conda": "packages.conda", ".tar.bz2": "packages"}
 # Clients prefer these to repodata.json, so those that another indexer left would hide ours.
@@ -38,10 +38,10 @@ def index(channel: Path) -> list[Path]:
     with file_lock(channel):
         subdirs = subdirs_of(channel)
         keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
-        entries = _entries(keys, _recall(channel / MEMORY))
+        entries = _entries(keys, _read_cache(channel / CACHE_FILE))
         for subdir in subdirs:
             _write_repodata(subdir, {path.name: e for path, e in entries.items() if path.parent == subdir})
-        _write_if_changed(channel / MEMORY, {keys[path]: entry for path, entry in entries.items()})
+        _write_if_changed(channel / CACHE_FILE, {keys[path]: entry for path, entry in entries.items()})
     return [path for path in keys if path not in entries]
 
 
@@ -54,20 +54,20 @@ def _key(path: Path) -> str:
     return f"{path.parent.name}/{path.name} {status.st_ino} {status.st_size} {status.st_mtime_ns}"
 
 
-def _recall(path: Path) -> dict[str, Any]:
+def _read_cache(path: Path) -> dict[str, Any]:
     with suppress(OSError, ValueError, TypeError):
         return dict(json.loads(path.read_bytes()))
     return {}
 
 
-def _entries(keys: Mapping[Path, str], remembered: Mapping[str, Any]) -> dict[Path, Any]:
-    entries = {path: remembered[key] for path, key in keys.items() if key in remembered}
+def _entries(keys: Mapping[Path, str], cached: Mapping[str, Any]) -> dict[Path, Any]:
+    entries = {path: cached[key] for path, key in keys.items() if key in cached}
     if changed := [path for path in keys if path not in entries]:
         with Worker() as worker:
             answers = worker.call(Operations.index_entries, [path.absolute() for path in changed])
         for path, answer in zip(changed, answers, strict=True):
             if isinstance(answer, str):
-                _log.warning("%s is left out of the index: %s", files.shown(path), answer)
+                _log.warning("%s is left out of the index: %s", files.display_path(path), answer)
             else:
                 entries[path] = answer
     return entries

@@ -1,4 +1,4 @@
-"""Installing solved packages into a prefix, so that a half-made or damaged one never passes for whole.
+"""Install solved packages into a prefix, and detect a half-installed or damaged one.
 
 A receipt in the prefix is emptied before anything changes and filled in last. It lists the size and time of
 every installed file, which makes checking an environment a matter of milliseconds.
@@ -27,7 +27,7 @@ from forgeline.util.cache import cache_root
 from forgeline.util.file_lock import file_lock
 
 _RECEIPT = "conda-meta/forgeline-receipt-v1"
-_TURN = "conda-meta/forgeline-turn"
+_LOCK_FILE = "conda-meta/forgeline-turn"
 
 _log = logging.getLogger(__name__)
 
@@ -57,7 +57,7 @@ def install(
     label: str = "",
     worker: Worker | None = None,
 ) -> bool:
-    """Make `prefix` hold exactly these packages, solved or from a lock. Returns whether it had to change.
+    """Make `prefix` contain exactly these packages. Returns whether anything changed.
 
     Nothing is solved, and each download is checked against its SHA-256. A lock's channels are found among
     `channels` (URLs or folders) and otherwise through .condarc. `label` names the prefix in the log.
@@ -65,16 +65,16 @@ def install(
     prefix = prefix.resolve()
     if _is_current(_read_receipt(prefix), records):
         return False
-    label = label or files.shown(prefix)
-    with _turn(prefix, label), nullcontext(worker) if worker else Worker(offline=offline) as installer:
+    label = label or files.display_path(prefix)
+    with _lock_prefix(prefix, label), nullcontext(worker) if worker else Worker(offline=offline) as installer:
         if _is_current(receipt := _read_receipt(prefix), records):
             return False
         damaged = receipt.damaged() if receipt else []
         _log.info("%s %s", "Repairing" if damaged else "Installing", label)
         for record in records:
             if record.name in damaged:
-                package_cache.keep_if_sound(record, by_hash=True)
-        with package_cache.held():  # rattler would wait for it too, but without a word
+                package_cache.keep_if_intact(record, by_hash=True)
+        with package_cache.lock():  # rattler would wait for it too, but without a word
             files.write_text(prefix / _RECEIPT, "")
         if receipt is None:
             _clear(prefix)
@@ -87,19 +87,22 @@ def install(
 
 
 def prefetch(records: Sequence[PackageRecord], *, worker: Worker | None = None) -> None:
-    """Unpack one solved environment's downloads into the package cache, where rattler-build finds them.
+    """Download and unpack packages into the package cache, where rattler-build finds them.
 
     Those that are there but damaged are fetched again.
     """
     remote = [record for record in records if record.file_name and not local_path(record)]
-    absent = [record for record in remote if not package_cache.keep_if_sound(record)]
+    absent = [record for record in remote if not package_cache.keep_if_intact(record)]
     if not absent:
         return
     # rattler fills its cache only on the way to a prefix, and cannot link noarch: python without Python.
     if any(record.noarch == "python" for record in absent):
         absent += [record for record in remote if record.name == "python" and record not in absent]
     prefix = cache_root() / "prefetch"
-    with _turn(prefix, "packages into the cache"), nullcontext(worker) if worker else Worker() as installer:
+    with (
+        _lock_prefix(prefix, "packages into the cache"),
+        nullcontext(worker) if worker else Worker() as installer,
+    ):
         _clear(prefix)
         installer.call(Operations.install, absent, [], prefix, link_scripts=False)
         _clear(prefix)
@@ -114,7 +117,7 @@ def _digest(records: Sequence[PackageRecord]) -> str:
 
 
 def _read_receipt(prefix: Path) -> _Receipt | None:
-    """None also for a prefix that was moved, since its old path is written into its files."""
+    """Also None for a prefix that was moved, since its old path is written into its files."""
     with suppress(OSError, ValueError, TypeError):
         receipt = _Receipt(**json.loads((prefix / _RECEIPT).read_bytes()))
         if receipt.prefix == str(prefix):
@@ -123,19 +126,19 @@ def _read_receipt(prefix: Path) -> _Receipt | None:
 
 
 @contextmanager
-def _turn(prefix: Path, label: str) -> Iterator[None]:
-    """Hold the prefix against other processes. The lock file also marks it as ours to clear."""
+def _lock_prefix(prefix: Path, label: str) -> Iterator[None]:
+    """Lock the prefix against other processes. The lock file also marks it as ours to clear."""
     held = [path for path in (*prefix.glob("*"), *prefix.glob("conda-meta/*")) if path.name != "conda-meta"]
-    if prefix.is_file() or (held and not any((prefix / mark).exists() for mark in (_TURN, _RECEIPT))):
+    if prefix.is_file() or (held and not any((prefix / mark).exists() for mark in (_LOCK_FILE, _RECEIPT))):
         message = "exists and is not an environment that forgeline made"
-        raise InputError(message, file=files.shown(prefix), fix="Name a new or empty folder.")
-    (prefix / _TURN).parent.mkdir(parents=True, exist_ok=True)
-    with file_lock(prefix / _TURN, waiting=f"Waiting for another process that is installing {label}"):
+        raise InputError(message, file=files.display_path(prefix), fix="Name a new or empty folder.")
+    (prefix / _LOCK_FILE).parent.mkdir(parents=True, exist_ok=True)
+    with file_lock(prefix / _LOCK_FILE, waiting=f"Waiting for another process that is installing {label}"):
         yield
 
 
 def _clear(prefix: Path) -> None:
-    kept = {prefix / "conda-meta", prefix / _TURN, prefix / _RECEIPT}
+    kept = {prefix / "conda-meta", prefix / _LOCK_FILE, prefix / _RECEIPT}
     _remove(prefix, {*prefix.iterdir(), *(prefix / "conda-meta").iterdir()} - kept)
 
 
@@ -161,7 +164,7 @@ def _installed_files(prefix: Path) -> dict[str, dict[str, str]]:
 
 
 def _read_without_credentials(listing: Path) -> Any:
-    """rattler notes where a package came from, token and all, and `conda list` would show it."""
+    """rattler records a package's URL with its token, and `conda list` would show that."""
     package = json.loads(listing.read_bytes())
     if without_credentials(package["url"]) != package["url"]:
         package |= {key: without_credentials(package[key]) for key in ("url", "channel")}

@@ -1,4 +1,4 @@
-"""The user's conda configuration, in the form in which rattler and rattler-build take it."""
+"""Translate .condarc into the configuration and environment variables of rattler and rattler-build."""
 
 import json
 import os
@@ -14,14 +14,14 @@ from forgeline.conda.package_cache import rattler_cache
 
 @contextmanager
 def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
-    """Environment variables for cache, certificates, proxies and credentials, good while the block lasts."""
+    """Variables for the cache, certificates, proxies and credentials, valid inside the block."""
     found = {"RATTLER_CACHE_DIR": str(rattler_cache())}
     if condarc.ca_bundle:
         found["SSL_CERT_DIR" if Path(condarc.ca_bundle).is_dir() else "SSL_CERT_FILE"] = condarc.ca_bundle
     for scheme in condarc.proxies.keys() & {"http", "https"}:
         found[f"{scheme}_proxy"] = found[f"{scheme.upper()}_PROXY"] = condarc.proxies[scheme]
     addresses = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
-    if not (logins := credentials.stored(addresses)):
+    if not (logins := credentials.stored_credentials(addresses)):
         yield found
         return
     with private_file(json.dumps(logins)) as path:
@@ -29,7 +29,7 @@ def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
 
 
 def config(condarc: Condarc, mirrors: Mapping[str, Sequence[str]]) -> str:
-    """rattler's TOML configuration. Logins in the mirrors' addresses travel by `variables` instead."""
+    """rattler's TOML configuration. Logins in the mirrors' URLs are passed by `variables` instead."""
     lines = [] if condarc.verify_tls else ["tls-no-verify = true"]
     lines.append("[mirrors]")
     for address, others in mirrors.items():

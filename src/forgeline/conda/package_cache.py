@@ -1,4 +1,4 @@
-"""The unpacked packages that our installer and rattler-build share, and both link without a look.
+"""The cache of unpacked packages that our installer and rattler-build share. Neither verifies it.
 
 Installed files are hard links into this cache, so damage to an environment is often damage here too.
 """
@@ -18,7 +18,7 @@ from forgeline.util.file_lock import file_lock
 
 
 def rattler_cache() -> Path:
-    """Packages and repodata. Unless FORGELINE_CACHE is set, pixi and plain rattler-build share them."""
+    """rattler's cache of packages and repodata. Without FORGELINE_CACHE, pixi shares it."""
     if os.environ.get("FORGELINE_CACHE"):
         return cache_root() / "rattler"
     default = platformdirs.user_cache_path("rattler") / "cache"
@@ -29,37 +29,37 @@ def folder() -> Path:
     return rattler_cache() / "pkgs"
 
 
-def lend_to(other: Path) -> None:
+def link_into(other: Path) -> None:
     """Link every cached package into another, short-lived cache."""
     for hash_file in folder().glob("*.lock"):
         entry = hash_file.with_suffix("")
         if entry.is_dir():
             with suppress(OSError), (other / hash_file.name).open("xb") as copy:
-                copy.write(hash_file.read_bytes())  # by which rattler tells a namesake from the package
+                copy.write(hash_file.read_bytes())  # rattler checks this hash before it uses the entry
                 copy.flush()
                 (other / entry.name).symlink_to(entry)
 
 
-def held() -> AbstractContextManager[None]:
-    """rattler's own lock on the whole cache, which it takes for each installation."""
+def lock() -> AbstractContextManager[None]:
+    """Take rattler's lock on the whole cache, as it does for each installation."""
     folder().mkdir(parents=True, exist_ok=True)
     return file_lock(
         folder() / ".cache.lock", waiting="Waiting for another process that is using the package cache"
     )
 
 
-def keep_if_sound(record: PackageRecord, *, by_hash: bool = False) -> bool:
-    """Whether the package is cached with the files and sizes that it lists. If not, it is dropped."""
+def keep_if_intact(record: PackageRecord, *, by_hash: bool = False) -> bool:
+    """Whether the package is cached with the files that it lists. A damaged entry is deleted."""
     entry = folder() / str(record)
-    if not entry.is_dir() or _is_sound(entry, by_hash):
+    if not entry.is_dir() or _is_intact(entry, by_hash):
         return entry.is_dir()
-    with held():  # rattler may be unpacking this very package
-        if not _is_sound(entry, by_hash):
+    with lock():  # rattler may be unpacking this very package
+        if not _is_intact(entry, by_hash):
             shutil.rmtree(entry, ignore_errors=True)
     return entry.is_dir()
 
 
-def _is_sound(entry: Path, by_hash: bool) -> bool:
+def _is_intact(entry: Path, by_hash: bool) -> bool:
     try:
         json.loads((entry / "info/index.json").read_bytes())
         if not (listing := entry / "info/paths.json").exists():

@@ -1,4 +1,4 @@
-"""Recent answers of the solver, kept on disk. Loading a channel's index is most of a short job."""
+"""Cache recent solves on disk, since loading a channel's index takes most of a short command's time."""
 
 import hashlib
 import json
@@ -20,40 +20,40 @@ from forgeline.util.cache import cache_root
 
 
 class SolveCache:
-    """Nothing is kept that involves a local channel, which a build may change at any moment."""
+    """Solves that involve a local channel are not cached: a build may change it at any moment."""
 
     def __init__(self, condarc: Condarc, *, seconds: float) -> None:
         self._condarc = condarc
         self._seconds = float("inf") if condarc.offline else seconds
 
-    def recall(self, question: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
+    def load_records(self, query: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
         """A record whose URL held a token comes back without one."""
-        if (entries := self.load(question, channels)) is None:
+        if (entries := self.load(query, channels)) is None:
             return None
         fields: Any = ({k: tuple(v) if isinstance(v, list) else v for k, v in e.items()} for e in entries)
         return tuple(PackageRecord(**entry) for entry in fields)
 
-    def remember(self, question: object, channels: Sequence[str], records: Sequence[PackageRecord]) -> None:
+    def store_records(self, query: object, channels: Sequence[str], records: Sequence[PackageRecord]) -> None:
         entries = [vars(r) | {"url": r.url if r.url == without_credentials(r.url) else ""} for r in records]
-        self.store(question, channels, entries)
+        self.store(query, channels, entries)
 
-    def load(self, question: object, channels: Sequence[str]) -> Any:
-        path = self._path(question, channels)
+    def load(self, query: object, channels: Sequence[str]) -> Any:
+        path = self._path(query, channels)
         with suppress(OSError, ValueError):  # a damaged entry is asked for again
             if path and 0 <= time.time() - path.stat().st_mtime < self._seconds:
                 return json.loads(path.read_bytes())
         return None
 
-    def store(self, question: object, channels: Sequence[str], answer: object) -> None:
-        if path := self._path(question, channels):
+    def store(self, query: object, channels: Sequence[str], answer: object) -> None:
+        if path := self._path(query, channels):
             with suppress(OSError):  # a cache that cannot be written only costs time
                 files.write_text(path, json.dumps(answer))
 
-    def _path(self, question: object, channels: Sequence[str]) -> Path | None:
+    def _path(self, query: object, channels: Sequence[str]) -> Path | None:
         addresses = [self._condarc.address(channel, "") for channel in self._condarc.expand(channels)]
         if any(map(is_local, channels)) or any(address.startswith("file:") for address in addresses):
             return None
-        key = hashlib.sha256(ascii((__version__, question, addresses)).encode()).hexdigest()
+        key = hashlib.sha256(ascii((__version__, query, addresses)).encode()).hexdigest()
         return cache_root() / "solves" / f"{key}.json"
 
 
@@ -61,40 +61,40 @@ FRESH_SECONDS = 600
 
 
 class CachingSolver(Solver):
-    """A failure is never recalled, so a package that has just been published is found at once."""
+    """Reuses recent solutions. Failures are not cached, so a new package is found at once."""
 
     def solve(self, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
-        recalled = {request: self._recall(request, request.channels) for request in requests}
+        cached = {request: self._load_records(request, request.channels) for request in requests}
         answers: dict[SolveRequest, Solution | Unsolvable] = {
-            request: Solution(records=records) for request, records in recalled.items() if records
+            request: Solution(records=records) for request, records in cached.items() if records
         }
-        new = [request for request in recalled if request not in answers]
+        new = [request for request in cached if request not in answers]
         for request, answer in zip(new, super().solve(new), strict=True):
             answers[request] = answer
             if isinstance(answer, Solution):
-                self._recent.remember(request, request.channels, answer.records)
+                self._cache.store_records(request, request.channels, answer.records)
         return [answers[request] for request in requests]
 
     def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[PackageRecord]:
         specs = list(specs)
-        if (records := self._recall((specs, platform), channels)) is None:
+        if (records := self._load_records((specs, platform), channels)) is None:
             records = tuple(super().search(specs, channels, platform))
-            self._recent.remember((specs, platform), channels, records)
+            self._cache.store_records((specs, platform), channels, records)
         return list(records)
 
     def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
-        """Remembered only because the worker would have to start for it."""
+        """Cached only to avoid starting the worker."""
         if not (pairs := list(pairs)):
             return []
-        if (answers := self._recent.load(pairs, ())) is None:
-            self._recent.store(pairs, (), answers := super().matches(pairs))
+        if (answers := self._cache.load(pairs, ())) is None:
+            self._cache.store(pairs, (), answers := super().matches(pairs))
         return list(answers)
 
     @cached_property
-    def _recent(self) -> SolveCache:
+    def _cache(self) -> SolveCache:
         return SolveCache(self.worker.condarc, seconds=FRESH_SECONDS)
 
-    def _recall(self, question: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
-        """Our callers go on to read the packages, so an answer that has lost its URLs will not do."""
-        records = self._recent.recall(question, channels)
+    def _load_records(self, query: object, channels: Sequence[str]) -> tuple[PackageRecord, ...] | None:
+        """Callers go on to read the packages, so an entry that lost its URLs counts as a miss."""
+        records = self._cache.load_records(query, channels)
         return None if any(record.file_name and not record.url for record in records or ()) else records

@@ -1,4 +1,4 @@
-"""Solving environments and searching channels, with py-rattler in a worker."""
+"""Solve environments and search channels, with py-rattler in a worker process."""
 
 from collections.abc import Iterable, Sequence
 from typing import Self
@@ -25,14 +25,14 @@ class Solver:
         self.worker.__exit__(*exception)
 
     def solve(self, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
-        """An answer to each request, in order. They are solved concurrently, and equal ones only once."""
+        """Solve the requests concurrently, equal ones only once. The answers are in order."""
         distinct = list(dict.fromkeys(requests))
         answers = self.worker.call(Operations.solve, distinct) if distinct else []
         by_request = dict(zip(distinct, answers, strict=True))
         return [by_request[request] for request in requests]
 
     def search(self, specs: Iterable[str], channels: Sequence[str], platform: str) -> list[PackageRecord]:
-        """The records that match any of the specs: by channel and subdir, and within these the best first."""
+        """The records that match any of the specs, by channel and subdir, the best first in each."""
         return self.worker.call(Operations.search, list(specs), list(channels), platform)
 
     def names(self, channels: Sequence[str], platform: str) -> list[str]:
@@ -40,7 +40,7 @@ class Solver:
         return self.worker.call(Operations.names, list(channels), platform)
 
     def locate(self, records: Iterable[PackageRecord], channels: Sequence[str] = ()) -> list[PackageRecord]:
-        """A lock's records with their URLs: from `channels` where one has that name, else by .condarc."""
+        """Add URLs to a lock's records: from `channels` if one has that name, else from .condarc."""
         return self.worker.call(Operations.locate, list(records), list(channels))
 
     def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
@@ -53,5 +53,5 @@ class Solver:
         return self.worker.call(Operations.version_ranks, list(versions))
 
     def detected_virtual_packages(self) -> tuple[str, ...]:
-        """This machine's, with CONDA_OVERRIDE_* applied."""
+        """This machine's virtual packages, with CONDA_OVERRIDE_* applied."""
         return self.worker.call(Operations.detected_virtual_packages)

@@ -1,4 +1,4 @@
-"""The solver's account of a failure, often a tree of a hundred lines, cut down to a sentence."""
+"""Parse the solver's error message, often a tree of a hundred lines, and reduce it to one sentence."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -67,7 +67,7 @@ def deepest_cause(answer: Unsolvable) -> str:
     return lines[-1].removeprefix(_PREAMBLE).rstrip(".") if lines else ""
 
 
-def cause_of(answer: Unsolvable, request: SolveRequest) -> Cause:
+def explain_failure(answer: Unsolvable, request: SolveRequest) -> Cause:
     explanation = answer.explanation.removeprefix(_PREAMBLE)
     if absent := missing_specs(answer):
         text = "\n".join(_describe_missing(spec, request) for spec in absent)
@@ -89,7 +89,7 @@ def cause_of(answer: Unsolvable, request: SolveRequest) -> Cause:
 
 
 def fix_for(cause: Cause, request: SolveRequest, usual: str) -> str:
-    """`-c ./local` replaces conda-forge, as in rattler-build, which is easily taken for adding to it."""
+    """Extend a fix for a missing package. Users often expect `-c ./local` to keep conda-forge."""
     [default] = DEFAULT_CHANNELS
     own = {record.name for record in request.unbuilt}
     if all(name.startswith("__") or name in own for name in map(spec_name, cause.absent)):
@@ -130,7 +130,7 @@ def _first_dead_end(tree: Sequence[_Requirement]) -> _Requirement | None:
 def _conflicting(
     failed: _Requirement, tree: Sequence[_Requirement], request: SolveRequest
 ) -> _Requirement | None:
-    """What else speaks of that package. The solver calls it absent if a spec of the request rules it out."""
+    """Another requirement on the same package. The solver says "no candidates" for these too."""
     if failed.name.startswith("__"):
         return (
             None if failed.verdict == "no candidates" else _requested(_virtual_package(failed.name, request))
@@ -147,7 +147,7 @@ def _requested(spec: str) -> _Requirement:
 
 
 def _describe(node: _Requirement, own: set[str], *, as_other: bool = False) -> str:
-    """The feedstock's own packages go by their names, so that one cause reads the same in all variants."""
+    """The feedstock's own packages appear by name only, so all variants get the same text."""
     *owners, spec = (spec_name(s) if spec_name(s) in own and s != node.chain[-1] else s for s in node.chain)
     if not owners:
         return spec

@@ -1,4 +1,4 @@
-"""The process in which py-rattler lives.
+"""Run py-rattler in a child process.
 
 py-rattler can crash an interpreter that exits in the ordinary way, so only this worker imports it. The worker
 leaves by `os._exit` as soon as its input closes, which also happens when its parent is killed.

@@ -1,4 +1,4 @@
-"""What is known about CUDA, as data: toolkits, architectures, GPUs and libraries."""
+"""Facts about CUDA, as data: toolkits, architectures, GPUs and libraries."""
 
 from forgeline.cuda.arch_lists import (
     fit_archs,

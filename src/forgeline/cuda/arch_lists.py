@@ -1,4 +1,4 @@
-"""Lists of architectures, as nvcc, CMake, PyTorch and MSBuild write them."""
+"""Parse and format lists of GPU architectures, as nvcc, CMake, PyTorch and MSBuild write them."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -84,13 +84,13 @@ def _in_order(archs: Iterable[Arch]) -> list[Arch]:
 
 
 def _joined(archs: Iterable[Arch], item: Callable[[Arch, bool, bool], str]) -> str:
-    """One item per target, which is told whether the list has its SASS and its PTX."""
+    """Format each target once; `item` is told whether the list has its SASS and its PTX."""
     given = set(archs)
     return ";".join(item(arch, arch in given, arch.ptx in given) for arch in sorted({a.sass for a in given}))
 
 
 def fit_archs(archs: Iterable[Arch], toolkit: Toolkit) -> tuple[Arch, ...]:
-    """The list with every target that the toolkit refuses replaced by the nearest that it takes."""
+    """Replace every target that the toolkit rejects by the nearest one that it accepts."""
     return tuple(sorted({toolkit.replacement(arch) for arch in archs}))
 
 

@@ -1,4 +1,4 @@
-"""What GPU code is compiled for, and which GPUs can load it."""
+"""GPU architectures (`sm_90`, `compute_75`), and which GPUs can run code compiled for them."""
 
 import re
 from collections.abc import Iterable
@@ -90,5 +90,5 @@ def verdict(code: Iterable[Arch], gpu: Version) -> Verdict:
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict on binaries that must all run."""
+    """The verdict for a set of binaries that must all run."""
     return max(verdicts, key=get_args(Verdict).index, default="native")

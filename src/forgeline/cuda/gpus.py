@@ -1,4 +1,4 @@
-"""GPUs by the names that people know them by."""
+"""The table of GPUs: names and compute capabilities. Add a new GPU here."""
 
 import difflib
 import re

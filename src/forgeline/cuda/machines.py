@@ -1,4 +1,4 @@
-"""Kinds of machine that a package may be installed on."""
+"""Machine profiles: a driver, a GPU and a glibc version."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ class Machine:
 
     @classmethod
     def from_fields(cls, name: str, fields: Mapping[str, str]) -> "Machine":
-        """A machine from the texts of any of `KEYS`."""
+        """Parse a machine from the values of any of `KEYS`."""
         if "gpu" in fields and "cuda" not in fields:
             fix = "Add cuda, the CUDA version that nvidia-smi shows there."
             raise InputError(f"machine {name!r} has a GPU but no driver", fix=fix)
@@ -53,4 +53,4 @@ MACHINES = tuple(
         "rtx50-cuda13.1": {"cuda": "13.1", "gpu": "RTX 50", "glibc": "2.39"},
     }.items()
 )
-"""The built-in profiles. Each is a combination that exists: drivers drop old GPUs too."""
+"""The built-in profiles. Each combination is a real one: new drivers drop old GPUs."""

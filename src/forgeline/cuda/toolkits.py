@@ -1,4 +1,4 @@
-"""The CUDA toolkits for Linux: their compilers, architectures and drivers."""
+"""The table of CUDA toolkits: their compilers, architectures and drivers. Add a new release here."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -54,7 +54,7 @@ class Toolkit:
 
     version: Version
     known: bool = True
-    """If false, report `rules.nvcc.UNKNOWN_TOOLKIT`; the methods then refuse only what is certainly wrong."""
+    """If false, report `unknown-toolkit`; the methods then reject only what is certainly wrong."""
     archs: tuple[Arch, ...] = ()
     """Its targets as SASS, oldest first. For an unknown toolkit, those of the known one before it."""
     max_gcc: int | None = None
@@ -81,12 +81,12 @@ class Toolkit:
 
     @property
     def default_archs(self) -> tuple[Arch, ...]:
-        """Machine code for all of `gpus`, and PTX for those to come."""
+        """Machine code for all of `gpus`, and PTX for future ones."""
         sass = [arch for arch in self.archs if arch.number in _WORTH_BUILDING and not arch.suffix]
         return (*sass, *(arch.ptx for arch in sass[-1:]))
 
     def supports(self, arch: Arch) -> bool:
-        """Whether nvcc takes the target. An unknown toolkit may take any that was not dropped before it."""
+        """Whether nvcc accepts the target. An unknown toolkit may accept any that was not dropped."""
         if self.known or arch.sass in self.archs:
             return arch.sass in self.archs
         return not self.archs or (arch.number > self.archs[0].number and not self.dropped(arch))
@@ -99,7 +99,7 @@ class Toolkit:
         return arch.number < self.archs[0].number or any(arch.sass in toolkit.archs for toolkit in earlier)
 
     def replacement(self, arch: Arch) -> Arch:
-        """The nearest target that it does take.
+        """The nearest target that the toolkit accepts.
 
         That is the same GPU under another name; else, for a dropped target, the next newer one; else the
         newest older PTX, which the driver compiles for the GPU that was meant.

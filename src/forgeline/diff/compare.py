@@ -1,4 +1,4 @@
-"""Comparing two matrices."""
+"""Compare two variant matrices."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -12,7 +12,7 @@ from forgeline.model.specs import spec_name
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
-    """One difference, with every variant that has it. `before` or `after` is None for what came or went."""
+    """One difference, with the variants that have it. `before` or `after` is None if added or removed."""
 
     package: str
     section: str
@@ -29,7 +29,7 @@ class Difference:
     gained: tuple[Variant, ...]
     lost: tuple[Variant, ...]
     kept: tuple[tuple[Variant, Variant], ...]
-    """Before and after. Their ids differ where a key began or ceased to vary."""
+    """Pairs of old and new. Their ids differ if a key started or stopped varying."""
     changes: tuple[Change, ...]
 
     @property
@@ -49,8 +49,8 @@ class Difference:
 
 
 def compare(before: Sequence[Variant], after: Sequence[Variant]) -> Difference:
-    """Build strings are not compared: every change of a pin, or of the builder, changes their hashes."""
-    kept = _paired(before, after)
+    """Compare the variants. Build strings are ignored: any change of a pin changes their hashes."""
+    kept = _pair_variants(before, after)
     found: dict[Change, list[str]] = defaultdict(list)
     for old, new in kept:
         for change in _changes(old, new):
@@ -64,8 +64,8 @@ def compare(before: Sequence[Variant], after: Sequence[Variant]) -> Difference:
     )
 
 
-def _paired(before: Sequence[Variant], after: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
-    """Two variants are the same if they agree in every key that varies on either side, whatever their ids."""
+def _pair_variants(before: Sequence[Variant], after: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
+    """Pair old and new variants: by id, or else if they agree in every key that varies."""
     pairs = []
     for recipe in dict.fromkeys(variant.recipe.name for variant in after):
         olds, news = ([v for v in side if v.recipe.name == recipe] for side in (before, after))
@@ -73,7 +73,7 @@ def _paired(before: Sequence[Variant], after: Sequence[Variant]) -> list[tuple[V
         waiting = {old.id: old for old in olds}
         by_id = {new.id: waiting.pop(new.id) for new in news if new.id in waiting}
         for new in news:
-            alike = (old for old in waiting.values() if _agree(old, new, axes))
+            alike = (old for old in waiting.values() if _is_same_variant(old, new, axes))
             if old := by_id.get(new.id) or next(alike, None):
                 waiting.pop(old.id, None)
                 pairs.append((old, new))
@@ -88,14 +88,14 @@ def _varying(variants: Sequence[Variant]) -> set[str]:
     return {key for key in values if len(values[key]) > 1}
 
 
-def _agree(old: Variant, new: Variant, axes: set[str]) -> bool:
-    """A compiler's version may vary along with CUDA's, but it is not what makes a variant that variant."""
+def _is_same_variant(old: Variant, new: Variant, axes: set[str]) -> bool:
+    """Compiler versions are ignored: they vary with CUDA, but do not identify a variant."""
     shared = (key for key in axes & set(old.config) & set(new.config) if not key.endswith("_version"))
     return old.cuda == new.cuda and all(old.config[key] == new.config[key] for key in shared)
 
 
 def _changes(old: Variant, new: Variant) -> Iterator[Change]:
-    before, after = _facts(old), _facts(new)
+    before, after = _compared_fields(old), _compared_fields(new)
     for package in before | after:
         is_kept = package in before and package in after
         for section, name in before[package] | after[package] if is_kept else [("package", "")]:
@@ -108,7 +108,7 @@ def _joined(texts: Iterable[str]) -> str | None:
     return " | ".join(sorted(texts)) or None
 
 
-def _facts(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
+def _compared_fields(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
     """By package, section and name. One variant may hold several builds of a package, as for each Python."""
     facts: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
     builds = {output.build for output in variant.outputs}

@@ -1,4 +1,4 @@
-"""What `diff` compares: a folder, a recipe file, or either of them at a git revision."""
+"""Load the two sides of a diff: folders, recipe files, or either of them at a git revision."""
 
 import os
 import re

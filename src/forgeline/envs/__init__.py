@@ -1,13 +1,13 @@
-"""Developer environments: derived from a recipe or an environment.yml, locked, installed and activated."""
+"""`forgeline env`: lock, install and activate developer environments."""
 
 from forgeline.envs.activation import Shell, activated, shell_hook
 from forgeline.envs.create import create_environment
 from forgeline.envs.export import ExportFormat, export_environment
-from forgeline.envs.lock import Locked, lock_environments
+from forgeline.envs.lock import LockStatus, lock_environments
 
 __all__ = [
     "ExportFormat",
-    "Locked",
+    "LockStatus",
     "Shell",
     "activated",
     "create_environment",

@@ -1,4 +1,4 @@
-"""The environment variables of an activated environment."""
+"""Compute the environment variables of an activated environment."""
 
 import json
 import os
@@ -6,7 +6,7 @@ import shlex
 from collections.abc import Mapping
 from typing import Literal
 
-from forgeline.envs.create import Installed
+from forgeline.envs.create import InstalledEnvironment
 from forgeline.errors import UnavailableError
 from forgeline.util import files, process
 
@@ -20,16 +20,16 @@ for _script in "$CONDA_PREFIX"/etc/conda/activate.d/*.sh; do [ -f "$_script" ] &
 command -p env -0; printf '\0'"""
 
 
-def activated(installed: Installed) -> dict[str, str]:
+def activated(installed: InstalledEnvironment) -> dict[str, str]:
     """This process's variables as they would be once the environment is activated."""
-    before = _undone(os.environ)
+    before = _deactivate(os.environ)
     after = before | _own_variables(installed, before)
     after |= _set_by_scripts(installed, after)
     replaced = {name: before.get(name) for name, value in after.items() if before.get(name) != value}
     return after | {_UNDO: json.dumps(replaced)}
 
 
-def shell_hook(installed: Installed, shell: Shell) -> str:
+def shell_hook(installed: InstalledEnvironment, shell: Shell) -> str:
     """Commands that activate the environment in the shell from which this process was started."""
     after = activated(installed)
     changed = {name: value for name, value in sorted(after.items()) if os.environ.get(name) != value}
@@ -44,16 +44,16 @@ def shell_hook(installed: Installed, shell: Shell) -> str:
     return "".join(f"{line};\n" for line in lines)
 
 
-def _undone(variables: Mapping[str, str]) -> dict[str, str]:
+def _deactivate(variables: Mapping[str, str]) -> dict[str, str]:
     restored = {**variables, **json.loads(variables.get(_UNDO) or "{}"), _UNDO: None}
     return {name: value for name, value in restored.items() if value is not None}
 
 
-def _is_variant(installed: Installed) -> bool:
+def _is_variant(installed: InstalledEnvironment) -> bool:
     return "target_platform" in installed.lock.variables
 
 
-def _own_variables(installed: Installed, outside: Mapping[str, str]) -> dict[str, str]:
+def _own_variables(installed: InstalledEnvironment, outside: Mapping[str, str]) -> dict[str, str]:
     prefix = installed.prefix
     variables = {
         "PATH": os.pathsep.join([str(prefix / "bin"), outside.get("PATH", os.defpath)]),
@@ -68,21 +68,25 @@ def _own_variables(installed: Installed, outside: Mapping[str, str]) -> dict[str
     return variables | dict(installed.lock.variables)
 
 
-def _set_by_scripts(installed: Installed, variables: Mapping[str, str]) -> dict[str, str]:
-    """The compilers' scripts set CUDAARCHS and much of CMAKE_ARGS only for a package build, so they get one.
+def _set_by_scripts(installed: InstalledEnvironment, variables: Mapping[str, str]) -> dict[str, str]:
+    """Run the activation scripts as in a package build: only then are CUDAARCHS and CMAKE_ARGS set.
 
     They also hide SRC_DIR from debug information, so it names a folder that holds no source.
     """
     if not any(installed.prefix.glob("etc/conda/activate.d/*.sh")):
         return {}
-    pretence = (
+    build_variables = (
         {"CONDA_BUILD": "1", "SRC_DIR": str(installed.prefix / "work")} if _is_variant(installed) else {}
     )
-    done = process.run(["bash", "--noprofile", "--norc", "-c", _SOURCE_ALL], env={**variables, **pretence})
+    done = process.run(
+        ["bash", "--noprofile", "--norc", "-c", _SOURCE_ALL], env={**variables, **build_variables}
+    )
     if done.status or done.stdout.count("\0\0") != 2:
         message = f"an activation script ended the shell: {done.stderr.strip()[-500:]}"
         fix = "Set what the script asks for, or lock another version of the package that it belongs to."
-        raise UnavailableError(message, file=files.shown(installed.prefix / "etc/conda/activate.d"), fix=fix)
+        raise UnavailableError(
+            message, file=files.display_path(installed.prefix / "etc/conda/activate.d"), fix=fix
+        )
     before, after = (set(listing.split("\0")) for listing in done.stdout.split("\0\0")[:2])
     return {name: value for name, _, value in (entry.partition("=") for entry in after - before)}
 

@@ -1,4 +1,4 @@
-"""Installing an environment from its lock."""
+"""Install an environment from its lock."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 from forgeline.conda import installer
 from forgeline.conda.solver import Solver
 from forgeline.envs.lock_policy import LockPolicy, usable_lock
-from forgeline.envs.target import Target
+from forgeline.envs.target import EnvironmentSelector
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model.locks import Lock
@@ -15,7 +15,7 @@ from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)
-class Installed:
+class InstalledEnvironment:
     id: str
     prefix: Path
     lock: Lock
@@ -30,24 +30,24 @@ def create_environment(
     prefix: Path | str | None = None,
     policy: LockPolicy = "refresh",
     offline: bool = False,
-) -> Installed:
-    """Make the prefix hold exactly the packages of one lock. It is quick where it already does.
+) -> InstalledEnvironment:
+    """Make the prefix contain exactly the packages of one lock. This is quick if it already does.
 
-    `path` is a feedstock or an environment file. A lock that is missing or does not fit is written anew
-    under the `policy` "refresh", and an error under "locked"; "frozen" takes the lock as it is.
+    `path` is a feedstock or an environment file. If the lock is missing or stale, the `policy` "refresh"
+    rewrites it and "locked" fails; "frozen" uses the lock as it is.
     """
     with Solver(offline=offline) as solver:
-        usable = usable_lock(Target.of(path, options, selection), policy, solver)
+        usable = usable_lock(EnvironmentSelector.of(path, options, selection), policy, solver)
         location, lock = usable.location, usable.lock
         if lock.platform != current_platform():
             message = f"is for {lock.platform}, and this machine is {current_platform()}"
             fix = "Leave out --platform. Another platform's environment can only be locked and exported."
-            raise InputError(message, file=files.shown(location.lock_file), fix=fix)
+            raise InputError(message, file=files.display_path(location.lock_file), fix=fix)
         folder = Path(prefix or location.prefix).resolve()
         if not prefix:
             _keep_out_of_sources(location.state_folder)
         changed = installer.install(lock.packages, folder, channels=usable.channels, worker=solver.worker)
-    return Installed(id=location.id, prefix=folder, lock=lock, changed=changed)
+    return InstalledEnvironment(id=location.id, prefix=folder, lock=lock, changed=changed)
 
 
 def _keep_out_of_sources(folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""What an environment is asked to hold, before it is solved."""
+"""An environment before it is solved: its specs, and where its lock and prefix go."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -15,13 +15,13 @@ from forgeline.util import files
 
 
 @dataclass(frozen=True, kw_only=True)
-class Location:
+class EnvironmentPaths:
     id: str
     root: Path
     platform: str
 
     @classmethod
-    def of_file(cls, environment_file: Path, platform: str) -> "Location":
+    def of_file(cls, environment_file: Path, platform: str) -> "EnvironmentPaths":
         return cls(id=environment_file.stem, root=environment_file.absolute().parent, platform=platform)
 
     @property
@@ -42,8 +42,8 @@ _NOT_VARIABLES = ("channel_sources", "channel_targets", "docker_image")  # they 
 
 
 @dataclass(frozen=True, kw_only=True)
-class Definition:
-    location: Location
+class EnvironmentSpec:
+    location: EnvironmentPaths
     source: Path
     channels: tuple[str, ...]
     """As the user gave them: names, URLs or folders."""
@@ -56,12 +56,12 @@ class Definition:
     findings: tuple[Finding, ...] = ()
 
 
-def of_variant(variant: Variant, root: Path) -> Definition:
-    """The build and host requirements of all its outputs in one prefix; and the run ones, for the tests."""
+def spec_for_variant(variant: Variant, root: Path) -> EnvironmentSpec:
+    """The build, host and run requirements of all of a variant's outputs, for one prefix."""
     if variant.build_platform != variant.platform:
         message = f"{variant.id} is cross-compiled, and one environment cannot hold two platforms"
         fix = f"Work in the environment of {variant.build_platform}, and leave this platform to CI."
-        raise InputError(message, file=files.shown(variant.recipe.file), fix=fix)
+        raise InputError(message, file=files.display_path(variant.recipe.file), fix=fix)
     outputs = _compatible_outputs(variant)
     own = {output.name for output in variant.outputs}
     listed = [output.requirements for output in outputs]
@@ -71,8 +71,8 @@ def of_variant(variant: Variant, root: Path) -> Definition:
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
     cuda = driver_cuda(variant)
-    return Definition(
-        location=Location(id=variant.id, root=root, platform=variant.platform),
+    return EnvironmentSpec(
+        location=EnvironmentPaths(id=variant.id, root=root, platform=variant.platform),
         source=variant.recipe.file,
         channels=variant.channels,
         specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),
@@ -84,7 +84,7 @@ def of_variant(variant: Variant, root: Path) -> Definition:
 
 
 def _compatible_outputs(variant: Variant) -> list[Output]:
-    """A .ci_support file may build for several Pythons, say. A prefix has room for the first only."""
+    """A .ci_support file may build for several Pythons, say. One prefix can only serve the first."""
     chosen: dict[str, str] = {}
     outputs = []
     for output in (*shared_builds(variant.outputs), *variant.outputs):

@@ -1,4 +1,4 @@
-"""Reading conda's environment.yml."""
+"""Read and validate conda's environment.yml."""
 
 import os
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from forgeline.conda.credentials import redact
-from forgeline.envs.definition import Definition, Location
+from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.build_machine import implied_cuda
@@ -22,11 +22,11 @@ _READ = ("channels", "dependencies", "variables")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
 
 
-def read_environment_file(path: Path, options: MatrixOptions) -> Definition:
-    reader = _Reader(path)
+def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentSpec:
+    reader = _EnvironmentFileReader(path)
     specs, findings = reader.dependencies()
-    return Definition(
-        location=Location.of_file(path, options.platform),
+    return EnvironmentSpec(
+        location=EnvironmentPaths.of_file(path, options.platform),
         source=path,
         channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,
         specs=specs,
@@ -36,13 +36,15 @@ def read_environment_file(path: Path, options: MatrixOptions) -> Definition:
     )
 
 
-class _Reader:
+class _EnvironmentFileReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._sections: dict[str, yaml.Node] = {}
         if not isinstance(root := self._compose(), yaml.MappingNode):
             raise InputError(
-                "is not a mapping with a list of `dependencies`", file=files.shown(path), fix=_LIST_THEM
+                "is not a mapping with a list of `dependencies`",
+                file=files.display_path(path),
+                fix=_LIST_THEM,
             )
         for key, node in root.value:
             name = self._text(key)
@@ -53,7 +55,7 @@ class _Reader:
             self._sections[name] = node
 
     def channels(self) -> list[str]:
-        """A relative folder is taken from where the file lies, so that it means the same from anywhere."""
+        """The channels. A relative folder is relative to the file, not to the working directory."""
         names = (os.path.expandvars(self._text(node)) for node in self._items("channels"))
         beside = self._path.absolute().parent
         return [
@@ -64,13 +66,13 @@ class _Reader:
         specs, findings = [], []
         for node in self._items("dependencies"):
             if isinstance(node, yaml.MappingNode) and [key.value for key, _ in node.value] == ["pip"]:
-                file, line = files.shown(self._path), line_of(node)
+                file, line = files.display_path(self._path), line_of(node)
                 findings.append(PIP_NOT_LOCKED.finding("its pip section is left out", file=file, line=line))
             else:
                 specs.append(" ".join(self._text(node).split()))
         if not specs:
             message = "lists no conda packages under `dependencies`"
-            raise InputError(message, file=files.shown(self._path), fix=_LIST_THEM)
+            raise InputError(message, file=files.display_path(self._path), fix=_LIST_THEM)
         return tuple(specs), tuple(findings)
 
     def variables(self) -> dict[str, str]:
@@ -107,4 +109,4 @@ class _Reader:
         return str(node.value)
 
     def _error(self, message: str, node: yaml.Node, fix: str) -> InputError:
-        return InputError(message, file=files.shown(self._path), line=line_of(node), fix=fix)
+        return InputError(message, file=files.display_path(self._path), line=line_of(node), fix=fix)

@@ -1,4 +1,4 @@
-"""A lock in the formats of other tools. These hold the addresses of this user's channels, but no token."""
+"""Export a lock in other tools' formats. These contain the user's channel URLs, but no tokens."""
 
 import hashlib
 from collections.abc import Sequence
@@ -10,8 +10,8 @@ import yaml
 
 from forgeline.conda.credentials import without_credentials
 from forgeline.conda.solver import Solver
-from forgeline.envs.lock_policy import LockPolicy, Usable, usable_lock
-from forgeline.envs.target import Target
+from forgeline.envs.lock_policy import LockPolicy, UsableLock, usable_lock
+from forgeline.envs.target import EnvironmentSelector
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model import locks
@@ -31,19 +31,19 @@ def export_environment(
     offline: bool = False,
 ) -> str:
     with Solver(offline=offline) as solver:
-        usable = usable_lock(Target.of(path, options, selection), policy, solver)
+        usable = usable_lock(EnvironmentSelector.of(path, options, selection), policy, solver)
         located = solver.locate(usable.lock.packages, usable.channels)
     records = [replace(record, url=without_credentials(record.url)) for record in located]
     writers = {"explicit": _explicit, "environment.yml": _environment, "conda-lock": _conda_lock}
     return writers[to](usable, records)
 
 
-def _explicit(usable: Usable, records: Sequence[PackageRecord]) -> str:
+def _explicit(usable: UsableLock, records: Sequence[PackageRecord]) -> str:
     lines = [f"{record.url}#{record.sha256}" for record in _dependencies_first(records)]
     return "\n".join([f"# platform: {usable.lock.platform}", "@EXPLICIT", *lines, ""])
 
 
-def _environment(usable: Usable, records: Sequence[PackageRecord]) -> str:
+def _environment(usable: UsableLock, records: Sequence[PackageRecord]) -> str:
     document: dict[str, object] = {
         "name": usable.location.prefix.name,
         "channels": [*_channels(usable, records), "nodefaults"],
@@ -54,7 +54,7 @@ def _environment(usable: Usable, records: Sequence[PackageRecord]) -> str:
     return yaml.safe_dump(document, sort_keys=False, allow_unicode=True)
 
 
-def _conda_lock(usable: Usable, records: Sequence[PackageRecord]) -> str:
+def _conda_lock(usable: UsableLock, records: Sequence[PackageRecord]) -> str:
     lock = usable.lock
     if lacking := [record.file_name for record in records if not record.md5]:
         message = f"conda-lock needs an MD5 hash, and the channel of {lacking[0]} lists none"
@@ -84,7 +84,7 @@ def _conda_lock(usable: Usable, records: Sequence[PackageRecord]) -> str:
     return yaml.safe_dump({"version": 1, "metadata": metadata, "package": packages}, sort_keys=False)
 
 
-def _channels(usable: Usable, records: Sequence[PackageRecord]) -> list[str]:
+def _channels(usable: UsableLock, records: Sequence[PackageRecord]) -> list[str]:
     addresses = {record.channel: record.url.rsplit("/", 2)[0] for record in records}
     return [
         addresses[name] for name in dict.fromkeys([*usable.lock.channels, *addresses]) if name in addresses

@@ -1,4 +1,4 @@
-"""Writing locks, and checking that they are current."""
+"""Write locks, and check that they are up to date."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -7,15 +7,15 @@ from pathlib import Path
 from typing import Literal
 
 from forgeline.conda.solver import Solver
-from forgeline.conda.solver_errors import cause_of, fix_for
+from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs import solve
-from forgeline.envs.definition import Definition, Location
-from forgeline.envs.lock_status import dropped_channels, lock_of, misfits, moved_packages
-from forgeline.envs.target import Target
+from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec
+from forgeline.envs.lock_status import dropped_channels, make_lock, moved_packages, stale_reasons
+from forgeline.envs.target import EnvironmentSelector
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.model import locks
 from forgeline.model.locks import Lock
 from forgeline.model.records import PackageRecord
@@ -31,19 +31,19 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Locked:
+class LockStatus:
     id: str
     file: Path
     status: Literal["current", "written", "stale", "unsolvable"]
     lock: Lock | None
     changes: tuple[str, ...] = ()
-    """The packages that moved, where an earlier lock was replaced."""
+    """The packages that changed, if an earlier lock was replaced."""
     findings: tuple[Finding, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class LockResult:
-    locks: tuple[Locked, ...]
+    locks: tuple[LockStatus, ...]
     findings: tuple[Finding, ...]
 
 
@@ -56,51 +56,55 @@ def lock_environments(
     update: bool = False,
     offline: bool = False,
 ) -> LockResult:
-    """Write the locks that do not fit, keeping what pins can stay; with `check`, only say which and why.
+    """Rewrite stale locks, changing as few packages as possible; with `check`, only report them.
 
     `path` is a feedstock or an environment file. `update` solves all of them afresh.
     """
     if check and update:
         raise InputError("--check and --update exclude each other", fix="Leave out one of them.")
-    target = Target.of(path, options, selection)
+    target = EnvironmentSelector.of(path, options, selection)
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
         if check:
-            results = [checked(target, definition, solver) for definition in definitions]
+            results = [check_lock(target, definition, solver) for definition in definitions]
         else:
-            results = refreshed(target, definitions, solver, update=update)
+            results = refresh_locks(target, definitions, solver, update=update)
     findings = [finding for definition in definitions for finding in definition.findings]
     findings += [finding for result in results for finding in result.findings]
     for orphan in target.orphans(definitions):
-        findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.shown(orphan)))
-    return LockResult(locks=tuple(results), findings=merged(findings))
+        findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.display_path(orphan)))
+    return LockResult(locks=tuple(results), findings=merge_findings(findings))
 
 
-def checked(target: Target, definition: Definition, solver: Solver) -> Locked:
-    """The lock as it is, current or stale."""
+def check_lock(target: EnvironmentSelector, definition: EnvironmentSpec, solver: Solver) -> LockStatus:
+    """Report whether a lock is up to date, without changing it."""
     id_, file = definition.location.id, definition.location.lock_file
     if not file.exists():
         finding = STALE_LOCK.finding(
-            NO_LOCK, fix=target.how_to_lock(id_), file=files.shown(file), variants=[id_]
+            NO_LOCK, fix=target.how_to_lock(id_), file=files.display_path(file), variants=[id_]
         )
-        return Locked(id=id_, file=file, status="stale", lock=None, findings=(finding,))
+        return LockStatus(id=id_, file=file, status="stale", lock=None, findings=(finding,))
     lock = locks.read(file)
-    if not (reasons := misfits(lock, definition, solver)):
-        return Locked(id=id_, file=file, status="current", lock=lock)
+    if not (reasons := stale_reasons(lock, definition, solver)):
+        return LockStatus(id=id_, file=file, status="current", lock=lock)
     finding = STALE_LOCK.finding(
-        "\n".join([f"the lock does not fit {files.shown(definition.source)}:", *reasons]),
+        "\n".join([f"the lock is out of date with {files.display_path(definition.source)}:", *reasons]),
         fix=_same_channels(lock, definition, solver) + target.how_to_lock(id_),
-        file=files.shown(file),
+        file=files.display_path(file),
         variants=[id_],
     )
-    return Locked(id=id_, file=file, status="stale", lock=lock, findings=(finding,))
+    return LockStatus(id=id_, file=file, status="stale", lock=lock, findings=(finding,))
 
 
-def refreshed(
-    target: Target, definitions: Sequence[Definition], solver: Solver, *, update: bool = False
-) -> list[Locked]:
-    """The locks, once the stale ones have been solved and written."""
-    results = [_disregarded(d.location) if update else checked(target, d, solver) for d in definitions]
+def refresh_locks(
+    target: EnvironmentSelector,
+    definitions: Sequence[EnvironmentSpec],
+    solver: Solver,
+    *,
+    update: bool = False,
+) -> list[LockStatus]:
+    """Solve and write the stale locks."""
+    results = [_treat_as_stale(d.location) if update else check_lock(target, d, solver) for d in definitions]
     stale = [index for index, result in enumerate(results) if result.status == "stale"]
     earlier = [() if update else _still_allowed(results[i].lock, definitions[i], solver) for i in stale]
     if stale:
@@ -111,11 +115,11 @@ def refreshed(
         if isinstance(answer, Unsolvable):
             results[index] = _unsolvable(before, definition, answer, solver)
         else:
-            results[index] = _written(before, definition, answer, solver)
+            results[index] = _write_lock(before, definition, answer, solver)
     return results
 
 
-def _same_channels(lock: Lock | None, definition: Definition, solver: Solver) -> str:
+def _same_channels(lock: Lock | None, definition: EnvironmentSpec, solver: Solver) -> str:
     """The start of a fix, where a `-c` may have been forgotten."""
     if lock and (dropped := dropped_channels(lock, definition, solver)):
         return (
@@ -125,51 +129,55 @@ def _same_channels(lock: Lock | None, definition: Definition, solver: Solver) ->
     return ""
 
 
-def _disregarded(location: Location) -> Locked:
+def _treat_as_stale(location: EnvironmentPaths) -> LockStatus:
     """An update replaces even a lock that cannot be read."""
     try:
         lock = locks.read(location.lock_file)
     except InputError:
         lock = None
-    return Locked(id=location.id, file=location.lock_file, status="stale", lock=lock)
+    return LockStatus(id=location.id, file=location.lock_file, status="stale", lock=lock)
 
 
-def _still_allowed(lock: Lock | None, definition: Definition, solver: Solver) -> list[PackageRecord]:
+def _still_allowed(lock: Lock | None, definition: EnvironmentSpec, solver: Solver) -> list[PackageRecord]:
     if lock is None or lock.platform != definition.location.platform:
         return []
     dropped = dropped_channels(lock, definition, solver)
     return [record for record in lock.packages if record.channel not in dropped]
 
 
-def _unsolvable(before: Locked, definition: Definition, answer: Unsolvable, solver: Solver) -> Locked:
+def _unsolvable(
+    before: LockStatus, definition: EnvironmentSpec, answer: Unsolvable, solver: Solver
+) -> LockStatus:
     request = solve.request_for(definition)
-    cause = cause_of(answer, request)
+    cause = explain_failure(answer, request)
     fix = fix_for(cause, request, "Correct the requirements.")
     if cause.absent and definition.tools:
         fix += " For a package of this feedstock, build it and give `-c ./output -c conda-forge`."
     finding = UNSOLVABLE.finding(
         f"the environment cannot be solved\n{cause.text}",
         fix=_same_channels(before.lock, definition, solver) + fix,
-        file=files.shown(definition.source),
+        file=files.display_path(definition.source),
         variants=[before.id],
     )
     return replace(before, status="unsolvable", findings=(finding,))
 
 
-def _written(before: Locked, definition: Definition, answer: Solution, solver: Solver) -> Locked:
+def _write_lock(
+    before: LockStatus, definition: EnvironmentSpec, answer: Solution, solver: Solver
+) -> LockStatus:
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:
         raise InputError(
             f"{unhashed[0]} cannot be locked: its channel lists no SHA-256",
-            file=files.shown(definition.source),
-            fix="Ask for a newer build of it, or have the channel indexed anew.",
+            file=files.display_path(definition.source),
+            fix="Ask for a newer build of it, or have the channel reindexed.",
         )
-    lock = lock_of(definition, answer.records, solver.worker.condarc)
+    lock = make_lock(definition, answer.records, solver.worker.condarc)
     unchanged = before.lock is not None and locks.dumps(before.lock) == locks.dumps(lock)
     if not unchanged:
         locks.write(before.file, lock)
     if before.lock and (dropped := dropped_channels(before.lock, definition, solver)):
         told = "%s no longer has %s. To keep a channel that came from -c, give the same -c each time."
-        _log.warning(told, files.shown(before.file), ", ".join(dropped))
+        _log.warning(told, files.display_path(before.file), ", ".join(dropped))
     return replace(
         before,
         status="current" if unchanged else "written",
@@ -179,9 +187,11 @@ def _written(before: Locked, definition: Definition, answer: Solution, solver: S
     )
 
 
-def _unwanted_cuda(definition: Definition, lock: Lock) -> Iterator[Finding]:
+def _unwanted_cuda(definition: EnvironmentSpec, lock: Lock) -> Iterator[Finding]:
     users = [r.name for r in lock.packages if set(map(spec_name, r.depends)) & set(TOOLKIT_PINS)]
     if definition.avoid_cuda and users:
         location = definition.location
         message = f"CUDA comes in with {', '.join(users)}"
-        yield CUDA_IN_CPU_LOCK.finding(message, file=files.shown(location.lock_file), variants=[location.id])
+        yield CUDA_IN_CPU_LOCK.finding(
+            message, file=files.display_path(location.lock_file), variants=[location.id]
+        )

@@ -1,13 +1,13 @@
-"""Getting the lock of one environment, to install or export it."""
+"""Get one environment's lock to install or export, as `--locked` and `--frozen` say."""
 
 import logging
 from dataclasses import dataclass
 from typing import Literal, get_args
 
 from forgeline.conda.solver import Solver
-from forgeline.envs.definition import Location
-from forgeline.envs.lock import NO_LOCK, checked, refreshed
-from forgeline.envs.target import Target
+from forgeline.envs.definition import EnvironmentPaths
+from forgeline.envs.lock import NO_LOCK, check_lock, refresh_locks
+from forgeline.envs.target import EnvironmentSelector
 from forgeline.errors import ForgelineError, InputError
 from forgeline.model import locks
 from forgeline.model.locks import Lock
@@ -16,7 +16,7 @@ from forgeline.rules.env import STALE_LOCK
 from forgeline.util import files
 
 LockPolicy = Literal["refresh", "locked", "frozen"]
-"""What to do about a lock that does not fit: write it anew, refuse, or use it without looking."""
+"""What to do about a stale lock: rewrite it, fail, or use it without checking."""
 
 _log = logging.getLogger(__name__)
 
@@ -30,37 +30,37 @@ class UnsolvableError(ForgelineError):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Usable:
+class UsableLock:
     """A lock that may be installed, with the channels in which to look for its packages."""
 
-    location: Location
+    location: EnvironmentPaths
     lock: Lock
     channels: tuple[str, ...]
 
 
-def usable_lock(target: Target, policy: LockPolicy, solver: Solver) -> Usable:
+def usable_lock(target: EnvironmentSelector, policy: LockPolicy, solver: Solver) -> UsableLock:
     if policy not in get_args(LockPolicy):
         fix = f"Name one of: {', '.join(get_args(LockPolicy))}."
-        raise InputError(f"{policy!r} is not a policy for locks", fix=fix)
+        raise InputError(f"{policy!r} is not a lock policy", fix=fix)
     if policy == "frozen":
         location = target.location()
         if not location.lock_file.exists():
             fix = target.how_to_lock(location.id)
-            raise StaleLockError(NO_LOCK, file=files.shown(location.lock_file), fix=fix)
-        return Usable(
+            raise StaleLockError(NO_LOCK, file=files.display_path(location.lock_file), fix=fix)
+        return UsableLock(
             location=location, lock=locks.read(location.lock_file), channels=target.options.channels
         )
     definition = target.definition()
     if policy == "locked":
-        result = checked(target, definition, solver)
+        result = check_lock(target, definition, solver)
     else:
-        [result] = refreshed(target, [definition], solver)
+        [result] = refresh_locks(target, [definition], solver)
     for finding in (*definition.findings, *result.findings):
         if finding.severity == "error":
             kind = StaleLockError if result.status == "stale" else UnsolvableError
             raise kind(finding.message, file=finding.file, fix=finding.fix)
         _log.warning("%s: %s", finding.place, finding.message)
     if result.status == "written":
-        _log.info("Wrote %s", files.shown(result.file))
+        _log.info("Wrote %s", files.display_path(result.file))
     assert result.lock is not None
-    return Usable(location=definition.location, lock=result.lock, channels=definition.channels)
+    return UsableLock(location=definition.location, lock=result.lock, channels=definition.channels)

@@ -1,17 +1,17 @@
-"""Whether a lock still fits what it was made from. This needs no network."""
+"""Decide whether a lock is up to date. This needs no network."""
 
 from collections.abc import Iterable, Iterator, Sequence
 
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.solver import Solver
-from forgeline.envs.definition import Definition
+from forgeline.envs.definition import EnvironmentSpec
 from forgeline.model.locks import Lock
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 
-def lock_of(definition: Definition, packages: Sequence[PackageRecord], condarc: Condarc) -> Lock:
-    """These packages under the definition's inputs, from which every address is taken out."""
+def make_lock(definition: EnvironmentSpec, packages: Sequence[PackageRecord], condarc: Condarc) -> Lock:
+    """A lock of these packages and the definition's inputs, with channel URLs reduced to names."""
 
     def without_address(spec: str) -> str:
         channel, separator, rest = spec.partition("::")
@@ -27,15 +27,15 @@ def lock_of(definition: Definition, packages: Sequence[PackageRecord], condarc: 
     )
 
 
-def misfits(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
-    """Why the lock does not fit, a line for each reason."""
-    wanted = lock_of(definition, (), solver.worker.condarc)
-    return list(_changed_inputs(lock, wanted)) or list(_unmet(lock, solver))
+def stale_reasons(lock: Lock, definition: EnvironmentSpec, solver: Solver) -> list[str]:
+    """Why the lock is stale, one line for each reason."""
+    wanted = make_lock(definition, (), solver.worker.condarc)
+    return list(_changed_inputs(lock, wanted)) or list(_unmet_requirements(lock, solver))
 
 
-def dropped_channels(lock: Lock, definition: Definition, solver: Solver) -> list[str]:
-    """The names of those that the lock was made with, and that are no longer asked for."""
-    wanted = lock_of(definition, (), solver.worker.condarc).channels
+def dropped_channels(lock: Lock, definition: EnvironmentSpec, solver: Solver) -> list[str]:
+    """The channels that the lock was made with and that are no longer requested."""
+    wanted = make_lock(definition, (), solver.worker.condarc).channels
     return [name for name in lock.channels if name not in wanted]
 
 
@@ -72,8 +72,8 @@ def _differences(noun: str, before: Iterable[str], after: Iterable[str]) -> Iter
             yield f"the {noun} `{gone or added}` is {'gone' if gone else 'new'}"
 
 
-def _unmet(lock: Lock, solver: Solver) -> Iterator[str]:
-    """Equal inputs prove little of a file that was merged or edited: hold the packages against them."""
+def _unmet_requirements(lock: Lock, solver: Solver) -> Iterator[str]:
+    """Check the packages against the specs too, since the file may have been merged or edited."""
     held = {record.name: record for record in lock.packages}
     if len(held) < len(lock.packages):
         yield "it holds two packages of one name"
@@ -86,7 +86,7 @@ def _unmet(lock: Lock, solver: Solver) -> Iterator[str]:
         if spec_name(spec) not in held and not spec.startswith("__") and "when=" not in spec:
             yield f"`{spec}` {reason}, and is missing"
     checked = {spec: reason for spec, reason in (limits | needs).items() if spec_name(spec) in held}
-    fitting = solver.matches((spec, held[spec_name(spec)]) for spec in checked)
-    for (spec, reason), fits in zip(checked.items(), fitting, strict=True):
-        if not fits and "when=" not in spec:
+    matching = solver.matches((spec, held[spec_name(spec)]) for spec in checked)
+    for (spec, reason), matches in zip(checked.items(), matching, strict=True):
+        if not matches and "when=" not in spec:
             yield f"`{spec}` {reason}, but it holds {held[spec_name(spec)]}"

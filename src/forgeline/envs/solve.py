@@ -1,20 +1,20 @@
-"""From definitions to packages, all in a few batches."""
+"""Solve developer environments, in a few batches."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from forgeline.conda.solver import Solver
 from forgeline.cuda import TOOLKIT_PINS
-from forgeline.envs.definition import Definition
+from forgeline.envs.definition import EnvironmentSpec
 from forgeline.feedstock.run_exports import RunExports, exporters
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 
 
 def solve(
-    definitions: Sequence[Definition], earlier: Sequence[Sequence[PackageRecord]], solver: Solver
+    definitions: Sequence[EnvironmentSpec], earlier: Sequence[Sequence[PackageRecord]], solver: Solver
 ) -> list[Solution | Unsolvable]:
-    """For each definition its packages, of which the `earlier` ones stay wherever they can."""
+    """Solve each definition, keeping its `earlier` packages where possible."""
     requests = list(map(request_for, definitions, earlier))
     answers = solver.solve(requests)
     for index, request in enumerate(requests):
@@ -37,7 +37,7 @@ def solve(
     return answers
 
 
-def request_for(definition: Definition, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:
+def request_for(definition: EnvironmentSpec, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:
     return SolveRequest(
         specs=definition.specs,
         constraints=tuple(f"{name} <0a0" for name in TOOLKIT_PINS if definition.avoid_cuda),

@@ -1,11 +1,11 @@
-"""Which environments a command is about."""
+"""Resolve a command's path and selection to the environments that it works on."""
 
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.conda.credentials import redact
-from forgeline.envs.definition import Definition, Location, of_variant
+from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec, spec_for_variant
 from forgeline.envs.environment_file import read_environment_file
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
@@ -24,63 +24,76 @@ _SUFFIXES = (".yml", ".yaml")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class EnvironmentSelector:
     path: Path
     """A feedstock, an environment file, or a folder with an environment.yml and no recipe."""
     options: MatrixOptions
     selection: Selection
 
     @classmethod
-    def of(cls, path: Path | str, options: MatrixOptions | None, selection: Selection | None) -> "Target":
+    def of(
+        cls, path: Path | str, options: MatrixOptions | None, selection: Selection | None
+    ) -> "EnvironmentSelector":
         return cls(path=Path(path), options=options or MatrixOptions(), selection=selection or Selection())
 
-    def definitions(self) -> list[Definition]:
+    def definitions(self) -> list[EnvironmentSpec]:
         """With no selection: the top recipe's variants, others that have a lock, and environment.yml."""
-        if file := self._file_alone():
+        if file := self._environment_file_only():
             return [read_environment_file(file, self.options)]
         root, variants, file = self._selected()
-        if not self._is_choosy:
-            variants = [variant for variant in variants if _is_usual(variant, root)] or variants
+        if not self._names_variants:
+            variants = [variant for variant in variants if _is_locked_by_default(variant, root)] or variants
         beside = [read_environment_file(file, self.options)] if file else []
-        return [*(of_variant(variant, root) for variant in variants), *beside]
+        return [*(spec_for_variant(variant, root) for variant in variants), *beside]
 
-    def definition(self) -> Definition:
-        """For the commands that work on one environment. Unasked, a lone variant goes before the file."""
-        if file := self._file_alone():
+    def definition(self) -> EnvironmentSpec:
+        """The one selected environment. With no selection, a lone variant wins over environment.yml."""
+        if file := self._environment_file_only():
             return read_environment_file(file, self.options)
         if definition := self._named_in_full():
             return definition
         root, variants, file = self._selected()
         if file and not variants:
             return read_environment_file(file, self.options)
-        if len(variants) > 1 or (file and self._is_choosy):
+        if len(variants) > 1 or (file and self._names_variants):
             ids = [variant.id for variant in variants] + ([ENVIRONMENT] if file else [])
             raise InputError("this needs one variant", fix=f"Name one with --only: {', '.join(ids)}.")
-        return of_variant(variants[0], root)
+        return spec_for_variant(variants[0], root)
 
-    def location(self) -> Location:
+    def location(self) -> EnvironmentPaths:
         """Where one environment is, without rendering any recipe if its id is given in full."""
-        if file := self._file_alone():
-            return Location.of_file(file, self.options.platform)
+        if file := self._environment_file_only():
+            return EnvironmentPaths.of_file(file, self.options.platform)
         if id_ := self._sole_name:
-            location = Location(id=id_, root=find_feedstock(self.path).root, platform=self.options.platform)
+            location = EnvironmentPaths(
+                id=id_, root=find_feedstock(self.path).root, platform=self.options.platform
+            )
             if location.lock_file.is_file():
                 return location
         return self.definition().location
 
-    def orphans(self, definitions: list[Definition]) -> list[Path]:
-        """Lock files that belong to nothing. Only a look at a whole feedstock can tell."""
-        if self.selection != Selection() or self._file_alone() or self.options.platform != DEFAULT_PLATFORM:
+    def orphans(self, definitions: list[EnvironmentSpec]) -> list[Path]:
+        """Lock files that belong to no environment. Only known when the whole feedstock is selected."""
+        if (
+            self.selection != Selection()
+            or self._environment_file_only()
+            or self.options.platform != DEFAULT_PLATFORM
+        ):
             return []
         root = definitions[0].location.root
         known = {definition.location.lock_file for definition in definitions}
-        known |= {Location.of_file(file, DEFAULT_PLATFORM).lock_file for file in root.glob("*.y*ml")}
+        known |= {EnvironmentPaths.of_file(file, DEFAULT_PLATFORM).lock_file for file in root.glob("*.y*ml")}
         found = sorted(set((root / "locks").rglob("*.lock")) - known)
         return [path for path in found if path.stem.rpartition(".")[2] not in PLATFORMS]
 
     def how_to_lock(self, id_: str) -> str:
         """A fix with the command that writes one environment's lock."""
-        words = ["forgeline", "env", "lock", *([files.shown(self.path)] if self.path != Path() else [])]
+        words = [
+            "forgeline",
+            "env",
+            "lock",
+            *([files.display_path(self.path)] if self.path != Path() else []),
+        ]
         words += [] if self._is_file else ["--only", id_]
         command = redact(shlex.join(words + as_arguments(self.options)))
         return f"To write the lock, run `{command}`, and commit the result."
@@ -92,7 +105,7 @@ class Target:
         return self.path.suffix in _SUFFIXES and not is_feedstocks
 
     @property
-    def _is_choosy(self) -> bool:
+    def _names_variants(self) -> bool:
         return bool(self.selection.only or self.selection.select)
 
     @property
@@ -110,18 +123,20 @@ class Target:
         ids = self.selection.among([v.id for v in matrix.variants] + ([ENVIRONMENT] if file else []))
         return root, [v for v in matrix.variants if v.id in ids], file if ENVIRONMENT in ids else None
 
-    def _named_in_full(self) -> Definition | None:
-        """Each `env run` pays for rendering, and an id tells which one recipe needs it."""
+    def _named_in_full(self) -> EnvironmentSpec | None:
+        """If `--only` is a full id, render just its recipe: every `env run` pays for rendering."""
         if not (id_ := self._sole_name):
             return None
         feedstock = find_feedstock(self.path, self.options.builder)
         recipes = {recipe.name: recipe for recipe in feedstock.recipes}
         recipe = recipes.get(id_.partition("/")[0]) or recipes.get("")
         variants = render_recipe(feedstock, recipe, self.options) if recipe else []
-        return next((of_variant(variant, feedstock.root) for variant in variants if variant.id == id_), None)
+        return next(
+            (spec_for_variant(variant, feedstock.root) for variant in variants if variant.id == id_), None
+        )
 
-    def _file_alone(self) -> Path | None:
-        """The environment file, where no recipe has a part."""
+    def _environment_file_only(self) -> Path | None:
+        """The environment file, if no recipe is involved."""
         if self._is_file:
             return self.path
         try:
@@ -134,13 +149,13 @@ class Target:
             return None
         if (file := _environment_file(root)) is None:
             fix = "Write that file, or name a variant with --only."
-            raise InputError("does not exist", file=files.shown(root / "environment.yml"), fix=fix)
+            raise InputError("does not exist", file=files.display_path(root / "environment.yml"), fix=fix)
         return file
 
 
-def _is_usual(variant: Variant, root: Path) -> bool:
+def _is_locked_by_default(variant: Variant, root: Path) -> bool:
     """Recipes in subfolders tend to need the top one built first, so they are locked on request only."""
-    location = Location(id=variant.id, root=root, platform=variant.platform)
+    location = EnvironmentPaths(id=variant.id, root=root, platform=variant.platform)
     return not variant.recipe.name or location.lock_file.exists()
 
 

@@ -1,4 +1,4 @@
-"""Reading a feedstock into frozen records: its recipes, pins and variants."""
+"""Read a feedstock: its recipes, variant files and rendered variants."""
 
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant

@@ -1,4 +1,4 @@
-"""The machine that a variant's environments are solved for."""
+"""The virtual packages of the machine that a variant's environments are solved for."""
 
 from collections.abc import Iterable, Iterator
 
@@ -22,7 +22,7 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
-    """The oldest driver that suits these specs, or None if they ask for none."""
+    """The oldest driver that satisfies these specs, or None if they need none."""
     specs = cuda_specs(requirements)
     if floor := lower_bound(specs):
         return str(floor)
@@ -30,7 +30,7 @@ def implied_cuda(requirements: Iterable[str]) -> str | None:
 
 
 def assumed_packages(variant: Variant, platform: str, *, glibc: str, cuda: str | None) -> tuple[str, ...]:
-    """Virtual packages of a machine with at least that glibc, and never an older one than the sysroot's."""
+    """The virtual packages for this glibc, or for the sysroot's if that is newer."""
     sysroot = variant.config.get("c_stdlib_version", "0")
     return virtual_packages(platform, glibc=max(glibc, sysroot, key=version_order), cuda=cuda)
 

@@ -1,4 +1,4 @@
-"""Solving the build, host, run and test environments of many variants, with nothing built or downloaded.
+"""Solve the build, host, run and test environments of many variants, without building or downloading.
 
 The steps are a builder's: solve `build`, add its strong run_exports to `host`, solve that, and derive the run
 requirements. Each step is one batch for all the outputs that are ready for it.
@@ -18,19 +18,19 @@ from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
 from forgeline.platforms import BUILD_IMAGE_GLIBC, installs_on
 
-Kind = Literal["build", "host", "run", "test", "test-build"]
+EnvironmentKind = Literal["build", "host", "run", "test", "test-build"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Environment:
-    kind: Kind
+class SolvedEnvironment:
+    kind: EnvironmentKind
     output: Output
     request: SolveRequest
     answer: Solution | Unsolvable
 
     @property
     def records(self) -> tuple[PackageRecord, ...]:
-        """Those without a `file_name` are stand-ins. Empty if it is unsolvable."""
+        """Those without a `file_name` are not built yet. Empty if the environment is unsolvable."""
         return self.answer.records if isinstance(self.answer, Solution) else ()
 
 
@@ -39,11 +39,11 @@ class SolvedVariant:
     variant: Variant
     records: tuple[PackageRecord, ...]
     """One for each output, with run_exports and `pin_compatible` applied: the packages as if built."""
-    environments: tuple[Environment, ...]
-    """Those of a `shared_build` come first. Left out are empty ones, and what would repeat a failure."""
+    environments: tuple[SolvedEnvironment, ...]
+    """Those of a `shared_build` first. Empty ones, and those after a failure, are left out."""
 
     @property
-    def failures(self) -> tuple[Environment, ...]:
+    def failures(self) -> tuple[SolvedEnvironment, ...]:
         return tuple(env for env in self.environments if isinstance(env.answer, Unsolvable))
 
 
@@ -54,33 +54,35 @@ def solve_environments(
     siblings: Mapping[str, Sequence[Variant]] | None = None,
     channels: Sequence[str] = (),
 ) -> list[SolvedVariant]:
-    """The environments of each variant, in order.
+    """Solve the environments of each variant.
 
-    A variant's own outputs stand in as if built, and so do those of its `siblings`, which are given by its id
-    (see `BuildOrder.needs`). `channels` are searched before the variant's own.
+    A variant's own outputs count as built, and so do those of its `siblings`, which are given by its id (see
+    `BuildOrder.needs`). `channels` are searched before the variant's own.
     """
     siblings = siblings or {}
     involved = {v.id: v for v in (*variants, *(s for v in variants for s in siblings.get(v.id, ())))}
-    jobs = {
-        id_: [_Job(variant, output, output.record) for output in variant.outputs]
+    states = {
+        id_: [_OutputState(variant, output, output.record) for output in variant.outputs]
         for id_, variant in involved.items()
     }
-    shared = {v.id: [_Job(v, build, build.record) for build in shared_builds(v.outputs)] for v in variants}
-    for id_, own in jobs.items():
-        others = [sibling for sibling in siblings.get(id_, ()) if sibling.id in jobs]
-        earlier = [other for sibling in others for other in jobs[sibling.id]]
-        for job in (*own, *shared.get(id_, ())):
-            job.beside = [*own, *earlier] if job in own else earlier
-            job.cuda = driver_cuda(job.variant, others)
-    steps = _Steps(solver, tuple(channels))
-    steps.build_all([job for group in (*shared.values(), *jobs.values()) for job in group])
-    steps.run_and_test([job for variant in variants for job in jobs[variant.id]])
+    shared = {
+        v.id: [_OutputState(v, build, build.record) for build in shared_builds(v.outputs)] for v in variants
+    }
+    for id_, own in states.items():
+        others = [sibling for sibling in siblings.get(id_, ()) if sibling.id in states]
+        earlier = [other for sibling in others for other in states[sibling.id]]
+        for state in (*own, *shared.get(id_, ())):
+            state.unbuilt = [*own, *earlier] if state in own else earlier
+            state.cuda = driver_cuda(state.variant, others)
+    steps = _BatchSolver(solver, tuple(channels))
+    steps.build_all([state for group in (*shared.values(), *states.values()) for state in group])
+    steps.run_and_test([state for variant in variants for state in states[variant.id]])
     return [
         SolvedVariant(
             variant=variant,
-            records=tuple(job.record for job in jobs[variant.id]),
+            records=tuple(state.record for state in states[variant.id]),
             environments=tuple(
-                env for job in shared[variant.id] + jobs[variant.id] for env in job.environments
+                env for state in shared[variant.id] + states[variant.id] for env in state.environments
             ),
         )
         for variant in variants
@@ -88,96 +90,107 @@ def solve_environments(
 
 
 @dataclass(eq=False)
-class _Job:
-    """One output of one variant, on its way through the steps."""
+class _OutputState:
+    """One output of one variant, with the environments solved so far."""
 
     variant: Variant
     output: Output
     record: PackageRecord
     cuda: str | None = None
-    beside: list["_Job"] = field(default_factory=list)
-    environments: list[Environment] = field(default_factory=list)
+    unbuilt: list["_OutputState"] = field(default_factory=list)
+    environments: list[SolvedEnvironment] = field(default_factory=list)
 
     @property
-    def is_sound(self) -> bool:
+    def is_solvable(self) -> bool:
         return all(isinstance(env.answer, Solution) for env in self.environments)
 
-    def solved(self, kind: Kind) -> tuple[PackageRecord, ...]:
+    def solved(self, kind: EnvironmentKind) -> tuple[PackageRecord, ...]:
         return tuple(record for env in self.environments if env.kind == kind for record in env.records)
 
     def exporters(self, kind: Literal["build", "host"]) -> Exporters:
         return exporters(self.solved(kind), getattr(self.output.requirements, kind))
 
-    def built_with(self) -> list["_Job"]:
+    def built_with(self) -> list["_OutputState"]:
         """The outputs that end up in its build or host environment, and so have to come first."""
         names = set(map(spec_name, self.output.requirements.build + self.output.requirements.host))
-        others = [job for job in self.beside if job.output.name != self.output.name]
-        found: list[_Job] = []
-        while new := [job for job in others if job.output.name in names and job not in found]:
+        others = [state for state in self.unbuilt if state.output.name != self.output.name]
+        found: list[_OutputState] = []
+        while new := [state for state in others if state.output.name in names and state not in found]:
             found += new
-            names |= {spec_name(spec) for job in new for spec in job.record.depends}
+            names |= {spec_name(spec) for state in new for spec in state.record.depends}
         return found
 
 
-class _Steps:
+class _BatchSolver:
     def __init__(self, solver: Solver, channels: tuple[str, ...]) -> None:
         self._solver, self._channels = solver, channels
         self._exports = RunExports(solver)
 
-    def build_all(self, jobs: Sequence[_Job]) -> None:
-        waiting = dict.fromkeys(jobs)
+    def build_all(self, states: Sequence[_OutputState]) -> None:
+        waiting = dict.fromkeys(states)
         while waiting:
-            ready = [job for job in waiting if not any(other in waiting for other in job.built_with())]
-            for job in self._build(ready or list(waiting)):  # a cycle is the builder's to refuse
-                del waiting[job]
+            ready = [state for state in waiting if not any(other in waiting for other in state.built_with())]
+            for state in self._build(ready or list(waiting)):  # a cycle is the builder's to refuse
+                del waiting[state]
 
-    def run_and_test(self, jobs: Sequence[_Job]) -> None:
-        self._solve((job, "run", [_exactly(job.output)]) for job in jobs if job.is_sound)
-        tests = [(job, test) for job in jobs if job.is_sound for test in dict.fromkeys(job.output.tests)]
-        self._solve((job, "test", [_exactly(job.output), *test.run]) for job, test in tests if test.run)
-        self._solve((job, "test-build", test.build) for job, test in tests)
+    def run_and_test(self, states: Sequence[_OutputState]) -> None:
+        self._solve((state, "run", [_exact_spec(state.output)]) for state in states if state.is_solvable)
+        tests = [
+            (state, test)
+            for state in states
+            if state.is_solvable
+            for test in dict.fromkeys(state.output.tests)
+        ]
+        self._solve(
+            (state, "test", [_exact_spec(state.output), *test.run]) for state, test in tests if test.run
+        )
+        self._solve((state, "test-build", test.build) for state, test in tests)
 
-    def _build(self, jobs: list[_Job]) -> list[_Job]:
-        self._solve((job, "build", job.output.requirements.build) for job in jobs)
-        self._exports.read(record for job in jobs for record in job.exporters("build"))
-        self._solve((job, "host", self._host_specs(job)) for job in jobs)
-        self._exports.read(record for job in jobs for record in job.exporters("host"))
-        for job in jobs:
-            job.record = self._as_if_built(job)
-            self._exports.declare(job.record, job.output.requirements)
-        return jobs
+    def _build(self, states: list[_OutputState]) -> list[_OutputState]:
+        self._solve((state, "build", state.output.requirements.build) for state in states)
+        self._exports.read(record for state in states for record in state.exporters("build"))
+        self._solve((state, "host", self._host_specs(state)) for state in states)
+        self._exports.read(record for state in states for record in state.exporters("host"))
+        for state in states:
+            state.record = self._as_if_built(state)
+            self._exports.declare(state.record, state.output.requirements)
+        return states
 
-    def _host_specs(self, job: _Job) -> tuple[str, ...]:
-        wanted = job.output.requirements
-        return wanted.host + self._exports.of(job.exporters("build"), ["strong"], wanted)
+    def _host_specs(self, state: _OutputState) -> tuple[str, ...]:
+        wanted = state.output.requirements
+        return wanted.host + self._exports.of(state.exporters("build"), ["strong"], wanted)
 
-    def _as_if_built(self, job: _Job) -> PackageRecord:
-        record = self._exports.applied(job.output, build=job.exporters("build"), host=job.exporters("host"))
-        used = {found.name: found for found in (*job.solved("build"), *job.solved("host"))}
+    def _as_if_built(self, state: _OutputState) -> PackageRecord:
+        record = self._exports.applied(
+            state.output, build=state.exporters("build"), host=state.exporters("host")
+        )
+        used = {found.name: found for found in (*state.solved("build"), *state.solved("host"))}
         compatible = (
             pin.spec(used[pin.name].version, used[pin.name].build) if pin.name in used else pin.name
-            for pin in job.output.requirements.compatible
+            for pin in state.output.requirements.compatible
         )
         return replace(record, depends=(*record.depends, *compatible))
 
-    def _solve(self, wanted: Iterable[tuple[_Job, Kind, Sequence[str]]]) -> None:
-        asked = [(job, kind, self._request(job, kind, specs)) for job, kind, specs in wanted if specs]
+    def _solve(self, wanted: Iterable[tuple[_OutputState, EnvironmentKind, Sequence[str]]]) -> None:
+        asked = [(state, kind, self._request(state, kind, specs)) for state, kind, specs in wanted if specs]
         answers = self._solver.solve([request for _, _, request in asked])
-        for (job, kind, request), answer in zip(asked, answers, strict=True):
-            job.environments.append(Environment(kind=kind, output=job.output, request=request, answer=answer))
+        for (state, kind, request), answer in zip(asked, answers, strict=True):
+            state.environments.append(
+                SolvedEnvironment(kind=kind, output=state.output, request=request, answer=answer)
+            )
 
-    def _request(self, job: _Job, kind: Kind, specs: Sequence[str]) -> SolveRequest:
-        variant = job.variant
+    def _request(self, state: _OutputState, kind: EnvironmentKind, specs: Sequence[str]) -> SolveRequest:
+        variant = state.variant
         platform = variant.build_platform if kind in ("build", "test-build") else variant.platform
-        present = job.built_with() if kind in ("build", "host") else job.beside
+        present = state.built_with() if kind in ("build", "host") else state.unbuilt
         return SolveRequest(
             specs=tuple(dict.fromkeys(specs)),
             channels=(*self._channels, *variant.channels),
             platform=platform,
-            virtual_packages=assumed_packages(variant, platform, glibc=BUILD_IMAGE_GLIBC, cuda=job.cuda),
+            virtual_packages=assumed_packages(variant, platform, glibc=BUILD_IMAGE_GLIBC, cuda=state.cuda),
             unbuilt=tuple(other.record for other in present if installs_on(other.record.subdir, platform)),
         )
 
 
-def _exactly(output: Output) -> str:
+def _exact_spec(output: Output) -> str:
     return f"{output.name} =={output.version} {output.build}"

@@ -1,4 +1,4 @@
-"""From the outputs that a builder renders to the runs that make them."""
+"""Group the outputs that a builder renders into variants: the builder runs that make them."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ _Texts = tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Run:
+class BuilderRun:
     """A variant that has no id yet."""
 
     outputs: tuple[Output, ...]
@@ -19,7 +19,7 @@ class Run:
 
     @property
     def packages(self) -> tuple[Output, ...]:
-        """The outputs, less those that only repeat another."""
+        """The outputs, without duplicates."""
         return tuple({(o.subdir, o.stem, repr(o.requirements)): o for o in self.outputs}.values())
 
     @property
@@ -32,7 +32,7 @@ class Run:
         return {key: ", ".join(sorted(values[key])) for key in sorted(values)}
 
 
-def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[Run]:
+def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[BuilderRun]:
     """One run for each combination of the used keys that makes something.
 
     Each output uses only some of the keys, so several runs may share one. A combination that makes nothing
@@ -47,7 +47,7 @@ def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[Run]:
         found = (table.get(tuple(chosen[key] for key in keys), ()) for keys, table in by_config.items())
         made.setdefault(frozenset(index for indices in found for index in indices), chosen)
     return [
-        Run(outputs=tuple(outputs[index] for index in sorted(indices)), pins=pins.narrowed(chosen))
+        BuilderRun(outputs=tuple(outputs[index] for index in sorted(indices)), pins=pins.narrowed(chosen))
         for indices, chosen in made.items()
         if indices and not any(indices < other for other in made)
     ]

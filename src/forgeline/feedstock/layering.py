@@ -1,32 +1,32 @@
-"""Variant files layered into one configuration."""
+"""Merge variant files into one configuration, and validate its zip groups."""
 
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 
 from forgeline.errors import ForgelineError
-from forgeline.model.pins import Key, Pins, VariantFile, select_rows
+from forgeline.model.pins import Pins, VariantFile, VariantKey, select_rows
 from forgeline.rules.check import ZIP_LENGTH
 from forgeline.util import files
 
 
 class ZipLengthError(ForgelineError):
-    """No matrix can be made, but the files were read: this is a finding that happens to end the job."""
+    """Zipped keys differ in length. It stops the command, but is reported as a finding."""
 
     rule = ZIP_LENGTH.name
 
 
-def merge(layers: Sequence[VariantFile], *, subsets: bool) -> Pins:
-    """The later layer wins, key by key; zip groups add up.
+def merge_variant_files(layers: Sequence[VariantFile], *, subsets: bool) -> Pins:
+    """Merge variant files: a later one wins key by key, and zip groups add up.
 
     With `subsets`, a layer that gives one zipped key some of its earlier values picks those rows, as in
     conda-build and conda-smithy. rattler-build knows no such thing.
     """
-    groups = _joined(group for layer in layers for group in layer.zip_groups)
-    keys: dict[str, Key] = {}
+    groups = _join_groups(group for layer in layers for group in layer.zip_groups)
+    keys: dict[str, VariantKey] = {}
     for layer in layers:
         given = {key.name: key for key in layer.keys if key.name != "target_platform"}
         for group in groups if subsets else ():
-            given |= _picked_rows([keys[name] for name in group if name in keys], given)
+            given |= _select_zip_rows([keys[name] for name in group if name in keys], given)
         keys |= given
     groups = [known for group in groups if len(known := tuple(name for name in group if name in keys)) > 1]
     for group in groups:
@@ -34,7 +34,7 @@ def merge(layers: Sequence[VariantFile], *, subsets: bool) -> Pins:
     return Pins(layers=tuple(layers), keys=keys, zip_groups=tuple(groups))
 
 
-def _joined(groups: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def _join_groups(groups: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
     joined: list[tuple[str, ...]] = []
     for group in groups:
         overlapping = [other for other in joined if set(other) & set(group)]
@@ -43,7 +43,7 @@ def _joined(groups: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:
     return joined
 
 
-def _picked_rows(group: Sequence[Key], given: Mapping[str, Key]) -> dict[str, Key]:
+def _select_zip_rows(group: Sequence[VariantKey], given: Mapping[str, VariantKey]) -> dict[str, VariantKey]:
     lengths = {len(key.values) for key in group}
     restated = [(key, given[key.name]) for key in group if key.name in given]
     if (
@@ -61,16 +61,18 @@ def _picked_rows(group: Sequence[Key], given: Mapping[str, Key]) -> dict[str, Ke
     return {key.name: select_rows(key, sorted(rows)) for key in group} if rows else {}
 
 
-def _require_equal_lengths(group: Sequence[Key], layers: Sequence[VariantFile]) -> None:
+def _require_equal_lengths(group: Sequence[VariantKey], layers: Sequence[VariantFile]) -> None:
     lengths = [len(key.values) for key in group]
     if len(set(lengths)) == 1:
         return
     order = [layer.path for layer in layers]
     odd = max(group, key=lambda key: (order.index(key.file), -lengths.count(len(key.values))))
-    listed = (f"{key.name} has {len(key.values)} ({files.shown(key.file)}:{key.line})" for key in group)
+    listed = (
+        f"{key.name} has {len(key.values)} ({files.display_path(key.file)}:{key.line})" for key in group
+    )
     raise ZipLengthError(
         "\n".join(["zipped keys must have equally many values", *listed]),
         fix=ZIP_LENGTH.fix,
-        file=files.shown(odd.file),
+        file=files.display_path(odd.file),
         line=odd.line,
     )

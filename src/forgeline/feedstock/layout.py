@@ -1,4 +1,4 @@
-"""Finding the recipes and variant files of a feedstock."""
+"""Find the recipes and variant files of a feedstock."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -44,13 +44,13 @@ class Feedstock:
 
 
 def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
-    """The feedstock at its root, a recipe folder or a recipe file.
+    """Find the feedstock, given its root, a recipe folder or a recipe file.
 
     recipe.yaml is preferred to meta.yaml. A `builder` is binding for the top recipe, and a preference for
     those in subfolders.
     """
     if not path.exists():
-        raise InputError("does not exist", file=files.shown(path), fix=_NAME_ONE)
+        raise InputError("does not exist", file=files.display_path(path), fix=_NAME_ONE)
     path = path.resolve()
     if path.is_file():
         path, builder = path.parent, _builder_of(path)
@@ -58,7 +58,9 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
     root = top.parent if top.name in _RECIPE_FOLDERS else top
     if builder and builders_in(top) and builder not in builders_in(top):
         fix = "Leave out --builder, or add that file."
-        raise InputError(f"has no {RECIPE_FILES[builder]} for {builder}", file=files.shown(top), fix=fix)
+        raise InputError(
+            f"has no {RECIPE_FILES[builder]} for {builder}", file=files.display_path(top), fix=fix
+        )
     recipes = []
     for folder in (top, *_subfolders(top)):
         if offered := builders_in(folder):
@@ -67,7 +69,9 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
         elif folder == top:
             _refuse_misnamed_recipe(folder)
     if not recipes:
-        raise InputError("holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=_way_out(path))
+        raise InputError(
+            "holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=_no_recipe_advice(path)
+        )
     return Feedstock(root=root, recipes=tuple(recipes))
 
 
@@ -92,20 +96,23 @@ def _builder_of(file: Path) -> BuilderName:
         if name == file.name:
             return builder
     fix = f"{_NAME_ONE} A variant file goes after -m."
-    raise InputError("is neither a recipe.yaml nor a meta.yaml", file=files.shown(file), fix=fix)
+    raise InputError("is neither a recipe.yaml nor a meta.yaml", file=files.display_path(file), fix=fix)
 
 
 def _refuse_misnamed_recipe(folder: Path) -> None:
-    """Otherwise the recipes of the subfolders would pass for the whole feedstock."""
+    """Without this error, the recipes in subfolders would be taken for the whole feedstock."""
     for path in sorted(folder.glob("*")):
         if (meant := path.name.lower().replace(".yml", ".yaml")) in RECIPE_FILES.values():
             fix = f"Make it a file named {meant}."
-            raise InputError("is not a recipe that a builder would find", file=files.shown(path), fix=fix)
+            raise InputError(
+                "is not a recipe that a builder would find", file=files.display_path(path), fix=fix
+            )
 
 
-def _way_out(folder: Path) -> str:
+def _no_recipe_advice(folder: Path) -> str:
     if above := next((parent for parent in folder.parents if builders_in(_top_folder(parent))), None):
-        return f"There is a feedstock above it: run the command in {files.shown(above)}, or name that folder."
+        shown = files.display_path(above)
+        return f"There is a feedstock above it: run the command in {shown}, or name that folder."
     return f"{_NAME_ONE} `forgeline init` writes a recipe for a CMake project."
 
 
@@ -120,7 +127,7 @@ def builders_in(folder: Path) -> list[BuilderName]:
 
 
 def _subfolders(top: Path) -> list[Path]:
-    """A folder that merely lies above some recipes, such as a home folder, is no feedstock."""
+    """A folder that merely has recipes somewhere below it, like a home folder, is not a feedstock."""
     if top.name not in _RECIPE_FOLDERS and not builders_in(top):
         return []
     return sorted(path for path in top.glob("[!.]*") if path.is_dir())
@@ -130,6 +137,8 @@ def _variant_files(folders: Iterable[Path], names: Sequence[str]) -> tuple[Path,
     paths = [folder / name for folder in folders for name in names]
     if broken := next((path for path in paths if path.is_symlink() and not path.exists()), None):
         message = f"is a link to {broken.readlink()}, which does not exist"
-        raise InputError(message, file=files.shown(broken), fix="Restore that file, or remove the link.")
+        raise InputError(
+            message, file=files.display_path(broken), fix="Restore that file, or remove the link."
+        )
     found = [path.resolve() for path in paths if path.is_file()]
     return tuple(reversed(dict.fromkeys(reversed(found))))

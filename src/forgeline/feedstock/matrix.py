@@ -8,7 +8,7 @@ from forgeline.feedstock.layout import Feedstock, Recipe
 from forgeline.feedstock.options import MatrixOptions
 from forgeline.feedstock.variant_ids import cuda_version
 from forgeline.model.outputs import Output
-from forgeline.model.pins import Key, Pins, VariantFile
+from forgeline.model.pins import Pins, VariantFile, VariantKey
 from forgeline.model.solutions import DEFAULT_CHANNELS
 
 
@@ -19,10 +19,10 @@ class Variant:
     id: str
     recipe: Recipe
     config: Mapping[str, str]
-    """The keys that the recipe uses. One to which a .ci_support file gives several values lists them."""
+    """The keys that the recipe uses. Several values in one .ci_support file are joined."""
     outputs: tuple[Output, ...]
     pins: Pins = field(repr=False)
-    """What the builder is given to make this variant alone, with each value's file and line."""
+    """The pins that make the builder build just this variant, with each value's position."""
     platform: str
     build_platform: str
     extra_channels: tuple[str, ...] = ()
@@ -60,6 +60,6 @@ class Matrix:
     own_files: Mapping[Path, VariantFile] = field(repr=False)
     """The feedstock's own variant files, also where .ci_support takes their place."""
 
-    def own_keys(self, recipe: Recipe) -> dict[str, Key]:
-        """What the feedstock's own files set for a recipe."""
+    def own_keys(self, recipe: Recipe) -> dict[str, VariantKey]:
+        """The keys that the feedstock's own variant files set for a recipe."""
         return {key.name: key for path in recipe.variant_files for key in self.own_files[path].keys}

@@ -1,4 +1,4 @@
-"""What a user asks of a matrix, beyond the feedstock's own files."""
+"""The options that shape a matrix, such as `-m`, `-c` and `--platform`."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from forgeline.platforms import current_platform, validate_platform
 
 @dataclass(frozen=True, init=False)
 class MatrixOptions:
-    """The options that shape a matrix. Where several values may be given, one alone will do."""
+    """The options that shape a matrix. Those that take several values also accept a single one."""
 
     variant_files: tuple[Path, ...]
     """Layered over the feedstock's own, the later winning."""
@@ -23,7 +23,7 @@ class MatrixOptions:
     """By default what conda-forge.yml says, and otherwise `platform`. A build always takes this machine's."""
     builder: BuilderName | None
     pinning: bool
-    """Start from conda-forge's global pins, and pass over .ci_support."""
+    """Start from conda-forge's global pins, and ignore .ci_support."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class MatrixOptions:
 
 
 def as_arguments(options: MatrixOptions) -> list[str]:
-    """The words of a command line that gives these options."""
+    """The command-line arguments that give these options."""
     given = [
         *(("-m", str(file)) for file in options.variant_files),
         *(("-c", channel) for channel in options.channels),
@@ -62,11 +62,11 @@ def as_arguments(options: MatrixOptions) -> list[str]:
 
 
 def one_or_many(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
-    """A lone string is one value, not its letters."""
+    """Accept one value or several."""
     return tuple(map(str, [given] if isinstance(given, str | Path) else given))
 
 
 def as_channels(given: Path | str | Iterable[Path | str]) -> tuple[str, ...]:
-    """A `Path` is always a folder, even where its text would pass for the name of a channel."""
+    """A `Path` is always a folder, even if its text could be a channel's name."""
     channels = [given] if isinstance(given, str | Path) else given
     return tuple(str(channel.absolute()) if isinstance(channel, Path) else channel for channel in channels)

@@ -1,4 +1,4 @@
-"""Which variants need which others built first.
+"""Order variants by their dependencies on each other.
 
 A variant's needs follow from the matrix alone, never from the selection or from what a channel happens to
 hold, so it is built against the same siblings on a laptop and in every CI job.
@@ -18,7 +18,7 @@ from forgeline.util import files
 @dataclass(frozen=True, kw_only=True)
 class BuildOrder:
     variants: tuple[Variant, ...]
-    """Each after what it needs. Fallback recipes whose packages the channels have are left out."""
+    """In dependency order. Fallback recipes whose packages the channels have are left out."""
     needs: Mapping[str, tuple[str, ...]]
     """For each id, the ids of all that it needs, directly or not."""
 
@@ -35,7 +35,7 @@ class BuildOrder:
 
 
 def build_order(matrix: Matrix, solver: Solver) -> BuildOrder:
-    """The channels are asked only if the feedstock has a fallback recipe."""
+    """Order the variants. The channels are searched only if there is a fallback recipe."""
     variants = [v for v in matrix.variants if not (v.is_fallback and _channels_have(v, solver))]
     providers = _providers(variants, solver)
     needs: dict[str, tuple[str, ...]] = {}
@@ -66,7 +66,7 @@ def _requirements(variant: Variant) -> Iterator[str]:
 
 
 def _providers(variants: Sequence[Variant], solver: Solver) -> dict[str, list[list[Variant]]]:
-    """For each variant and each of its requirements that other recipes meet, the variants that do."""
+    """For each variant, and each requirement that other recipes provide, the variants that do."""
     makers: dict[str, list[Variant]] = {}
     for variant in variants:
         for name in {output.name for output in variant.outputs}:
@@ -79,10 +79,10 @@ def _providers(variants: Sequence[Variant], solver: Solver) -> dict[str, list[li
         if maker.recipe != variant.recipe
         for output in maker.outputs
     ]
-    fitting = solver.matches((spec, record) for _, spec, _, record in offers)
+    matching = solver.matches((spec, record) for _, spec, _, record in offers)
     found: dict[str, dict[str, list[Variant]]] = {variant.id: {} for variant in variants}
-    for (variant, spec, maker, _), fits in zip(offers, fitting, strict=True):
-        if fits:
+    for (variant, spec, maker, _), matches in zip(offers, matching, strict=True):
+        if matches:
             found[variant.id].setdefault(spec, []).append(maker)
     return {id_: list(by_spec.values()) for id_, by_spec in found.items()}
 
@@ -96,13 +96,13 @@ def _sorted_by_recipe(
     try:
         recipes = list(graph.static_order())
     except graphlib.CycleError as error:
-        cycle = [files.shown(recipe.file) for recipe in reversed(error.args[1])]
+        cycle = [files.display_path(recipe.file) for recipe in reversed(error.args[1])]
         fix = "Drop one of these requirements, or make the packages outputs of one recipe."
         raise InputError(f"recipes need each other: {' -> '.join(cycle)}", file=cycle[0], fix=fix) from error
     return sorted(variants, key=lambda variant: recipes.index(variant.recipe))
 
 
 def _distance(variant: Variant, candidate: Variant) -> tuple[bool, int]:
-    """Prefer the same CUDA version (or none, as we), and then agreement in the keys that both use."""
+    """Prefer the same CUDA version, then the fewest differences in the keys that both use."""
     differing = sum(candidate.config.get(key, value) != value for key, value in variant.config.items())
     return candidate.cuda != variant.cuda, differing

@@ -1,4 +1,4 @@
-"""Rendering a feedstock into its matrix, with the real builders."""
+"""Render a feedstock into its variant matrix, with the real builders."""
 
 import os
 import re
@@ -12,8 +12,8 @@ import yaml
 from forgeline.builders import tools
 from forgeline.errors import InputError
 from forgeline.feedstock import variant_ids
-from forgeline.feedstock.grouping import Run, split_into_runs
-from forgeline.feedstock.layering import merge
+from forgeline.feedstock.grouping import BuilderRun, split_into_runs
+from forgeline.feedstock.layering import merge_variant_files
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import MatrixOptions
@@ -59,7 +59,7 @@ class _Renderer:
         else:
             stacks = [[*([tools.global_pins()] if options.pinning else []), *recipe.variant_files]]
         return tuple(
-            merge(
+            merge_variant_files(
                 [self.read(path, recipe) for path in (*stack, *options.variant_files)],
                 subsets=options.pinning or recipe.builder.quirks.selects_zip_rows,
             )
@@ -76,7 +76,9 @@ class _Renderer:
         runs = self._runs(recipe, configurations)
         if not all(o.name and o.version not in ("", "None") for run in runs for o in run.outputs):
             fix = "Give both under `package:`. If a variable holds one, see that it is set."
-            raise InputError("a package has no name or no version", file=files.shown(recipe.file), fix=fix)
+            raise InputError(
+                "a package has no name or no version", file=files.display_path(recipe.file), fix=fix
+            )
         configs = [run.config for run in runs]
         keys = variant_ids.naming_keys(
             configs, (group for pins in configurations for group in pins.zip_groups)
@@ -96,7 +98,7 @@ class _Renderer:
             for id_, run, config in zip(ids, runs, configs, strict=True)
         ]
 
-    def _runs(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Run]:
+    def _runs(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[BuilderRun]:
         platforms = {"platform": self._options.platform, "build_platform": self._build_platform}
         try:
             rendered = zip(
@@ -107,7 +109,7 @@ class _Renderer:
             raise
         if not self._follows_ci_support(recipe):
             return [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
-        runs = [Run(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
+        runs = [BuilderRun(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
         distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
         return sorted(distinct.values(), key=lambda run: variant_ids.cuda_order(run.config))
 
@@ -140,7 +142,7 @@ def _require_distinct_ids(variants: Sequence[Variant]) -> None:
     for variant in variants:
         if (other := first.setdefault(variant.id, variant)) is not variant:
             raise InputError(
-                f"its variant has the id {variant.id}, as has one of {files.shown(other.recipe.file)}",
-                file=files.shown(variant.recipe.file),
+                f"its variant has the id {variant.id}, as has one of {files.display_path(other.recipe.file)}",
+                file=files.display_path(variant.recipe.file),
                 fix="Rename the folder.",
             )

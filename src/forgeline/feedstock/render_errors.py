@@ -1,4 +1,4 @@
-"""What to do about a recipe that cannot be rendered. The builders mostly say only what is wrong."""
+"""Suggest a fix for a recipe that cannot be rendered. The builders mostly say only what is wrong."""
 
 import difflib
 import re
@@ -27,11 +27,11 @@ def advice_on(error: InputError, recipe: Recipe, configurations: Sequence[Pins])
 
 
 def _similar_key(line: str, configurations: Sequence[Pins]) -> str:
-    """The slip may as well be in the variant file, which no builder's message points to."""
+    """The typo may be in the variant file, which the builders' messages never point to."""
     keys = {name: key for pins in configurations for name, key in pins.keys.items()}
     expressions = " ".join(re.findall(r"\{\{(.*?)\}\}", line)) or line
     for name in re.findall(r"[A-Za-z_]\w*", re.sub(r"\"[^\"]*\"|'[^']*'", "", expressions)):
         if name not in keys and (near := difflib.get_close_matches(name, keys, n=1, cutoff=0.85)):
             key = keys[near[0]]
-            return f"The recipe has {name}, but {files.shown(key.file)}:{key.line} has {key.name}. "
+            return f"The recipe has {name}, but {files.display_path(key.file)}:{key.line} has {key.name}. "
     return ""

@@ -1,4 +1,4 @@
-"""Which requirements a build inherits from the packages that it is built with."""
+"""Apply run_exports: the requirements that a package inherits from its build and host dependencies."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -13,13 +13,13 @@ Exporters = tuple[PackageRecord, ...]
 
 
 def exporters(records: Iterable[PackageRecord], specs: Iterable[str]) -> Exporters:
-    """Only what the recipe names exports anything; its dependencies do not."""
+    """The packages whose run_exports apply: those that the recipe names, not their dependencies."""
     names = set(map(spec_name, specs))
     return tuple(record for record in records if record.name in names)
 
 
 class RunExports:
-    """The run_exports of published packages, read by range request, and of those that stand in."""
+    """The run_exports of published packages, read by range request, and of unbuilt ones."""
 
     def __init__(self, solver: Solver) -> None:
         self._solver = solver
@@ -27,16 +27,16 @@ class RunExports:
 
     def read(self, records: Iterable[PackageRecord]) -> None:
         published = [record for record in records if record.file_name and record not in self._known]
-        for record, exports in downloads.info(
+        for record, exports in downloads.read_info_files(
             published, "run_exports.json", worker=self._solver.worker
         ).items():
             self._known[record] = {"weak": exports} if isinstance(exports, list) else exports
 
-    def declare(self, stand_in: PackageRecord, requirements: Requirements) -> None:
-        self._known[stand_in] = requirements.run_exports
+    def declare(self, record: PackageRecord, requirements: Requirements) -> None:
+        self._known[record] = requirements.run_exports
 
     def of(self, records: Exporters, kinds: Iterable[str], wanted: Requirements) -> tuple[str, ...]:
-        """What these packages export, less what the recipe ignores."""
+        """The run_exports of these packages, except those that the recipe ignores."""
         silenced = set(map(spec_name, wanted.ignore_run_exports_from))
         ignored = set(map(spec_name, wanted.ignore_run_exports))
         tables = [self._known.get(record, {}) for record in records if record.name not in silenced]

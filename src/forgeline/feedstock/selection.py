@@ -1,4 +1,4 @@
-"""Choosing variants by id."""
+"""Select variants by id: `--only`, `--select` and `--skip`."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from forgeline.util.text import did_you_mean
 
 @dataclass(frozen=True, init=False)
 class Selection:
-    """With neither `only` nor `select`, every variant is taken. `skip` has the last word.
+    """Which variants to take. Without `only` or `select`, all are taken. `skip` overrides both.
 
     Each takes one string or several.
     """
@@ -39,7 +39,7 @@ class Selection:
         return tuple(variant for variant in matrix.variants if variant.id in chosen)
 
     def among(self, ids: Iterable[str]) -> list[str]:
-        """The ids that it takes: at least one, and one for each name in `only`."""
+        """The selected ids. It is an error if there is none, or if a name in `only` matches none."""
         ids = list(dict.fromkeys(ids))
         listing = f"The variants are: {', '.join(ids)}."
         for name in self.only:
@@ -63,7 +63,7 @@ def require_variants(matrix: Matrix) -> None:
     if not matrix.variants:
         raise NothingSelectedError(
             f"there is no variant for {matrix.options.platform}",
-            file=files.shown(matrix.feedstock.recipes[0].file),
+            file=files.display_path(matrix.feedstock.recipes[0].file),
             fix="Look at the recipe's `skip` conditions and at .ci_support, or name another --platform.",
         )
 
@@ -77,7 +77,7 @@ def _matches(id_: str, globs: Sequence[str]) -> bool:
 
 
 def _hint(name: str, ids: Sequence[str]) -> str:
-    """What someone may have meant by an `--only` that names nothing."""
+    """A suggestion for an `--only` that matches nothing."""
     if "," in name:
         return "Repeat --only for each id. "
     for glob in (name, f"{name}-*", f"*-{name}"):

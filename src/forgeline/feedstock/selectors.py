@@ -1,4 +1,4 @@
-"""The conditions in variant files: `# [linux]`, `if: linux`, and `${{ env.get("X") }}`."""
+"""Evaluate the conditions in variant files: `# [linux]`, `if: linux`, and `${{ env.get("X") }}`."""
 
 from collections.abc import Mapping
 from functools import cache

@@ -1,4 +1,4 @@
-"""The local files that a variant is built from.
+"""List the local files that a variant is built from.
 
 Where in doubt a file is counted: that costs a rebuild, while a missed one would leave a stale package.
 """
@@ -42,8 +42,10 @@ class LocalSource:
         names = (".gitignore",) * (self.use_gitignore and in_git) + (".condapackageignore",)
         for path in _walk(self.path, names, (), without):
             name = path.relative_to(self.path).as_posix()
-            included = not self.include or any("{" in glob or _fits(name, glob) for glob in self.include)
-            if included and not any(_fits(name, glob) for glob in self.exclude):
+            included = not self.include or any(
+                "{" in glob or _matches_glob(name, glob) for glob in self.include
+            )
+            if included and not any(_matches_glob(name, glob) for glob in self.exclude):
                 yield path
 
 
@@ -82,7 +84,7 @@ def input_files(variant: Variant, feedstock: Feedstock) -> list[Path]:
     return sorted(found | {recipe.file} | {path for path in named if path.is_file()})
 
 
-def moving_sources(variant: Variant) -> list[str]:
+def unpinned_sources(variant: Variant) -> list[str]:
     """Remote sources that can change while the recipe stays the same: a branch, or a URL with no checksum."""
     moving = []
     for source in _sources(variant):
@@ -103,7 +105,7 @@ def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:
 
 
 def _named_files(node: object) -> Iterator[str]:
-    """Paths that lead out of the recipe folder, wherever in the recipe they stand."""
+    """The paths anywhere in a recipe that point outside its folder."""
     if isinstance(node, str) and re.fullmatch(r"\.\./[^\n\0]{1,200}", node):
         yield node
     elif isinstance(node, dict | list):
@@ -129,7 +131,7 @@ def _is_ignored(path: Path, slash: str, rules: _Rules) -> bool:
     return next((verdict for verdict in verdicts if verdict is not None), False)
 
 
-def _fits(name: str, glob: str) -> bool:
+def _matches_glob(name: str, glob: str) -> bool:
     glob = glob.removeprefix("./").rstrip("/")
     forms = {glob, glob.replace("**/", ""), f"{glob}/*"}
     return any(fnmatchcase(name, form) for form in forms)

@@ -1,4 +1,4 @@
-"""Reading one variant file, keeping each value as it was typed and the line that it stands on.
+"""Parse one variant file, keeping each value's original text and line number.
 
 The builders disagree on these files and each misreads some, so they get only what is read here.
 """
@@ -12,8 +12,8 @@ import yaml
 
 from forgeline.errors import InputError
 from forgeline.feedstock.selectors import Selectors
-from forgeline.model.outputs import Scalar, normal_key
-from forgeline.model.pins import Key, Value, VariantFile
+from forgeline.model.outputs import Scalar, normalize_key
+from forgeline.model.pins import PinValue, VariantFile, VariantKey
 from forgeline.util import files
 from forgeline.util.yaml_files import fields_of, line_of, yaml_error
 
@@ -35,10 +35,10 @@ _CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only
 
 
 def read_variant_file(path: Path, selectors: Selectors) -> VariantFile:
-    return _Reader(path, selectors).read()
+    return _VariantFileReader(path, selectors).read()
 
 
-class _Reader:
+class _VariantFileReader:
     def __init__(self, path: Path, selectors: Selectors) -> None:
         self._path = path
         self._selectors = selectors
@@ -54,7 +54,7 @@ class _Reader:
             ):
                 options[name] = yaml.load(yaml.serialize(node), _LOADER) or {}
             elif values := tuple(self._values(name, node)):
-                keys.append(Key(name=name, values=values, file=self._path, line=line))
+                keys.append(VariantKey(name=name, values=values, file=self._path, line=line))
         return VariantFile(
             path=self._path,
             keys=tuple(keys),
@@ -75,10 +75,10 @@ class _Reader:
                 raise self._error("a key must be a plain name", line_of(key), _AS_A_LIST)
             if _is_plain(node) and node.value.startswith("-") and line_of(node) > line_of(key):
                 raise self._error("lacks the space after the `-` of a list item", line_of(node), _AS_A_LIST)
-            yield normal_key(key.value), line_of(key), node
+            yield normalize_key(key.value), line_of(key), node
 
     def _selected(self, line: str, number: int) -> str:
-        """The line, or a blank in its place if its selector rules it out."""
+        """The line without its selector, or an empty line if the selector is false."""
         if line.lstrip().startswith("#"):
             return ""
         line = line.rstrip()
@@ -115,7 +115,7 @@ class _Reader:
             elif not _is_empty(item):
                 yield item
 
-    def _values(self, name: str, node: yaml.Node) -> Iterator[Value]:
+    def _values(self, name: str, node: yaml.Node) -> Iterator[PinValue]:
         # rattler-build quotes the numbers in the block lists of conda_build_config.yaml, and no others.
         flow = isinstance(node, yaml.SequenceNode) and node.flow_style
         has_integers = flow or self._path.name != "conda_build_config.yaml"
@@ -134,15 +134,17 @@ class _Reader:
                     typed = text.lower() == "true"
                 elif has_integers and re.fullmatch(r"0|-?[1-9]\d{0,17}", text):
                     typed = int(text)
-            yield Value(text=text, typed=typed, line=line_of(item))
+            yield PinValue(text=text, typed=typed, line=line_of(item))
 
     def _zip_groups(self, node: yaml.Node) -> list[tuple[str, ...]]:
         items = list(self._items(node))
         groups = [node] if all(isinstance(item, yaml.ScalarNode) for item in items) else items
-        return [tuple(normal_key(name.text) for name in self._values("zip_keys", group)) for group in groups]
+        return [
+            tuple(normalize_key(name.text) for name in self._values("zip_keys", group)) for group in groups
+        ]
 
     def _error(self, message: str, line: int, fix: str) -> InputError:
-        return InputError(message, file=files.shown(self._path), line=line, fix=fix)
+        return InputError(message, file=files.display_path(self._path), line=line, fix=fix)
 
     @contextmanager
     def _at(self, line: int) -> Iterator[None]:

@@ -1,4 +1,4 @@
-"""Variant ids: the values of the keys that vary. CUDA comes first, then BLAS, then the others by name."""
+"""Name variants after the values of the keys that vary: CUDA first, then BLAS, then the rest by name."""
 
 import re
 from collections import Counter
@@ -28,27 +28,29 @@ def version_order(version: str) -> list[int]:
 
 
 def naming_keys(configs: Sequence[Config], zip_groups: Iterable[tuple[str, ...]]) -> list[str]:
-    """The keys that go into ids: those that vary, with one speaking for each zip group."""
+    """The keys that go into ids: those that vary, but only one of each zip group."""
     keys = sorted({key for config in configs for key in config}, key=_rank)
     varying = [key for key in keys if len({config[key] for config in configs if key in config}) > 1]
     chosen = [key for key in varying if key not in CI_KEYS]
     for group in zip_groups:
         if members := [key for key in group if key in chosen]:
-            by_merit = sorted(members, key=lambda key: (key not in CUDA_KEYS, -_told_apart(configs, [key])))
+            by_merit = sorted(
+                members, key=lambda key: (key not in CUDA_KEYS, -_count_distinct(configs, [key]))
+            )
             chosen = [key for key in chosen if key not in by_merit[1:]]
-    # A CUDA key that some variants lack, or whatever else it takes to tell the remaining twins apart.
+    # A CUDA key that some variants lack, or any other key needed to make the ids unique.
     for key in keys:
-        if _told_apart(configs, [*chosen, key]) > _told_apart(configs, chosen):
+        if _count_distinct(configs, [*chosen, key]) > _count_distinct(configs, chosen):
             chosen.append(key)
     return sorted(chosen, key=_rank)
 
 
 def variant_ids(recipe_name: str, configs: Sequence[Config], keys: Sequence[str]) -> list[str]:
     """One id for each configuration, all different, and safe as paths."""
-    prefix = _safe(recipe_name)
+    prefix = _path_safe(recipe_name)
     if len(configs) == 1:
         return [prefix or "default"]
-    ids = ["-".join(filter(None, (_word(key, config, configs) for key in keys))) for config in configs]
+    ids = ["-".join(filter(None, (_id_part(key, config, configs) for key in keys))) for config in configs]
     seen: Counter[str] = Counter()
     unique = []
     for id_ in (id_ or "default" for id_ in ids):
@@ -62,19 +64,19 @@ def _rank(key: str) -> tuple[int, str]:
     return first.index(key) if key in first else len(first), key
 
 
-def _told_apart(configs: Sequence[Config], keys: Sequence[str]) -> int:
+def _count_distinct(configs: Sequence[Config], keys: Sequence[str]) -> int:
     return len({tuple(config.get(key) for key in keys) for config in configs})
 
 
-def _word(key: str, config: Config, configs: Sequence[Config]) -> str:
+def _id_part(key: str, config: Config, configs: Sequence[Config]) -> str:
     value = config.get(key, "")
     if key in CUDA_KEYS:
         return "cpu" if value.lower() in _NO_CUDA else f"cuda{cuda_version({key: value}) or ''}"
     if value.lower() in ("true", "false", "none"):
         return key if value.lower() == "true" else f"no_{key}"
     # `3.12.* *_cpython` is 3.12, unless another value begins the same way.
-    twins = {other[key] for other in configs if key in other and _head(other[key]) == _head(value)}
-    word = _safe(value if len(twins) > 1 else _head(value))
+    similar = {other[key] for other in configs if key in other and _head(other[key]) == _head(value)}
+    word = _path_safe(value if len(similar) > 1 else _head(value))
     return f"{key}{word}" if word[:1].isdigit() else word
 
 
@@ -82,5 +84,5 @@ def _head(value: str) -> str:
     return value.partition(" ")[0]
 
 
-def _safe(text: str) -> str:
+def _path_safe(text: str) -> str:
     return re.sub(r"[^\w.+-]+", "_", text.replace(".*", "").replace("*_", "")).strip("._-")

@@ -30,7 +30,7 @@ class Build(Protocol):
 
 
 def _has_word(build: str, word: str) -> bool:
-    """Words run into digits and into the hash: `py312cpuh1a2b3c4_0`. `nomkl` is not `mkl`."""
+    """Words may run into digits and into the hash: `py312cpuh1a2b3c4_0`. `nomkl` is not `mkl`."""
     pattern = rf"(?<![a-z])(?<!no_){word}(?:only)?(?:h[0-9a-f]{{7}}|(?![a-z]))"
     return re.search(pattern, build.lower()) is not None
 
@@ -53,7 +53,7 @@ def blas_of(build: str) -> str | None:
 
 
 def cuda_specs(requirements: Iterable[str]) -> list[str]:
-    """Those that ask for a driver or a toolkit, with or without a version."""
+    """The specs that ask for the driver or pin the toolkit, with or without a version."""
     return [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]
 
 

@@ -17,7 +17,7 @@ from forgeline.util import files
 
 VERSION = 1
 
-_REMAKE = "Restore the file, or write it anew with `forgeline env lock --update`."
+_REMAKE = "Restore the file, or rewrite it with `forgeline env lock --update`."
 _FILE_NAME = re.compile(r"(\w[\w.+-]*)-([\w.+!]+)-([\w.+*]+?)\.(?:conda|tar\.bz2)")
 _OPTIONAL = {
     "md5": str, "size": int, "build_number": int, "noarch": str, "python_site_packages_path": str,
@@ -27,7 +27,7 @@ _OPTIONAL = {
 
 @dataclass(frozen=True, kw_only=True)
 class Lock:
-    """A solved environment, with all that installing it needs and what it was solved from."""
+    """A solved environment: its packages, and the inputs that it was solved from."""
 
     platform: str
     channels: tuple[str, ...]
@@ -40,7 +40,7 @@ class Lock:
 
 
 def dumps(lock: Lock) -> str:
-    """The same text for the same environment, in whatever order the solver gave it."""
+    """Serialize a lock. The text does not depend on the order of its packages."""
     variables = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(lock.variables.items()))
     packages = sorted(lock.packages, key=lambda record: record.name)
     fields = {
@@ -65,10 +65,10 @@ def read(path: Path) -> Lock:
     except json.JSONDecodeError as error:
         cause = "a merge conflict is unresolved" if error.doc.startswith("<<<<<<<", error.pos) else error.msg
         raise InputError(
-            f"is not a lock: {cause}", file=files.shown(path), line=error.lineno, fix=_REMAKE
+            f"is not a lock: {cause}", file=files.display_path(path), line=error.lineno, fix=_REMAKE
         ) from error
     except (ValueError, RecursionError) as error:
-        raise InputError(f"is not a lock: {error}", file=files.shown(path), fix=_REMAKE) from error
+        raise InputError(f"is not a lock: {error}", file=files.display_path(path), fix=_REMAKE) from error
 
 
 def _block(brackets: str, items: Iterable[str]) -> str:
@@ -86,7 +86,7 @@ def _lock(data: object, path: Path) -> Lock:
     if (version := _field(data, "version", int)) != VERSION:
         message = f"has lock format {version}, and this forgeline reads format {VERSION}"
         raise InputError(
-            message, file=files.shown(path), fix="Upgrade forgeline." if version > VERSION else _REMAKE
+            message, file=files.display_path(path), fix="Upgrade forgeline." if version > VERSION else _REMAKE
         )
     variables = _field(data, "variables", dict)
     return Lock(
@@ -119,7 +119,7 @@ def _record(entry: Any) -> PackageRecord:
 
 
 def _field(data: object, key: str, kind: type) -> Any:
-    """The value under `key`, which must be of that kind; `tuple` stands for a list of strings."""
+    """The value of `key`, which must have this type; `tuple` means a list of strings."""
     value = data.get(key) if isinstance(data, dict) else None
     if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
         return tuple(value)

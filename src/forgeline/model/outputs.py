@@ -1,4 +1,4 @@
-"""What either builder says a recipe would make, in one shape."""
+"""The outputs of a rendered recipe, in the same form for both builders."""
 
 import re
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from typing import Any
 from forgeline.model.records import PackageRecord
 
 Scalar = str | int | bool
-"""A variant value as the builder types it. The type is part of a package's hash."""
+"""A variant value with the type that the builder gives it. The type affects a package's hash."""
 
 VariantConfig = Mapping[str, object]
 """A variant file's content, with no selectors left in it."""
@@ -19,7 +19,7 @@ def as_text(value: object) -> str:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pin:
+class DynamicPin:
     """`pin_compatible` or `pin_subpackage`: a spec that follows from another package's version."""
 
     name: str
@@ -34,9 +34,9 @@ class Pin:
             return f"{self.name} =={version} {build}"
         bounds = []
         if self.lower:
-            bounds.append(f">={'.'.join(_kept(version, self.lower))}")
+            bounds.append(f">={'.'.join(_leading_parts(version, self.lower))}")
         if self.upper:
-            bounds.append(f"<{_next(version, self.upper) if _is_pattern(self.upper) else self.upper}")
+            bounds.append(f"<{_next_version(version, self.upper) if _is_pattern(self.upper) else self.upper}")
         return f"{self.name} {','.join(bounds) or '*'} {self.build or ''}".rstrip()
 
 
@@ -44,12 +44,12 @@ def _is_pattern(bound: str) -> bool:
     return set(bound) <= set("x.")
 
 
-def _kept(version: str, bound: str) -> list[str]:
+def _leading_parts(version: str, bound: str) -> list[str]:
     return version.partition("+")[0].split(".")[: bound.count("x")] if _is_pattern(bound) else [bound]
 
 
-def _next(version: str, pattern: str) -> str:
-    *head, last = (_kept(version, pattern) + ["0"] * pattern.count("x"))[: pattern.count("x")]
+def _next_version(version: str, pattern: str) -> str:
+    *head, last = (_leading_parts(version, pattern) + ["0"] * pattern.count("x"))[: pattern.count("x")]
     last = re.sub(r"(\d+)(\D\w*)?$", lambda found: f"{int(found[1]) + 1}{'a' if found[2] else '.0a0'}", last)
     return ".".join([*head, last])
 
@@ -62,8 +62,8 @@ class Requirements:
     host: tuple[str, ...] = ()
     run: tuple[str, ...] = ()
     constraints: tuple[str, ...] = ()
-    compatible: tuple[Pin, ...] = ()
-    """Run requirements that wait for the solved host environment."""
+    compatible: tuple[DynamicPin, ...] = ()
+    """`pin_compatible` requirements, which depend on the solved host environment."""
     run_exports: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     """By kind, spelt as in run_exports.json: weak, strong, noarch, weak_constrains, strong_constrains."""
     ignore_run_exports: tuple[str, ...] = ()
@@ -72,7 +72,7 @@ class Requirements:
 
 @dataclass(frozen=True, kw_only=True)
 class TestRequirements:
-    """What one test needs beside the package. `build` is an environment of its own."""
+    """What one test needs besides the package. `build` is a separate environment."""
 
     __test__ = False
 
@@ -84,7 +84,7 @@ class TestRequirements:
 class BuildScript:
     text: str = ""
     file: str = ""
-    """In place of `text`: a path from the recipe's folder. A builder's default one need not exist."""
+    """Used instead of `text`: a path relative to the recipe. A default script may not exist."""
     is_bash: bool = True
     env: Mapping[str, str] = field(default_factory=dict)
 
@@ -105,9 +105,9 @@ class Output:
     requirements: Requirements = field(default_factory=Requirements)
     tests: tuple[TestRequirements, ...] = ()
     scripts: tuple[BuildScript, ...] = field(default=(), repr=False)
-    """Its own, after those of the staging outputs that it inherits from."""
+    """The scripts of the staging outputs that it inherits from, then its own."""
     shared_build: "Output | None" = field(default=None, repr=False)
-    """The top level of a meta.yaml, where that is built before the outputs and is no package itself."""
+    """The top-level build of a multi-output meta.yaml, if that is not a package itself."""
     recipe: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The whole rendered recipe, in the builder's own layout."""
 
@@ -118,7 +118,7 @@ class Output:
 
     @property
     def record(self) -> PackageRecord:
-        """The package as far as it is known before solving: without what run_exports would add."""
+        """The package's record before solving, so without what run_exports would add."""
         return PackageRecord(
             name=self.name,
             version=self.version,
@@ -132,13 +132,13 @@ class Output:
         )
 
 
-def normal_key(key: str) -> str:
-    """The builders take `-`, `.` and `_` in a variant key for the same."""
+def normalize_key(key: str) -> str:
+    """The builders treat `-`, `.` and `_` in a variant key as the same character."""
     return re.sub(r"[-.]", "_", key)
 
 
-def pinned(spec: str, config: Mapping[str, str]) -> str:
-    """A build or host requirement that is a bare name takes its version from the variant."""
-    if (value := config.get(normal_key(spec))) is None:
+def apply_pin(spec: str, config: Mapping[str, str]) -> str:
+    """Give a build or host requirement that is a bare name its version from the variant."""
+    if (value := config.get(normalize_key(spec))) is None:
         return spec
     return f"{spec} {value}.*" if re.fullmatch(r"[\w.]+", value) else f"{spec} {value}"

@@ -9,17 +9,17 @@ from forgeline.model.outputs import Scalar, VariantConfig, as_text
 
 
 @dataclass(frozen=True, kw_only=True)
-class Value:
+class PinValue:
     text: str
     typed: Scalar
-    """What rattler-build makes of it, which decides the package's hash."""
+    """The value as rattler-build types it, which affects the package's hash."""
     line: int
 
 
 @dataclass(frozen=True, kw_only=True)
-class Key:
+class VariantKey:
     name: str
-    values: tuple[Value, ...]
+    values: tuple[PinValue, ...]
     file: Path
     line: int
 
@@ -31,7 +31,7 @@ class Key:
 @dataclass(frozen=True, kw_only=True)
 class VariantFile:
     path: Path
-    keys: tuple[Key, ...]
+    keys: tuple[VariantKey, ...]
     """In the file's order, repeated ones too. Keys whose values were all deselected are left out."""
     zip_groups: tuple[tuple[str, ...], ...]
     zip_lines: tuple[int, ...]
@@ -43,8 +43,8 @@ class VariantFile:
 @dataclass(frozen=True, kw_only=True)
 class Pins:
     layers: tuple[VariantFile, ...]
-    keys: Mapping[str, Key]
-    """Each key as the last layer that has it sets it."""
+    keys: Mapping[str, VariantKey]
+    """Each key, from the last layer that sets it."""
     zip_groups: tuple[tuple[str, ...], ...]
 
     @property
@@ -58,7 +58,7 @@ class Pins:
         return config
 
     def combinations(self, names: Collection[str]) -> Iterator[dict[str, str]]:
-        """Every way to give these keys a value each, in the files' order and true to the zip groups."""
+        """Every combination of values of these keys that the zip groups allow, in file order."""
         axes = []
         for group in self._axes():
             if wanted := [name for name in group if name in names]:
@@ -68,7 +68,7 @@ class Pins:
             yield {name: text for row in rows_chosen for name, text in row.items()}
 
     def narrowed(self, chosen: Mapping[str, str]) -> "Pins":
-        """Only the rows that agree with the chosen values."""
+        """Keep only the rows that agree with the chosen values."""
         keys = dict(self.keys)
         for group in self._axes():
             if tests := [(self.texts(name), chosen[name]) for name in group if name in chosen]:
@@ -85,5 +85,5 @@ class Pins:
         return dict.fromkeys(group_of.get(name, (name,)) for name in self.keys)
 
 
-def select_rows(key: Key, rows: Iterable[int]) -> Key:
+def select_rows(key: VariantKey, rows: Iterable[int]) -> VariantKey:
     return replace(key, values=tuple(key.values[row] for row in rows))

@@ -1,4 +1,4 @@
-"""What a channel says about one package file."""
+"""A package's entry in a channel index."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
 
 @dataclass(frozen=True, kw_only=True)
 class PackageRecord:
-    """A package as the solver sees it. A stand-in for one that is not built yet has no file, URL or hash."""
+    """A package as the solver sees it. One that is not built yet has no file name, URL or hash."""
 
     name: str
     version: str
@@ -18,7 +18,7 @@ class PackageRecord:
     channel: str = ""
     """The channel's name, without host or credentials."""
     url: str = field(default="", repr=False, compare=False)
-    """Where the file is for this user. It may hold a token: `redact` it before it is shown."""
+    """It may hold a token: `redact` it before showing it."""
     sha256: str = ""
     md5: str = ""
     size: int = 0

@@ -16,9 +16,9 @@ class SolveRequest:
     """Names, URLs or folders, in order of strict priority."""
     platform: str = DEFAULT_PLATFORM
     virtual_packages: tuple[str, ...] = ()
-    """Each as NAME[=VERSION[=BUILD]]. None is assumed: `virtual_packages` gives the usual ones."""
+    """Each as NAME[=VERSION[=BUILD]]. None is assumed; see `platforms.virtual_packages`."""
     unbuilt: tuple[PackageRecord, ...] = ()
-    """Packages that count as built. They form a channel of their own, ahead of all the others."""
+    """Packages to treat as built. They form a channel of their own, with the highest priority."""
     preferred: tuple[PackageRecord, ...] = ()
     """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
 
@@ -26,7 +26,7 @@ class SolveRequest:
 @dataclass(frozen=True, kw_only=True)
 class Solution:
     records: tuple[PackageRecord, ...]
-    """Sorted by name. A stand-in comes back as it was given."""
+    """Sorted by name. An unbuilt package comes back as it was given."""
 
     def get(self, name: str) -> PackageRecord | None:
         return next((record for record in self.records if record.name == name), None)
@@ -35,4 +35,4 @@ class Solution:
 @dataclass(frozen=True, kw_only=True)
 class Unsolvable:
     explanation: str
-    """The solver's own account, often a tree of many lines; or why a spec cannot be read."""
+    """The solver's message, often a long tree; or why a spec is invalid."""

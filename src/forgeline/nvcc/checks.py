@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from forgeline.cuda import Toolkit
 from forgeline.findings import Finding, Rule, Severity
 from forgeline.nvcc.flags import Flag, render
-from forgeline.nvcc.host_flags import from_msvc, is_gcc_flag
+from forgeline.nvcc.host_flags import is_gcc_flag, translate_msvc_flag
 from forgeline.nvcc.options import OPTIONS, NvccOption
 from forgeline.rules import nvcc as rules
 
@@ -63,7 +63,7 @@ def combine(parts: Iterable[Correction | Flag]) -> Correction:
 def check_spelling(flag: Flag, toolkit: Toolkit, *, forwards: bool) -> Correction | None:
     """Report an unknown option. `forwards` means that nvcc passes unknown options to the host's tools."""
     word = flag.words[0]
-    if flag.option is None and not word.startswith("-") and from_msvc(word) is not None:
+    if flag.option is None and not word.startswith("-") and translate_msvc_flag(word) is not None:
         return _translate_msvc_flags(Flag(words=flag.words, option=OPTIONS["compiler-options"], value=word))
     if (flag.option and not flag.misspelt) or not word.startswith("-") or flag.has_variable:
         return None
@@ -83,7 +83,7 @@ def _intended_flags(flag: Flag) -> list[Flag]:
         return [Flag.of(flag.option.name, flag.value)]
     if word.startswith("-Wl,"):
         return [Flag.of("linker-options", word.removeprefix("-Wl,"))]
-    return [Flag.of("compiler-options", word)] if is_gcc_flag(word) or from_msvc(word) else []
+    return [Flag.of("compiler-options", word)] if is_gcc_flag(word) or translate_msvc_flag(word) else []
 
 
 def check_availability(flag: Flag, toolkit: Toolkit) -> Correction | None:
@@ -169,7 +169,7 @@ def check_portability(flag: Flag) -> Correction | None:
 
 def _translate_msvc_flags(flag: Flag) -> Correction | None:
     items = _split_list(flag.value or "")
-    msvc = {item: gcc for item in items if (gcc := from_msvc(item)) is not None}
+    msvc = {item: gcc for item in items if (gcc := translate_msvc_flag(item)) is not None}
     if not msvc:
         return None
     translated = [word for item in items for word in msvc.get(item, [item])]

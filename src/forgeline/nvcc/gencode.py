@@ -43,7 +43,7 @@ class _GencodePair:
         return pair if pair.is_valid else replace(pair, virtual=pair.code.ptx)
 
 
-def unsupported_arch(arch: Arch, toolkit: Toolkit) -> Finding:
+def unsupported_arch_finding(arch: Arch, toolkit: Toolkit) -> Finding:
     """Return the finding, without a file or line, for a target that the toolkit rejects."""
     supporting = [known for known in TOOLKITS if known.supports(arch)]
     fix = f"Use {toolkit.replacement(arch)}"
@@ -59,7 +59,7 @@ def unsupported_arch(arch: Arch, toolkit: Toolkit) -> Finding:
     return rules.UNSUPPORTED_ARCH.finding(message, fix=fix)
 
 
-def archs_of(flags: Sequence[Flag], toolkit: Toolkit) -> tuple[Arch, ...]:
+def requested_archs(flags: Sequence[Flag], toolkit: Toolkit) -> tuple[Arch, ...]:
     """Return the SASS and PTX targets that the flags ask for; empty if they rely on nvcc's default."""
     archs = {pair.code for flag in flags for pair in _parse_pairs(flag, flags) if not pair.lto}
     if (flag := _last_flag(flags, "gpu-architecture")) and not _last_flag(flags, "gpu-code"):
@@ -112,7 +112,7 @@ def _check_arch(flag: Flag, toolkit: Toolkit) -> Correction | Flag:
     if toolkit.supports(arch):
         return flag
     replacement = (Flag.of("gpu-architecture", str(toolkit.replacement(arch))),)
-    return Correction(flags=replacement, findings=(unsupported_arch(arch, toolkit),))
+    return Correction(flags=replacement, findings=(unsupported_arch_finding(arch, toolkit),))
 
 
 def _check_pairs(flag: Flag, flags: Sequence[Flag], toolkit: Toolkit) -> Correction | Flag:
@@ -131,7 +131,7 @@ def _check_pairs(flag: Flag, flags: Sequence[Flag], toolkit: Toolkit) -> Correct
 
 def _check_pair(pair: _GencodePair, toolkit: Toolkit) -> list[Finding]:
     if unsupported := [arch for arch in (pair.code, pair.virtual) if not toolkit.supports(arch)]:
-        return [unsupported_arch(unsupported[0], toolkit)]
+        return [unsupported_arch_finding(unsupported[0], toolkit)]
     if pair.is_valid:
         return []
     message = f"nvcc cannot make {pair.code} from {pair.virtual}"

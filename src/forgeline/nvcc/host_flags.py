@@ -37,7 +37,7 @@ def is_gcc_flag(word: str) -> bool:
     return _GCC_FLAG.match(word) is not None
 
 
-def from_msvc(word: str) -> list[str] | None:
+def translate_msvc_flag(word: str) -> list[str] | None:
     """Translate an MSVC flag to GCC's flags, possibly none. Return `None` if it is not an MSVC flag."""
     if word.startswith("/") or _MSVC_WITH_DASH.fullmatch(word):
         for pattern, gcc in _MSVC_FLAGS.items():

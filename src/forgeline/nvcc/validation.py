@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from forgeline.cuda import Arch, Gpu, Toolkit, fit_archs, shortest_archs
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.nvcc import checks, gencode
 from forgeline.nvcc.checks import Correction, combine
 from forgeline.nvcc.flags import Flag, render
@@ -27,17 +27,17 @@ class ValidatedFlags:
         return render(self.flags)
 
 
-def review(
+def validate(
     flags: Sequence[Flag], toolkit: Toolkit, *, archs: Sequence[Arch] = (), gpus: Sequence[Gpu] = ()
 ) -> ValidatedFlags:
     """Validate flags for nvcc on Linux, and correct them.
 
     `archs`, and the shortest list that covers `gpus`, replace the line's own architectures.
     """
-    findings = [] if toolkit.known else [unknown_toolkit(toolkit)]
+    findings = [] if toolkit.known else [unknown_toolkit_finding(toolkit)]
     if archs or gpus:
         findings += [
-            gencode.unsupported_arch(a, toolkit)
+            gencode.unsupported_arch_finding(a, toolkit)
             for a in _without_paired_ptx(archs)
             if not toolkit.supports(a)
         ]
@@ -58,11 +58,11 @@ def review(
         flags = correction.flags
         findings += correction.findings
     return ValidatedFlags(
-        flags=tuple(flags), archs=gencode.archs_of(flags, toolkit), findings=merged(findings)
+        flags=tuple(flags), archs=gencode.requested_archs(flags, toolkit), findings=merge_findings(findings)
     )
 
 
-def unknown_toolkit(toolkit: Toolkit) -> Finding:
+def unknown_toolkit_finding(toolkit: Toolkit) -> Finding:
     return UNKNOWN_TOOLKIT.finding(f"{toolkit} is not a toolkit that this forgeline knows")
 
 

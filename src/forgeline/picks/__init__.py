@@ -1,8 +1,8 @@
-"""Which build each kind of machine gets, why, and whether it runs there."""
+"""`forgeline picks`: which build each kind of machine gets, why, and whether it runs there."""
 
 from forgeline.picks.machines import select_machines
 from forgeline.picks.model import Pick, Picks
 from forgeline.picks.results import MachineResult, PicksResult
-from forgeline.picks.run import picks
+from forgeline.picks.run import find_picks
 
-__all__ = ["MachineResult", "Pick", "Picks", "PicksResult", "picks", "select_machines"]
+__all__ = ["MachineResult", "Pick", "Picks", "PicksResult", "find_picks", "select_machines"]

@@ -1,4 +1,4 @@
-"""The build that a machine got, beside the builds that it did not get."""
+"""Compare the build that a machine got with the other builds of the same package."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -10,12 +10,12 @@ from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
 from forgeline.picks.model import Choice
 from forgeline.picks.query import SolveQuery
-from forgeline.picks.ranks import Rank, is_another_flavour, one_of_each
+from forgeline.picks.ranks import Rank, distinct_by_requirements, is_another_flavor
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidates:
-    """Whether a loser could have been installed is always put to the solver, never guessed."""
+    """The builds of one package for one machine. The solver decides whether a loser is installable."""
 
     query: SolveQuery
     machine: Machine
@@ -32,35 +32,37 @@ class Candidates:
         return next(rank for record, rank in self.ranks.items() if str(record) == str(self.winner))
 
     def choice(self) -> Choice:
-        """The runner-up is the best of the losers, passing over the winner's twins if there are others."""
-        best = min(self.losers, key=self._is_twin, default=None)
+        """The winner and the runner-up: the best loser that is not equivalent to it, if there is one."""
+        best = min(self.losers, key=self._is_equivalent, default=None)
         if best is None:
             return Choice(record=self.winner)
-        reason = self.query.obstacle_to(best, self.machine) or self._outranked(best)
+        reason = self.query.obstacle_to(best, self.machine) or self._why_outranked(best)
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
     def ties(self) -> list[PackageRecord]:
-        """The builds of another kind that rank as high as the winner, and that the machine could install."""
+        """The builds of another flavor that rank as high as the winner and are installable."""
         equals = (
-            record for record in self.losers if self.ranks[record] == self.rank and not self._is_twin(record)
+            record
+            for record in self.losers
+            if self.ranks[record] == self.rank and not self._is_equivalent(record)
         )
         return list(self._installable(equals, self.query))
 
     def cpu_alternative(self) -> PackageRecord | None:
-        builds = one_of_each(cpu_siblings(self.winner, self.losers), self.winner)
+        builds = distinct_by_requirements(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.query), None)
 
     def gpu_alternative(self) -> PackageRecord | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
-        builds = one_of_each(
-            (r for r in self.losers if is_cuda_build(r) and self._toolkit_suits(r)), self.winner
+        builds = distinct_by_requirements(
+            (r for r in self.losers if is_cuda_build(r) and self._toolkit_supports_machine(r)), self.winner
         )
         return next(self._installable(builds, replace(self.query, cuda_arch=True)), None)
 
-    def _is_twin(self, record: PackageRecord) -> bool:
-        return self.ranks[record] == self.rank and not is_another_flavour(record, self.winner)
+    def _is_equivalent(self, record: PackageRecord) -> bool:
+        return self.ranks[record] == self.rank and not is_another_flavor(record, self.winner)
 
-    def _toolkit_suits(self, record: PackageRecord) -> bool:
+    def _toolkit_supports_machine(self, record: PackageRecord) -> bool:
         toolkit, driver, gpu = pinned_toolkit(record), self.machine.cuda, self.machine.gpu
         if toolkit and driver and driver < toolkit.min_driver_cuda:
             return False
@@ -69,7 +71,7 @@ class Candidates:
     def _installable(self, records: Iterable[PackageRecord], query: SolveQuery) -> Iterator[PackageRecord]:
         return (record for record in records if not query.obstacle_to(record, self.machine))
 
-    def _outranked(self, loser: PackageRecord) -> str:
+    def _why_outranked(self, loser: PackageRecord) -> str:
         own, other = self.rank, self.ranks[loser]
         if other > own:
             return "ranks higher, but needs other builds of the rest"
@@ -83,6 +85,6 @@ class Candidates:
 
 
 def cpu_siblings(build: PackageRecord, others: Iterable[PackageRecord]) -> list[PackageRecord]:
-    """A build of another version may just have left CUDA unsaid, so it counts only if it says `cpu`."""
+    """The CPU builds among `others`. One of another version counts only if it says `cpu`."""
     cpu_builds = (record for record in others if not is_cuda_build(record))
     return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]

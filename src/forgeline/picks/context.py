@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from forgeline.audit.gpu_support import Fit, fit
+from forgeline.audit.gpu_support import GpuSupport, support_for
 from forgeline.binary import Package
 from forgeline.cuda import Machine
 from forgeline.model.records import PackageRecord
@@ -32,11 +32,12 @@ class PickContext:
     """With --deep, the packages that may hold GPU code, reduced to the binaries that get loaded."""
 
     @cached_property
-    def gpu_support(self) -> dict[PackageRecord, Fit]:
+    def gpu_support(self) -> dict[PackageRecord, GpuSupport]:
         """How each package with GPU code runs here. Empty if any package is unreadable."""
         if not (gpu := self.machine.gpu) or any(package.damage for package in self.packages.values()):
             return {}
         found = {
-            r: fit(package, gpu.capability, driver=self.machine.cuda) for r, package in self.packages.items()
+            r: support_for(package, gpu.capability, driver=self.machine.cuda)
+            for r, package in self.packages.items()
         }
         return {record: support for record, support in found.items() if support}

@@ -1,4 +1,4 @@
-"""Whether what was picked runs: the GPU code of the packages themselves, and of their dependencies."""
+"""Download and read the picked packages for `--deep`."""
 
 import logging
 from collections.abc import Collection, Iterable, Mapping
@@ -12,22 +12,24 @@ from forgeline.conda.worker import Worker
 from forgeline.cuda import is_toolkit_package
 from forgeline.model.flavors import is_cuda_build
 from forgeline.model.records import PackageRecord
-from forgeline.util.text import counted, size
+from forgeline.util.text import format_size, plural
 
 _log = logging.getLogger(__name__)
 _READERS = 4
 
 
 def read_packages(
-    installed: Iterable[PackageRecord], asked: Collection[str], worker: Worker
+    installed: Iterable[PackageRecord], requested: Collection[str], worker: Worker
 ) -> dict[PackageRecord, Package]:
-    """Those that may hold GPU code. Of the dependencies that show no sign of CUDA, none is downloaded."""
+    """Read the packages that may hold GPU code. Dependencies with no sign of CUDA are not downloaded."""
     records = [
-        r for r in dict.fromkeys(installed) if r.name in asked or is_cuda_build(r) or downloads.local_path(r)
+        r
+        for r in dict.fromkeys(installed)
+        if r.name in requested or is_cuda_build(r) or downloads.local_path(r)
     ]
     if not records:
         return {}
-    _log.info("Reading %s (%s)", counted(len(records), "package"), size(sum(r.size for r in records)))
+    _log.info("Reading %s (%s)", plural(len(records), "package"), format_size(sum(r.size for r in records)))
     pool = ThreadPoolExecutor(_READERS)
     try:
         reading = [pool.submit(read_archive, downloads.download(record, worker=worker)) for record in records]
@@ -37,10 +39,12 @@ def read_packages(
 
 
 def loaded_binaries(
-    packages: Mapping[PackageRecord, Package], asked: Collection[str]
+    packages: Mapping[PackageRecord, Package], requested: Collection[str]
 ) -> dict[PackageRecord, Package]:
-    """Without what the packages asked for never load: static archives, and the toolkit's spare libraries."""
-    toolkit = {record for record in packages if is_toolkit_package(record.name) and record.name not in asked}
+    """Drop the binaries that are never loaded: static archives, and unused toolkit libraries."""
+    toolkit = {
+        record for record in packages if is_toolkit_package(record.name) and record.name not in requested
+    }
     spare = [binary for record in toolkit for binary in packages[record].binaries]
     users = (package for record, package in packages.items() if record not in toolkit)
     wanted = {stem(name) for package in users for name in package.names | package.needed}
@@ -50,7 +54,7 @@ def loaded_binaries(
     def is_used(record: PackageRecord, binary: Binary) -> bool:
         if record in toolkit:
             return binary.kind == "library" and stem(binary.name) in wanted
-        return record.name in asked or binary.kind not in ("archive", "object")
+        return record.name in requested or binary.kind not in ("archive", "object")
 
     return {
         record: replace(package, binaries=tuple(b for b in package.binaries if is_used(record, b)))

@@ -1,4 +1,4 @@
-"""The machines to solve for, as `--machine` names them."""
+"""Parse `--machine`."""
 
 from collections.abc import Collection, Iterable, Sequence
 
@@ -12,10 +12,10 @@ _FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28."
 def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> tuple[Machine, ...]:
     """A machine for each text: the name of one of `profiles` or of a built-in one, or `KEY=VALUE,...`."""
     named = {machine.name: machine for machine in (*MACHINES, *profiles)}
-    return tuple(named.get(text) or _described(text, named) for text in dict.fromkeys(texts))
+    return tuple(named.get(text) or _parse_machine(text, named) for text in dict.fromkeys(texts))
 
 
-def _described(text: str, names: Collection[str]) -> Machine:
+def _parse_machine(text: str, names: Collection[str]) -> Machine:
     if "=" not in text:
         fix = f"{did_you_mean(text, names)}{_FORM} Or name one of: {', '.join(names)}."
         raise InputError(f"no machine is named {text!r}", fix=fix)

@@ -1,11 +1,11 @@
-"""What `picks` finds out."""
+"""The internal results of `picks`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from forgeline.cuda import Machine
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.model.records import PackageRecord
 
 Runs = Literal["cpu", "native", "jit", "none", "unknown"]
@@ -46,8 +46,8 @@ class Picks:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        """Those of all machines. Their `variants` are the names of the machines concerned."""
-        return merged(
+        """The findings of all machines. Their `variants` are machine names."""
+        return merge_findings(
             replace(finding, variants=(pick.machine.name,))
             for pick in self.machines
             for finding in pick.findings

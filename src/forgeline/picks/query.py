@@ -1,4 +1,4 @@
-"""One set of specs and channels, put to the solver for different machines."""
+"""Solve one set of specs for different machines."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,7 +10,7 @@ from forgeline.cuda import Machine, Version
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
-from forgeline.picks.ranks import Rank, one_of_each, rank_of
+from forgeline.picks.ranks import Rank, distinct_by_requirements, rank_of
 from forgeline.platforms import virtual_packages
 
 _NEW_ENOUGH_GLIBC = Version(2, 999)
@@ -36,7 +36,7 @@ class SolveQuery:
         ]
 
     def why_not(self, answer: Unsolvable, machine: Machine) -> str:
-        """Why the machine gets nothing. Where a newer glibc is all it takes, the driver is not to blame."""
+        """Why the machine gets nothing. If a newer glibc would be enough, the driver is not mentioned."""
         [trial] = self.solve([replace(machine, glibc=_NEW_ENOUGH_GLIBC)])
         records = trial.records if isinstance(trial, Solution) else ()
         floors = (lower_bound_on(record, "__glibc") for record in records)
@@ -46,7 +46,7 @@ class SolveQuery:
         return _obstacle(answer, machine)
 
     def obstacle_to(self, build: PackageRecord, machine: Machine) -> str:
-        """What keeps the machine from installing this build along with the specs. Empty if nothing does."""
+        """Why the machine cannot install this build together with the specs. Empty if it can."""
         [answer] = self.solver.solve([self._request(machine, build)])
         return _obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
 
@@ -82,7 +82,7 @@ class SolveQuery:
         if record is None or len(record.track_features) < 2:
             return []
         builds = self.builds(record.name)
-        return one_of_each(
+        return distinct_by_requirements(
             (b for b in builds if 0 < len(b.track_features) < len(record.track_features)), record
         )
 
@@ -98,7 +98,7 @@ class SolveQuery:
 
 
 def _obstacle(answer: Unsolvable, machine: Machine) -> str:
-    """The solver's tree of causes as one clause, which blames the machine where the machine is to blame."""
+    """Summarize a failed solve in one clause, naming the machine's driver or glibc if at fault."""
     if missing := missing_specs(answer):
         return f"nothing in the channels matches {missing[0]}"
     ends = dead_ends(answer)

@@ -1,4 +1,4 @@
-"""What a channel's index tells of a build: what it is for, and how solvers rank it."""
+"""Rank the builds of a package as solvers do, and tell their flavors apart."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
@@ -23,8 +23,8 @@ def rank_of(record: PackageRecord, version_ranks: Mapping[str, int]) -> Rank:
     return Rank(-len(record.track_features), version_ranks[record.version], record.build_number)
 
 
-def one_of_each(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[PackageRecord]:
-    """The first of those that ask the same of machine and toolkit, at the winner's version and at others.
+def distinct_by_requirements(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[PackageRecord]:
+    """One build for each set of virtual-package and toolkit requirements, per winner's or other version.
 
     A channel may hold hundreds of builds, and each trial costs a solve.
     """
@@ -36,18 +36,18 @@ def one_of_each(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[
     return list(first.values())
 
 
-def is_another_flavour(one: PackageRecord, other: PackageRecord) -> bool:
-    """Whether two builds differ in kind, and not just in the versions that they were built against.
+def is_another_flavor(one: PackageRecord, other: PackageRecord) -> bool:
+    """Whether two builds differ in more than the versions that they were built against.
 
     Builds for different Pythons are never rivals: the environment's Python decides between them.
     """
-    return _python(one) == _python(other) and _flavour(one) != _flavour(other)
+    return _python(one) == _python(other) and _flavor(one) != _flavor(other)
 
 
 def _python(record: PackageRecord) -> list[str]:
     return [build_of(spec) for spec in record.depends if spec_name(spec) == "python_abi"]
 
 
-def _flavour(record: PackageRecord) -> Hashable:
+def _flavor(record: PackageRecord) -> Hashable:
     needs = {(spec_name(spec), build_of(spec) if "*" in build_of(spec) else "") for spec in record.depends}
     return is_cuda_build(record), pinned_toolkit(record), blas_of(record.build), frozenset(needs)

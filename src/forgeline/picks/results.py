@@ -1,4 +1,4 @@
-"""The picks as others get them: the fields of the JSON, which are those of the Python API too."""
+"""The public result of `picks`, for both the JSON and the Python API."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -53,4 +53,4 @@ class MachineResult:
 class PicksResult:
     machines: tuple[MachineResult, ...]
     findings: tuple[Finding, ...]
-    """Gravest first. Their `variants` are the names of the machines concerned."""
+    """Sorted by severity. Their `variants` are machine names."""

@@ -1,4 +1,4 @@
-"""`picks` from end to end: solve for each machine, compare with what lost, and look inside."""
+"""Run `picks`: solve for each machine, read the packages with `--deep`, and run the checks."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -16,13 +16,13 @@ from forgeline.picks.deep import loaded_binaries, read_packages
 from forgeline.picks.model import Pick, Picks, Runs
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank
-from forgeline.picks.spec_errors import check_specs, what_to_try
+from forgeline.picks.spec_errors import validate_specs, what_to_try
 from forgeline.platforms import DEFAULT_PLATFORM
 
 _Builds = dict[str, dict[PackageRecord, Rank]]
 
 
-def picks(
+def find_picks(
     specs: Iterable[str],
     *,
     channels: Sequence[str] = DEFAULT_CHANNELS,
@@ -38,7 +38,7 @@ def picks(
     `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the GPU packages and reads their code.
     """
     specs = tuple(specs)
-    check_specs(specs)
+    validate_specs(specs)
     with Solver(offline=offline) as solver:
         query = SolveQuery(
             solver=solver, specs=specs, channels=tuple(channels), platform=platform, cuda_arch=cuda_arch

@@ -1,4 +1,7 @@
-"""Output formats. Each module here has `render(report) -> str`."""
+"""The output formats.
+
+To add one, write a module here with `render(report) -> str`, and list it in `FORMATS`.
+"""
 
 import importlib
 
@@ -10,6 +13,6 @@ FORMATS = ("text", "json", "github", "junit", "html")
 
 
 def render(report: Report, format_name: str) -> str:
-    """Formats are imported late: rich, lxml and Jinja2 would each slow every start."""
+    """Render a report. Formats are imported late: rich, lxml and Jinja2 would slow every start."""
     text: str = importlib.import_module(f"{__name__}.{format_name}").render(report)
     return text

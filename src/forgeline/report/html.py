@@ -23,5 +23,5 @@ def render(report: Report) -> str:
 
 
 def _as_text(value: object) -> object:
-    """Applied to every value before it is escaped. What a macro gives back has been through both already."""
+    """Applied to every value before it is escaped. A macro's result is already safe."""
     return value if hasattr(value, "__html__") else printable(str(value))

@@ -1,4 +1,4 @@
-"""What a command has to say, before it is given a format."""
+"""A command's report, independent of the output format."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -14,7 +14,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 
 
 def printable(text: str) -> str:
-    """Text from users' files with everything that could steer a terminal spelt out."""
+    """Escape control characters, so that text from users' files cannot control a terminal."""
     return _UNPRINTABLE.sub(lambda match: ascii(match.group())[1:-1], text)
 
 
@@ -45,7 +45,7 @@ class Paragraph:
 
 @dataclass(frozen=True, kw_only=True)
 class Case:
-    """Something that was tried, for JUnit. It fails by the error findings that name it as variant or file."""
+    """A JUnit test case. It fails if an error finding names it as its variant or file."""
 
     name: str
     seconds: float = 0.0
@@ -63,6 +63,6 @@ class Report:
     variants_label: str = "variants"
     """What the findings' `variants` name."""
     findings_first: bool = False
-    """Set where the sections sum the findings up, and so belong at the foot of the screen."""
+    """Set if the sections summarize the findings, and so should come last."""
     summary: str = ""
     """The closing line."""

@@ -2,15 +2,15 @@
 
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
 from forgeline.scaffold.init import InitResult, init_feedstock
-from forgeline.scaffold.project import Part, Project, Source
-from forgeline.scaffold.writing import write_files
+from forgeline.scaffold.output_files import write_files
+from forgeline.scaffold.project import FeedstockSpec, RecipeSource, VariantPart
 
 __all__ = [
+    "FeedstockSpec",
     "InitResult",
-    "Part",
-    "Project",
     "RecipeFormat",
-    "Source",
+    "RecipeSource",
+    "VariantPart",
     "feedstock_files",
     "init_feedstock",
     "write_files",

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from forgeline.cuda import Version, find_toolkit
 from forgeline.errors import InputError
-from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Project
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec
 
 _DEFAULT_GCC = 14
 _OLDEST_NVCC = Version(12, 0)  # conda-forge has no nvcc before it
@@ -21,7 +21,7 @@ class Axes:
     mpi: tuple[str, ...]
 
     @classmethod
-    def of(cls, project: Project) -> "Axes":
+    def of(cls, project: FeedstockSpec) -> "Axes":
         used = {library.axis for part in project.parts for library in part.libraries}
         return cls(
             cuda=cuda_axis(project.cuda),

@@ -1,4 +1,4 @@
-"""Renders the files of a feedstock from a `Project`."""
+"""Renders the files of a feedstock from a `FeedstockSpec`."""
 
 import posixpath
 from collections.abc import Callable, Iterable, Iterator
@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from forgeline.scaffold.axes import Axes
-from forgeline.scaffold.libraries import Library, libraries
-from forgeline.scaffold.project import BLA_VENDORS, Part, Project, When
+from forgeline.scaffold.libraries import Library, known_libraries
+from forgeline.scaffold.project import BLA_VENDORS, FeedstockSpec, VariantPart, When
 from forgeline.scaffold.quoting import quote_meta_yaml, quote_recipe_yaml, quote_shell
-from forgeline.scaffold.templating import rendered
+from forgeline.scaffold.templating import render_template
 
 RecipeFormat = Literal["recipe.yaml", "meta.yaml"]
 
@@ -46,7 +46,7 @@ class ConditionalLines:
         return "" if self.when == "always" else '[[ "${{{}}}" {} {} ]]'.format(*_CONDITIONS[self.when])
 
 
-def feedstock_files(project: Project, recipe_format: RecipeFormat = "recipe.yaml") -> dict[str, str]:
+def feedstock_files(project: FeedstockSpec, recipe_format: RecipeFormat = "recipe.yaml") -> dict[str, str]:
     """Return the feedstock as {path relative to its root: text}, for `write_files`."""
     axes = Axes.of(project)
     templates = {
@@ -59,14 +59,14 @@ def feedstock_files(project: Project, recipe_format: RecipeFormat = "recipe.yaml
         "environment.yml": "environment.yml",
     }
     values = _template_values(project, axes, recipe_format)
-    return {path: rendered(template, values) for path, template in templates.items()}
+    return {path: render_template(template, values) for path, template in templates.items()}
 
 
-def _template_values(project: Project, axes: Axes, recipe_format: RecipeFormat) -> dict[str, object]:
+def _template_values(project: FeedstockSpec, axes: Axes, recipe_format: RecipeFormat) -> dict[str, object]:
     is_v1 = recipe_format == "recipe.yaml"
     version = "${{ cuda_compiler_version }}" if is_v1 else "{{ cuda_compiler_version }}"
     toolkit = Library(name="cuda-version", axis="cuda", host=(f"cuda-version {version}.*",))
-    parts = _collect_parts((Part(libraries=(toolkit,)), *project.parts), axes)
+    parts = _collect_parts((VariantPart(libraries=(toolkit,)), *project.parts), axes)
     used = [library for part in parts for library in part.libraries]
     cuda = _simplify_condition("cuda", axes)
     labels = {"device": axes.cuda, "blas_impl": axes.blas, "mpi": axes.mpi}
@@ -94,18 +94,18 @@ def _template_values(project: Project, axes: Axes, recipe_format: RecipeFormat) 
     }
 
 
-def _cmake_arguments(part: Part) -> Iterator[str]:
+def _cmake_arguments(part: VariantPart) -> Iterator[str]:
     for definitions in (*(library.definitions for library in part.libraries), part.definitions):
         yield from (quote_shell(f"-D{name}={value}") for name, value in definitions.items())
 
 
-def _collect_parts(own: Iterable[Part], axes: Axes) -> tuple[Part, ...]:
+def _collect_parts(own: Iterable[VariantPart], axes: Axes) -> tuple[VariantPart, ...]:
     """Return the project's parts and those that its axes add, except parts that apply to no variant."""
     parts = [piece for part in own for piece in _split_cuda_libraries(part)]
     for when in _CONDITIONS:
         if when in axes.blas + axes.mpi:
             vendor = {"BLA_VENDOR": BLA_VENDORS[when]} if when in axes.blas else {}
-            parts.append(Part(when=when, libraries=(libraries()[when],), definitions=vendor))
+            parts.append(VariantPart(when=when, libraries=(known_libraries()[when],), definitions=vendor))
     return tuple(
         replace(part, when=condition) for part in parts if (condition := _simplify_condition(part.when, axes))
     )
@@ -119,7 +119,7 @@ def _simplify_condition(when: When, axes: Axes) -> When | None:
 
 
 def _group_by_condition(
-    parts: Iterable[Part], lines_of: Callable[[Part], Iterable[str]]
+    parts: Iterable[VariantPart], lines_of: Callable[[VariantPart], Iterable[str]]
 ) -> list[ConditionalLines]:
     """Group the parts' lines by condition, without duplicates. Unconditional lines come first."""
     lines: dict[When, dict[str, None]] = {when: {} for when in ("always", *_CONDITIONS)}
@@ -134,9 +134,9 @@ def _group_by_condition(
     return [group for group in groups if group.lines]
 
 
-def _split_cuda_libraries(part: Part) -> Iterator[Part]:
+def _split_cuda_libraries(part: VariantPart) -> Iterator[VariantPart]:
     yield replace(part, libraries=tuple(library for library in part.libraries if library.axis != "cuda"))
     if part.when != "cpu":
-        yield Part(
+        yield VariantPart(
             when="cuda", libraries=tuple(library for library in part.libraries if library.axis == "cuda")
         )

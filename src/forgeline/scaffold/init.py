@@ -12,14 +12,14 @@ from forgeline.findings import Finding
 from forgeline.rules.init import FILE_KEPT
 from forgeline.scaffold.detect.project import detect_project
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
-from forgeline.scaffold.project import Project
-from forgeline.scaffold.writing import write_files
-from forgeline.util.files import shown
+from forgeline.scaffold.output_files import write_files
+from forgeline.scaffold.project import FeedstockSpec
+from forgeline.util.files import display_path
 
 
 @dataclass(frozen=True, kw_only=True)
 class InitResult:
-    project: Project
+    project: FeedstockSpec
     files: tuple[Path, ...]
     findings: tuple[Finding, ...]
 
@@ -48,7 +48,9 @@ def init_feedstock(
         name for name in files if not (force or name.startswith("recipe/")) and os.path.lexists(root / name)
     ]
     written = write_files(root, {name: text for name, text in files.items() if name not in kept}, force=force)
-    notes = (FILE_KEPT.finding("exists, and was left as it is", file=shown(root / name)) for name in kept)
+    notes = (
+        FILE_KEPT.finding("exists, and was left as it is", file=display_path(root / name)) for name in kept
+    )
     return InitResult(
         project=detected.project,
         files=written,
@@ -71,4 +73,4 @@ def _check_leftover_recipes(root: Path, written: Collection[str]) -> Iterator[Fi
     for folder, name in product(("recipe", "recipe/cpuonly"), get_args(RecipeFormat)):
         if f"{folder}/{name}" not in written and (path := root / folder / name).exists():
             fix = "Delete it, unless you keep it up to date yourself: `forgeline build` may use it."
-            yield FILE_KEPT.finding("is not part of the new feedstock", fix=fix, file=shown(path))
+            yield FILE_KEPT.finding("is not part of the new feedstock", fix=fix, file=display_path(path))

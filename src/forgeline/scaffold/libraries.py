@@ -40,7 +40,7 @@ class Library:
 
 
 @cache
-def libraries() -> Mapping[str, Library]:
+def known_libraries() -> Mapping[str, Library]:
     """Return every known library by name."""
     table = tomllib.loads(files(__package__).joinpath("libraries.toml").read_text(encoding="utf-8"))
     return {name: _parse_library(name, entry) for name, entry in table["library"].items()}
@@ -75,7 +75,7 @@ def _parse_library(name: str, entry: Mapping[str, Any]) -> Library:
 
 
 def _find_library(name: str, patterns: Callable[[Library], Iterable[str]]) -> Library | None:
-    for library in libraries().values():
+    for library in known_libraries().values():
         if any(fnmatchcase(name.lower(), pattern.lower()) for pattern in patterns(library)):
             return library
     return None

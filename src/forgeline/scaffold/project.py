@@ -1,4 +1,4 @@
-"""Defines `Project`, the description of a CMake project from which a feedstock is generated."""
+"""Defines `FeedstockSpec`, the description of a CMake project from which a feedstock is generated."""
 
 import re
 import unicodedata
@@ -23,7 +23,7 @@ Language = Literal["c", "cxx", "fortran"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Part:
+class VariantPart:
     """The dependencies, CMake settings and installed files of the variants that meet one condition."""
 
     when: When = "always"
@@ -36,7 +36,7 @@ class Part:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class RecipeSource:
     """An entry of the recipe's `source` section."""
 
     path: str = "."
@@ -46,9 +46,9 @@ class Source:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Project:
+class FeedstockSpec:
     name: str
-    """A conda package name: see `package_name`."""
+    """A conda package name: see `to_package_name`."""
     version: str = "0.1.0"
     summary: str = ""
     homepage: str = ""
@@ -56,7 +56,7 @@ class Project:
     """An SPDX expression."""
     license_file: str = ""
     """Relative to the build's source folder."""
-    sources: tuple[Source, ...] = (Source(),)
+    sources: tuple[RecipeSource, ...] = (RecipeSource(),)
     languages: tuple[Language, ...] = ("c", "cxx")
     cuda: tuple[str, ...] = ()
     """The CUDA axis: toolkit versions, with `CPU` if it also builds without. Empty if it has no CUDA."""
@@ -64,12 +64,12 @@ class Project:
     """CMAKE_CUDA_ARCHITECTURES by toolkit version. Without an entry, nvcc's activation script sets it."""
     blas: tuple[str, ...] = DEFAULT_BLAS
     """The BLAS axis, preferred first. It is used only if one of the project's libraries has that axis."""
-    parts: tuple[Part, ...] = ()
+    parts: tuple[VariantPart, ...] = ()
 
     def __post_init__(self) -> None:
-        if package_name(self.name) != self.name:
+        if to_package_name(self.name) != self.name:
             raise InputError(
-                f"{self.name!r} is not a conda package name", fix=f"Use {package_name(self.name)!r}."
+                f"{self.name!r} is not a conda package name", fix=f"Use {to_package_name(self.name)!r}."
             )
         if not is_version(self.version):
             raise InputError(
@@ -77,7 +77,7 @@ class Project:
             )
 
 
-def package_name(text: str) -> str:
+def to_package_name(text: str) -> str:
     """Convert a project's name to a conda package name: `Café Tools` gives `cafe-tools`."""
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode().lower()
     return re.sub(r"[^a-z0-9_.]+", "-", plain.replace("++", "pp")).strip("-._") or "project"

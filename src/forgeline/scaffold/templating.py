@@ -6,7 +6,7 @@ from functools import cache
 import jinja2
 
 
-def rendered(template: str, values: Mapping[str, object], *, package: str = __package__) -> str:
+def render_template(template: str, values: Mapping[str, object], *, package: str = __package__) -> str:
     """Render `templates/TEMPLATE.in` of a Python package."""
     return _jinja_environment(package).get_template(f"{template}.in").render(values)
 

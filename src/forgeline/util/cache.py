@@ -1,4 +1,4 @@
-"""Where forgeline keeps what it can fetch or make again."""
+"""The location of forgeline's cache."""
 
 import os
 from pathlib import Path
@@ -11,7 +11,7 @@ def cache_root() -> Path:
 
 
 def cache_dir(*parts: str) -> Path:
-    """A folder in the cache, made if need be."""
+    """A folder in the cache, created if needed."""
     path = cache_root().joinpath(*parts)
     path.mkdir(parents=True, exist_ok=True)
     return path

@@ -1,7 +1,4 @@
-"""Taking turns with other threads and processes, by the same kind of lock as rattler's.
-
-It ends with its holder, however that ends.
-"""
+"""An exclusive `flock`, the kind of lock that rattler uses. It is released when its process exits."""
 
 import fcntl
 import logging
@@ -16,7 +13,7 @@ _held_by_us: set[Path] = set()
 
 @contextmanager
 def file_lock(path: Path, *, waiting: str = "", wait: bool = True) -> Iterator[None]:
-    """Hold a folder, or a file that is made if need be. `waiting` is logged if another process has it.
+    """Lock a folder, or a file that is created if needed. `waiting` is logged if it is locked.
 
     Without `wait`, a path that is held raises `BlockingIOError`.
     """

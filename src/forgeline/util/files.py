@@ -1,4 +1,4 @@
-"""Reading text as people save it, and writing so that a crash leaves the old file or the new one."""
+"""Read users' text files, and write files atomically."""
 
 import hashlib
 import os
@@ -28,27 +28,27 @@ def decode(data: bytes) -> str:
 
 
 def read_text(path: Path) -> str:
-    """The text of a file that a user wrote, of at most `MAX_TEXT_BYTES`."""
+    """Read a user's text file of at most `MAX_TEXT_BYTES`."""
     try:
         with path.open("rb") as stream:
             data = stream.read(MAX_TEXT_BYTES + 1)
     except OSError as error:
         fix = "Check the path, and the file's permissions."
-        raise InputError(f"cannot be read: {error.strerror}", file=shown(path), fix=fix) from error
+        raise InputError(f"cannot be read: {error.strerror}", file=display_path(path), fix=fix) from error
     if len(data) > MAX_TEXT_BYTES:
         fix = "Check that it is the file that you meant."
         raise InputError(
-            f"is larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB", file=shown(path), fix=fix
+            f"is larger than the limit of {MAX_TEXT_BYTES // 2**20} MiB", file=display_path(path), fix=fix
         )
     text = decode(data)
     if "\0" in text:
-        raise InputError("is not text: it holds NUL bytes", fix="Save it as UTF-8.", file=shown(path))
+        raise InputError("is not text: it holds NUL bytes", fix="Save it as UTF-8.", file=display_path(path))
     return text
 
 
 @contextmanager
 def atomic_path(path: Path) -> Iterator[Path]:
-    """Give a temporary name beside `path`, which becomes `path` only if the block succeeds."""
+    """Yield a temporary path, which is renamed to `path` only if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
@@ -71,19 +71,19 @@ def sha256(path: Path) -> str:
 
 
 def repository_root(path: Path) -> Path | None:
-    """The top of the git work tree that holds a path, if one does. It needs no git."""
+    """The root of the git work tree that holds a path, if any. It does not run git."""
     path = path.resolve()
     return next((folder for folder in (path, *path.parents) if (folder / ".git").exists()), None)
 
 
-def shown(path: Path) -> str:
-    """A path as the user would type it: relative where it lies below the working directory."""
+def display_path(path: Path) -> str:
+    """A path as the user would type it: relative if it is below the working directory."""
     absolute = path.absolute()
     return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else absolute)
 
 
 def read_script_text(path: Path) -> str:
-    """Empty for a script that cannot be read as text, such as a self-extracting installer."""
+    """Read a script. Empty if it is not text, as with a self-extracting installer."""
     try:
         return files.read_text(path)
     except InputError:

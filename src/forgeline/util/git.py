@@ -1,4 +1,4 @@
-"""Reading a git repository. Its index and work tree are left as they are."""
+"""Read a git repository without changing its index or work tree."""
 
 import os
 import shutil
@@ -17,13 +17,13 @@ def commit_of(top: Path, revision: str) -> str:
 
 
 def fork_point(top: Path, revision: str) -> str:
-    """The last commit that HEAD shares with a revision, so that what happened there since does not count."""
+    """The merge base of HEAD and a revision."""
     failure = f"HEAD has no commit in common with {revision}"
     return _git(top, "merge-base", commit_of(top, revision), "HEAD", failure=failure).strip()
 
 
 def changed_files(top: Path, commit: str) -> set[Path]:
-    """What differs between a commit and the work tree: deleted and untracked files too."""
+    """The files that differ between a commit and the work tree, deleted and untracked ones included."""
     tracked = _git(top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
     untracked = _git(top, "ls-files", "--others", "--exclude-standard", "-z")
     return {top / name for name in (tracked + untracked).split("\0") if name}
@@ -31,7 +31,7 @@ def changed_files(top: Path, commit: str) -> set[Path]:
 
 @contextmanager
 def checked_out(top: Path, commit: str) -> Iterator[Path]:
-    """A temporary folder with the files of a commit."""
+    """Check a commit out into a temporary folder."""
     with tempfile.TemporaryDirectory(prefix="forgeline-git-") as scratch:
         tree, own_index = Path(scratch).resolve() / "tree", {"GIT_INDEX_FILE": f"{scratch}/index"}
         tree.mkdir()
@@ -47,5 +47,5 @@ def _git(top: Path, *arguments: str, failure: str = "", variables: Mapping[str, 
     done = process.run(["git", *arguments], cwd=top, env=environment)
     if done.status:
         fix = "Check the revision's name. A shallow clone may lack it: fetch the whole history."
-        raise InputError(done.stderr.strip() or failure, fix=fix, file=files.shown(top))
+        raise InputError(done.stderr.strip() or failure, fix=fix, file=files.display_path(top))
     return done.stdout

@@ -1,4 +1,4 @@
-"""The one place that runs other programs to their end."""
+"""Run external programs. No child outlives this process."""
 
 import logging
 import os
@@ -22,7 +22,9 @@ _running_lock = threading.Lock()
 
 # Runs the command in its own process group beside a watcher that holds the read end of a pipe. The write
 # end is ours alone, so however we end, by `kill -9` too, the watcher sees it close and kills the group.
-_TETHER = 'fd=$1; shift; (read _ <"/dev/fd/$fd"; kill -KILL 0) </dev/null >/dev/null 2>&1 & exec "$@"'
+_KILL_WITH_PARENT = (
+    'fd=$1; shift; (read _ <"/dev/fd/$fd"; kill -KILL 0) </dev/null >/dev/null 2>&1 & exec "$@"'
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,8 +37,8 @@ class Completed:
 def run(
     argv: Argv, *, cwd: Path | None = None, env: Mapping[str, str] | None = None, stdin: str = ""
 ) -> Completed:
-    """Run a command and capture its output. Judging the status is up to the caller."""
-    with _started(argv, cwd, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
+    """Run a command and capture its output. The caller checks the exit status."""
+    with _start(argv, cwd, env, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         stdout, stderr = child.communicate(stdin)
     return Completed(status=child.returncode, stdout=stdout, stderr=stderr)
 
@@ -48,8 +50,8 @@ def stream(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> int:
-    """Run a long command, handing over each line of its merged output as it comes. Returns its status."""
-    with _started(argv, cwd, env, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child:
+    """Run a command, passing each line of its stdout and stderr to `on_line`. Returns its status."""
+    with _start(argv, cwd, env, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child:
         assert child.stdout is not None
         for line in child.stdout:
             on_line(line.rstrip("\n"))
@@ -57,7 +59,7 @@ def stream(
 
 
 def kill_all() -> None:
-    """End the commands that other threads are waiting for."""
+    """Kill the commands that other threads are waiting for."""
     with _running_lock:
         for child in _running:
             _kill_group(child)
@@ -69,7 +71,7 @@ def _kill_group(child: "subprocess.Popen[str]") -> None:
 
 
 @contextmanager
-def _started(
+def _start(
     argv: Argv, cwd: Path | None, env: Mapping[str, str] | None, **streams: Any
 ) -> Iterator["subprocess.Popen[str]"]:
     words = [str(word) for word in argv]
@@ -77,7 +79,7 @@ def _started(
     watched, held = os.pipe()
     try:
         child = subprocess.Popen(
-            ["/bin/sh", "-c", _TETHER, "forgeline", str(watched), *words],
+            ["/bin/sh", "-c", _KILL_WITH_PARENT, "forgeline", str(watched), *words],
             cwd=cwd,
             env=env,
             stdout=subprocess.PIPE,

@@ -1,25 +1,25 @@
-"""Turns of phrase that messages share."""
+"""Helpers for wording messages."""
 
 import difflib
 from collections.abc import Iterable
 
 
-def counted(number: int, noun: str) -> str:
+def plural(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def size(number: int) -> str:
+def format_size(number: int) -> str:
     if number >= 999.5e6:
         return f"{number / 1e9:.1f} GB"
     return f"{number / 1e6:.0f} MB" if number >= 999.5e3 else f"{number / 1e3:.0f} kB"
 
 
-def duration(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     minutes, rest = divmod(round(seconds), 60)
     return f"{minutes}m{rest:02}s" if minutes else f"{rest}s"
 
 
-def listing(items: Iterable[object], limit: int = 3) -> str:
+def join_words(items: Iterable[object], limit: int = 3) -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
     words = list(dict.fromkeys(map(str, items)))
     if len(words) > limit + 1:
@@ -28,6 +28,6 @@ def listing(items: Iterable[object], limit: int = 3) -> str:
 
 
 def did_you_mean(name: str, known: Iterable[str], *, cutoff: float = 0.6) -> str:
-    """The question and a space, to go before the rest of a fix. Empty if no known name is near."""
+    """`Did you mean X? `, to put before a fix. Empty if no known name is close."""
     near = difflib.get_close_matches(name, list(known), n=1, cutoff=cutoff)
     return f"Did you mean {near[0]}? " if near else ""

@@ -1,4 +1,4 @@
-"""Reading the YAML that users write. Every value stays text, so `12.10` is never 12.1."""
+"""Read users' YAML files. Every value stays text, so `12.10` never becomes 12.1."""
 
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,12 @@ def read_mapping(path: Path) -> dict[str, Any]:
         raise yaml_error(error, path) from None
     if not isinstance(document, dict):
         fix = "Write each as `key: value`."
-        raise InputError("must be a mapping of settings", file=files.shown(path), fix=fix)
+        raise InputError("must be a mapping of settings", file=files.display_path(path), fix=fix)
     return document
 
 
 def yaml_error(error: Exception, path: Path) -> InputError:
-    """The cause and its line. The error's own text quotes that line, which may hold a token."""
+    """Convert a parser error. Its own text is not used: it quotes the line, which may hold a token."""
     mark = getattr(error, "problem_mark", None)
     problem = getattr(error, "problem", None) or getattr(error, "reason", "it is nested too deeply")
     fix = "Check the indentation, colons and quotes of that line and the one before."
@@ -30,7 +30,7 @@ def yaml_error(error: Exception, path: Path) -> InputError:
     if "\xa0" in (getattr(mark, "buffer", None) or ""):
         fix = "The file holds no-break spaces, as text from a web page does. Replace them with plain ones."
     return InputError(
-        f"is not valid YAML: {problem}", file=files.shown(path), line=mark and mark.line + 1, fix=fix
+        f"is not valid YAML: {problem}", file=files.display_path(path), line=mark and mark.line + 1, fix=fix
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from forgeline.errors import InputError
-from forgeline.scaffold.libraries import Library, by_property, by_windows_lib, libraries
+from forgeline.scaffold.libraries import Library, by_property, by_windows_lib, known_libraries
 from forgeline.util.text import did_you_mean
 
 _LOCATION = re.compile(
@@ -46,7 +46,7 @@ def by_names(names: Iterable[str]) -> tuple[Library, ...]:
     """Look up the libraries given to --with or --without."""
     found = {name: _by_name(name) or by_location_property(name) for name in names}
     if unknown := [name for name, library in found.items() if library is None]:
-        known = [name for name, library in libraries().items() if _by_name(name) == library]
+        known = [name for name, library in known_libraries().items() if _by_name(name) == library]
         fix = f"{did_you_mean(unknown[0].lower(), known)}Choose from {', '.join(sorted(known))}."
         raise InputError(f"{unknown[0]!r} is not a known library", fix=fix)
     return tuple(library for library in found.values() if library)
@@ -77,7 +77,7 @@ def by_file(name: str) -> Library | None:
 
 def by_header(name: str) -> Library | None:
     found = next((library for pattern, library in _HEADERS.items() if re.fullmatch(pattern, name)), None)
-    return _with_boost_component(libraries()[found], name) if found else None
+    return _with_boost_component(known_libraries()[found], name) if found else None
 
 
 def is_visual_studio_folder(folder: str) -> bool:
@@ -93,7 +93,7 @@ def is_system_library(stem: str) -> bool:
 
 
 def _by_name(name: str) -> Library | None:
-    library = libraries().get(_ALIASES.get(name.lower(), name.lower()))
+    library = known_libraries().get(_ALIASES.get(name.lower(), name.lower()))
     return library if library and (library.targets or library.properties) else None
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 
 from forgeline.cuda import find_toolkit
 from forgeline.errors import InputError
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.rules.import_ import MISSING_SOURCE
 from forgeline.scaffold.axes import cuda_axis
 from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
-from forgeline.scaffold.project import CPU, DEFAULT_CUDA, Project, package_name
-from forgeline.scaffold.writing import write_files
-from forgeline.util.files import shown
+from forgeline.scaffold.output_files import write_files
+from forgeline.scaffold.project import CPU, DEFAULT_CUDA, FeedstockSpec, to_package_name
+from forgeline.util.files import display_path
 from forgeline.vsimport import external_libraries
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
 from forgeline.vsimport.import_options import ImportOptions
@@ -35,7 +35,7 @@ REPORT_FILE = "import-report.md"
 class ImportResult:
     """The feedstock and files that an import wrote, and the outcome of every setting."""
 
-    feedstock: Project
+    feedstock: FeedstockSpec
     projects: list[ProjectSummary]
     files: tuple[Path, ...]
     settings: list[SettingRecord]
@@ -43,7 +43,9 @@ class ImportResult:
     @property
     def findings(self) -> tuple[Finding, ...]:
         found = filter(None, (entry.finding for entry in self.settings))
-        return merged(replace(finding, file=shown(Path(finding.file or ""))) for finding in found)
+        return merge_findings(
+            replace(finding, file=display_path(Path(finding.file or ""))) for finding in found
+        )
 
 
 def inspect_project(path: Path, options: ImportOptions) -> list[ProjectSummary]:
@@ -66,9 +68,9 @@ def import_project(
         workspace, log, preferred=options.preferred, cuda="cuda" not in options.excluded
     )
     builds = [build for candidate in chosen.values() for build in candidate.builds]
-    name = options.name or package_name(path.stem if workspace.is_solution else builds[0].project.name)
-    project = Project(
-        name=name, version=options.version or feedstock.find_version(builds, name) or Project.version
+    name = options.name or to_package_name(path.stem if workspace.is_solution else builds[0].project.name)
+    project = FeedstockSpec(
+        name=name, version=options.version or feedstock.find_version(builds, name) or FeedstockSpec.version
     )
     translator = SolutionTranslator(
         workspace=workspace,
@@ -143,10 +145,10 @@ def _translate_modes(
 def _no_sources_error(translator: SolutionTranslator) -> InputError:
     missing = next((entry for entry in translator.log.entries if entry.rule is MISSING_SOURCE), None)
     if missing:
-        where = f"{shown(missing.location.file)}:{missing.location.line}"
+        where = f"{display_path(missing.location.file)}:{missing.location.line}"
         fix = f"Put the sources where the projects look for them, such as {missing.value} at {where}."
     else:
         fix = "Name a program or a library that has C, C++ or CUDA files; --inspect lists them."
     return InputError(
-        "has no source file that could be compiled", fix=fix, file=shown(translator.workspace.path)
+        "has no source file that could be compiled", fix=fix, file=display_path(translator.workspace.path)
     )

@@ -1,4 +1,4 @@
-"""The BLAS that is linked, against the one in the build string."""
+"""Check that the linked BLAS is the one that the build string names."""
 
 import re
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ def wrong_blas(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     if not (label := blas_of(package.metadata.build)):
         return
-    needed = libraries.needs(libraries.loadable(package))
+    needed = libraries.needed_libraries(libraries.loadable_binaries(package))
     linked = {
         kind: name for name in needed for kind, pattern in _BLAS_LIBRARIES.items() if pattern.match(name)
     }

@@ -1,4 +1,4 @@
-"""Whether CUDA is in the package where, and as, its label and its pins say."""
+"""Check that a package's use of CUDA matches its build string and its pins."""
 
 import posixpath
 import re
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.providers import Provider, real_names
+from forgeline.audit.providers import Provider, non_virtual_names
 from forgeline.audit.toolkit import built_without_cuda
 from forgeline.binary import Package
 from forgeline.conda.match_specs import parse_spec
@@ -22,7 +22,7 @@ from forgeline.findings import Finding
 from forgeline.model import flavors
 from forgeline.model.specs import specs_on
 from forgeline.rules.audit import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 _BUILT_ON_CUDA = re.compile(
     r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
@@ -35,29 +35,31 @@ def cuda_in_cpu_package(context: AuditContext) -> Iterator[Finding]:
     says_cpu = flavors.says_cpu(metadata.build)
     if not says_cpu and not built_without_cuda(metadata):
         return
-    needed = {name for binary in libraries.loadable(package) for name in binary.linkage.needed}
+    needed = {name for binary in libraries.loadable_binaries(package) for name in binary.linkage.needed}
     linked = sorted(filter(_is_cuda_library, needed))
-    holders = [binary for binary in package.binaries if binary.images]
+    gpu_binaries = [binary for binary in package.binaries if binary.images]
     toolkit = [
-        name for name in real_names(metadata.depends) if is_toolkit_package(name) and name != "cuda-version"
+        name
+        for name in non_virtual_names(metadata.depends)
+        if is_toolkit_package(name) and name != "cuda-version"
     ]
     signs = {
-        f"links {listing(linked)}": linked,
-        f"has GPU code in {paths_of(holders)}": holders,
-        f"depends on {listing(toolkit)}": toolkit,
+        f"links {join_words(linked)}": linked,
+        f"has GPU code in {paths_of(gpu_binaries)}": gpu_binaries,
+        f"depends on {join_words(toolkit)}": toolkit,
     }
     if found := [sign for sign, evidence in signs.items() if evidence]:
-        compiled = any(not image.embedded for binary in holders for image in binary.images)
+        compiled = any(not image.embedded for binary in gpu_binaries for image in binary.images)
         said = "the build string says CPU" if says_cpu else "cuda_compiler_version was None"
         yield CUDA_IN_CPU_PACKAGE.finding(
-            f"{said}, but the package {listing(found)}",
+            f"{said}, but the package {join_words(found)}",
             severity="error" if says_cpu and (linked or compiled) else "warning",
         )
 
 
 def no_gpu_code(context: AuditContext) -> Iterator[Finding]:
     package, dependencies = context.package, context.dependencies
-    metadata, binaries = package.metadata, libraries.loadable(package)
+    metadata, binaries = package.metadata, libraries.loadable_binaries(package)
     says_cuda = flavors.says_cuda(metadata.build)
     if not binaries or not (says_cuda or flavors.needs_driver(metadata.depends)):
         return
@@ -76,9 +78,9 @@ def no_gpu_code(context: AuditContext) -> Iterator[Finding]:
 def cuda_major_mismatch(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     pins = specs_on(package.metadata, (*TOOLKIT_PINS, "cuda-cudart", "cuda-nvrtc", "libcublas"))
-    for name, users in libraries.outside_needs(package).items():
+    for name, users in libraries.external_needs(package).items():
         if against := _ruled_out_by(name, pins):
-            certain = any(libraries.surely_runs(package, user) for user in users)
+            certain = any(libraries.is_meant_to_run(package, user) for user in users)
             yield CUDA_MAJOR_MISMATCH.finding(
                 f"{name} belongs to CUDA {_majors(name)}, but the package requires {against}\n"
                 f"Needed by {paths_of(users)}.",

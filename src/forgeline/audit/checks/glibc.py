@@ -1,4 +1,4 @@
-"""The glibc that the binaries need, against the one that the package declares."""
+"""Check that a package declares the glibc version that its binaries need."""
 
 import re
 from collections.abc import Iterator
@@ -23,11 +23,13 @@ def glibc_floor(context: AuditContext) -> Iterator[Finding]:
     if not package.metadata.name or any(binary.linkage.soname == "libc.so.6" for binary in package.binaries):
         return
     declared = lower_bound_on(package.metadata, "__glibc")
-    too_new = [binary for binary in libraries.loadable(package) if _needed(binary) > (declared or _ASSUMED)]
+    too_new = [
+        binary for binary in libraries.loadable_binaries(package) if _needed(binary) > (declared or _ASSUMED)
+    ]
     if too_new:
         too_new.sort(key=_needed, reverse=True)
         needed = _needed(too_new[0])
-        certain = declared and any(libraries.surely_runs(package, binary) for binary in too_new)
+        certain = declared and any(libraries.is_meant_to_run(package, binary) for binary in too_new)
         yield GLIBC_FLOOR.finding(
             f"glibc {needed} is needed, but the package declares {declared or 'none'}\n"
             f"Too new for {declared or _ASSUMED}: {paths_of(too_new)}.",

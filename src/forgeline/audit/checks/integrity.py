@@ -1,14 +1,14 @@
-"""Whether the package holds the files that it lists, and whole ones."""
+"""Check that a package contains the files that it lists, undamaged."""
 
 import posixpath
 from collections.abc import Iterator
 
 from forgeline.audit.context import AuditContext
-from forgeline.binary import File
+from forgeline.binary import PackageFile
 from forgeline.findings import Finding, Severity
 from forgeline.platforms import system_of
 from forgeline.rules.audit import CORRUPT_PACKAGE, UNCHECKED_LIBRARIES
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 
 def package_is_readable(context: AuditContext) -> Iterator[Finding]:
@@ -25,13 +25,13 @@ def files_match_list(context: AuditContext) -> Iterator[Finding]:
     fix = "Install the package again." if package.installed else None
     expected = (path for path in listed if not (package.installed and path.endswith(".pyc")))
     if absent := [path for path in expected if path not in package.files]:
-        message = f"files that the package lists are missing: {listing(absent)}"
+        message = f"files that the package lists are missing: {join_words(absent)}"
         yield CORRUPT_PACKAGE.finding(message, severity=severity, fix=fix)
     if changed := [path for path, file in package.files.items() if _differs(file, listed.get(path, file))]:
-        message = f"files differ from the size or SHA-256 that the package lists: {listing(changed)}"
+        message = f"files differ from the size or SHA-256 that the package lists: {join_words(changed)}"
         yield CORRUPT_PACKAGE.finding(message, severity=severity, fix=fix)
     if extra := [path for path in package.files if path not in listed]:
-        message = f"files are not in the package's list, and will not be installed: {listing(extra)}"
+        message = f"files are not in the package's list, and will not be installed: {join_words(extra)}"
         yield CORRUPT_PACKAGE.finding(message, severity="warning")
 
 
@@ -47,7 +47,7 @@ def binaries_are_readable(context: AuditContext) -> Iterator[Finding]:
         yield UNCHECKED_LIBRARIES.finding(message, fix="")
 
 
-def _differs(found: File, listed: File) -> bool:
+def _differs(found: PackageFile, listed: PackageFile) -> bool:
     if found.link is not None or listed.link is not None:  # the builders disagree on what a link's hash is
         return False
     pairs = ((found.size, listed.size), (found.sha256, listed.sha256))

@@ -1,4 +1,4 @@
-"""What the binaries link, against what the package depends on."""
+"""Check that the libraries that the binaries link match the package's dependencies."""
 
 import posixpath
 import re
@@ -9,7 +9,7 @@ from typing import NamedTuple
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.providers import Dependencies, Provider, non_virtual_names
 from forgeline.binary import Binary, Package
 from forgeline.conda.match_specs import build_of
 from forgeline.cuda import is_driver_library, package_of_soname
@@ -20,7 +20,7 @@ from forgeline.rules.audit import (
     UNCHECKED_LIBRARIES,
     UNUSED_DEPENDENCY,
 )
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 # No system promises these, so they are reported. But they are on most machines, or come with the driver of
 # the hardware that a plug-in is for, so a package that relies on them is not certainly broken.
@@ -38,7 +38,7 @@ _SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?")
 _DRIVER_FOLDERS = frozenset({"stubs", "compat", "cuda-compat"})
 
 
-class _Cause(NamedTuple):
+class _Diagnosis(NamedTuple):
     severity: Severity
     detail: str = ""
     fix: str | None = None
@@ -48,18 +48,18 @@ def missing_library(context: AuditContext) -> Iterator[Finding]:
     package, dependencies = context.package, context.dependencies
     if not package.metadata.name:
         return
-    outside = libraries.outside_needs(package)
+    outside = libraries.external_needs(package)
     lacking = {name: users for name, users in outside.items() if not dependencies.provider_of(name)}
     if dependencies.unread:
-        unchecked = listing([*lacking, "unused dependencies"], limit=20)
+        unchecked = join_words([*lacking, "unused dependencies"], limit=20)
         why = f"The run dependencies were not read: {dependencies.unread}."
         yield UNCHECKED_LIBRARIES.finding(f"not checked: {unchecked}\n{why}")
         return
-    alike: dict[tuple[_Cause, str], list[str]] = {}
+    alike: dict[tuple[_Diagnosis, str], list[str]] = {}
     for name, users in lacking.items():
-        alike.setdefault((_cause(package, dependencies, name, users), paths_of(users)), []).append(name)
+        alike.setdefault((_diagnose(package, dependencies, name, users), paths_of(users)), []).append(name)
     for (cause, paths), names in alike.items():
-        subject = f"{listing(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
+        subject = f"{join_words(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
         message = (
             f"{subject} in neither the package nor its run dependencies\nNeeded by {paths}. {cause.detail}"
         )
@@ -68,23 +68,23 @@ def missing_library(context: AuditContext) -> Iterator[Finding]:
 
 def unused_dependency(context: AuditContext) -> Iterator[Finding]:
     package, dependencies = context.package, context.dependencies
-    if not libraries.loadable(package):
+    if not libraries.loadable_binaries(package):
         return
     links = (file.link for file in package.files.values() if file.link)
     mentioned = set(map(libraries.stem, (*package.needed, *package.names, *links)))
-    offered = {provider.about.name: _offered(provider) for provider in dependencies.required}
+    offered = {provider.about.name: _provided_libraries(provider) for provider in dependencies.required}
     used = tuple(name for name, stems in offered.items() if stems & mentioned)
     # A spec with a build string is there to select a variant, and libfoo-png may be a plug-in of libfoo.
-    selectors = real_names(filter(build_of, package.metadata.depends))
+    selectors = non_virtual_names(filter(build_of, package.metadata.depends))
     if unused := [
         name
-        for name in real_names(package.metadata.depends)
+        for name in non_virtual_names(package.metadata.depends)
         if offered.get(name)
         and name not in selectors
         and not any(f"{name}-".startswith(f"{u}-") for u in used)
     ]:
         whose = "its" if len(unused) == 1 else "their"
-        message = f"depends on {listing(unused, limit=20)}, but no file links or names {whose} libraries"
+        message = f"depends on {join_words(unused, limit=20)}, but no file links or names {whose} libraries"
         yield UNUSED_DEPENDENCY.finding(message)
 
 
@@ -93,33 +93,33 @@ def ships_driver_library(context: AuditContext) -> Iterator[Finding]:
     named = [path for path in package.files if is_driver_library(posixpath.basename(path))]
     if shipped := [path for path in named if not libraries.folders_of(path) & _DRIVER_FOLDERS]:
         on_every_run_path = any(posixpath.dirname(path) == "lib" for path in shipped)
-        message = f"the package holds {listing(shipped)}, which only the NVIDIA driver may provide"
+        message = f"the package holds {join_words(shipped)}, which only the NVIDIA driver may provide"
         yield SHIPS_DRIVER_LIBRARY.finding(message, severity="error" if on_every_run_path else "warning")
 
 
-def _cause(package: Package, dependencies: Dependencies, name: str, users: Sequence[Binary]) -> _Cause:
+def _diagnose(package: Package, dependencies: Dependencies, name: str, users: Sequence[Binary]) -> _Diagnosis:
     # A whole system folder on the allow-list, such as /lib64/*, says nothing of what is in it.
     allowed = (glob for glob in package.metadata.allowed_missing if not re.fullmatch(r"/.*/\*+", glob))
     if any(fnmatchcase(name, posixpath.basename(glob)) for glob in allowed):
-        return _Cause("note", "The recipe allows this.", fix="")
+        return _Diagnosis("note", "The recipe allows this.", fix="")
     if option := next((provider for provider in dependencies.optional if name in provider.paths), None):
-        standing = "happens to be installed" if package.installed else "is optional"
-        return _Cause("note", f"{option.about.name}, which {standing}, provides this.", fix="")
-    certain = not _OFTEN_PRESENT.fullmatch(name) and any(libraries.surely_runs(package, b) for b in users)
+        status = "happens to be installed" if package.installed else "is optional"
+        return _Diagnosis("note", f"{option.about.name}, which {status}, provides this.", fix="")
+    certain = not _OFTEN_PRESENT.fullmatch(name) and any(libraries.is_meant_to_run(package, b) for b in users)
     severity: Severity = "error" if certain else "warning"
     for provider in dependencies.required:
         if any(other.startswith(f"{libraries.stem(name)}.so.") for other in provider.paths):
             about = provider.about
             detail = f"It is installed with {about.name} {about.version}, which has another soname."
-            return _Cause(
+            return _Diagnosis(
                 severity, detail, f"Pin {about.name} to the version that the package was built with."
             )
     owner = package_of_soname(name)
-    return _Cause(severity, fix=owner and f"Add {owner} to the run requirements.")
+    return _Diagnosis(severity, fix=owner and f"Add {owner} to the run requirements.")
 
 
-def _offered(provider: Provider) -> set[str]:
-    """Its shared libraries, if they are all that it is there for: not so for a program or a module."""
+def _provided_libraries(provider: Provider) -> set[str]:
+    """A dependency's shared libraries. Empty if it also has programs or Python modules."""
     name = provider.about.name
     has_programs = any(path.startswith("bin/") for path in provider.files) and not name.startswith("lib")
     if _IMPLICIT.fullmatch(name) or has_programs or any("site-packages/" in path for path in provider.files):

@@ -1,4 +1,4 @@
-"""OpenMP runtimes, of which a process should have only one."""
+"""Check that a process loads only one OpenMP runtime."""
 
 import posixpath
 import re
@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.providers import Dependencies, Provider, real_names
+from forgeline.audit.providers import Dependencies, Provider, non_virtual_names
 from forgeline.binary import Binary, Package
 from forgeline.findings import Finding
 from forgeline.rules.audit import TWO_OPENMP_RUNTIMES
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 # A copy that was vendored for a wheel has a hash in its name.
 _RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:-[0-9a-f]+)?\.so[.\d]*")
@@ -21,23 +21,23 @@ _RUNTIME_PACKAGES = ("libgomp", "llvm-openmp", "intel-openmp")
 
 def within_package(context: AuditContext) -> Iterator[Finding]:
     package, dependencies = context.package, context.dependencies
-    binaries = libraries.loadable(package)
-    users = libraries.needs(binaries)
+    binaries = libraries.loadable_binaries(package)
+    users = libraries.needed_libraries(binaries)
     runtimes = _runtimes(users, package, dependencies)
     if len(set(runtimes.values())) < 2:
         return
-    lines = [f"{listing(runtimes)} are different OpenMP runtimes"]
+    lines = [f"{join_words(runtimes)} are different OpenMP runtimes"]
     lines += [f"{paths_of(users[name])}: {name}, from {origin}." for name, origin in runtimes.items()]
     own = {name: binary for binary in binaries for name in (binary.name, binary.linkage.soname)}
-    jealous = {name for name in runtimes if name.startswith(_ABORT_ON_MEETING)}
-    doomed = [b for b in binaries if len({runtimes[name] for name in _loaded(b, own) & jealous}) > 1]
-    if doomed:
-        lines.append(f"They meet in {paths_of(doomed)}, and abort the process.")
-    yield TWO_OPENMP_RUNTIMES.finding("\n".join(lines), severity="error" if doomed else "warning")
+    conflicting = {name for name in runtimes if name.startswith(_ABORT_ON_MEETING)}
+    aborting = [b for b in binaries if len({runtimes[name] for name in _loaded(b, own) & conflicting}) > 1]
+    if aborting:
+        lines.append(f"They meet in {paths_of(aborting)}, and abort the process.")
+    yield TWO_OPENMP_RUNTIMES.finding("\n".join(lines), severity="error" if aborting else "warning")
 
 
 def between_packages(context: AuditContext) -> Iterator[Finding]:
-    """Where neither depends on the other, it is reported for the one that is in the minority."""
+    """If neither package depends on the other, only the one in the minority is reported."""
     package, dependencies = context.package, context.dependencies
     own = set(_runtimes(package.needed, package, dependencies).values())
     if len(own) != 1:
@@ -52,8 +52,8 @@ def between_packages(context: AuditContext) -> Iterator[Finding]:
     if required.intersection(rivals) or 2 * len(rivals) > len(theirs):
         others = sorted({origin for name in rivals for origin in theirs[name]} - own)
         yield TWO_OPENMP_RUNTIMES.finding(
-            f"it is installed with {listing(rivals)}, and their OpenMP runtimes differ\n"
-            f"Its own comes from {listing(own)}, the other from {listing(others)}."
+            f"it is installed with {join_words(rivals)}, and their OpenMP runtimes differ\n"
+            f"Its own comes from {join_words(own)}, the other from {join_words(others)}."
         )
 
 
@@ -64,9 +64,9 @@ def _runtimes(names: Iterable[str], package: Package, dependencies: Dependencies
 
 
 def _origin(name: str, package: Package, dependencies: Dependencies) -> str | None:
-    """What a name leads to: a file of the package, or the dependency that holds the file behind the links."""
+    """Where a library comes from, after links: a file of the package, or a dependency's name."""
     for path in libraries.by_name(package.files).get(name, ()):
-        if (target := libraries.resolved(path, package.files)) in package.files:
+        if (target := libraries.resolve_links(path, package.files)) in package.files:
             return target
         name = posixpath.basename(target)
     provider = next((provider for provider in dependencies.all if name in provider.paths), None)
@@ -74,17 +74,19 @@ def _origin(name: str, package: Package, dependencies: Dependencies) -> str | No
         return None
     if _holds_a_runtime(provider):
         return provider.about.name
-    return next((other for other in real_names(provider.about.depends) if other in _RUNTIME_PACKAGES), None)
+    return next(
+        (other for other in non_virtual_names(provider.about.depends) if other in _RUNTIME_PACKAGES), None
+    )
 
 
 def _holds_a_runtime(provider: Provider) -> bool:
-    """As opposed to `_openmp_mutex`, which holds only a link to one."""
+    """Whether it has the runtime itself; `_openmp_mutex` has only a link to one."""
     files = (path for path, file in provider.files.items() if file.link is None)
     return any(_RUNTIME.fullmatch(posixpath.basename(path)) for path in files)
 
 
 def _loaded(binary: Binary, own: dict[str, Binary]) -> set[str]:
-    """The names that loading a binary asks for, through the package's own libraries."""
+    """The libraries that a binary needs, directly or through the package's own libraries."""
     names: set[str] = set()
     waiting = [binary]
     while waiting:

@@ -1,4 +1,4 @@
-"""Where the loader will look, against where the libraries are."""
+"""Check that each binary's RPATH or RUNPATH leads to the libraries that it needs."""
 
 import posixpath
 import re
@@ -9,10 +9,10 @@ from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
 from forgeline.audit.providers import Dependencies
-from forgeline.binary import Binary, File, Package
+from forgeline.binary import Binary, Package, PackageFile
 from forgeline.findings import Finding
 from forgeline.rules.audit import BAD_RPATH
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 
@@ -20,10 +20,10 @@ _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 def bad_entries(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     users: dict[str, list[Binary]] = {}
-    for binary in libraries.loadable(package):
+    for binary in libraries.loadable_binaries(package):
         for entry in binary.linkage.run_path:
             allowed = any(fnmatchcase(entry, glob) for glob in package.metadata.allowed_run_paths)
-            if not allowed and (fault := _fault(package, binary, entry)):
+            if not allowed and (fault := _entry_problem(package, binary, entry)):
                 users.setdefault(fault, []).append(binary)
     for fault, binaries in users.items():
         yield BAD_RPATH.finding(f"{fault}\nIn {paths_of(binaries)}.")
@@ -33,15 +33,15 @@ def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
     package, dependencies = context.package, context.dependencies
     own = libraries.by_name(package.files)
     programs = [binary for binary in package.binaries if binary.kind == "program"]
-    # A plug-in finds what its program has loaded before it, wherever that lies.
+    # A plug-in finds what its program has loaded before it, wherever that is.
     preloaded = package.names.union(*(program.linkage.needed for program in programs))
     misses: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
     for binary, searched in _searches(package):
-        for name in libraries.needs([binary]):
+        for name in libraries.needed_libraries([binary]):
             folders = _folders_with(name, own, dependencies)
             is_loaded = binary.kind == "library" and name in preloaded
             if folders and searched.isdisjoint(folders) and not is_loaded:
-                certain = name in own and _starts_unaided(package, binary)
+                certain = name in own and _runs_without_activation(package, binary)
                 misses.setdefault((folders[0], certain), {}).setdefault(name, []).append(binary)
     for (folder, certain), users in misses.items():
         binaries = [binary for group in users.values() for binary in group]
@@ -49,7 +49,7 @@ def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
         entry = f"$ORIGIN/{way}".removesuffix("/.")
         yield BAD_RPATH.finding(
             f"the run path of {paths_of(binaries)} does not lead to {folder}/\n"
-            f"Needed from there: {listing(users)}.",
+            f"Needed from there: {join_words(users)}.",
             fix=f"Add {entry} to the run path of {binaries[0].path}.",
             severity="error" if certain else "warning",
         )
@@ -59,8 +59,8 @@ def _searches(package: Package) -> Iterator[tuple[Binary, set[str | None]]]:
     """Each binary with the folders that it searches, unless one is a link, which may lead anywhere."""
     aliases: dict[str, list[str]] = {}
     for path in package.files:
-        aliases.setdefault(libraries.resolved(path, package.files), []).append(path)
-    for binary in libraries.loadable(package):
+        aliases.setdefault(libraries.resolve_links(path, package.files), []).append(path)
+    for binary in libraries.loadable_binaries(package):
         # $ORIGIN is the folder that a library was opened in, which may be that of a link to it.
         opened_as = aliases.get(binary.path, []) if binary.kind == "library" else [binary.path]
         entries = binary.linkage.run_path
@@ -70,15 +70,15 @@ def _searches(package: Package) -> Iterator[tuple[Binary, set[str | None]]]:
 
 
 def _folders_with(name: str, own: dict[str, list[str]], dependencies: Dependencies) -> list[str]:
-    """A library that a dependency keeps outside lib/ is left out: its owner loads it before any plug-in."""
+    """The folders that have a library. A dependency's private one is left out: its owner loads it."""
     theirs = [path for provider in dependencies.required for path in provider.paths.get(name, ())]
     if name not in own and f"lib/{name}" not in theirs:
         return []
     return [posixpath.dirname(path) or "." for path in (*own.get(name, ()), *sorted(theirs, key=len))]
 
 
-def _starts_unaided(package: Package, binary: Binary) -> bool:
-    """A program on PATH, with no activation script that could set LD_LIBRARY_PATH for it."""
+def _runs_without_activation(package: Package, binary: Binary) -> bool:
+    """Whether it is a program on PATH, with no activation script that could set LD_LIBRARY_PATH."""
     activates = any(
         path.startswith(("etc/conda/activate.d/", "etc/conda/env_vars.d/")) for path in package.files
     )
@@ -87,7 +87,7 @@ def _starts_unaided(package: Package, binary: Binary) -> bool:
 
 def _folder(package: Package, binary: Binary, entry: str, opened_as: str) -> str | None:
     """The folder that an entry names, from the root of the environment; `None` if it is not tied to that."""
-    placeholder = (package.metadata.listed or {}).get(binary.path, File()).placeholder
+    placeholder = (package.metadata.listed or {}).get(binary.path, PackageFile()).placeholder
     if origin := _ORIGIN.match(entry):
         return posixpath.normpath(f"./{posixpath.dirname(opened_as)}/{entry[origin.end() :]}")
     if placeholder and f"{entry}/".startswith(f"{placeholder}/"):
@@ -95,7 +95,7 @@ def _folder(package: Package, binary: Binary, entry: str, opened_as: str) -> str
     return None
 
 
-def _fault(package: Package, binary: Binary, entry: str) -> str | None:
+def _entry_problem(package: Package, binary: Binary, entry: str) -> str | None:
     folder = _folder(package, binary, entry, binary.path)
     if folder is not None:
         escapes = package.metadata.name and folder.split("/")[0] == ".."

@@ -1,4 +1,4 @@
-"""Building and testing with conda-build."""
+"""The `Builder` for conda-build: its quirks, and its build, test and rebuild commands."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import ClassVar
 
 from forgeline.builders import tools
 from forgeline.builders.clean_copy import readable_recipe
-from forgeline.builders.conda_build.render import driver_command, render, untyped
+from forgeline.builders.conda_build.render import as_strings, driver_command, render
 from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
 from forgeline.conda import condarc
 from forgeline.conda.indexer import packages_in
@@ -59,7 +59,7 @@ class CondaBuild:
             appended = context.folder / "append.yaml"
             appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
             settings["append_sections_file"] = appended
-        config = untyped(variant_config(request.pins), request.platform)
+        config = as_strings(variant_config(request.pins), request.platform)
         with readable_recipe(request.recipe, sources=request.sources, within=context.folder) as recipe:
             return _run(
                 {"job": "build", "recipe": recipe.parent, "config": config, "settings": settings}, context

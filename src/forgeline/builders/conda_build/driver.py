@@ -30,7 +30,7 @@ def configure(request: dict[str, Any], variant_config: dict[str, Any]) -> Any:
 
 
 def mark_pins() -> list[dict[str, Any]]:
-    """Without a solve, conda-build drops what a pin function is asked. Have each leave a numbered mark."""
+    """Without a solve, conda-build drops the arguments of pin functions. Record them under a mark."""
     calls: list[dict[str, Any]] = []
 
     def mark(function: str, name: str, lower: Any, upper: Any, exact: bool) -> str:
@@ -78,7 +78,7 @@ def stdlib_exports(metadata: Any) -> list[str]:
 
 
 def build_string(metadata: Any) -> str:
-    """The one that it has once it is solved."""
+    """The build string that the package will have once it is solved."""
     written = metadata.get_section("requirements")
     metadata.meta["requirements"] = {**written, "run": [*written.get("run", []), *stdlib_exports(metadata)]}
     metadata.final = True
@@ -88,7 +88,7 @@ def build_string(metadata: Any) -> str:
 
 
 def describe(metadata: Any, top: Any, section: dict[str, Any]) -> dict[str, Any]:
-    """`section` is its entry under `outputs`. It is made once for each variant of `top`, the whole recipe."""
+    """Describe one output. `section` is its entry under `outputs`; `top` is the whole recipe."""
     variant, script = metadata.config.variant, (section.get("build") or {}).get("script")
     script_file = section.get("script")
     if metadata.name() == top.name() and not (script or script_file):
@@ -114,7 +114,7 @@ def top_keys(top: Any) -> list[str]:
 
 
 def describe_build(top: Any) -> dict[str, Any]:
-    if top.undefined_jinja_vars:  # a render passes over them, and a build stops
+    if top.undefined_jinja_vars:  # a render ignores them, but a build fails
         top.parse_until_resolved(allow_no_other_outputs=True, bypass_env_check=True)
     rendered = top.get_output_metadata_set(permit_undefined_jinja=True, bypass_env_check=True)
     outputs = [

@@ -1,4 +1,4 @@
-"""Rendering a meta.yaml with conda-build."""
+"""Render a meta.yaml with conda-build, and convert the result to `Output`s."""
 
 import json
 import re
@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from forgeline.builders import tools
-from forgeline.builders.render_cache import remembered
+from forgeline.builders.render_cache import cached_render
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.outputs import (
     BuildScript,
+    DynamicPin,
     Output,
-    Pin,
     Requirements,
     TestRequirements,
     VariantConfig,
+    apply_pin,
     as_text,
-    normal_key,
-    pinned,
+    normalize_key,
 )
 from forgeline.platforms import system_of
 from forgeline.util import files, process
@@ -29,13 +29,13 @@ _DRIVER = Path(__file__).with_name("driver.py")
 
 
 def driver_command(request: Mapping[str, object], folder: Path) -> list[str | Path]:
-    """The command that has conda-build carry out a request, which is written into `folder`."""
+    """Write a request for driver.py into `folder`, and return the command that runs it."""
     path = folder / "request.json"
     path.write_text(json.dumps(request, default=str), encoding="utf-8")
     return [tools.executable("conda-build", "python"), "-I", "-u", _DRIVER, path]
 
 
-def untyped(config: VariantConfig, platform: str) -> VariantConfig:
+def as_strings(config: VariantConfig, platform: str) -> VariantConfig:
     """conda-build reads every value of a variant file as text, and takes the platform from there."""
     lists = {
         key: [as_text(item) if isinstance(item, int) else item for item in value]
@@ -53,12 +53,12 @@ def render(
     request = {
         "job": "render",
         "recipe": recipe.parent,
-        "configs": [untyped(config, platform) for config in configs],
+        "configs": [as_strings(config, platform) for config in configs],
         "settings": {"croot": "work", "platform": system, "arch": processor, "verbose": False},
     }
     tool = tools.executable("conda-build")
-    result = remembered(
-        lambda: _ask(request, recipe), recipe, request=(request, files.sha256(_DRIVER)), tool=tool
+    result = cached_render(
+        lambda: _run_render(request, recipe), recipe, request=(request, files.sha256(_DRIVER)), tool=tool
     )
     return [
         read_outputs(builds, result["pins"], set(config), platform)
@@ -66,12 +66,12 @@ def render(
     ]
 
 
-def _ask(request: Mapping[str, object], recipe: Path) -> Any:
+def _run_render(request: Mapping[str, object], recipe: Path) -> Any:
     with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
         folder = Path(name)
         done = process.run(driver_command(request, folder), cwd=folder, env=tools.environment("conda-build"))
         if not (path := folder / "request.answer").exists():
-            fix = "Check FORGELINE_CONDA_BUILD if you set it. `forgeline clean tools` has it installed anew."
+            fix = "Check FORGELINE_CONDA_BUILD if you set it. `forgeline clean tools` reinstalls it."
             raise UnavailableError(f"conda-build did not start: {done.stderr.strip()[-500:]}", fix=fix)
         answer = json.loads(path.read_bytes())
     if "error" in answer:
@@ -83,7 +83,9 @@ def _error(message: str, recipe: Path) -> InputError:
     message = " ".join(message.replace(str(recipe), recipe.name).split())
     if undefined := re.search(r"variables remain \(\['(\w+)|'(\w+)' is undefined", message):
         message = f"`{undefined[1] or undefined[2]}` is undefined"
-    return InputError(message, file=files.shown(recipe), line=_line_of(message, files.read_text(recipe)))
+    return InputError(
+        message, file=files.display_path(recipe), line=_line_of(message, files.read_text(recipe))
+    )
 
 
 def _line_of(message: str, text: str) -> int | None:
@@ -113,20 +115,20 @@ def read_outputs(
     """`builds` are the top-level variants, and `pins` the calls that the driver left marks for."""
     outputs = []
     for build in builds:
-        reader = _Reader(build, pins, keys, platform)
+        reader = _OutputReader(build, pins, keys, platform)
         shared = reader.output(build["shared"]) if build["shared"] else None
         outputs += [replace(reader.output(entry), shared_build=shared) for entry in build["outputs"]]
     names = [output.name for output in outputs]
     return sorted(outputs, key=lambda output: (names.index(output.name), output.build))  # its order is random
 
 
-class _Reader:
+class _OutputReader:
     def __init__(self, build: Entry, pins: Sequence[Entry], keys: set[str], platform: str) -> None:
         self._siblings, self._pins, self._keys, self._platform = build["outputs"], pins, keys, platform
 
     def output(self, entry: Entry) -> Output:
         build, test = entry["recipe"].get("build") or {}, entry["recipe"].get("test") or {}
-        used = {normal_key(key): as_text(value) for key, value in entry["config"].items()}
+        used = {normalize_key(key): as_text(value) for key, value in entry["config"].items()}
         config = {key: _lower_if_boolean(used[key]) for key in sorted(used) if key in self._keys}
         noarch = "generic" if build.get("noarch") is True else build.get("noarch") or ""
         return Output(
@@ -152,8 +154,8 @@ class _Reader:
         run = {text: self._call(text) for text in _texts(listed.get("run"))}
         compatible = {text: _pin(call) for text, call in run.items() if call.get("function") == "compatible"}
         return Requirements(
-            build=tuple(pinned(spec, config) for spec in self._specs(listed.get("build"), entry)),
-            host=tuple(pinned(spec, config) for spec in self._specs(listed.get("host"), entry)),
+            build=tuple(apply_pin(spec, config) for spec in self._specs(listed.get("build"), entry)),
+            host=tuple(apply_pin(spec, config) for spec in self._specs(listed.get("host"), entry)),
             run=self._specs([text for text in run if text not in compatible], entry),
             constraints=self._specs(listed.get("run_constrained"), entry),
             compatible=tuple(compatible.values()),
@@ -188,8 +190,8 @@ class _Reader:
             yield BuildScript(text=text, is_bash=system_of(self._platform).is_unix, env=env)
 
 
-def _pin(call: Entry) -> Pin:
-    return Pin(**{field: call[field] for field in ("name", "lower", "upper", "exact", "build")})
+def _pin(call: Entry) -> DynamicPin:
+    return DynamicPin(**{field: call[field] for field in ("name", "lower", "upper", "exact", "build")})
 
 
 def _lower_if_boolean(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A `bash` for rattler-build to run a recipe's scripts with.
+"""A `bash` wrapper with which rattler-build runs a recipe's scripts.
 
 rattler-build passes a script little but PATH, and runs it with the `bash` that it finds there. Ours gets a
 few variables through without giving up the isolation from all the others, and says at which command the

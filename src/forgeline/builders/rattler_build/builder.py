@@ -1,4 +1,4 @@
-"""Building and testing with rattler-build."""
+"""The `Builder` for rattler-build: its quirks, and its build, test and rebuild commands."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from forgeline.builders import tools
-from forgeline.builders.clean_copy import mirror, readable_recipe
+from forgeline.builders.clean_copy import mirror_folder, readable_recipe
 from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
@@ -76,7 +76,7 @@ class RattlerBuild:
             # rattler-build tests with an empty package cache, and so would download each environment again.
             # It names that cache here, before it solves; whatever is not linked in time is downloaded.
             if (found := _COLLECTING.search(line)) and context.folder in Path(found[1]).parents:
-                package_cache.lend_to(Path(found[1]).parent)
+                package_cache.link_into(Path(found[1]).parent)
             context.on_line(line)
 
         chosen_gpus = {name: os.environ[name] for name in _GPU_CHOICE if name in os.environ}
@@ -89,7 +89,9 @@ class RattlerBuild:
     ) -> list[Path] | None:
         """Build each package from the recipe, environments and time stamp stored in it."""
         # rattler-build unpacks that recipe into TMPDIR and follows relative paths from there.
-        beside_recipe = mirror(request.recipe.parent, context.folder / "tree", copied=request.sources).parent
+        beside_recipe = mirror_folder(
+            request.recipe.parent, context.folder / "tree", copied=request.sources
+        ).parent
         folder, rebuilt = context.folder / "rebuilt", []
         for package in packages:
             context.on_heading(f"Building {package.name} again")

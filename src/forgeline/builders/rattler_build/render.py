@@ -1,4 +1,4 @@
-"""Rendering a recipe.yaml with rattler-build."""
+"""Render a recipe.yaml with rattler-build, and convert the result to `Output`s."""
 
 import json
 import re
@@ -9,18 +9,18 @@ from pathlib import Path
 from typing import Any
 
 from forgeline.builders import tools
-from forgeline.builders.render_cache import remembered
+from forgeline.builders.render_cache import cached_render
 from forgeline.errors import InputError
 from forgeline.model.outputs import (
     BuildScript,
+    DynamicPin,
     Output,
-    Pin,
     Requirements,
     TestRequirements,
     VariantConfig,
+    apply_pin,
     as_text,
-    normal_key,
-    pinned,
+    normalize_key,
 )
 from forgeline.model.pins import Pins
 from forgeline.platforms import system_of
@@ -60,8 +60,8 @@ def render(recipe: Path, pins: Pins, *, platform: str, build_platform: str) -> l
 
 
 def _render_once(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
-    entries = remembered(
-        lambda: _ask(recipe, config, platform=platform, build_platform=build_platform),
+    entries = cached_render(
+        lambda: _run_render(recipe, config, platform=platform, build_platform=build_platform),
         recipe,
         request=(config, platform, build_platform),
         tool=tools.executable("rattler-build"),
@@ -69,7 +69,7 @@ def _render_once(recipe: Path, config: VariantConfig, *, platform: str, build_pl
     return [read_output(entry, set(config)) for entry in entries]
 
 
-def _ask(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
+def _run_render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
     with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
         folder = Path(name)
         arguments = recipe_arguments(recipe, config, folder, platform=platform, build_platform=build_platform)
@@ -84,7 +84,7 @@ def _ask(recipe: Path, config: VariantConfig, *, platform: str, build_platform: 
 
 
 def _error(stderr: str, recipe: Path) -> InputError:
-    """Reduce the drawing that rattler-build makes of an error to its words and its line."""
+    """Reduce rattler-build's error diagram to a message and a line number."""
     report = stderr[max(stderr.rfind("Error:"), 0) :].removeprefix("Error:")
     place = re.search(r"╭─\[.*:(\d+):\d+\]", report)
     report, _, advice = report.partition("help:")
@@ -108,7 +108,7 @@ def _error(stderr: str, recipe: Path) -> InputError:
     return InputError(
         message.strip() or "rattler-build cannot render it",
         fix=" ".join(advice.split()),
-        file=files.shown(recipe),
+        file=files.display_path(recipe),
         line=number,
     )
 
@@ -117,7 +117,7 @@ def read_output(entry: Mapping[str, Any], keys: set[str]) -> Output:
     """`entry` is one item of `--render-only`, and `keys` are those of the variant file."""
     recipe, configuration = entry["recipe"], entry["build_configuration"]
     build, name = recipe["build"], recipe["package"]["name"]
-    used = {normal_key(key): as_text(value) for key, value in configuration["variant"].items()}
+    used = {normalize_key(key): as_text(value) for key, value in configuration["variant"].items()}
     config = {key: value for key, value in used.items() if key in keys}
     siblings = configuration["subpackages"]
     lowered = abs(build.get("variant", {}).get("down_prioritize_variant") or 0)
@@ -168,7 +168,7 @@ def _requirements(
 
     def to_build_with(environment: str) -> tuple[str, ...]:
         specs = (spec for section in sections for spec in _specs(section.get(environment, ()), siblings))
-        return tuple(dict.fromkeys(pinned(spec, config) for spec in specs))
+        return tuple(dict.fromkeys(apply_pin(spec, config) for spec in specs))
 
     def ignored(kind: str) -> tuple[str, ...]:
         return tuple(name for part in sections for name in part.get("ignore_run_exports", {}).get(kind, ()))
@@ -212,8 +212,8 @@ def _is(item: object, kind: str) -> bool:
     return isinstance(item, dict) and kind in item
 
 
-def _pin(fields: Mapping[str, Any]) -> Pin:
-    return Pin(
+def _pin(fields: Mapping[str, Any]) -> DynamicPin:
+    return DynamicPin(
         name=fields["name"],
         lower=fields.get("lower_bound"),
         upper=fields.get("upper_bound"),

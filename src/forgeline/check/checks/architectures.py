@@ -1,4 +1,4 @@
-"""GPU architectures that a variant asks of a toolkit which cannot compile for them."""
+"""Check that a variant's toolkit supports the GPU architectures that its keys and scripts name."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -10,7 +10,7 @@ from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, key_position
 from forgeline.check.scripts import Script
-from forgeline.check.shell import UNKNOWN, Step
+from forgeline.check.shell import UNKNOWN, ShellStep
 from forgeline.cuda import TOOLKITS, Arch, Toolkit, parse_archs
 from forgeline.errors import InputError
 from forgeline.findings import Finding
@@ -40,13 +40,13 @@ def _unsupported(package: VariantOutput, toolkit: Toolkit) -> Iterator[Finding]:
     for arch, place, is_sure in (*_in_keys(package, toolkit), *_in_scripts(package, toolkit)):
         if arch.sass not in reported:
             reported.add(arch.sass)
-            finding = nvcc.unsupported_arch(arch, toolkit)
+            finding = nvcc.unsupported_arch_finding(arch, toolkit)
             yield place.attach(finding if is_sure else replace(finding, severity="warning"), package.variant)
 
 
 def _in_keys(package: VariantOutput, toolkit: Toolkit) -> Iterator[tuple[Arch, Position, bool]]:
     for name, value in package.output.config.items():
-        for _, arch in _refused(f"{name}={value}", toolkit):
+        for _, arch in _rejected_archs(f"{name}={value}", toolkit):
             yield arch, key_position(package.variant, package.output, name), True
 
 
@@ -55,18 +55,18 @@ def _in_scripts(package: VariantOutput, toolkit: Toolkit) -> Iterator[tuple[Arch
         steps, variables = script.trace.steps, script.trace.variables
         for count, step in enumerate(steps, 1):
             # A test of the CUDA version that cannot be followed is most likely the right one.
-            is_guarded = re.search(r"cuda|nvcc", " ".join(step.doubts), re.IGNORECASE)
+            is_guarded = re.search(r"cuda|nvcc", " ".join(step.guards), re.IGNORECASE)
             if step.arguments and step.arguments[0] not in _ONLY_TEXT and not is_guarded:
-                for text, arch in _refused(" ".join(step.arguments), toolkit):
-                    yield arch, _origin(package, script, steps[:count], text), not step.doubts
+                for text, arch in _rejected_archs(" ".join(step.arguments), toolkit):
+                    yield arch, _origin(package, script, steps[:count], text), not step.guards
         for name in sorted({*script.trace.exported, *_STANDARD_NAMES, *_READ_BY_NVCC} & set(variables)):
             setters = [count for count, step in enumerate(steps, 1) if name in step.assigns]
             if name not in package.variant.pins.keys or setters or name in _STANDARD_NAMES:
-                for text, arch in _refused(f"{name}={variables[name]}", toolkit):
+                for text, arch in _rejected_archs(f"{name}={variables[name]}", toolkit):
                     yield arch, _origin(package, script, steps[: max(setters, default=0)], text), True
 
 
-def _origin(package: VariantOutput, script: Script, steps: Sequence[Step], text: str) -> Position:
+def _origin(package: VariantOutput, script: Script, steps: Sequence[ShellStep], text: str) -> Position:
     """The last line before its use that has the architecture's number."""
     pattern = rf"(?<![\d.]){re.escape(text.rpartition('_')[2])}(?![\d.])"
     for step in reversed(steps):
@@ -78,7 +78,7 @@ def _origin(package: VariantOutput, script: Script, steps: Sequence[Step], text:
     return script.position_in(steps[-1], pattern) if steps else package.find(text=pattern)
 
 
-def _refused(text: str, toolkit: Toolkit) -> list[_Named]:
+def _rejected_archs(text: str, toolkit: Toolkit) -> list[_Named]:
     named = (*_in_flags(text), *_in_lists(text, toolkit))
     return sorted(
         (pair for pair in named if not toolkit.supports(pair[1])), key=lambda p: p[1].kind != "sass"
@@ -91,7 +91,7 @@ def _in_flags(text: str) -> Iterator[_Named]:
 
 
 def _in_lists(text: str, toolkit: Toolkit) -> Iterator[_Named]:
-    """Under a name of a project's own, a number counts only if some toolkit knows it."""
+    """Architectures in lists. In a project's own variable, a number counts only if a toolkit knows it."""
     for name, value in _SETTING.findall(text):
         for item in re.findall(r"[^\s;,\"'\\]+", value) if _LIST_NAME.fullmatch(name) else ():
             with suppress(InputError):

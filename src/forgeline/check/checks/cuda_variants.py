@@ -1,4 +1,4 @@
-"""A recipe that provides for CUDA and has no variant with it."""
+"""Check that a recipe which supports CUDA has at least one CUDA variant."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""What the solved environments show."""
+"""Check that every environment solves, and gets the variant's CUDA version."""
 
 from collections.abc import Iterator, Sequence
 
@@ -6,9 +6,9 @@ from forgeline.check.checks import toolchain
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, section_keys
-from forgeline.conda.solver_errors import cause_of, fix_for
+from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
-from forgeline.feedstock.environments import Environment
+from forgeline.feedstock.environments import SolvedEnvironment
 from forgeline.findings import Finding
 from forgeline.model.solutions import Unsolvable
 from forgeline.model.specs import spec_name
@@ -33,15 +33,15 @@ def other_cuda_in_host(context: CheckContext) -> Iterator[Finding]:
                 yield from _other_cuda(context.output(one.variant, environment.output), environment)
 
 
-def _explain_failure(package: VariantOutput, environment: Environment, answer: Unsolvable) -> Finding:
-    cause = cause_of(answer, environment.request)
+def _explain_failure(package: VariantOutput, environment: SolvedEnvironment, answer: Unsolvable) -> Finding:
+    cause = explain_failure(answer, environment.request)
     message = f"the {environment.kind} environment of {package.output.name} cannot be solved\n{cause.text}"
     finding = UNSOLVABLE.finding(message, fix=fix_for(cause, environment.request, UNSOLVABLE.fix))
     return _position(package, environment, cause.specs).attach(finding, package.variant)
 
 
-def _position(package: VariantOutput, environment: Environment, involved: Sequence[str]) -> Position:
-    """The recipe's first requirement that is involved. One in `run` may come of `host`'s run_exports."""
+def _position(package: VariantOutput, environment: SolvedEnvironment, involved: Sequence[str]) -> Position:
+    """The first requirement involved. One in `run` may come from the run_exports of `host`."""
     section = environment.kind.partition("-")[0]
     sections = {
         **package.sections,
@@ -54,7 +54,7 @@ def _position(package: VariantOutput, environment: Environment, involved: Sequen
     return package.find(*section_keys(section))
 
 
-def _other_cuda(package: VariantOutput, environment: Environment) -> Iterator[Finding]:
+def _other_cuda(package: VariantOutput, environment: SolvedEnvironment) -> Iterator[Finding]:
     if not package.toolkit or not package.needs_toolkit:
         return
     for record in environment.records:

@@ -1,11 +1,11 @@
-"""Whether a package of one recipe can be installed beside every variant of another's that it extends."""
+"""Check that an add-on can be installed beside every variant of the recipe that it depends on."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from forgeline.check.context import CheckContext
 from forgeline.conda.solver import Solver
-from forgeline.conda.solver_errors import cause_of
+from forgeline.conda.solver_errors import explain_failure
 from forgeline.cuda import TOOLKITS
 from forgeline.feedstock import Matrix
 from forgeline.feedstock.build_machine import assumed_packages
@@ -27,12 +27,12 @@ class _Pairing:
 
 
 def outputs_conflict(context: CheckContext) -> Iterator[Finding]:
-    """Within one recipe, each variant's run environment has already answered this."""
+    """Only across recipes: within one, solving the run environments has already checked this."""
     if not (solver := context.solver):
         return
-    sound = [one for one in context.solved if not one.failures]
-    pairings = list(_pairings(context.matrix, sound))
-    requests = [_request(pairing, sound) for pairing in pairings]
+    solvable = [one for one in context.solved if not one.failures]
+    pairings = list(_pairings(context.matrix, solvable))
+    requests = [_request(pairing, solvable) for pairing in pairings]
     for pairing, request, answer in zip(pairings, requests, solver.solve(requests), strict=True):
         if isinstance(answer, Unsolvable):
             yield _conflict(context, pairing, request, answer, solver)
@@ -42,7 +42,7 @@ def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pair
     for recipe in matrix.feedstock.recipes:
         makers = [one for one in solved if one.variant.recipe == recipe]
         if len(makers) < sum(variant.recipe == recipe for variant in matrix.variants):
-            continue  # one of those left out may be the one that fits
+            continue  # an unselected variant may be the compatible one
         needs = {(r.name, spec_name(spec)) for one in makers for r in one.records for spec in r.depends}
         for add_on, needed in sorted(needs):
             for other in (one for one in solved if one.variant.recipe != recipe):
@@ -51,7 +51,7 @@ def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pair
 
 
 def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> SolveRequest:
-    """On a machine with a new enough driver, so that only the packages can be in each other's way."""
+    """Assume a new enough driver, so that only the packages themselves can conflict."""
     variant, core = pairing.core_maker.variant, pairing.core
     driver = str(max([TOOLKITS[-1].version.major + 1, int((variant.cuda or "0").partition(".")[0]) + 1]))
     return SolveRequest(
@@ -70,7 +70,7 @@ def _conflict(
     builds = [package for package in context.outputs_of(makers) if package.output.name == pairing.add_on]
     written = [s for p in builds for s in p.output.requirements.run if spec_name(s) == pairing.core.name]
     is_meant = bool(written) and not any(solver.matches((spec, pairing.core) for spec in written))
-    cause = cause_of(answer, request)
+    cause = explain_failure(answer, request)
     finding = OUTPUTS_CONFLICT.finding(
         f"no variant of {pairing.add_on} can be installed beside this {pairing.core.name}\n{cause.text}",
         severity="warning" if is_meant else None,

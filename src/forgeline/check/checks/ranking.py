@@ -1,4 +1,4 @@
-"""The builds of one package among each other: their file names, and which of them a solver prefers."""
+"""Check the builds of one package against each other: file names, and which one a solver prefers."""
 
 import re
 from collections import Counter, defaultdict
@@ -43,30 +43,30 @@ def _needs_driver(output: Output, variant: Variant) -> bool:
 
 
 def variant_tie(context: CheckContext) -> Iterator[Finding]:
-    for rivals in _groups(context.all_outputs, _rank):
-        distinct = list({package.output.stem: package for package in rivals}.values())
-        if choices := _open_choices(distinct):
-            output = rivals[0].output
+    for tied in _groups(context.all_outputs, _rank):
+        distinct = list({package.output.stem: package for package in tied}.values())
+        if choices := _undecided_keys(distinct):
+            output = tied[0].output
             listed = ", and for ".join(choices)
             message = f"{output.name} has build number {output.build_number} for {listed}"
-            place = rivals[0].find("number")
-            yield place.attach(VARIANT_TIE.finding(message), *(package.variant for package in rivals))
+            place = tied[0].find("number")
+            yield place.attach(VARIANT_TIE.finding(message), *(package.variant for package in tied))
 
 
 def _rank(package: VariantOutput) -> Hashable:
-    """Builds for different Pythons, or bound for different channels, never meet."""
+    """Builds for different Pythons or different channels never compete."""
     output = package.output
     apart = (output.config.get(key) for key in ("python", "channel_targets"))
     return output.name, output.version, output.build_number, len(output.track_features), *apart
 
 
-def _open_choices(rivals: Sequence[VariantOutput]) -> list[str]:
-    """The values of each key that is left to chance. Between two versions, all solvers take the newer."""
-    shared = set.intersection(*(set(package.output.config) for package in rivals)) - {*CUDA_KEYS, *CI_KEYS}
-    choices = {"both": {"CUDA" if package.cuda else "CPU" for package in rivals}}
+def _undecided_keys(tied: Sequence[VariantOutput]) -> list[str]:
+    """The keys whose value a solver picks arbitrarily. Of two versions, all solvers pick the newer."""
+    shared = set.intersection(*(set(package.output.config) for package in tied)) - {*CUDA_KEYS, *CI_KEYS}
+    choices = {"both": {"CUDA" if package.cuda else "CPU" for package in tied}}
     for key in sorted(shared):
-        if not key.endswith("_version") and not all(_pins_a_version(key, package) for package in rivals):
-            choices[key] = {package.output.config[key] for package in rivals}
+        if not key.endswith("_version") and not all(_pins_a_version(key, package) for package in tied):
+            choices[key] = {package.output.config[key] for package in tied}
     return [f"{key} {' and '.join(sorted(values))}" for key, values in choices.items() if len(values) > 1]
 
 
@@ -79,24 +79,24 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
     packages = context.all_outputs
     makers = Counter(_path(package) for package in packages)
     productive = {package.variant.id for package in packages if makers[_path(package)] == 1}
-    for twins in _groups(packages, _path):
-        keys = _differing_keys([p.output.config for p in twins])
-        recipes = {package.variant.recipe for package in twins}
-        if not keys and len(recipes) == 1 and len({_content(package, ()) for package in twins}) == 1:
+    for colliding in _groups(packages, _path):
+        keys = _differing_keys([p.output.config for p in colliding])
+        recipes = {package.variant.recipe for package in colliding}
+        if not keys and len(recipes) == 1 and len({_content(package, ()) for package in colliding}) == 1:
             continue  # one output that several variants share
-        keys = keys or _differing_keys([package.variant.config for package in twins])
+        keys = keys or _differing_keys([package.variant.config for package in colliding])
         is_lost = (
             len(recipes) > 1
-            or len({_content(package, keys) for package in twins}) > 1
-            or not any(package.variant.id in productive for package in twins)
+            or len({_content(package, keys) for package in colliding}) > 1
+            or not any(package.variant.id in productive for package in colliding)
         )
-        if is_lost or twins[0].scripts or len({package.output.build_number for package in twins}) > 1:
+        if is_lost or colliding[0].scripts or len({package.output.build_number for package in colliding}) > 1:
             cause = f"that differ in {', '.join(keys)}" if len(recipes) == 1 else "of different recipes"
             finding = FILENAME_COLLISION.finding(
-                f"builds {cause} are all named {twins[0].output.stem}",
+                f"builds {cause} are all named {colliding[0].output.stem}",
                 severity=None if is_lost else "warning",
             )
-            yield twins[-1].find("string").attach(finding, *(p.variant for p in twins))
+            yield colliding[-1].find("string").attach(finding, *(p.variant for p in colliding))
 
 
 def _differing_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
@@ -108,7 +108,7 @@ def _path(package: VariantOutput) -> Hashable:
 
 
 def _content(package: VariantOutput, keys: Sequence[str]) -> Hashable:
-    """What certainly makes two packages different, if it differs."""
+    """If this differs, two packages certainly differ."""
     listed = package.output.requirements
     read = [key for key in keys if any(script.reads(key) for script in package.scripts)]
     made_by = (listed.build, *(script.text for script in package.scripts)) if package.scripts else ()

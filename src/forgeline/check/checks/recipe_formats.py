@@ -1,4 +1,4 @@
-"""A folder's recipe.yaml against its meta.yaml."""
+"""Check that a folder's recipe.yaml and meta.yaml describe the same packages."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,15 +19,15 @@ from forgeline.rules.check import RECIPES_DIFFER
 def recipes_differ(context: CheckContext) -> Iterator[Finding]:
     feedstock = context.matrix.feedstock
     for recipe in feedstock.recipes if context.compare_formats else ():
-        for twin in other_formats(feedstock, recipe):
-            yield from _compare_formats(context, recipe, twin)
+        for other in other_formats(feedstock, recipe):
+            yield from _compare_formats(context, recipe, other)
 
 
-def _compare_formats(context: CheckContext, recipe: Recipe, twin: Recipe) -> Iterator[Finding]:
+def _compare_formats(context: CheckContext, recipe: Recipe, other: Recipe) -> Iterator[Finding]:
     matrix = context.matrix
-    ours, theirs, top = recipe.file.name, twin.file.name, Position(recipe.file, 1)
+    ours, theirs, top = recipe.file.name, other.file.name, Position(recipe.file, 1)
     try:
-        others = render_recipe(matrix.feedstock, twin, matrix.options)
+        others = render_recipe(matrix.feedstock, other, matrix.options)
     except (InputError, ZipLengthError) as error:
         message = f"{theirs} cannot be rendered, and so not compared\n{error.message}"
         yield RECIPES_DIFFER.finding(message, fix=error.fix or None, file=error.file, line=error.line)

@@ -14,4 +14,6 @@ def smithy_lint(context: CheckContext) -> Iterator[Finding]:
     for recipe in feedstock.recipes if context.with_smithy else ():
         result = smithy.lint(recipe.file, recipe.variant_files, feedstock.root)
         for rule, messages in ((SMITHY_LINT, result.lints), (SMITHY_HINT, result.hints)):
-            yield from (rule.finding(message.strip(), file=files.shown(recipe.file)) for message in messages)
+            yield from (
+                rule.finding(message.strip(), file=files.display_path(recipe.file)) for message in messages
+            )

@@ -1,4 +1,4 @@
-"""Compiler, sysroot and CUDA packages against the variant's toolkit."""
+"""Check that the compiler, sysroot and CUDA packages suit the variant's toolkit."""
 
 import re
 from collections.abc import Iterator
@@ -28,7 +28,7 @@ def unknown_toolkit(context: CheckContext) -> Iterator[Finding]:
                 if key
                 else package.find(text="nvcc|cuda-version")
             )
-            yield position.attach(nvcc.unknown_toolkit(toolkit), package.variant)
+            yield position.attach(nvcc.unknown_toolkit_finding(toolkit), package.variant)
 
 
 def host_compiler_too_new(context: CheckContext) -> Iterator[Finding]:

@@ -1,4 +1,4 @@
-"""Variant keys that a script reads behind the builder's back."""
+"""Check for variant keys that a script reads but the builder does not know to be used."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.scripts import Script
-from forgeline.check.shell import Step
+from forgeline.check.shell import ShellStep
 from forgeline.feedstock import Matrix
 from forgeline.findings import Finding
-from forgeline.model.pins import Key
+from forgeline.model.pins import VariantKey
 from forgeline.rules.check import KEY_NOT_EXPORTED
 
 _READ = re.compile(r"""^'[^']*'|\\.|\$\{?(?P<name>[A-Za-z_]\w*)(?P<default>(?<=\w):?[-+=])?""")
@@ -28,12 +28,12 @@ def _check_scripts(matrix: Matrix, package: VariantOutput) -> Iterator[Finding]:
     keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
     for script in package.scripts:
         for step, name, has_default in _reads(script, keys):
-            if finding := _check_key(package, script, keys[name], is_sure=not (has_default or step.doubts)):
+            if finding := _check_key(package, script, keys[name], is_sure=not (has_default or step.guards)):
                 yield script.position_in(step, rf"\$\{{?{name}\b").attach(finding, package.variant)
 
 
-def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str, bool]]:
-    """The first reading of each key that the script has not set itself."""
+def _reads(script: Script, keys: Mapping[str, VariantKey]) -> Iterator[tuple[ShellStep, str, bool]]:
+    """The first use of each key that the script has not set itself."""
     settled = {*_SET_BY_COMPILERS, *re.findall(r"\bread(?: -\w+)* (\w+)", script.text)}
     for step in script.trace.steps:
         for found in (found for word in step.words for found in _READ.finditer(word.text)):
@@ -43,7 +43,7 @@ def _reads(script: Script, keys: Mapping[str, Key]) -> Iterator[tuple[Step, str,
         settled.update(step.assigns)
 
 
-def _check_key(package: VariantOutput, script: Script, key: Key, *, is_sure: bool) -> Finding | None:
+def _check_key(package: VariantOutput, script: Script, key: VariantKey, *, is_sure: bool) -> Finding | None:
     if not package.variant.recipe.builder.quirks.exports_unused_keys:
         if key.name in script.environment:
             return None

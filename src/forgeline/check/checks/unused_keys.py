@@ -1,4 +1,4 @@
-"""Keys of the feedstock's own variant files that nothing uses."""
+"""Check for keys in the feedstock's variant files that nothing uses."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from forgeline.check.positions import Position, TextPositions, lines_without_com
 from forgeline.feedstock import Recipe
 from forgeline.feedstock.variant_ids import CI_KEYS
 from forgeline.findings import Finding
-from forgeline.model.outputs import normal_key
+from forgeline.model.outputs import normalize_key
 from forgeline.model.pins import VariantFile
 from forgeline.model.recipes import RECIPE_FILES
 from forgeline.model.specs import spec_name
@@ -44,12 +44,12 @@ def _check_file(context: CheckContext, file: VariantFile, readers: Sequence[Reci
     wanted = {*_READ_BY_THE_TOOLS, *(name for recipe in readers for name in _keys_asked_for(recipe))}
     wanted |= {key for variant in variants for key in variant.config}
     wanted |= {
-        normal_key(spec_name(spec))
+        normalize_key(spec_name(spec))
         for package in context.outputs_of(variants)
         for spec in package.requirements
     }
     known = wanted | {word for recipe in readers for word in _words_in(recipe)}
-    known |= {normal_key(text) for key in file.keys if key.name in known for text in key.texts}
+    known |= {normalize_key(text) for key in file.keys if key.name in known for text in key.texts}
     given = {key.name for key in file.keys}
     if any(map(_RESTATED.fullmatch, given & known)):
         known |= set(filter(_RESTATED.fullmatch, given))
@@ -68,10 +68,10 @@ def _check_file(context: CheckContext, file: VariantFile, readers: Sequence[Reci
 
 
 def _misspelt_in_zip_keys(file: VariantFile, known: set[str]) -> Iterator[Finding]:
-    """A group may name keys that only other files or platforms set, so a likeness is the only sign."""
+    """A group may name keys that other files or platforms set, so report only near-matches."""
     given, text = {key.name for key in file.keys}, TextPositions(file.path)
     zipped = dict.fromkeys(name for group in file.zip_groups for name in group)
-    elsewhere = {normal_key(line.partition(":")[0]) for line in text.lines}
+    elsewhere = {normalize_key(line.partition(":")[0]) for line in text.lines}
     for name in zipped:
         is_strange = name not in known | elsewhere and not _RESTATED.fullmatch(name)
         if is_strange and (near := did_you_mean(name, given.difference(zipped), cutoff=0.85)):
@@ -83,21 +83,21 @@ def _misspelt_in_zip_keys(file: VariantFile, known: set[str]) -> Iterator[Findin
 
 
 def _recipe_text(recipe: Recipe) -> str:
-    """Of both formats, less the prose and the addresses."""
+    """The text of both recipe formats, without `about`, `extra` and URLs."""
     paths = (recipe.folder / name for name in RECIPE_FILES.values())
     text = "\n".join(line for path in paths if path.is_file() for line in lines_without_comments(path))
     return re.sub(r"(?m)^(about|extra):.*(\n( .*)?)*|\w+://[^\s{]*", "", text)
 
 
 def _words_in(recipe: Recipe) -> Iterator[str]:
-    """Whatever could be a key, on any platform."""
+    """Every word that could be a key, on any platform."""
     text = _recipe_text(recipe)
-    return map(normal_key, re.findall(r"\w[\w-]*", text) + re.findall(r"\w[\w.-]*", text))
+    return map(normalize_key, re.findall(r"\w[\w-]*", text) + re.findall(r"\w[\w.-]*", text))
 
 
 def _keys_asked_for(recipe: Recipe) -> Iterator[str]:
-    """Those behind its compilers, and the variables that its scripts read."""
+    """The keys of its compilers, and the variables that its scripts read."""
     for kind, language in re.findall(r"""(compiler|stdlib)\(\s*['"]([\w-]+)""", _recipe_text(recipe)):
-        yield from map(normal_key, (f"{language}_{kind}", f"{language}_{kind}_version"))
+        yield from map(normalize_key, (f"{language}_{kind}", f"{language}_{kind}_version"))
     for path in (path for suffix in ("sh", "bat", "py") for path in recipe.folder.glob(f"*.{suffix}")):
         yield from re.findall(r"""(?:\$\{?|%|env\w*\W+(?:get\W+)?)(\w+)""", read_script_text(path))

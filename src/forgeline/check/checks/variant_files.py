@@ -1,4 +1,4 @@
-"""Faults of the variant files themselves."""
+"""Check the variant files themselves: duplicate keys, misread lists, and files that have no effect."""
 
 import re
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ from forgeline.check.positions import Position
 from forgeline.feedstock import Matrix, Recipe
 from forgeline.feedstock.layout import builders_in
 from forgeline.findings import Finding
-from forgeline.model.pins import Key, VariantFile
+from forgeline.model.pins import VariantFile, VariantKey
 from forgeline.rules.check import DUPLICATE_KEY, FLOW_LIST_SELECTOR, IGNORED_VARIANT_FILE
 from forgeline.util import files
 
@@ -53,7 +53,7 @@ def _users_files(matrix: Matrix) -> list[VariantFile]:
 
 
 def _duplicates(matrix: Matrix, file: VariantFile) -> Iterator[Finding]:
-    earlier: dict[str, Key] = {}
+    earlier: dict[str, VariantKey] = {}
     for key in file.keys:
         if first := earlier.get(key.name):
             lost = [text for text in first.texts if text not in key.texts]
@@ -89,7 +89,7 @@ def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[
         is_variant_file = _MEANT_AS_VARIANT_FILE.fullmatch(path.name) and path.is_file()
         if is_variant_file and files.read_text(path) not in seen:
             wanted = recipe.folder / (path.name if path.name in names else names[0])
-            fix = f"Move its keys to {files.shown(wanted)}, or make that a link to this file."
+            fix = f"Move its keys to {files.display_path(wanted)}, or make that a link to this file."
             yield Position(path, 1).attach(
                 IGNORED_VARIANT_FILE.finding("conda-smithy will not read it", fix=fix)
             )

@@ -22,7 +22,7 @@ Guards = tuple[str, ...] | None
 
 
 @dataclass(frozen=True, kw_only=True)
-class Step:
+class ShellStep:
     """A simple command that may run."""
 
     file: Path | None
@@ -32,22 +32,22 @@ class Step:
     """The words, expanded. Empty for a step that only sets variables."""
     assigns: tuple[str, ...]
     """The names of the variables that it sets."""
-    doubts: tuple[str, ...]
+    guards: tuple[str, ...]
     """The undecided conditions that guard it. Empty if it certainly runs."""
 
 
 @dataclass(kw_only=True)
-class Trace:
+class ShellTrace:
     """The commands that may run, and the variables and exported names at the end of the script."""
 
     variables: dict[str, str]
     exported: set[str]
-    steps: list[Step] = field(default_factory=list)
+    steps: list[ShellStep] = field(default_factory=list)
 
 
-def trace(script: str, environment: Mapping[str, str]) -> Trace:
+def trace(script: str, environment: Mapping[str, str]) -> ShellTrace:
     """Trace a script and those that it calls in `$RECIPE_DIR`. Whatever is not modelled is unknown."""
-    result = Trace(variables=dict(environment), exported=set(environment))
+    result = ShellTrace(variables=dict(environment), exported=set(environment))
     _ShellInterpreter(result, script, call_stack=()).run_commands((), until=())
     return result
 
@@ -59,7 +59,7 @@ def _add_guard(guards: Guards, truth: Truth, condition: str) -> Guards:
 class _ShellInterpreter:
     """A recursive-descent parser that evaluates as it parses."""
 
-    def __init__(self, result: Trace, script: str, *, call_stack: tuple[Path, ...]) -> None:
+    def __init__(self, result: ShellTrace, script: str, *, call_stack: tuple[Path, ...]) -> None:
         self._trace, self._tokens, self._call_stack = result, tokenize(script), call_stack
         self._file = call_stack[-1] if call_stack else None
         self._at = self._depth = 0
@@ -179,7 +179,7 @@ class _ShellInterpreter:
         if head[1:2] == ["in"] and guards is not None:
             items = " ".join(expand(word, self._trace.variables) for word in head[2:]).split()
             self._trace.steps.append(
-                Step(file=self._file, words=words, arguments=(), assigns=(head[0],), doubts=guards)
+                ShellStep(file=self._file, words=words, arguments=(), assigns=(head[0],), guards=guards)
             )
         condition = self._text_since(start)
         for item in items:
@@ -199,7 +199,9 @@ class _ShellInterpreter:
         arguments = () if assigns else tuple(expand(text, variables) for text in texts)
         all_guards = (*guards, *self._running_guards)
         self._trace.steps.append(
-            Step(file=self._file, words=tuple(words), arguments=arguments, assigns=assigns, doubts=all_guards)
+            ShellStep(
+                file=self._file, words=tuple(words), arguments=arguments, assigns=assigns, guards=all_guards
+            )
         )
         if texts[0] in ("exit", "return") and texts[1:] in ([], ["0"]):
             self._running_guards = all_guards if guards else None

@@ -1,1 +1,1 @@
-"""The jobs that need py-rattler. Import this package only in the process that `engines.worker` starts."""
+"""The code that imports py-rattler. Import it only in the process that `conda.worker` starts."""

@@ -1,4 +1,4 @@
-"""Reading package archives, near and far."""
+"""Read and download package archives."""
 
 import asyncio
 import hashlib
@@ -10,14 +10,14 @@ from typing import Any, TypeVar
 from rattler import RepoDataRecord
 from rattler.package_streaming import PackageArchive, download_to_path
 
-from forgeline.conda._rattler.session import NETWORK_FIX, Session, cause
+from forgeline.conda._rattler.session import NETWORK_FIX, Session, describe_error
 from forgeline.conda.downloads import local_path
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 
 _T = TypeVar("_T")
 
-_AT_ONCE = 16
+_MAX_CONCURRENT = 16
 _PAUSES = (0.2, 1.0)
 
 
@@ -28,7 +28,7 @@ async def index_entries(session: Session, paths: Sequence[Path]) -> list[dict[st
         try:
             record = await RepoDataRecord.from_package_archive(path)
         except Exception as error:  # rattler's errors have no common base
-            return cause(error)
+            return describe_error(error)
         fields = json.loads(record.to_json()) | {"md5": await asyncio.to_thread(_md5, path)}
         return {key: value for key, value in fields.items() if key not in ("fn", "url", "channel")}
 
@@ -39,7 +39,7 @@ async def read_member(
     session: Session, records: Sequence[PackageRecord], member: str
 ) -> list[bytes | str | None]:
     """For each package the member's bytes, None where it has no such member, or why it cannot be read."""
-    turn = asyncio.Semaphore(_AT_ONCE)
+    slots = asyncio.Semaphore(_MAX_CONCURRENT)
 
     async def read(record: PackageRecord) -> bytes | None:
         if path := local_path(record):
@@ -47,9 +47,9 @@ async def read_member(
         return await (await PackageArchive.from_url(session.client, record.url)).read_file(member)
 
     async def attempt(record: PackageRecord) -> bytes | str | None:
-        async with turn:
+        async with slots:
             try:
-                return await _retried(record, lambda: read(record))
+                return await _retry(record, lambda: read(record))
             except UnavailableError as error:
                 return error.message
 
@@ -57,23 +57,23 @@ async def read_member(
 
 
 async def download(session: Session, record: PackageRecord, destination: Path) -> None:
-    await _retried(record, lambda: download_to_path(session.client, record.url, destination))
+    await _retry(record, lambda: download_to_path(session.client, record.url, destination))
 
 
 def _md5(path: Path) -> str:
-    """rattler leaves it out, and conda-lock cannot do without."""
+    """rattler leaves the MD5 out, and conda-lock requires it."""
     with path.open("rb") as stream:
         return hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-async def _retried(record: PackageRecord, action: Callable[[], Awaitable[_T]]) -> _T:
-    """rattler's client repeats a request that is refused, but not one that breaks off midway."""
+async def _retry(record: PackageRecord, action: Callable[[], Awaitable[_T]]) -> _T:
+    """rattler's client retries a refused request, but not one that breaks off midway."""
     pauses = [] if local_path(record) else list(_PAUSES)
     while True:
         try:
             return await action()
         except Exception as error:  # rattler's errors have no common base
             if not pauses:
-                message = f"cannot read {record.file_name}: {cause(error)}"
+                message = f"cannot read {record.file_name}: {describe_error(error)}"
                 raise UnavailableError(message, fix=NETWORK_FIX) from None
         await asyncio.sleep(pauses.pop(0))

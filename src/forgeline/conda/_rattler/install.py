@@ -1,4 +1,4 @@
-"""Linking packages into a prefix, from the package cache that rattler-build shares."""
+"""Link packages into a prefix, from the package cache that rattler-build shares."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,11 +7,11 @@ import rattler
 from rattler import exceptions
 
 from forgeline.conda import package_cache
-from forgeline.conda._rattler.session import Session, cause, locate, to_rattler
-from forgeline.conda.downloads import local_path, verified
+from forgeline.conda._rattler.session import Session, describe_error, locate, to_rattler
+from forgeline.conda.downloads import local_path, verify_hash
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
-from forgeline.util.text import counted, size
+from forgeline.util.text import format_size, plural
 
 _FIX = (
     "Check the network and the free disk space, then run the command again. A channel that is not at the "
@@ -30,14 +30,14 @@ async def install(
     located = await locate(session, records, channels)
     for record in located:
         if path := local_path(record):
-            verified(record, path)  # rattler checks the hashes of downloads only
-    absent = [record for record in located if not package_cache.keep_if_sound(record)]
+            verify_hash(record, path)  # rattler checks the hashes of downloads only
+    absent = [record for record in located if not package_cache.keep_if_intact(record)]
     if downloads := [record for record in absent if not local_path(record)]:
         if session.condarc.offline:
             message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
             raise UnavailableError(message, fix="Run the command once with the network.")
-        total = size(sum(record.size for record in downloads))
-        session.progress(f"Downloading {counted(len(downloads), 'package')} ({total})")
+        total = format_size(sum(record.size for record in downloads))
+        session.progress(f"Downloading {plural(len(downloads), 'package')} ({total})")
     try:
         await rattler.install(
             list(map(to_rattler, located)),
@@ -48,4 +48,6 @@ async def install(
             client=session.client,
         )
     except (exceptions.InstallerError, exceptions.IoError, exceptions.TransactionError) as error:
-        raise UnavailableError(f"cannot be installed: {cause(error)}", file=prefix, fix=_FIX) from None
+        raise UnavailableError(
+            f"cannot be installed: {describe_error(error)}", file=prefix, fix=_FIX
+        ) from None

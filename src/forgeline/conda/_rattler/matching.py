@@ -1,4 +1,4 @@
-"""Match specs, versions and virtual packages."""
+"""Parse and match specs, order versions, and detect virtual packages."""
 
 import re
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from functools import cache
 from rattler import MatchSpec, Version, VersionSpec, VirtualPackage, VirtualPackageOverrides, exceptions
 
 from forgeline import cuda
-from forgeline.conda._rattler.session import Session, cause, to_package_record
+from forgeline.conda._rattler.session import Session, describe_error, to_package_record
 from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
 from forgeline.model import specs
 from forgeline.model.records import PackageRecord
 
 _VERSION = re.compile(r"(?<![\w.+])(?:\d+!)?(?P<major>\d+)(?:\.(?P<minor>\d+))?(?:[.+]?[^\W_]|_(?=\w))*")
-_RESPELL = "Write names and versions as conda does, such as `my-lib` and `1.2.0`."
+_SPELLING_FIX = "Write names and versions as conda does, such as `my-lib` and `1.2.0`."
 
 
 @cache
@@ -23,7 +23,9 @@ def to_match_spec(text: str) -> MatchSpec:
         return MatchSpec(text)
     except exceptions.InvalidMatchSpecError as error:
         fix = "Write NAME [VERSION [BUILD]], as in `zlib`, `zlib >=1.3` or `mylib * cuda*`."
-        raise InputError(f"{redact(text)!r} is not a valid match spec: {cause(error)}", fix=fix) from None
+        raise InputError(
+            f"{redact(text)!r} is not a valid match spec: {describe_error(error)}", fix=fix
+        ) from None
 
 
 async def parse_spec(session: Session, text: str) -> specs.MatchSpec | None:
@@ -58,7 +60,7 @@ async def matches(session: Session, pairs: Sequence[tuple[str, PackageRecord]]) 
     try:
         packages = {record: to_package_record(record) for record in {record for _, record in pairs}}
     except (exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
-        raise InputError(cause(error), fix=_RESPELL) from None
+        raise InputError(describe_error(error), fix=_SPELLING_FIX) from None
     return [to_match_spec(spec).matches(packages[record]) for spec, record in pairs]
 
 
@@ -66,7 +68,7 @@ async def version_ranks(session: Session, texts: Sequence[str]) -> dict[str, int
     try:
         versions = {text: Version(text) for text in texts}
     except exceptions.InvalidVersionError as error:
-        raise InputError(cause(error), fix=_RESPELL) from None
+        raise InputError(describe_error(error), fix=_SPELLING_FIX) from None
     ranks: dict[str, int] = {}
     rank, previous = -1, None
     for text in sorted(versions, key=versions.__getitem__):

@@ -1,4 +1,4 @@
-"""What the jobs share: the user's configuration, one HTTP client and one gateway to repodata."""
+"""The worker's shared state: the user's configuration, one HTTP client and one repodata gateway."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -37,7 +37,9 @@ class Session:
             return Client.from_config(Config.load_from_default_locations("forgeline").merge(ours), _RETRIES)
         except ConfigError as error:
             fix = "Check the addresses in .condarc, and rattler's own config.toml if you have one."
-            raise InputError(f"the conda configuration is not usable: {cause(error)}", fix=fix) from None
+            raise InputError(
+                f"the conda configuration is not usable: {describe_error(error)}", fix=fix
+            ) from None
 
     @cached_property
     def gateway(self) -> Gateway:
@@ -55,7 +57,7 @@ async def default_alias(session: Session) -> str:
 async def locate(
     session: Session, records: Sequence[PackageRecord], channels: Sequence[str]
 ) -> list[PackageRecord]:
-    """Give each record its URL. A channel among `channels`, or in .condarc's, stands for its name."""
+    """Give each record its URL. Its channel is looked up by name in `channels` and in .condarc."""
     known = session.condarc.expand([*channels, *session.condarc.channels])
     by_name = {session.condarc.name(channel): channel for channel in reversed(known)}
     addresses = {name: session.address(by_name.get(name, name)) for name in {r.channel for r in records}}
@@ -65,8 +67,8 @@ async def locate(
     ]
 
 
-def cause(error: BaseException) -> str:
-    """rattler's chain of causes on one line, fit to be shown."""
+def describe_error(error: BaseException) -> str:
+    """rattler's chain of causes on one line, without credentials."""
     lines = (line.strip().removeprefix("Caused by:").strip() for line in str(error).splitlines())
     return redact(": ".join(dict.fromkeys(line for line in lines if line)))
 

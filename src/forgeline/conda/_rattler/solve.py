@@ -1,4 +1,4 @@
-"""Solving and searching."""
+"""Solve and search."""
 
 import asyncio
 import json
@@ -25,7 +25,7 @@ from forgeline.conda._rattler.matching import to_match_spec
 from forgeline.conda._rattler.session import (
     NETWORK_FIX,
     Session,
-    cause,
+    describe_error,
     from_rattler,
     locate,
     to_package_record,
@@ -72,7 +72,7 @@ class _Batch:
         self._channels = {name: _channel(session, name) for name in session.condarc.expand(channels)}
         self._names = {_key(source.base_url): session.condarc.name(n) for n, source in self._channels.items()}
         self._records: dict[str, PackageRecord] = {}
-        self._stand_ins: dict[tuple[PackageRecord, ...], rattler.SparseRepoData] = {}
+        self._unbuilt_channels: dict[tuple[PackageRecord, ...], rattler.SparseRepoData] = {}
 
     def sources(self, channels: Iterable[str]) -> list[Any]:
         return [self._channels[name] for name in self._session.condarc.expand(channels)]
@@ -92,7 +92,7 @@ class _Batch:
         kept = [record for record in request.preferred if record.file_name and record.name not in replaced]
         try:
             records = await rattler.solve(
-                [*self._stand_in_source(request), *self.sources(request.channels)],
+                [*self._unbuilt_channel(request), *self.sources(request.channels)],
                 [self.spec(text) for text in request.specs],
                 gateway=self._session.gateway,
                 platforms=_platforms(request.platform),
@@ -103,15 +103,15 @@ class _Batch:
         except exceptions.SolverError as error:
             return Unsolvable(explanation=redact(str(error)).strip())
         except (InputError, exceptions.InvalidVersionError, exceptions.InvalidPackageNameError) as error:
-            return Unsolvable(explanation=cause(error))
+            return Unsolvable(explanation=describe_error(error))
         return Solution(records=tuple(sorted(map(self.record, records), key=lambda record: record.name)))
 
-    def _stand_in_source(self, request: SolveRequest) -> list[rattler.SparseRepoData]:
-        """The stand-ins as a channel of their own. It comes first, and channel priority is strict."""
+    def _unbuilt_channel(self, request: SolveRequest) -> list[rattler.SparseRepoData]:
+        """The unbuilt packages as a channel. It comes first, and channel priority is strict."""
         if not request.unbuilt:
             return []
-        if request.unbuilt not in self._stand_ins:
-            channel, entries = Channel(f"file:///not-built/{len(self._stand_ins)}"), {}
+        if request.unbuilt not in self._unbuilt_channels:
+            channel, entries = Channel(f"file:///not-built/{len(self._unbuilt_channels)}"), {}
             for number, record in enumerate(request.unbuilt):
                 file_name = f"{record.name}-{number}-0.conda"  # their own names may collide
                 entries[file_name] = json.loads(to_package_record(record).to_json())
@@ -119,8 +119,10 @@ class _Batch:
             with tempfile.NamedTemporaryFile("w", suffix=".json") as stream:
                 json.dump({"packages.conda": entries}, stream)
                 stream.flush()
-                self._stand_ins[request.unbuilt] = rattler.SparseRepoData(channel, "noarch", stream.name)
-        return [self._stand_ins[request.unbuilt]]
+                self._unbuilt_channels[request.unbuilt] = rattler.SparseRepoData(
+                    channel, "noarch", stream.name
+                )
+        return [self._unbuilt_channels[request.unbuilt]]
 
 
 def _key(url: str) -> str:
@@ -132,13 +134,15 @@ def _channel(session: Session, name: str) -> Channel:
     try:
         channel = Channel(address)
     except exceptions.InvalidChannelError as error:
-        raise InputError(f"{redact(name)} is not a channel: {cause(error)}", fix=_CHANNEL_FIX) from None
+        raise InputError(
+            f"{redact(name)} is not a channel: {describe_error(error)}", fix=_CHANNEL_FIX
+        ) from None
     if address.startswith("file://"):
         folder = Path(unquote(urlsplit(address).path))
         if not any((folder / "noarch").glob("repodata*")):
             lack = "has no noarch/repodata.json" if folder.is_dir() else "is no folder"
             fix = "Run `forgeline build` first, or name the folder that it built into."
-            raise InputError(f"is not a channel: it {lack}", file=files.shown(folder), fix=fix)
+            raise InputError(f"is not a channel: it {lack}", file=files.display_path(folder), fix=fix)
         session.gateway.clear_repodata_cache(channel)  # a build may have published into it meanwhile
     return channel
 
@@ -158,10 +162,10 @@ def _reading_channels(session: Session) -> Iterator[None]:
     try:
         yield
     except exceptions.ParsePlatformError as error:
-        raise InputError(cause(error), fix="Name a conda platform, such as linux-64.") from None
+        raise InputError(describe_error(error), fix="Name a conda platform, such as linux-64.") from None
     except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        if absent := _NO_SUCH_CHANNEL.search(cause(error)):
+        if absent := _NO_SUCH_CHANNEL.search(describe_error(error)):
             fix = "Check its name and, if it is private, your credentials. Write a folder as ./NAME."
             raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
         fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
-        raise UnavailableError(f"cannot read a channel's index: {cause(error)}", fix=fix) from None
+        raise UnavailableError(f"cannot read a channel's index: {describe_error(error)}", fix=fix) from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from forgeline.audit import fit
+from forgeline.audit import support_for
 from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Gpu, find_toolkit, is_toolkit_package
 from forgeline.findings import Finding, Severity
@@ -10,7 +10,7 @@ from forgeline.model.records import PackageRecord
 from forgeline.picks.context import PickContext
 from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 
 def corrupt_package(context: PickContext) -> Iterator[Finding]:
@@ -25,8 +25,8 @@ def cannot_run(context: PickContext) -> Iterator[Finding]:
     for record, support in context.gpu_support.items():
         if not gpu or support.verdict != "none":
             continue
-        culprit = f"{listing(support.limited_by)} of {record}"
-        with_any_driver = fit(context.packages[record], gpu.capability)
+        culprit = f"{join_words(support.limited_by)} of {record}"
+        with_any_driver = support_for(context.packages[record], gpu.capability)
         if with_any_driver and with_any_driver.verdict == "jit":
             message = f"{culprit} has only PTX for the {gpu}, too new for a CUDA {driver} driver"
             yield PTX_NEEDS_NEWER_DRIVER.finding(message, severity=severity)
@@ -46,7 +46,7 @@ def toolkit_jit(context: PickContext) -> Iterator[Finding]:
             and is_toolkit_package(record.name)
             and _is_newer_than_toolkit(gpu, record)
         ):
-            culprit = f"{listing(support.limited_by)} of {record}"
+            culprit = f"{join_words(support.limited_by)} of {record}"
             yield TOOLKIT_JIT.finding(f"{culprit} would be compiled by the driver for the newer {gpu}")
 
 

@@ -1,4 +1,4 @@
-"""What is wrong with the build that a machine got, as far as the index shows."""
+"""Check the builds that a machine gets, from the channel index alone."""
 
 from collections.abc import Iterator
 
@@ -12,7 +12,7 @@ from forgeline.rules.picks import (
     NOT_INSTALLABLE,
     VARIANT_TIE,
 )
-from forgeline.util.text import listing
+from forgeline.util.text import join_words
 
 _CPU_SWITCH = "cpuonly"
 
@@ -43,13 +43,13 @@ def cpu_build_on_gpu(context: PickContext) -> Iterator[Finding]:
         return
     for candidates in context.candidates:
         if not is_cuda_build(winner := candidates.winner) and (gpu := candidates.gpu_alternative()):
-            yield CPU_BUILD_ON_GPU.finding(f"the CPU build {winner} is picked, although {gpu} would fit")
+            yield CPU_BUILD_ON_GPU.finding(f"the CPU build {winner} is picked, although {gpu} is installable")
 
 
 def variant_tie(context: PickContext) -> Iterator[Finding]:
     for candidates in context.candidates:
         if ties := candidates.ties():
             winner = candidates.winner
-            tied = listing(sorted(record.build for record in (winner, *ties)))
+            tied = join_words(sorted(record.build for record in (winner, *ties)))
             message = f"{winner.name} {winner.version}: {tied} tie at build number {winner.build_number}"
             yield VARIANT_TIE.finding(message)

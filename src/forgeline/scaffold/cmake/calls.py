@@ -6,7 +6,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from forgeline.findings import Finding, Rule
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,4 +27,4 @@ class Call:
         return next((value for word, value in pairwise(self.arguments) if word == keyword), None)
 
     def finding(self, rule: Rule, message: str, *, fix: str | None = None) -> Finding:
-        return rule.finding(message, fix=fix, file=shown(self.file), line=self.line)
+        return rule.finding(message, fix=fix, file=display_path(self.file), line=self.line)

@@ -14,7 +14,7 @@ from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import Truth, evaluate
 from forgeline.scaffold.cmake.syntax import CMakeCommand
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope, expand_arguments, is_known
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 MAX_CALLS = 200_000
 MAX_DEPTH = 100
@@ -98,7 +98,7 @@ class _Interpreter:
             fix = (
                 "Run init on a small CMakeLists.txt that names the same libraries, and copy its recipe/ here."
             )
-            raise InputError(message, fix=fix, file=shown(command.file), line=command.line)
+            raise InputError(message, fix=fix, file=display_path(command.file), line=command.line)
         words = [argument.text for argument in expand_arguments(command.arguments, frame.scope)]
         match command.name, *words:
             case "if", *_:

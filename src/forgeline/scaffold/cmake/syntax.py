@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.util.files import read_text, shown
+from forgeline.util.files import display_path, read_text
 
 MAX_NESTING = 40
 
@@ -103,5 +103,5 @@ def _tokenize(text: str, path: Path) -> Iterator[tuple[int, Argument]]:
 
 def _syntax_error(message: str, path: Path, line: int) -> InputError:
     return InputError(
-        message, fix="Correct the file, so that CMake can read it.", file=shown(path), line=line
+        message, fix="Correct the file, so that CMake can read it.", file=display_path(path), line=line
     )

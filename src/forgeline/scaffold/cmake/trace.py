@@ -9,7 +9,7 @@ from itertools import pairwise
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import is_on
 from forgeline.scaffold.cmake.variables import is_known
-from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, libraries
+from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, known_libraries
 
 _LINK_KEYWORDS = re.compile(r"(LINK_)?(PUBLIC|PRIVATE|INTERFACE)|debug|optimized|general")
 _PKG_CONFIG_KEYWORDS = re.compile(r"REQUIRED|QUIET|IMPORTED_TARGET|GLOBAL|NO_CMAKE\w*")
@@ -113,7 +113,7 @@ def _library_uses(call: Call, own_targets: set[str]) -> Iterator[LibraryUse]:
         case "add_library" | "add_executable" | "set_target_properties" | "set_property":
             default = call.settings.get("CMAKE_CUDA_RUNTIME_LIBRARY", "")
             if (call.after("CUDA_RUNTIME_LIBRARY") or default).lower() == "shared":
-                yield LibraryUse(name="cudart", library=libraries()["cudart"], call=call)
+                yield LibraryUse(name="cudart", library=known_libraries()["cudart"], call=call)
 
 
 def _linked_names(item: str) -> list[str]:

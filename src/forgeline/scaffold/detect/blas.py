@@ -8,8 +8,8 @@ from forgeline.rules.init import AXIS_NOT_FOUND
 from forgeline.scaffold.axes import blas_axis
 from forgeline.scaffold.cmake.trace import CMakeTrace
 from forgeline.scaffold.detect.options import CMakeConfiguration, OptionProber, on_off
-from forgeline.scaffold.libraries import libraries
-from forgeline.scaffold.project import DEFAULT_BLAS, Part, When
+from forgeline.scaffold.libraries import known_libraries
+from forgeline.scaffold.project import DEFAULT_BLAS, VariantPart, When
 
 BLAS_IMPLEMENTATIONS = ("mkl", "openblas", "netlib")
 """The libraries that a BLAS axis replaces."""
@@ -20,7 +20,7 @@ _ANY = "any"
 @dataclass(frozen=True, kw_only=True)
 class BlasChoice:
     values: tuple[str, ...]
-    parts: tuple[Part, ...] = ()
+    parts: tuple[VariantPart, ...] = ()
     """The parts that add the axis. Empty if the project has no BLAS, or hard-codes one."""
     findings: tuple[Finding, ...] = ()
 
@@ -28,7 +28,7 @@ class BlasChoice:
 def detect_blas(
     prober: OptionProber, builds: Mapping[When, CMakeConfiguration], requested: Sequence[str]
 ) -> BlasChoice:
-    values, axis = blas_axis(requested or DEFAULT_BLAS), Part(libraries=(libraries()["blas"],))
+    values, axis = blas_axis(requested or DEFAULT_BLAS), VariantPart(libraries=(known_libraries()["blas"],))
     if option_parts := _find_mkl_option(prober, list(builds.values())[-1]):
         return BlasChoice(values=values, parts=(axis, *option_parts))
     # Where the project's BLA_VENDOR is only a default, the recipe's value wins.
@@ -74,7 +74,7 @@ def _blas_for_vendor(vendor: str) -> str:
     return "openblas" if vendor == "OpenBLAS" else _ANY
 
 
-def _find_mkl_option(prober: OptionProber, base: CMakeConfiguration) -> tuple[Part, ...]:
+def _find_mkl_option(prober: OptionProber, base: CMakeConfiguration) -> tuple[VariantPart, ...]:
     """Return both settings of an option that switches between MKL and another BLAS, if there is one."""
     before = blas_names(base.trace)
     for name, toggled in prober.toggle_each_option(base) if before else ():
@@ -82,7 +82,7 @@ def _find_mkl_option(prober: OptionProber, base: CMakeConfiguration) -> tuple[Pa
         if after and {"mkl"} in (before, after) and "mkl" not in before & after:
             for_mkl = base.trace.options[name] == (before == {"mkl"})
             return (
-                Part(when="mkl", definitions={name: on_off(for_mkl)}),
-                Part(when="openblas", definitions={name: on_off(not for_mkl)}),
+                VariantPart(when="mkl", definitions={name: on_off(for_mkl)}),
+                VariantPart(when="openblas", definitions={name: on_off(not for_mkl)}),
             )
     return ()

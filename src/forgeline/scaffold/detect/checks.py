@@ -12,7 +12,7 @@ from forgeline.scaffold.cmake.trace import CMakeTrace
 from forgeline.scaffold.detect.blas import BLAS_IMPLEMENTATIONS, blas_names
 from forgeline.scaffold.detect.options import CMakeConfiguration, OptionProber
 from forgeline.scaffold.feedstock import RecipeFormat
-from forgeline.scaffold.project import CPU, Project
+from forgeline.scaffold.project import CPU, FeedstockSpec
 from forgeline.util.files import read_text
 from forgeline.util.text import did_you_mean
 
@@ -51,7 +51,9 @@ def check_optional_features(prober: OptionProber, base: CMakeConfiguration) -> I
             )
 
 
-def check_project(project: Project, trace: CMakeTrace, recipe_format: RecipeFormat) -> Iterator[Finding]:
+def check_project(
+    project: FeedstockSpec, trace: CMakeTrace, recipe_format: RecipeFormat
+) -> Iterator[Finding]:
     """Report missing install rules and metadata, and a CUDA axis that is unused or has unknown versions."""
     call = trace.calls_to("project")[0]
     if not trace.calls_to("install"):
@@ -68,7 +70,7 @@ def check_project(project: Project, trace: CMakeTrace, recipe_format: RecipeForm
             )
 
 
-def _check_metadata(project: Project, call: Call, recipe_format: RecipeFormat) -> Iterator[Finding]:
+def _check_metadata(project: FeedstockSpec, call: Call, recipe_format: RecipeFormat) -> Iterator[Finding]:
     has_version = call.after("VERSION") == project.version
     entries = (  # what it is, its key in the recipe, and whether it was found
         (f"version (the recipe says {project.version})", "version", has_version),

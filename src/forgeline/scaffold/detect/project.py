@@ -1,11 +1,11 @@
-"""Builds a `Project` from a CMake project: which builds it has, and what each needs and installs."""
+"""Builds a `FeedstockSpec` from a CMake project: which builds it has, and what each needs and installs."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.findings import Finding, merged
+from forgeline.findings import Finding, merge_findings
 from forgeline.scaffold.axes import cuda_axis
 from forgeline.scaffold.cmake.installs import installed_files
 from forgeline.scaffold.cmake.trace import CMakeTrace
@@ -25,23 +25,23 @@ from forgeline.scaffold.detect.options import (
 )
 from forgeline.scaffold.feedstock import RecipeFormat
 from forgeline.scaffold.libraries import Library
-from forgeline.scaffold.metadata import license_in, spdx
+from forgeline.scaffold.licenses import find_license_file, identify_license
 from forgeline.scaffold.project import (
     CPU,
     DEFAULT_CUDA,
+    FeedstockSpec,
     Language,
-    Part,
-    Project,
+    VariantPart,
     When,
     is_version,
-    package_name,
+    to_package_name,
 )
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 
 
 @dataclass(frozen=True, kw_only=True)
 class DetectedProject:
-    project: Project
+    project: FeedstockSpec
     findings: tuple[Finding, ...]
 
 
@@ -69,7 +69,7 @@ def detect_project(
         blas=blas_choice.values,
         architectures={} if user_sets_architectures else detect_architectures(main_build.trace, versions),
         parts=(
-            Part(definitions=prober.common_definitions),
+            VariantPart(definitions=prober.common_definitions),
             *_device_parts(builds, bool(blas_choice.parts)),
             *blas_choice.parts,
         ),
@@ -84,29 +84,29 @@ def detect_project(
         *checks.check_optional_features(prober, main_build),
         *checks.check_project(project, main_build.trace, recipe_format),
     ]
-    return DetectedProject(project=project, findings=merged(findings))
+    return DetectedProject(project=project, findings=merge_findings(findings))
 
 
-def _read_metadata(root: Path, trace: CMakeTrace) -> Project:
+def _read_metadata(root: Path, trace: CMakeTrace) -> FeedstockSpec:
     """Return a project with only its name, version, description, home page and licence filled in."""
     call = next(iter(trace.calls_to("project")), None)
     if call is None:
         raise InputError(
             "has no project() call",
             fix="Name the folder of the top CMakeLists.txt.",
-            file=shown(root / "CMakeLists.txt"),
+            file=display_path(root / "CMakeLists.txt"),
         )
     name, version, summary, homepage = (
         text if text and is_known(text) else ""
         for text in (call.arguments[0], *map(call.after, ("VERSION", "DESCRIPTION", "HOMEPAGE_URL")))
     )
-    license_path = license_in(root)
-    return Project(
-        name=package_name(name or root.name),
-        version=version if is_version(version) else Project.version,
+    license_path = find_license_file(root)
+    return FeedstockSpec(
+        name=to_package_name(name or root.name),
+        version=version if is_version(version) else FeedstockSpec.version,
         summary=summary,
         homepage=homepage,
-        license=spdx(license_path) if license_path else "",
+        license=identify_license(license_path) if license_path else "",
         license_file=license_path.name if license_path else "",
     )
 
@@ -129,7 +129,7 @@ def _select_builds(
     raise InputError(
         "the project does not seem to build without CUDA",
         fix="Name only CUDA versions in --cuda, or put its CUDA parts under an option().",
-        file=shown(root / "CMakeLists.txt"),
+        file=display_path(root / "CMakeLists.txt"),
     )
 
 
@@ -141,7 +141,7 @@ def _languages(traces: Sequence[CMakeTrace]) -> tuple[Language, ...]:
     return ("c", *cxx, *fortran)
 
 
-def _device_parts(builds: dict[When, CMakeConfiguration], has_blas_axis: bool) -> Iterator[Part]:
+def _device_parts(builds: dict[When, CMakeConfiguration], has_blas_axis: bool) -> Iterator[VariantPart]:
     """Yield the part that all builds share, then each build's own. `feedstock_files` removes the repeats."""
 
     def needed(trace: CMakeTrace) -> list[Library]:
@@ -152,7 +152,7 @@ def _device_parts(builds: dict[When, CMakeConfiguration], has_blas_axis: bool) -
         ]
 
     parts = [
-        Part(
+        VariantPart(
             when=when,
             libraries=tuple(needed(build.trace)),
             definitions=build.definitions,
@@ -161,7 +161,7 @@ def _device_parts(builds: dict[When, CMakeConfiguration], has_blas_axis: bool) -
         for when, build in builds.items()
     ]
     first, last = parts[0], parts[-1]
-    yield Part(
+    yield VariantPart(
         libraries=tuple(library for library in first.libraries if library in last.libraries),
         files=tuple(file for file in first.files if file in last.files),
     )

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal
 
 from forgeline.errors import InputError
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.vsimport.msbuild.escaping import split_list, unescape
 
 EXPRESSION_FIX = "Correct it, or the values that it reads; -p NAME=VALUE overrides a property."
@@ -30,7 +30,7 @@ class FileLine:
     line: int
 
     def error(self, message: str, *, fix: str) -> InputError:
-        return InputError(message, fix=fix, file=shown(self.file), line=self.line)
+        return InputError(message, fix=fix, file=display_path(self.file), line=self.line)
 
     @contextmanager
     def locate_errors(self) -> Iterator[None]:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PureWindowsPath
 
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.vsimport.msbuild import paths, vcproj_names
 from forgeline.vsimport.msbuild.escaping import escape, unescape
 from forgeline.vsimport.msbuild.model import (
@@ -134,7 +134,7 @@ class _ConfigurationReader:
             )
         elif not paths.is_file(path):
             fix = "Restore the file, or set the macros in its name with -p, as in -p SolutionDir=DIR/."
-            raise location.error(f"inherits {shown(path)}, which does not exist", fix=fix)
+            raise location.error(f"inherits {display_path(path)}, which does not exist", fix=fix)
         else:
             self._add_note("applied", path.name, location)
             sheet = read_document(path, "VisualStudioPropertySheet")

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.vsimport.msbuild import paths
 from forgeline.vsimport.msbuild.escaping import escape, split_list, unescape
 from forgeline.vsimport.msbuild.evaluator import Evaluator
@@ -180,7 +180,7 @@ class _PropertyPass:
                 fix = (
                     "Restore the file, or set the properties in its name with -p, as in -p SolutionDir=DIR/."
                 )
-                raise node.location.error(f"imports {shown(path)}, which does not exist", fix=fix)
+                raise node.location.error(f"imports {display_path(path)}, which does not exist", fix=fix)
 
     def _import_file(self, node: XmlNode, path: Path) -> None:
         real = [file.resolve() for file in self._importing]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.vsimport.msbuild import paths
 from forgeline.vsimport.msbuild.model import MSBuildEnvironment, VsProject
 from forgeline.vsimport.msbuild.properties import file_properties
@@ -60,10 +60,12 @@ class VsWorkspace:
         if projects := [self.project(path) for path in listed if paths.is_file(path)]:
             return projects
         if listed:
-            fix = f"Put the solution back beside its projects: it looks for {shown(listed[0])}."
+            fix = f"Put the solution back beside its projects: it looks for {display_path(listed[0])}."
         else:
             fix = "Name a solution that has C++ projects."
-        raise InputError("lists no .vcxproj or .vcproj file that exists", file=shown(self.path), fix=fix)
+        raise InputError(
+            "lists no .vcxproj or .vcproj file that exists", file=display_path(self.path), fix=fix
+        )
 
     def project(self, path: Path) -> VsProject:
         if path not in self._projects:
@@ -75,12 +77,14 @@ class VsWorkspace:
 
 def _validate_path(path: Path) -> None:
     if not paths.exists(path):
-        raise InputError("does not exist", file=shown(path), fix=_suggest_files(path.parent, "beside it"))
+        raise InputError(
+            "does not exist", file=display_path(path), fix=_suggest_files(path.parent, "beside it")
+        )
     if path.is_dir():
-        raise InputError("is a folder", file=shown(path), fix=_suggest_files(path, "in it"))
+        raise InputError("is a folder", file=display_path(path), fix=_suggest_files(path, "in it"))
     if path.suffix.lower() not in _SUFFIXES:
         fix = _suggest_files(path.parent, "beside it")
-        raise InputError("is not a .sln, .vcxproj or .vcproj file", file=shown(path), fix=fix)
+        raise InputError("is not a .sln, .vcxproj or .vcproj file", file=display_path(path), fix=fix)
 
 
 def _suggest_files(folder: Path, where: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
 
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold.libraries import known_libraries
 from forgeline.vsimport.cmake_model import CopyStep, ProtocStep, TreePath
 from forgeline.vsimport.msbuild import ExecTask, VsValue, paths
 from forgeline.vsimport.msbuild.command_lines import ScriptCommand, nvcc_arguments, parse_script
@@ -124,11 +124,11 @@ def _translate_protoc(
     protos = [_find_protos(word, folders, context) for word in given[""]]
     if not (out and protos and all(protos)) or "protobuf" in context.excluded:
         setting.mark_needs_person(
-            "protoc needs protobuf, --cpp_out, and .proto files that lie on its import path"
+            "protoc needs protobuf, --cpp_out, and .proto files that are on its import path"
         )
         return []
     steps = [ProtocStep(proto=proto, proto_paths=folders, out=out) for found in protos for proto in found]
-    context.libraries[libraries()["protobuf"]] = None
+    context.libraries[known_libraries()["protobuf"]] = None
     setting.mark_translated("a custom command runs conda-forge's protoc and writes to the build folder")
     if stale := [output.name for step in steps for output in step.outputs if paths.exists(output)]:
         setting.mark_needs_person(f"delete {', '.join(stale)}: an older protoc's output may hide the new")

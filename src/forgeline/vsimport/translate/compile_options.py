@@ -7,7 +7,7 @@ from pathlib import Path
 from forgeline import nvcc
 from forgeline.cuda import Arch
 from forgeline.rules.import_ import MISSING_SOURCE, UNKNOWN_LIBRARY
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold.libraries import known_libraries
 from forgeline.vsimport import external_libraries
 from forgeline.vsimport.cmake_model import CMakeLanguage, CompileOption, TreePath
 from forgeline.vsimport.msbuild import paths
@@ -25,7 +25,7 @@ _BLAS_MACRO = re.compile(r"(\w*(?:USE|HAVE|HAS|WITH|ENABLE)_)(MKL|OPENBLAS)(=1)?
 _TOOLKIT_TEST = re.compile(r"Cuda\w*Version\)'\s*==\s*'(\d+\.\d+)'", re.IGNORECASE)
 _EXPORT = re.compile(r"_?_declspec\s*\(\s*dll(ex|im)port\s*\)")
 
-# cl switches that an import translates itself. `nvcc.from_msvc` translates all others.
+# cl switches that an import translates itself. `nvcc.translate_msvc_flag` translates all others.
 _MSVC_SWITCHES = {
     r"Gy": "-ffunction-sections",
     r"Gw": "-fdata-sections",
@@ -161,7 +161,7 @@ class OptionCollector:
         override = next(
             (m.expand(gcc) for key, gcc in _MSVC_SWITCHES.items() if (m := re.fullmatch(key, name))), None
         )
-        gcc = nvcc.from_msvc(f"/{name}") if override is None else override.split()
+        gcc = nvcc.translate_msvc_flag(f"/{name}") if override is None else override.split()
         if override is None and (prefix := next(filter(name.startswith, handlers), None)):
             handlers[prefix](name.removeprefix(prefix), setting)
         elif name in ("TC", "TP"):
@@ -182,7 +182,7 @@ class OptionCollector:
             for flag in flags:
                 self.add_flag(f"-Xcompiler={flag}" if self.language == "CUDA" else flag, setting)
         if "-fopenmp" in flags:
-            self.context.use(libraries()["openmp"], setting)
+            self.context.use(known_libraries()["openmp"], setting)
 
 
 def macro_name(definition: str) -> str:

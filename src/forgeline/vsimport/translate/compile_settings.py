@@ -156,7 +156,7 @@ def _read_nvcc_line(
         if not flag.is_codegen:
             _translate_flag(flag, track_flags([flag]), options)
     if codegen := [flag for flag in flags if flag.is_codegen]:
-        archs = nvcc.archs_of(codegen, options.context.toolkits[0])
+        archs = nvcc.requested_archs(codegen, options.context.toolkits[0])
         _add_archs(archs, track_flags(codegen), options)
         if not archs:
             track_flags(codegen).mark_repaired(
@@ -218,7 +218,7 @@ def _translate_property_flag(flag: nvcc.Flag, setting: TrackedSetting, options: 
 
 def _pass_flag_through(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
     """Pass a flag to the toolkits that accept it, in the spelling that each needs."""
-    reviews = {toolkit: nvcc.review([flag], toolkit) for toolkit in options.context.toolkits}
+    reviews = {toolkit: nvcc.validate([flag], toolkit) for toolkit in options.context.toolkits}
     handlers: dict[str, list[str]] = {}
     for toolkit, review in reviews.items():
         for corrected in review.flags:

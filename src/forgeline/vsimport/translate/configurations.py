@@ -10,7 +10,7 @@ from pathlib import Path, PureWindowsPath
 
 from forgeline.errors import InputError
 from forgeline.scaffold.libraries import Library
-from forgeline.util.files import shown
+from forgeline.util.files import display_path
 from forgeline.vsimport import external_libraries
 from forgeline.vsimport.cmake_model import BuildMode, BuildType
 from forgeline.vsimport.msbuild import FileLine, VsConfiguration, VsItem, VsProject, VsWorkspace, paths
@@ -180,7 +180,7 @@ def _nothing_to_build_error(workspace: VsWorkspace, log: OutcomeLog, *, has_cuda
         reasons = "; ".join(dict.fromkeys(f"{entry.value}: {entry.detail}" for entry in log.entries))
         message = f"has no configuration that builds anything for Linux ({reasons})"
         fix = "Add a desktop configuration that builds a C++ project, or import a single project."
-    return InputError(message, fix=fix, file=shown(workspace.path))
+    return InputError(message, fix=fix, file=display_path(workspace.path))
 
 
 def _fill_missing_modes(
@@ -208,7 +208,7 @@ def _usable_candidates(
     for name in preferred:
         if name.partition("|")[0].lower() not in map(str.lower, names):
             fix = f"Choose from {', '.join(sorted(names))}."
-            raise InputError(f"has no configuration {name}", fix=fix, file=shown(workspace.path))
+            raise InputError(f"has no configuration {name}", fix=fix, file=display_path(workspace.path))
     platforms = [name.partition("|")[2].lower() for name in declared]
     platform = next((name for name in ("x64", "win32", "x86") if name in platforms), platforms[0])
     usable = []

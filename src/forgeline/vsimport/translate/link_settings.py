@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgeline.rules.import_ import UNKNOWN_LIBRARY
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold.libraries import known_libraries
 from forgeline.vsimport import external_libraries
 from forgeline.vsimport.msbuild import VsWorkspace
 from forgeline.vsimport.msbuild.command_lines import split_command
@@ -62,7 +62,7 @@ class LinkCollector:
         elif external_libraries.is_system_library(stem):
             setting.mark_dropped("Windows only: a system library")
         elif stem in ("cudart", "cudart_static", "cudadevrt"):
-            self.context.use(libraries()["cuda"], setting)
+            self.context.use(known_libraries()["cuda"], setting)
             if setting.location and stem != "cudadevrt":
                 self.runtime = self.runtime or ("Shared" if stem == "cudart" else "Static")
         elif library := external_libraries.by_file(stem):

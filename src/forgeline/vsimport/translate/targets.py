@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.rules.import_ import MISSING_SOURCE
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold.libraries import known_libraries
 from forgeline.vsimport.cmake_model import (
     CMakeSource,
     CMakeTarget,
@@ -180,7 +180,9 @@ def _target_properties(
     device_link, log = context.configuration.tool("CudaLink"), context.log
     has_kernels = any(each.language == "CUDA" for each in options)
     properties = (
-        _cuda_runtime(kind, options, links) if has_kernels or libraries()["cuda"] in context.libraries else {}
+        _cuda_runtime(kind, options, links)
+        if has_kernels or known_libraries()["cuda"] in context.libraries
+        else {}
     )
     if any(each.relocatable for each in options):
         properties["CUDA_SEPARABLE_COMPILATION"] = "ON"
@@ -208,10 +210,10 @@ def _target_properties(
 def _cuda_runtime(kind: TargetKind, options: list[OptionCollector], links: LinkCollector) -> dict[str, str]:
     """Choose the CUDA runtime. Only a target with CUDA sources gets it from CMake; others link it."""
     runtime = next((each.runtime for each in options if each.runtime), links.runtime or "Static")
-    used, toolkit = links.context.libraries, libraries()["cuda"]
+    used, toolkit = links.context.libraries, known_libraries()["cuda"]
     used[toolkit] = None
     if runtime == "Shared":
-        used[libraries()["cudart"]] = None
+        used[known_libraries()["cudart"]] = None
     elif runtime == "Static" and kind != "static" and all(each.language != "CUDA" for each in options):
         used[replace(toolkit, targets=("CUDA::cudart_static",))] = None
     return {"CUDA_RUNTIME_LIBRARY": runtime}

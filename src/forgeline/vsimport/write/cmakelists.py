@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from forgeline.cuda import TOOLKITS, Arch, Toolkit, fit_archs, to_cudaarchs
-from forgeline.scaffold.libraries import libraries
+from forgeline.scaffold.libraries import known_libraries
 from forgeline.scaffold.project import Language
-from forgeline.scaffold.templating import rendered
+from forgeline.scaffold.templating import render_template
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan, CMakeTarget, TreePath
 from forgeline.vsimport.translate.source_repairs import MAX_SHIM_DEPTH
 from forgeline.vsimport.write import cmake_syntax as cmake
@@ -68,7 +68,7 @@ def render_cmakelists(
         "runs_protoc": any(plan.runs_protoc for plan in plans.values()),
         "targets": sections,
     }
-    return rendered("CMakeLists.txt", values, package=__package__)
+    return render_template("CMakeLists.txt", values, package=__package__)
 
 
 def host_languages(plans: Mapping[BuildMode, CMakePlan]) -> tuple[Language, ...]:
@@ -88,7 +88,7 @@ def _mode_label(mode: BuildMode, backends: set[bool]) -> str:
 def _find_package_commands(plan: CMakePlan) -> list[GeneratedCommand]:
     finds = [library.find for library in plan.libraries if library.find not in ("", "CUDAToolkit")]
     if plan.runs_protoc:
-        finds.append(libraries()["protobuf"].find)
+        finds.append(known_libraries()["protobuf"].find)
     return [GeneratedCommand("find_package", f"{find} REQUIRED") for find in finds]
 
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline.scaffold.libraries import Library, libraries
-from forgeline.scaffold.metadata import license_in, spdx
-from forgeline.scaffold.project import CPU, DEFAULT_BLAS, Part, Project, Source, is_version
+from forgeline.scaffold.libraries import Library, known_libraries
+from forgeline.scaffold.licenses import find_license_file, identify_license
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec, RecipeSource, VariantPart, is_version
 from forgeline.util.files import repository_root
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
 from forgeline.vsimport.sources.includes import read_source
@@ -18,25 +18,27 @@ _SOURCE_FOLDER = "imported"
 _LICENSE_COPY = "LICENSE.txt"
 
 
-def recipe_sources(tree: SourceTree, output: Path) -> tuple[Source, ...]:
+def recipe_sources(tree: SourceTree, output: Path) -> tuple[RecipeSource, ...]:
     """The recipe's sources: the feedstock, and only those of the user's folders that the build reads."""
     if tree.root.is_relative_to(output):
-        return (Source(),)
+        return (RecipeSource(),)
     copies = (
-        Source(
+        RecipeSource(
             path=os.path.relpath(folder, output), target=str(_SOURCE_FOLDER / folder.relative_to(tree.root))
         )
         for folder in tree.folders
     )
-    return (Source(path="CMakeLists.txt"), *copies)
+    return (RecipeSource(path="CMakeLists.txt"), *copies)
 
 
-def recipe_parts(plans: Mapping[BuildMode, CMakePlan], tree: SourceTree, output: Path) -> Iterator[Part]:
+def recipe_parts(
+    plans: Mapping[BuildMode, CMakePlan], tree: SourceTree, output: Path
+) -> Iterator[VariantPart]:
     """Yield the libraries, files and CMake definitions of all variants, then of CPU and CUDA alone."""
     packaged = {mode.cuda: plan for mode, plan in plans.items() if mode.build_type == "Release"}
     needs = {cuda: (_host_libraries(plan), _installed_files(plan)) for cuda, plan in packaged.items()}
     first_libraries, first_files = next(iter(needs.values()))
-    common = Part(
+    common = VariantPart(
         libraries=tuple(
             library for library in first_libraries if all(library in own for own, _ in needs.values())
         ),
@@ -45,7 +47,7 @@ def recipe_parts(plans: Mapping[BuildMode, CMakePlan], tree: SourceTree, output:
     )
     yield common
     for cuda, (own_libraries, own_files) in needs.items() if len(needs) == 2 else ():
-        yield Part(
+        yield VariantPart(
             when="cuda" if cuda else "cpu",
             libraries=tuple(library for library in own_libraries if library not in common.libraries),
             files=tuple(file for file in own_files if file not in common.files),
@@ -72,7 +74,7 @@ def find_version(builds: list[ProjectBuild], package: str) -> str | None:
 
 
 def _host_libraries(plan: CMakePlan) -> list[Library]:
-    return [*plan.libraries, libraries()["protobuf"]] if plan.runs_protoc else plan.libraries
+    return [*plan.libraries, known_libraries()["protobuf"]] if plan.runs_protoc else plan.libraries
 
 
 def _installed_files(plan: CMakePlan) -> list[str]:
@@ -82,13 +84,13 @@ def _installed_files(plan: CMakePlan) -> list[str]:
     return list(dict.fromkeys([*binaries, *modules, *installed]))
 
 
-def add_license(project: Project, tree: SourceTree) -> tuple[Project, dict[str, str]]:
+def add_license(project: FeedstockSpec, tree: SourceTree) -> tuple[FeedstockSpec, dict[str, str]]:
     """Return the project with its source tree's licence, and a copy of that file for the recipe."""
     # A licence file above the sources applies only if it is in the same repository.
     top = repository_root(tree.root) or tree.root
     above = (folder for folder in tree.root.parents if folder.is_relative_to(top))
-    found = next(filter(None, map(license_in, (tree.root, *above))), None)
+    found = next(filter(None, map(find_license_file, (tree.root, *above))), None)
     if found is None:
         return project, {}
-    licensed = replace(project, license=spdx(found), license_file=_LICENSE_COPY)
+    licensed = replace(project, license=identify_license(found), license_file=_LICENSE_COPY)
     return licensed, {f"recipe/{_LICENSE_COPY}": read_source(found)}

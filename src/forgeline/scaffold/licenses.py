@@ -23,13 +23,13 @@ _LICENSE_PATTERNS = {
 }
 
 
-def license_in(folder: Path) -> Path | None:
+def find_license_file(folder: Path) -> Path | None:
     """Return the licence file in a folder, if there is one."""
     candidates = (path for path in sorted(folder.iterdir()) if _LICENSE_FILE.fullmatch(path.name))
     return next((path for path in candidates if path.is_file()), None)
 
 
-def spdx(path: Path) -> str:
+def identify_license(path: Path) -> str:
     """Return the SPDX identifier of the licence in a file; empty unless it is a common one."""
     with suppress(InputError):
         text = " ".join(read_text(path)[:5000].lower().split())

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.util.files import shown, write_text
+from forgeline.util.files import display_path, write_text
 
 
 def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) -> tuple[Path, ...]:
@@ -17,7 +17,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
         raise InputError(
             f"would overwrite {', '.join(existing)}; nothing was written",
             fix="Pass --force to overwrite.",
-            file=shown(root / existing[0]) if len(existing) == 1 else root.resolve(),
+            file=display_path(root / existing[0]) if len(existing) == 1 else root.resolve(),
         )
     for path, text in texts.items():
         write_text(path, text)
@@ -28,6 +28,10 @@ def _require_usable_path(path: Path) -> None:
     fix = "Move it away, or write somewhere else."
     folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
     if not folder.is_dir():
-        raise InputError("is a file where a folder must go; nothing was written", file=shown(folder), fix=fix)
+        raise InputError(
+            "is a file where a folder must go; nothing was written", file=display_path(folder), fix=fix
+        )
     if path.is_dir():
-        raise InputError("is a folder where a file must go; nothing was written", file=shown(path), fix=fix)
+        raise InputError(
+            "is a folder where a file must go; nothing was written", file=display_path(path), fix=fix
+        )
