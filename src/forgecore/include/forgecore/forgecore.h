@@ -17,9 +17,17 @@
 #define FC_API extern __attribute__((visibility("default")))
 #endif
 
+/* C lets a caller pass any int as an enum, and the library rejects those that are out of range.
+ * In C++, reading such a value is undefined unless the enum has a fixed underlying type. */
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define FC_ENUM_BASE : int
+#else
+#define FC_ENUM_BASE
+#endif
+
 /* ---- Errors ---- */
 
-typedef enum fc_status {
+typedef enum fc_status FC_ENUM_BASE {
   FC_OK = 0,
   FC_ERROR_ARGUMENT = 1,    /* a null pointer, a value out of range, mixed element types */
   FC_ERROR_SHAPE = 2,       /* dimensions that do not fit together */
@@ -36,13 +44,13 @@ FC_API const char* fc_last_error(void);
 
 /* ---- This build and this machine ---- */
 
-typedef enum fc_backend {
+typedef enum fc_backend FC_ENUM_BASE {
   FC_BACKEND_AUTO = 0, /* the GPU if this build can serve it in full, else the CPU */
   FC_BACKEND_CPU = 1,
   FC_BACKEND_CUDA = 2 /* the GPU or an error, never the CPU */
 } fc_backend;
 
-typedef enum fc_format { FC_FORMAT_TEXT = 0, FC_FORMAT_JSON = 1 } fc_format;
+typedef enum fc_format FC_ENUM_BASE { FC_FORMAT_TEXT = 0, FC_FORMAT_JSON = 1 } fc_format;
 
 /* The library's version, such as "1.0.0". */
 FC_API const char* fc_version(void);
@@ -70,7 +78,7 @@ FC_API const char* fc_context_fallback_reason(const fc_context* context);
 
 /* ---- Matrices ---- */
 
-typedef enum fc_dtype { FC_FLOAT32 = 0, FC_FLOAT64 = 1 } fc_dtype;
+typedef enum fc_dtype FC_ENUM_BASE { FC_FLOAT32 = 0, FC_FLOAT64 = 1 } fc_dtype;
 
 typedef struct fc_matrix fc_matrix;
 typedef struct fc_csr fc_csr;
@@ -97,14 +105,14 @@ FC_API void fc_csr_destroy(fc_csr* matrix);
 
 /* ---- Operations. Operands share one element type, and an output overlaps no input. ---- */
 
-typedef enum fc_transpose { FC_AS_IS = 0, FC_TRANSPOSED = 1 } fc_transpose;
+typedef enum fc_transpose FC_ENUM_BASE { FC_AS_IS = 0, FC_TRANSPOSED = 1 } fc_transpose;
 
-typedef enum fc_distribution {
+typedef enum fc_distribution FC_ENUM_BASE {
   FC_UNIFORM = 0, /* on (0, 1] */
   FC_NORMAL = 1   /* mean 0, standard deviation 1 */
 } fc_distribution;
 
-typedef enum fc_activation {
+typedef enum fc_activation FC_ENUM_BASE {
   FC_IDENTITY = 0,
   FC_RELU = 1,
   FC_SIGMOID = 2,
