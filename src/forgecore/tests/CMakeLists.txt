@@ -33,8 +33,8 @@ set_tests_properties(addons PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRE
 
 if(NOT FORGECORE_CUDA STREQUAL "None")
   add_test(NAME selftest_gpu COMMAND forgecore_cli selftest)
-  # A skip must not hide a failure.
-  set_tests_properties(selftest_gpu PROPERTIES SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped")
+  # A skip must not hide a failure, or a sanitizer's report after the last line.
+  set_tests_properties(selftest_gpu PROPERTIES SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped\n$")
 
   # Linked into the test under the driver's soname, it is what the library then opens.
   add_library(fake_driver SHARED fake_driver.cpp)

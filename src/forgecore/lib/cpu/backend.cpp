@@ -107,7 +107,12 @@ class CpuBackend final : public Backend {
  public:
   fc_backend kind() const override { return FC_BACKEND_CPU; }
 
-  void* allocate(size_t bytes) override { return ::operator new(bytes, kCacheLine); }
+  void* allocate(size_t bytes) override {
+    // Under AddressSanitizer the throwing operator new aborts instead of throwing.
+    void* data = ::operator new(bytes, kCacheLine, std::nothrow);
+    if (!data) throw std::bad_alloc();
+    return data;
+  }
   void release(void* data) noexcept override { ::operator delete(data, kCacheLine); }
   void zero(const Dense& x) override { std::memset(x.data, 0, x.bytes()); }
   void copy(const void* from, void* to, size_t bytes) override { std::memcpy(to, from, bytes); }
