@@ -1,4 +1,4 @@
-"""The checks that make a NumPy array safe to hand to C."""
+"""Validate NumPy arrays before they are passed to C."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ def dtype_code(dtype: DTypeLike) -> int:
 
 
 def readable(values: ArrayLike, name: str, dimensions: int) -> NDArray[Any]:
-    """The array itself if C can read it as it lies, or else a copy."""
+    """The array itself if C can read its memory layout, or else a copy."""
     array = np.asarray(values)
     if array.ndim != dimensions:
         raise ShapeError(f"{name} has shape {array.shape}, but must have {dimensions} dimensions")

@@ -26,9 +26,9 @@ def info() -> dict[str, Any]:
 
 
 class Context:
-    """Where the work runs. Threads may share a context; their calls take turns.
+    """Where the work runs. Threads may share a context; a lock serialises their calls.
 
-    With "auto" that is the GPU if this build can serve it, and otherwise the CPU; a GPU build then
+    With "auto" that is the GPU if this build supports it, and otherwise the CPU; a GPU build then
     says why in a FallbackWarning. With "cuda" it is the GPU or an UnavailableError.
     """
 
@@ -46,7 +46,7 @@ class Context:
         return _core.BACKENDS[code]
 
     def zeros(self, shape: tuple[int, int], dtype: DTypeLike = np.float32) -> Matrix:
-        """A resident matrix of zeros."""
+        """A matrix of zeros in this context's memory."""
         code = dtype_code(dtype)
         rows, cols = (integer(size, "shape") for size in shape)
         with self._lock:
@@ -54,7 +54,7 @@ class Context:
         return Matrix(shape=(rows, cols), dtype=DTYPES[code], _handle=handle, _lock=self._lock)
 
     def upload(self, array: Array) -> Matrix:
-        """A resident copy of an array."""
+        """Copies an array into this context's memory."""
         source = _operands.dense(array, "array")
         matrix = self.zeros(source.shape, source.dtype)
         self._call(_core.matrix_copy, source._handle, matrix._handle)
@@ -85,7 +85,7 @@ class Context:
         return out
 
     def fill_random(self, out: Operand, distribution: Distribution = "uniform", *, seed: int) -> Operand:
-        """Fills `out` uniformly on (0, 1] or with the standard normal. A seed repeats on one back end."""
+        """Fills `out` with uniform (0, 1] or standard normal values, reproducibly for each back end."""
         arguments = (
             enum(distribution, "distribution", _core.DISTRIBUTIONS),
             integer(seed, "seed", ctypes.c_uint64),
@@ -113,12 +113,12 @@ class Context:
             function(*arguments)
 
     def _result(self, like: Operand, shape: tuple[int, int], dtype: np.dtype[np.floating[Any]]) -> Operand:
-        """A new output of the same kind as an input."""
+        """A new output of the input's type: an array or a Matrix."""
         result: Any = self.zeros(shape, dtype) if isinstance(like, Matrix) else np.empty(shape, dtype)
         return cast("Operand", result)
 
     def _start_from(self, x: Operand, out: Operand | None) -> Operand:
-        """The output of an operation that the core does in place, filled with its input."""
+        """The output of an operation that the core does in place, initialised from the input."""
         if out is x:
             return x
         source = _operands.dense(x, "x")

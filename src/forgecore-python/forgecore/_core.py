@@ -1,4 +1,4 @@
-"""The declarations of forgecore.h."""
+"""The ctypes declarations for forgecore.h."""
 
 from ctypes import c_char_p, c_double, c_int, c_int64, c_uint64
 from ctypes import c_void_p as pointer

@@ -6,15 +6,15 @@ class Error(Exception):
 
 
 class ArgumentError(Error, ValueError):
-    """A value out of range, or an element type that does not fit."""
+    """A value out of range, or the wrong element type."""
 
 
 class ShapeError(Error, ValueError):
-    """Dimensions that do not fit together."""
+    """Incompatible dimensions."""
 
 
 class OutOfMemoryError(Error, MemoryError):
-    """The host or the GPU has too little memory."""
+    """Out of host or GPU memory."""
 
 
 class FileError(Error, OSError):
@@ -22,11 +22,11 @@ class FileError(Error, OSError):
 
 
 class FormatError(Error, ValueError):
-    """Damaged data, or a format version that is too new."""
+    """Corrupt data, or a format version that is too new."""
 
 
 class LimitError(Error, ValueError):
-    """Input past a stated size limit."""
+    """Input over a documented size limit."""
 
 
 class UnavailableError(Error, RuntimeError):
@@ -38,7 +38,7 @@ class BackendError(Error, RuntimeError):
 
 
 class FallbackWarning(RuntimeWarning):
-    """A GPU build computes on the CPU."""
+    """A GPU build fell back to the CPU."""
 
 
 BY_STATUS: dict[int, type[Error]] = {

@@ -22,7 +22,7 @@ class Model:
 
     @classmethod
     def load(cls, context: Context, path: StrPath) -> Self:
-        """Reads a model file. A damaged one raises FormatError."""
+        """Reads a model file. A corrupt one raises FormatError."""
         model = cls.__new__(cls)
         model._open(context, _core.model_load, file_name(path))
         return model
@@ -50,7 +50,7 @@ class Model:
         self._context._call(_core.model_add_layer, self._handle, matrix._handle, offsets._handle, code)
 
     def save(self, path: StrPath) -> None:
-        """Replaces `path` in one step: a failure leaves an earlier file as it was."""
+        """Replaces `path` atomically: a failure leaves an existing file unchanged."""
         self._context._call(_core.model_save, self._handle, file_name(path))
 
     def __call__(self, x: Operand, *, out: Operand | None = None) -> Operand:

@@ -1,4 +1,4 @@
-"""Calls into libforgecore and its add-ons. ctypes releases the GIL for the length of each call."""
+"""Calls into libforgecore and its add-ons. ctypes releases the GIL during each call."""
 
 import ctypes
 import operator
@@ -20,7 +20,7 @@ StrPath = str | os.PathLike[str]
 
 @cache
 def library() -> ctypes.CDLL:
-    """The core of Python's own environment, or else the one that the loader finds."""
+    """Loads libforgecore from Python's prefix, or else from the loader's search path."""
     beside = Path(sys.base_prefix, "lib", SONAME)
     try:
         return ctypes.CDLL(str(beside) if beside.exists() else SONAME)
@@ -64,7 +64,7 @@ _addon_symbol = Checked("fc_addon_symbol", c_char_p, c_char_p, c_void_p)
 
 
 class Handle:
-    """Owns what `create(*arguments, &handle)` makes, and the arrays that it points into."""
+    """Owns the handle from `create(*arguments, &handle)`, and keeps the arrays it points to alive."""
 
     def __init__(self, create: Checked, destroy: Function, *arguments: object, keep: object = None) -> None:
         self._as_parameter_ = c_void_p()
@@ -86,7 +86,7 @@ def file_name(path: StrPath) -> bytes:
 
 
 def integer(value: SupportsIndex, name: str, ctype: Any = ctypes.c_int64) -> int:
-    """Refuses what ctypes would silently wrap around."""
+    """Rejects an integer that would silently overflow in ctypes."""
     number = operator.index(value)
     if ctype(number).value != number:
         raise ArgumentError(f"{name} is out of range: {number}")
@@ -94,7 +94,7 @@ def integer(value: SupportsIndex, name: str, ctype: Any = ctypes.c_int64) -> int
 
 
 def enum(value: str, name: str, choices: Sequence[str]) -> int:
-    """The C value of a word, where `choices` has the order of the C enum."""
+    """The C enum value for a name; `choices` is in the enum's order."""
     if value not in choices:
         raise ArgumentError(f"{name} is one of {', '.join(choices)}, not {value!r}")
     return choices.index(value)

@@ -1,4 +1,4 @@
-"""Turns arrays, resident matrices and SciPy's sparse matrices into the core's handles."""
+"""Convert arrays, `Matrix` objects and SciPy's sparse matrices to C handles."""
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
@@ -21,7 +21,7 @@ class Matrix:
     dtype: np.dtype[np.floating[Any]]
     _handle: Handle
     _lock: AbstractContextManager[object] = field(default_factory=nullcontext)
-    """Its context's, if it lives in one."""
+    """The lock of the context that owns the matrix, if any."""
 
     def __repr__(self) -> str:
         return f"<forgecore.Matrix {self.shape[0]} x {self.shape[1]} {self.dtype}>"
@@ -34,7 +34,7 @@ class Matrix:
         return array
 
 
-# Arrays give an array, and resident matrices a resident matrix.
+# An operation returns an array for array inputs, and a Matrix for Matrix inputs.
 Operand = TypeVar("Operand", Array, Matrix)
 
 
@@ -74,7 +74,7 @@ def row(x: Array | Matrix, name: str) -> Matrix:
 
 
 def factor(x: Array | Matrix, name: str) -> tuple[Matrix, bool]:
-    """A view, and whether it is of the transpose: that way a column-major array needs no copy."""
+    """A view, and whether it is transposed, which avoids copying a column-major array."""
     if isinstance(x, np.ndarray) and x.ndim == 2 and x.flags.fnc:
         return dense(x.T, name), True
     return dense(x, name), False

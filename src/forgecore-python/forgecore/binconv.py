@@ -1,4 +1,4 @@
-"""Convolution of signs with signs, by XNOR and popcount. Needs the package forgecore-binconv."""
+"""Binary (+1/-1) convolution, using XNOR and popcount. Needs the package forgecore-binconv."""
 
 import ctypes
 import math
@@ -36,7 +36,7 @@ class _Shape(ctypes.Structure):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Packed:
-    """Signs, 64 to a word, as `pack` gives them."""
+    """Sign bits, 64 per word, as `pack` returns them."""
 
     words: NDArray[np.uint64]
     channels: int
@@ -60,7 +60,7 @@ def convolve(
     stride: int = 1,
     padding: int = 0,
 ) -> NDArray[np.float32]:
-    """Slides each filter over each image, unflipped, giving batch x height x width x filters.
+    """Cross-correlates each image with each filter, giving batch x height x width x filters.
 
     Padding is with zeros. Pack filters that are used more than once beforehand.
     """

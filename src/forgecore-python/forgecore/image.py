@@ -73,18 +73,18 @@ class Archive:
         self.close()
 
     def close(self) -> None:
-        """Closes the file, once reads in other threads have ended."""
+        """Closes the file, once reads in other threads have finished."""
         self._handle = None
 
     def read(self, options: Options, first: int = 0, count: int | None = None) -> NDArray[np.float32]:
-        """`count` images from `first` on, by default all. A damaged entry is named in the error."""
+        """Reads `count` images (by default all) from index `first`. An error names the corrupt entry."""
         handle, native = self._handle, ctypes.byref(_native_options(options))
         if handle is None:
             raise ArgumentError("the archive is closed")
         count = len(self) - first if count is None else count
         if not 0 <= first <= first + count <= len(self):
             raise ArgumentError(f"cannot read {count} images from {first} on; the archive has {len(self)}")
-        _read(handle, native, 0, 0, None)  # checks the options, before memory is sized by them
+        _read(handle, native, 0, 0, None)  # validates the options before allocating the batch
         batch = np.empty((count, *_image_shape(options)), np.float32)
         _read(handle, native, first, count, batch.ctypes.data)
         return batch

@@ -25,7 +25,7 @@ _allreduce_1bit = Checked("fc_mpi_allreduce_1bit", c_void_p, c_void_p, c_int64, 
 
 
 def rank() -> int:
-    """This process's number, from 0."""
+    """This process's rank, from 0."""
     return _world()[0]
 
 
@@ -42,10 +42,10 @@ def allreduce(values: NDArray[np.float32]) -> None:
 
 
 def allreduce_1bit(values: NDArray[np.float32], residual: NDArray[np.float32]) -> None:
-    """The same with about one bit a value on the wire, and so approximate.
+    """An approximate `allreduce` that sends about one bit per value.
 
-    `residual` starts as zeros and is kept from call to call. It holds what has not yet got across,
-    so the running total of the results follows that of `allreduce`.
+    `residual` starts as zeros and is kept from call to call. It holds the quantisation error,
+    so the running total of the results tracks that of `allreduce`.
     """
     with _failing_together(_allreduce_1bit, None, None):
         writable(values, "values", np.float32)
@@ -58,7 +58,7 @@ def allreduce_1bit(values: NDArray[np.float32], residual: NDArray[np.float32]) -
 
 @cache
 def _world() -> tuple[int, int]:
-    """Starts MPI on first use, unless the program has."""
+    """Initialises MPI on first use, unless the program already has."""
     own, count = c_int64(), c_int64()
     _init(byref(own), byref(count))
     atexit.register(_finalize)
@@ -67,7 +67,7 @@ def _world() -> tuple[int, int]:
 
 @contextmanager
 def _failing_together(collective: Checked, *nulls: None) -> Iterator[None]:
-    """If this rank's arguments are refused, makes the others fail too instead of waiting for ever."""
+    """If this rank's arguments are invalid, makes the other ranks fail too instead of hanging."""
     _world()
     try:
         yield

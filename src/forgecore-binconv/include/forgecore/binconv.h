@@ -1,4 +1,4 @@
-/* The add-on forgecore-binconv: convolution of signs with signs, by XNOR and popcount.
+/* The add-on forgecore-binconv: binary (+1/-1) convolution, using XNOR and popcount.
  *
  * Pack the filters once and each input as it comes, then convolve. Arrays are row-major and
  * contiguous. Any number of threads may call these functions at the same time.
@@ -26,15 +26,15 @@ typedef struct fc_binconv_shape {
 } fc_binconv_shape;
 
 /* Packs pixels x channels values into pixels x FC_BINCONV_WORDS(channels) words. A value below 0
- * stands for -1 and sets bit c % 64 of word c / 64; any other stands for +1. Spare bits are 0. */
+ * encodes -1 and sets bit c % 64 of word c / 64; any other encodes +1. Spare bits are 0. */
 FC_API fc_status fc_binconv_pack(const float* values, int64_t pixels, int64_t channels,
                                  uint64_t* words);
 
-/* Checks `shape`, and gives (size + 2 * padding - kernel size) / stride + 1 for both sides. */
+/* Validates `shape`, and returns (size + 2 * padding - kernel size) / stride + 1 for each axis. */
 FC_API fc_status fc_binconv_output_size(const fc_binconv_shape* shape, int64_t* height,
                                         int64_t* width);
 
-/* Slides each filter over each image, unflipped as in neural networks. The sums are exact.
+/* Cross-correlates each image with each filter, as in neural networks. The sums are exact.
  *   input    batch x height x width pixels, packed
  *   filters  filters x kernel_height x kernel_width pixels, packed
  *   output   batch x output height x output width x filters */

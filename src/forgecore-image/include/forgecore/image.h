@@ -1,7 +1,7 @@
 /* The add-on forgecore-image: reads a zip of images into batches of floats.
  *
  * An entry counts as an image by its extension, in any case. Folders, other files, hidden files
- * and __MACOSX are passed over. Images are numbered from 0 in the byte order of their names.
+ * and __MACOSX are skipped. Images are numbered from 0 in the byte order of their names.
  * Several threads may use one archive at the same time.
  */
 #ifndef FORGECORE_IMAGE_H
@@ -13,7 +13,7 @@
 
 typedef struct fc_image_archive fc_image_archive;
 
-/* Whatever an image holds is converted to this. Alpha is dropped. */
+/* Every image is converted to this format. Alpha is dropped. */
 typedef enum fc_image_color {
   FC_IMAGE_RGB = 0,
   FC_IMAGE_BGR = 1,
@@ -25,7 +25,7 @@ typedef enum fc_image_layout {
   FC_IMAGE_NHWC = 1  /* image, row, column, channel */
 } fc_image_layout;
 
-/* An image is scaled with its proportions kept, cropped to its centre, and normalised as
+/* An image is scaled with its aspect ratio kept, cropped to its centre, and normalised as
  * (pixel / 255 - mean[channel]) / stddev[channel], with channels in the order of `color`. */
 typedef struct fc_image_options {
   int64_t height; /* of the crop: 1 to 16384, like the width */
@@ -38,7 +38,7 @@ typedef struct fc_image_options {
   float stddev[3];
 } fc_image_options;
 
-/* Lists the archive and unpacks nothing. fc_image_read will refuse an entry of more than
+/* Lists the archive and unpacks nothing. fc_image_read rejects an entry of more than
  * `max_entry_bytes`: at most 2^31 - 1, or 0 for the default. */
 FC_API fc_status fc_image_open(const char* path, int64_t max_entry_bytes,
                                fc_image_archive** archive);
@@ -50,7 +50,7 @@ FC_API int64_t fc_image_count(const fc_image_archive* archive);
  * archive is closed. */
 FC_API const char* fc_image_name(const fc_image_archive* archive, int64_t index);
 
-/* Reads `count` images from `first` on into `batch`: count x channels x height x width floats.
+/* Reads `count` images from index `first` into `batch`: count x channels x height x width floats.
  * The message of a failure names the first entry that cannot be read; `batch` is then partly
  * written, and the archive stays usable. */
 FC_API fc_status fc_image_read(const fc_image_archive* archive, const fc_image_options* options,

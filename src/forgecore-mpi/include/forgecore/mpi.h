@@ -8,21 +8,21 @@
 
 #include <forgecore/forgecore.h>
 
-/* Starts MPI unless the program has, and gives this process's rank and the number of ranks.
- * Calling it again only gives the two numbers. Without mpiexec there is one rank. */
+/* Initialises MPI if needed, and returns this process's rank and the number of ranks.
+ * Calling it again only returns the two numbers. Without mpiexec there is one rank. */
 FC_API fc_status fc_mpi_init(int64_t* rank, int64_t* ranks);
 
-/* Call it before the program ends. It shuts MPI down, for good, if fc_mpi_init started it; the
- * calls of ranks that go on then fail. */
+/* Call it before the program ends. It finalises MPI, permanently, if fc_mpi_init started it.
+ * Later calls on the other ranks then fail. */
 FC_API fc_status fc_mpi_finalize(void);
 
 /* Replaces `values`, at most 2^31 - 1 of them, by their sum over all ranks. */
 FC_API fc_status fc_mpi_allreduce(float* values, int64_t count);
 
-/* The same with about one bit a value on the wire; all ranks get the same approximate sum.
+/* The same, sending about one bit per value; all ranks get the same approximate sum.
  * `residual` is another `count` floats: zeros at first, and then kept from call to call. It holds
- * what this rank has not yet got across, which later calls make up for, so the running total of
- * the results follows that of fc_mpi_allreduce. Infinity and NaN are refused. */
+ * this rank's quantisation error, which later calls add back, so the running total of the results
+ * tracks that of fc_mpi_allreduce. Infinity and NaN are rejected. */
 FC_API fc_status fc_mpi_allreduce_1bit(float* values, float* residual, int64_t count);
 
 #endif

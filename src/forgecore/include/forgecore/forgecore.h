@@ -30,11 +30,11 @@
 typedef enum fc_status FC_ENUM_BASE {
   FC_OK = 0,
   FC_ERROR_ARGUMENT = 1,    /* a null pointer, a value out of range, mixed element types */
-  FC_ERROR_SHAPE = 2,       /* dimensions that do not fit together */
+  FC_ERROR_SHAPE = 2,       /* incompatible dimensions */
   FC_ERROR_MEMORY = 3,      /* out of host or GPU memory */
   FC_ERROR_IO = 4,          /* a file cannot be opened, read or written */
-  FC_ERROR_FORMAT = 5,      /* damaged data, or a format version that is too new */
-  FC_ERROR_LIMIT = 6,       /* input past a stated size limit */
+  FC_ERROR_FORMAT = 5,      /* corrupt data, or a format version that is too new */
+  FC_ERROR_LIMIT = 6,       /* input over a documented size limit */
   FC_ERROR_UNAVAILABLE = 7, /* the GPU, a library or an add-on cannot be used here */
   FC_ERROR_RUNTIME = 8      /* a driver or library call failed */
 } fc_status;
@@ -45,7 +45,7 @@ FC_API const char* fc_last_error(void);
 /* ---- This build and this machine ---- */
 
 typedef enum fc_backend FC_ENUM_BASE {
-  FC_BACKEND_AUTO = 0, /* the GPU if this build can serve it in full, else the CPU */
+  FC_BACKEND_AUTO = 0, /* the GPU if this build fully supports it, else the CPU */
   FC_BACKEND_CPU = 1,
   FC_BACKEND_CUDA = 2 /* the GPU or an error, never the CPU */
 } fc_backend;
@@ -55,10 +55,10 @@ typedef enum fc_format FC_ENUM_BASE { FC_FORMAT_TEXT = 0, FC_FORMAT_JSON = 1 } f
 /* The library's version, such as "1.0.0". */
 FC_API const char* fc_version(void);
 
-/* Nonzero if this build holds the back end, whether or not this machine can run it. */
+/* Nonzero if this build includes the back end, whether or not this machine can run it. */
 FC_API int fc_has_backend(fc_backend backend);
 
-/* Describes the build, the BLAS that is loaded, the GPUs and the add-ons. It opens the driver,
+/* Describes the build, the BLAS that is loaded, the GPUs and the add-ons. It loads the driver,
  * the CUDA libraries and the add-ons to do so. *text is valid until this thread's next fc_info. */
 FC_API fc_status fc_info(fc_format format, const char** text);
 
@@ -66,14 +66,14 @@ FC_API fc_status fc_info(fc_format format, const char** text);
 
 typedef struct fc_context fc_context;
 
-/* `device` counts the GPUs that fc_info lists, from 0. The CPU ignores it. */
+/* `device` is an index into the GPUs that fc_info lists. The CPU ignores it. */
 FC_API fc_status fc_context_create(fc_backend backend, int device, fc_context** context);
 FC_API void fc_context_destroy(fc_context* context);
 
 /* FC_BACKEND_CPU or FC_BACKEND_CUDA. */
 FC_API fc_backend fc_context_backend(const fc_context* context);
 
-/* Why a CUDA build answered FC_BACKEND_AUTO with the CPU, and what to install; otherwise "". */
+/* Why a CUDA build chose the CPU for FC_BACKEND_AUTO, and what to install; otherwise "". */
 FC_API const char* fc_context_fallback_reason(const fc_context* context);
 
 /* ---- Matrices ---- */
@@ -83,20 +83,20 @@ typedef enum fc_dtype FC_ENUM_BASE { FC_FLOAT32 = 0, FC_FLOAT64 = 1 } fc_dtype;
 typedef struct fc_matrix fc_matrix;
 typedef struct fc_csr fc_csr;
 
-/* Describes the caller's memory, which is not copied and must outlive the handle. Any context
- * takes such a matrix; a GPU context copies it to the GPU and back in each call. */
+/* Wraps the caller's memory, which is not copied and must outlive the handle. Any context
+ * accepts such a matrix; a GPU context copies it to the GPU and back in each call. */
 FC_API fc_status fc_matrix_wrap(fc_dtype dtype, int64_t rows, int64_t cols, void* data,
                                 fc_matrix** matrix);
 
-/* Makes a matrix of zeros that lives in the context's own memory, for use with that context. */
+/* Allocates a matrix of zeros in the context's own memory, for use with that context. */
 FC_API fc_status fc_matrix_create(fc_context* context, fc_dtype dtype, int64_t rows, int64_t cols,
                                   fc_matrix** matrix);
 
-/* Copies between two matrices of one shape and type, wherever each of them lives. */
+/* Copies between two matrices of one shape and type, in host or GPU memory. */
 FC_API fc_status fc_matrix_copy(const fc_matrix* from, fc_matrix* to);
 FC_API void fc_matrix_destroy(fc_matrix* matrix);
 
-/* Checks and describes the caller's compressed sparse rows, which are not copied and must stay
+/* Validates and wraps the caller's compressed sparse row arrays, which are not copied and must stay
  * unchanged. `row_offsets` has rows + 1 entries; `columns` and `values` have `nonzeros`. */
 FC_API fc_status fc_csr_wrap(fc_dtype dtype, int64_t rows, int64_t cols, int64_t nonzeros,
                              const int32_t* row_offsets, const int32_t* columns, const void* values,
@@ -127,7 +127,7 @@ FC_API fc_status fc_gemm(fc_context* context, fc_transpose op_a, fc_transpose op
 /* c = a * b, for sparse a. */
 FC_API fc_status fc_spmm(fc_context* context, const fc_csr* a, const fc_matrix* b, fc_matrix* c);
 
-/* Fills x. A seed repeats its numbers on one back end; the CPU's and the GPU's differ. */
+/* Fills x. A seed is reproducible on one back end; the CPU and the GPU give different numbers. */
 FC_API fc_status fc_random(fc_context* context, fc_distribution distribution, uint64_t seed,
                            fc_matrix* x);
 
@@ -151,7 +151,7 @@ FC_API void fc_model_destroy(fc_model* model);
 FC_API fc_status fc_model_add_layer(fc_model* model, const fc_matrix* weights,
                                     const fc_matrix* bias, fc_activation activation);
 
-/* Replaces `path` in one step: a failure leaves an earlier file as it was. */
+/* Replaces `path` atomically: a failure leaves an existing file unchanged. */
 FC_API fc_status fc_model_save(const fc_model* model, const char* path);
 
 /* The element type, and the width of an input and of an output row (0 without layers). */
