@@ -104,6 +104,11 @@ def reader(tmp_path, own_channel):
     shutil.copytree(own_channel, checkout / "output")
     subprocess.run(["git", "init", "--quiet", checkout], check=True)
     shutil.make_archive(checkout / "photos", "zip", ROOT / "docs/images")
+    # The README starts with a package and a feedstock of the reader's own.
+    shutil.copy(
+        min(own_channel.glob("linux-64/forgecore-*-cpu_openblas_*.conda")), tmp_path / "my-package.conda"
+    )
+    (tmp_path / "my-feedstock").symlink_to(checkout)
     (tmp_path / "conda-env/conda-meta").mkdir(parents=True)
     (tmp_path / "conda-env/conda-meta/history").touch()
 
