@@ -69,7 +69,8 @@ def race(package: str) -> None:
     by_hand, audit = costs = [summary(side) for side in zip(*rounds, strict=True)]
     for name, cost in zip(sides, costs, strict=True):
         print(f"{name:8} {cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s {cost.megabytes:6.0f} MB")
-    print(f"ratio    {audit.seconds / by_hand.seconds:6.2f}   {audit.cpu_seconds / by_hand.cpu_seconds:6.2f}")
+    wall, cpu = by_hand.seconds / audit.seconds, by_hand.cpu_seconds / audit.cpu_seconds
+    print(f"audit is {wall:.2f} times as fast, {cpu:.2f} in CPU time")
 
 
 if __name__ == "__main__":

@@ -63,7 +63,7 @@ def main(folder: Path) -> None:
         uses = [result["compiler_cache"] for result in results if result["status"] == "built"]
         hits, misses = (sum(use[outcome] for use in uses) for outcome in ("hits", "misses"))
         detail = f"{len(uses)} of {len(results)} built, {hits} cache hits, {misses} misses"
-        print(f"{case:22} {seconds:6.1f} s  ratio {seconds / plain:.3f}  {detail}", flush=True)
+        print(f"{case:22} {seconds:6.1f} s  {plain / seconds:.1f} times as fast  {detail}", flush=True)
 
 
 if __name__ == "__main__":

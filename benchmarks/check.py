@@ -41,11 +41,11 @@ def measure(job: Callable[[], object]) -> tuple[float, float]:
 
 
 def race(sides: Mapping[str, Callable[[], object]], rounds: int = 3) -> None:
-    """After a round that fills the caches the sides take turns. Ratios are of medians, to the first side."""
+    """Time the sides in turn, after a warm-up round, and compare their medians with the first side's."""
     timed = [[measure(job) for job in sides.values()] for _ in range(1 + rounds)][1:]
     costs = [list(map(statistics.median, zip(*side, strict=True))) for side in zip(*timed, strict=True)]
     for label, (seconds, cpu) in zip(sides, costs, strict=True):
-        ratios = f"ratio {seconds / costs[0][0]:.3f}, of CPU {cpu / costs[0][1]:.3f}"
+        ratios = f"{costs[0][0] / seconds:.2f} times as fast, {costs[0][1] / cpu:.2f} in CPU time"
         print(f"{label:44} {seconds:6.2f} s, {cpu:6.2f} s of CPU   {ratios}", flush=True)
 
 

@@ -45,7 +45,7 @@ def main(variant: str = "cpu-openblas") -> None:
         rounds = [[measure(command, prefix) for command in sides.values()] for _ in range(1 + ROUNDS)]
     costs = [list(map(statistics.median, zip(*side, strict=True))) for side in zip(*rounds[1:], strict=True)]
     for label, (seconds, cpu) in zip(sides, costs, strict=True):
-        ratios = f"ratio {seconds / costs[0][0]:.2f}, of CPU {cpu / costs[0][1]:.2f}"
+        ratios = f"{costs[0][0] / seconds:.2f} times as fast, {costs[0][1] / cpu:.2f} in CPU time"
         print(f"{label:20} {seconds:5.2f} s, {cpu:5.2f} s of CPU   {ratios}")
 
 

@@ -21,7 +21,7 @@ ROW_MAJOR, AS_IS = 101, 111
 
 
 @dataclass(frozen=True, kw_only=True)
-class Contest:
+class Comparison:
     title: str
     size: int
     ours: Callable[[], object]
@@ -33,13 +33,13 @@ def factors(size: int) -> np.ndarray:
     return np.random.default_rng(0).standard_normal((2, size, size), np.float32)
 
 
-def against_blas(size: int = 2048) -> Contest:
+def against_blas(size: int = 2048) -> Comparison:
     context, blas = forgecore.Context("cpu"), forgecore.info()["cpu"]["blas"]
     (a, b), (ours, theirs) = factors(size), np.zeros((2, size, size), np.float32)
     sgemm = ctypes.CDLL(blas["path"]).cblas_sgemm
     one, zero = ctypes.c_float(1), ctypes.c_float(0)
     arguments = (size, size, size, one, a.ctypes, size, b.ctypes, size, zero, theirs.ctypes, size)
-    return Contest(
+    return Comparison(
         title=f"cblas_sgemm of {blas['version']}",
         size=size,
         ours=lambda: context.matmul(a, b, out=ours),
@@ -48,7 +48,7 @@ def against_blas(size: int = 2048) -> Contest:
     )
 
 
-def against_pytorch(size: int = 8192) -> Contest:
+def against_pytorch(size: int = 8192) -> Comparison:
     context = forgecore.Context("cuda")
     import torch
 
@@ -62,7 +62,7 @@ def against_pytorch(size: int = 8192) -> Contest:
         torch.mm(their_a, their_b, out=theirs)
         torch.cuda.synchronize()
 
-    return Contest(
+    return Comparison(
         title=f"PyTorch {torch.__version__} on {torch.cuda.get_device_name()}",
         size=size,
         ours=lambda: context.matmul(our_a, our_b, out=ours),
@@ -88,15 +88,15 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=50)
     options = parser.parse_args()
 
-    contest = against_blas() if options.backend == "cpu" else against_pytorch()
-    contest.ours()
-    contest.theirs()
-    np.testing.assert_allclose(*contest.products(), atol=5e-3)  # TF32 would be off by 0.1
-    ours, theirs = median_seconds([contest.ours, contest.theirs], options.rounds)
+    comparison = against_blas() if options.backend == "cpu" else against_pytorch()
+    comparison.ours()
+    comparison.theirs()
+    np.testing.assert_allclose(*comparison.products(), atol=5e-3)  # TF32 would be off by 0.1
+    ours, theirs = median_seconds([comparison.ours, comparison.theirs], options.rounds)
 
-    print(f"{contest.size} x {contest.size}, median of {options.rounds}, against {contest.title}")
+    print(f"{comparison.size} x {comparison.size}, median of {options.rounds}, against {comparison.title}")
     for name, seconds in (("forgecore", ours), ("reference", theirs)):
-        print(f"{name}  {seconds * 1e3:8.2f} ms  {2 * contest.size**3 / seconds / 1e9:8.0f} GFLOP/s")
+        print(f"{name}  {seconds * 1e3:8.2f} ms  {2 * comparison.size**3 / seconds / 1e9:8.0f} GFLOP/s")
     print(f"speed ratio {theirs / ours:.3f}")
 
 

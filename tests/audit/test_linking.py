@@ -124,6 +124,7 @@ def test_glibc_floor(cc, pack, findings):
     files = {"lib/libk.so": cc.run("gcc", "-shared", "-fPIC", "-pthread", source)}
     said = findings(pack(files, depends=["__glibc >=2.17,<3.0.a0"]))["error glibc-floor"]
     assert "glibc 2.28 is needed, but the package declares 2.17" in said
+    assert findings(pack(files, depends=['__glibc[version=">=2.17"]']))["error glibc-floor"] == said
     assert "declares none" in findings(pack(files))["warning glibc-floor"]
     assert not any("glibc" in key for key in findings(pack(files, depends=["__glibc >=2.28"])))
 

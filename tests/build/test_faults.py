@@ -1,4 +1,4 @@
-"""Whatever goes wrong, the channel shows no partial package and none that failed its tests, and the next run finishes the job."""
+"""Whatever goes wrong, no partial or failed package reaches the channel, and the next run finishes."""
 
 import os
 import random

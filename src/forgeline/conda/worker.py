@@ -33,7 +33,7 @@ _R = TypeVar("_R")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Call:
+class WorkerCall:
     condarc: Condarc
     operation: str
     args: tuple[object, ...]
@@ -76,7 +76,7 @@ class Worker:
         **kwargs: _P.kwargs,
     ) -> _R:
         """Run a method of `Operations` in the worker. Its error, if any, is raised here."""
-        call = Call(condarc=self.condarc, operation=operation.__name__, args=args, kwargs=kwargs)
+        call = WorkerCall(condarc=self.condarc, operation=operation.__name__, args=args, kwargs=kwargs)
         with self._lock:
             try:
                 reply = self._exchange(self._child or self._start(), call)
@@ -103,7 +103,7 @@ class Worker:
         )
         return self._child
 
-    def _exchange(self, child: "subprocess.Popen[bytes]", call: Call) -> Reply:
+    def _exchange(self, child: "subprocess.Popen[bytes]", call: WorkerCall) -> Reply:
         assert child.stdin is not None
         assert child.stdout is not None
         try:

@@ -16,7 +16,7 @@ from forgeline.conda._rattler.session import Session, default_alias, locate
 from forgeline.conda._rattler.solve import names, search, solve
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
-from forgeline.conda.worker import Call, Progress, Reply
+from forgeline.conda.worker import Progress, Reply, WorkerCall
 from forgeline.errors import ForgelineError
 
 
@@ -53,7 +53,7 @@ def _serve() -> NoReturn:
     incoming, outgoing = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+    calls: queue.SimpleQueue[WorkerCall] = queue.SimpleQueue()
 
     def listen() -> NoReturn:
         try:
@@ -74,7 +74,7 @@ def _serve() -> NoReturn:
         send(loop.run_until_complete(_answer(session, call)))
 
 
-async def _answer(session: Operations, call: Call) -> Reply:
+async def _answer(session: Operations, call: WorkerCall) -> Reply:
     try:
         return Reply(result=await getattr(session, call.operation)(*call.args, **call.kwargs))
     except (ForgelineError, OSError) as error:
