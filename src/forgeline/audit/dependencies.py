@@ -122,8 +122,6 @@ class _ChannelDependencies:
             self._read([record for record in level if record not in self._providers], fetch=fetch)
             providers += [self._providers[record] for record in level if record in self._providers]
             unread += [record.name for record in level if record not in self._providers]
-            if not _not_provided(wanted, providers):
-                break
         why = f"no file list is available for {join_words(unread)}" if unread else ""
         return Dependencies(required=tuple(providers), unread=why)
 

@@ -35,7 +35,7 @@ class Provider:
 @dataclass(frozen=True, kw_only=True)
 class Dependencies:
     required: tuple[Provider, ...] = ()
-    """The direct dependencies, and as many of theirs as it took to find each needed library."""
+    """The direct dependencies, then theirs, and so on."""
     optional: tuple[Provider, ...] = ()
     """Packages that it only constrains, or that happen to be installed beside it."""
     unread: str = ""

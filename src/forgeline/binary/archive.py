@@ -23,8 +23,10 @@ from typing import IO, cast
 
 import zstandard
 
+from forgeline.binary import text_files
+from forgeline.binary.errors import MalformedError
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
-from forgeline.binary.model import Binary, MalformedError, Package, PackageFile
+from forgeline.binary.model import Binary, Package, PackageFile
 from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
 from forgeline.util.files import display_path
 
@@ -207,7 +209,10 @@ class _Contents:
             self._spool.truncate()
             self._binaries[path] = read_binary(path, self._spool)
             self._keep(repr(self._binaries[path]))
-        self._files[path] = PackageFile(size=size, sha256=digest.hexdigest())
+        is_config = not binary and not path.startswith("info/") and text_files.may_hold_paths(path, head)
+        paths = text_files.absolute_paths(path, head[: text_files.MAX_BYTES]) if is_config else ()
+        self._keep(*paths)
+        self._files[path] = PackageFile(size=size, sha256=digest.hexdigest(), absolute_paths=paths)
 
 
 def _safe_path(name: str) -> str:

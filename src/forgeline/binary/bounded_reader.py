@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import IO, NamedTuple
 
-from forgeline.binary.model import MalformedError
+from forgeline.binary.errors import MalformedError
 
 # The largest CUDA libraries take some tens of thousands of reads. Only a crafted file comes near this.
 MAX_READS = 1_000_000

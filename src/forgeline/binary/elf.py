@@ -5,35 +5,24 @@ file without section headers still gives its needs.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 from elftools.common.exceptions import ELFError
 from elftools.construct import ConstructError
-from elftools.elf.constants import SH_FLAGS, VER_FLAGS
+from elftools.elf.constants import P_FLAGS, SH_FLAGS, VER_FLAGS
 from elftools.elf.elffile import ELFFile
 
 from forgeline.binary.bounded_reader import BoundedReader, Span
-from forgeline.binary.model import BinaryKind, Linkage, MalformedError
+from forgeline.binary.elf_symbols import SymbolReader
+from forgeline.binary.errors import MalformedError
+from forgeline.binary.layout import BinaryLayout, Section
+from forgeline.binary.linkage import Linkage
 
 MAGIC = b"\x7fELF"
 
 _MAX_TABLE_ENTRIES = 4096
 _MAX_STRING_BYTES = 2**14
 _MAX_TEXT_BYTES = 2**20
-_LEFT_OVER_FROM_DEVICE_LINKING = "__nv_relfatbin"
-
-
-@dataclass(frozen=True, kw_only=True)
-class BinaryLayout:
-    """What kind of binary a file is, and where in it to look."""
-
-    kind: BinaryKind
-    linkage: Linkage = field(default_factory=Linkage)
-    gpu_sections: tuple[Span, ...] = ()
-    """Where nvcc puts its containers."""
-    data: tuple[Span, ...] = ()
-    """Where strings and embedded files may be."""
 
 
 def read_elf(source: BoundedReader) -> BinaryLayout:
@@ -53,64 +42,87 @@ class _ElfReader:
         self._text_bytes = 0
 
     def read(self) -> BinaryLayout:
-        header = self._header
+        header, whole = self._header, (Section(span=self._source.whole),)
         if header.e_machine == "EM_CUDA":
-            return BinaryLayout(kind="gpu-image", data=(self._source.whole,))
+            return BinaryLayout(kind="gpu-image", sections=whole)
         if header.e_type not in ("ET_DYN", "ET_EXEC"):
-            return BinaryLayout(kind="object", data=(self._source.whole,))
+            return BinaryLayout(kind="object", linkage=Linkage(machine=str(header.e_machine)), sections=whole)
         self._segments = self._table(self._structs.Elf_Phdr, header.e_phoff, header.e_phnum, "program")
-        sections = self._data_sections()
+        sections = self._sections()
         if sections is None:
             return BinaryLayout(kind="object")
-        loaded = [self._extent(segment) for segment in self._segments_of("PT_LOAD")]
+        loaded = [Section(span=self._extent(s), address=s.p_vaddr) for s in self._segments_of("PT_LOAD")]
         linkage = self._linkage()
         is_program = header.e_type == "ET_EXEC" or (self._segments_of("PT_INTERP") and not linkage.soname)
         return BinaryLayout(
             kind="program" if is_program else "library",
             linkage=linkage,
-            gpu_sections=_merge_spans([span for name, span in sections if name == ".nv_fatbin"]),
-            data=_merge_spans(
-                [span for name, span in sections if name != ".nv_fatbin"] if sections else loaded
-            ),
+            sections=tuple(sections or loaded),
+            entry_point=header.e_entry,
         )
 
-    def _data_sections(self) -> list[tuple[str, Span]] | None:
-        """The sections of loaded data by name; `None` for a file of debug information, which has no code."""
+    def _sections(self) -> list[Section] | None:
+        """The loaded sections with content; `None` for a file of debug information, which has no code."""
         header = self._header
         sections = self._table(self._structs.Elf_Shdr, header.e_shoff, header.e_shnum, "section")
         if header.e_shstrndx >= len(sections):
             return []
         found = []
         for section in sections:
-            is_code = section.sh_flags & SH_FLAGS.SHF_EXECINSTR
             if not section.sh_flags & SH_FLAGS.SHF_ALLOC:
                 continue
             name = self._string(sections[header.e_shstrndx].sh_offset + section.sh_name)
             if section.sh_type == "SHT_NOBITS" and name == ".text":
                 return None
-            if section.sh_type == "SHT_PROGBITS" and not is_code and name != _LEFT_OVER_FROM_DEVICE_LINKING:
-                found.append((name, self._source.span(section.sh_offset, section.sh_size, f"section {name}")))
+            if section.sh_type == "SHT_PROGBITS":
+                span = self._source.span(section.sh_offset, section.sh_size, f"section {name}")
+                is_code = bool(section.sh_flags & SH_FLAGS.SHF_EXECINSTR)
+                found.append(Section(name=name, span=span, address=section.sh_addr, is_code=is_code))
         return found
 
     def _linkage(self) -> Linkage:
-        tags: dict[str, list[int]] = {}
-        for tag, value in self._dynamic_entries():
-            tags.setdefault(tag, []).append(value)
-        machine = str(self._header.e_machine)
+        entries = list(self._dynamic_entries())
+        tags, machine = dict(entries), str(self._header.e_machine)
+        stack = next((bool(s.p_flags & P_FLAGS.PF_X) for s in self._segments_of("PT_GNU_STACK")), None)
         if "DT_STRTAB" not in tags:
-            return Linkage(machine=machine)
-        strings = self._offset_of(tags["DT_STRTAB"][-1])
+            return Linkage(machine=machine, executable_stack=stack)
+        strings = self._offset_of(tags["DT_STRTAB"])
 
-        def texts(tag: str) -> list[str]:
-            return [self._string(strings + offset) for offset in tags.get(tag, ())]
+        def text(tag: str) -> str:
+            return self._string(strings + tags[tag]) if tag in tags else ""
 
-        run_path = "".join((texts("DT_RUNPATH") or texts("DT_RPATH"))[-1:])
+        needed_versions: dict[str, tuple[str, ...]] = {}
+        defined_versions = (
+            dict(self._defined_versions(tags["DT_VERDEF"], strings)) if "DT_VERDEF" in tags else {}
+        )
+        versions = dict(defined_versions)
+        for library, entry in (
+            self._needed_versions(tags["DT_VERNEED"], strings) if "DT_VERNEED" in tags else ()
+        ):
+            versions[entry.vna_other] = name = self._string(strings + entry.vna_name)
+            is_weak = entry.vna_flags & VER_FLAGS.VER_FLG_WEAK
+            needed_versions[library] = (*needed_versions.get(library, ()), *(() if is_weak else [name]))
+        run_path = text("DT_RUNPATH" if "DT_RUNPATH" in tags else "DT_RPATH")
+        symbols = SymbolReader(
+            self._source,
+            tags,
+            self._offset_of,
+            machine=machine,
+            bits=self._file.elfclass,
+            is_little_endian=self._file.little_endian,
+        )
         return Linkage(
             machine=machine,
-            soname="".join(texts("DT_SONAME")[-1:]),
-            needed=tuple(dict.fromkeys(texts("DT_NEEDED"))),
+            soname=text("DT_SONAME"),
+            needed=tuple(
+                dict.fromkeys(self._string(strings + at) for tag, at in entries if tag == "DT_NEEDED")
+            ),
             run_path=tuple(run_path.split(":")) if run_path else (),
-            symbol_versions=self._versions(tags["DT_VERNEED"][-1], strings) if "DT_VERNEED" in tags else {},
+            is_runpath="DT_RUNPATH" in tags,
+            symbol_versions=needed_versions,
+            defined_versions=tuple(defined_versions.values()),
+            symbols=symbols.read(versions),
+            executable_stack=stack,
         )
 
     def _dynamic_entries(self) -> Iterator[tuple[str, int]]:
@@ -123,20 +135,27 @@ class _ElfReader:
                     return
                 yield entry.d_tag, entry.d_val
 
-    def _versions(self, address: int, strings: int) -> dict[str, tuple[str, ...]]:
-        """Read the needed symbol versions: a linked list of libraries, each with a list of versions."""
-        versions: dict[str, tuple[str, ...]] = {}
+    def _needed_versions(self, address: int, strings: int) -> Iterator[tuple[str, Any]]:
+        """Each library with each of its needed versions. The table is a linked list of linked lists."""
         room = iter(range(_MAX_TABLE_ENTRIES))
         for offset, library in self._chain(
             self._structs.Elf_Verneed, self._offset_of(address), "vn_next", room
         ):
-            entries = self._chain(self._structs.Elf_Vernaux, offset + library.vn_aux, "vna_next", room)
-            versions[self._string(strings + library.vn_file)] = tuple(
-                self._string(strings + entry.vna_name)
-                for _, entry in entries
-                if not entry.vna_flags & VER_FLAGS.VER_FLG_WEAK
-            )
-        return versions
+            name = self._string(strings + library.vn_file)
+            for _, entry in self._chain(self._structs.Elf_Vernaux, offset + library.vn_aux, "vna_next", room):
+                yield name, entry
+
+    def _defined_versions(self, address: int, strings: int) -> Iterator[tuple[int, str]]:
+        """The index and name of each version, except the base one, which stands for no version."""
+        room = iter(range(2 * _MAX_TABLE_ENTRIES))
+        for offset, version in self._chain(
+            self._structs.Elf_Verdef, self._offset_of(address), "vd_next", room
+        ):
+            if not version.vd_flags & VER_FLAGS.VER_FLG_BASE:
+                _, name = next(
+                    self._chain(self._structs.Elf_Verdaux, offset + version.vd_aux, "vda_next", room)
+                )
+                yield version.vd_ndx, self._string(strings + name.vda_name)
 
     def _chain(self, layout: Any, offset: int, link: str, room: Iterator[int]) -> Iterator[tuple[int, Any]]:
         for _ in room:
@@ -172,14 +191,3 @@ class _ElfReader:
         if self._text_bytes > _MAX_TEXT_BYTES:
             raise MalformedError(f"the names in its headers exceed {_MAX_TEXT_BYTES // 2**20} MiB")
         return text.decode(errors="surrogateescape")
-
-
-def _merge_spans(spans: list[Span]) -> tuple[Span, ...]:
-    """Merge overlapping spans, so that no byte is searched twice."""
-    joined: list[Span] = []
-    for span in sorted(spans):
-        if joined and span.start < joined[-1].end:
-            joined[-1] = Span(joined[-1].start, max(joined[-1].end, span.end))
-        else:
-            joined.append(span)
-    return tuple(joined)

@@ -9,7 +9,9 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from forgeline.binary.bounded_reader import BoundedReader, Span
-from forgeline.binary.model import GpuImage, MalformedError
+from forgeline.binary.errors import MalformedError
+from forgeline.binary.gpu_model import GpuCode, GpuImage
+from forgeline.binary.layout import BinaryLayout, merge_spans
 from forgeline.cuda import Arch, Version
 
 CONTAINER_MAGIC = b"\x50\xed\x55\xba"
@@ -33,6 +35,20 @@ _PTX_HEADER = re.compile(
     rb"\.target\s{1,9}sm_([1-9]\d\d?)([af]?)\b"
 )
 _KERNEL_OR_END = re.compile(rb"\.entry\s|\0")
+
+
+def read_gpu_code(source: BoundedReader, layout: BinaryLayout) -> tuple[GpuCode, list[Span]]:
+    """A binary's GPU code, and the rest of its data, in which strings may be."""
+    images: set[GpuImage] = set()
+    data = [s for s in layout.sections if not s.is_code and s.name != "__nv_relfatbin"]
+    for span in merge_spans(s.span for s in data if s.name == ".nv_fatbin"):
+        add_images(images, section_images(source, span))
+    strings: list[Span] = []
+    for span in merge_spans(s.span for s in data if s.name != ".nv_fatbin"):
+        found, rest = find_images(source, span, embedded=layout.kind in ("library", "program"))
+        add_images(images, found)
+        strings += rest
+    return GpuCode(images=frozenset(images)), strings
 
 
 def section_images(source: BoundedReader, section: Span) -> set[GpuImage]:

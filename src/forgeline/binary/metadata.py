@@ -7,7 +7,8 @@ from typing import Any
 
 import yaml
 
-from forgeline.binary.model import MalformedError, Metadata, PackageFile
+from forgeline.binary.errors import MalformedError
+from forgeline.binary.model import Metadata, PackageFile
 
 _RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
 INFO_FILES = frozenset(

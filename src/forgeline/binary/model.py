@@ -3,46 +3,21 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from forgeline.cuda import Arch, Version
-
-BinaryKind = Literal["library", "program", "object", "archive", "gpu-image"]
-
-
-class MalformedError(Exception):
-    """A file is malformed. The readers catch this and set `damage`."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class GpuImage:
-    """The GPU code of one binary for one architecture."""
-
-    arch: Arch
-    ptx_isa: Version | None = None
-    """For PTX, its `.version`, which decides how new a driver must be."""
-    embedded: bool = False
-    """Whether it is in ordinary data, not in nvcc's section, so that the program loads it itself."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Linkage:
-    """What an ELF file asks of the dynamic loader."""
-
-    machine: str = ""
-    soname: str = ""
-    needed: tuple[str, ...] = ()
-    run_path: tuple[str, ...] = ()
-    symbol_versions: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """The versions that it cannot load without, such as `GLIBC_2.28`, by library."""
+from forgeline.binary.cpu_code import CpuCode
+from forgeline.binary.gpu_model import GpuCode, GpuImage
+from forgeline.binary.layout import BinaryKind
+from forgeline.binary.linkage import Linkage
+from forgeline.cuda import Arch
 
 
 @dataclass(frozen=True, kw_only=True)
 class Binary:
     path: str
     kind: BinaryKind
-    linkage: Linkage = Linkage()
-    images: frozenset[GpuImage] = frozenset()
+    linkage: Linkage = field(default_factory=Linkage)
+    gpu: GpuCode = field(default_factory=GpuCode)
+    cpu: CpuCode = field(default_factory=CpuCode)
     names: frozenset[str] = frozenset()
     """The libraries that its strings name, and that it may therefore open at run time."""
     damage: str = ""
@@ -51,6 +26,10 @@ class Binary:
     @property
     def name(self) -> str:
         return posixpath.basename(self.path)
+
+    @property
+    def images(self) -> frozenset[GpuImage]:
+        return self.gpu.images
 
     @property
     def archs(self) -> tuple[Arch, ...]:
@@ -75,6 +54,8 @@ class PackageFile:
     """The target of a symbolic link; empty where only the fact of the link is known."""
     placeholder: str | None = None
     """The prefix placeholder in the file, which an installer replaces with the real prefix."""
+    absolute_paths: tuple[str, ...] = ()
+    """For a file that other builds read, such as a CMake or pkg-config file, the absolute paths in it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,8 +9,10 @@ from typing import IO
 
 from forgeline.binary import elf, gpu_code
 from forgeline.binary.bounded_reader import BoundedReader, Span
-from forgeline.binary.elf import BinaryLayout
-from forgeline.binary.model import Binary, GpuImage, MalformedError
+from forgeline.binary.cpu_code import read_cpu_code
+from forgeline.binary.errors import MalformedError
+from forgeline.binary.layout import BinaryLayout, Section
+from forgeline.binary.model import Binary
 from forgeline.errors import InputError
 from forgeline.util.files import display_path
 
@@ -48,18 +50,12 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
     source = BoundedReader(stream)
     try:
         layout = _layout(source)
-        images: set[GpuImage] = set()
-        for section in layout.gpu_sections:
-            gpu_code.add_images(images, gpu_code.section_images(source, section))
-        strings: list[Span] = []
-        for span in layout.data:
-            found, rest = gpu_code.find_images(source, span, embedded=layout.kind in ("library", "program"))
-            gpu_code.add_images(images, found)
-            strings += rest
+        gpu, strings = gpu_code.read_gpu_code(source, layout)
+        cpu = read_cpu_code(source, layout)
         names = _names(source, strings)
     except MalformedError as error:
         return Binary(path=path, kind="object", damage=str(error))
-    return Binary(path=path, kind=layout.kind, linkage=layout.linkage, images=frozenset(images), names=names)
+    return Binary(path=path, kind=layout.kind, linkage=layout.linkage, gpu=gpu, cpu=cpu, names=names)
 
 
 def read_script(stream: IO[bytes]) -> frozenset[str]:
@@ -73,12 +69,12 @@ def _layout(source: BoundedReader) -> BinaryLayout:
     if head.startswith(elf.MAGIC):
         return elf.read_elf(source)
     if head.startswith(gpu_code.CONTAINER_MAGIC):
-        return BinaryLayout(kind="gpu-image", gpu_sections=(source.whole,))
+        return BinaryLayout(kind="gpu-image", sections=(Section(name=".nv_fatbin", span=source.whole),))
     if head == _ARCHIVE_MAGIC:
         # Relocatable code counts in an archive, so no section needs telling from another.
         _check_archive(source)
-        return BinaryLayout(kind="archive", data=(source.whole,))
-    return BinaryLayout(kind="gpu-image", data=(source.whole,))
+        return BinaryLayout(kind="archive", sections=(Section(span=source.whole),))
+    return BinaryLayout(kind="gpu-image", sections=(Section(span=source.whole),))
 
 
 def _check_archive(source: BoundedReader) -> None:

@@ -6,8 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from forgeline.binary import text_files
+from forgeline.binary.errors import MalformedError
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
-from forgeline.binary.model import Binary, MalformedError, Metadata, Package, PackageFile
+from forgeline.binary.model import Binary, Metadata, Package, PackageFile
 from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
 from forgeline.util.files import display_path
@@ -64,8 +66,14 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
                 binaries.append(read_binary(name, stream))
                 stream.seek(0)
                 files[name] = PackageFile(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
-            elif is_script(name, head):
+                continue
+            if is_script(name, head):
                 script_names |= read_script(stream)
+            if text_files.may_hold_paths(name, head):
+                stream.seek(0)
+                files[name] = PackageFile(
+                    absolute_paths=text_files.absolute_paths(name, stream.read(text_files.MAX_BYTES))
+                )
     return Package(
         path=display_path(origin),
         metadata=metadata,

@@ -182,3 +182,113 @@ UNCHECKED_LIBRARIES = Rule(
     ),
     fix="Run the audit online, and name each channel that the dependencies come from with -c.",
 )
+
+UNDEFINED_SYMBOL = Rule(
+    name="undefined-symbol",
+    severity="error",
+    summary="A binary uses a symbol that none of the libraries that are loaded with it defines.",
+    why=(
+        "The program or the import fails with `undefined symbol`. Usually a dependency dropped the symbol "
+        "and kept its soname. Weak symbols, and those that a plug-in or a Python module takes from its host,"
+        " are fine. For a library on its own it is a warning, since a program that links it may define the "
+        "symbol."
+    ),
+    fix="Pin the dependency to versions that have the symbol, or link the library that defines it.",
+)
+
+SYMBOL_VERSION = Rule(
+    name="symbol-version",
+    severity="error",
+    summary="A binary needs a symbol version, such as GLIBCXX_3.4.32, that the installed library lacks.",
+    why=(
+        "The loader refuses the binary with `version ... not found`. It was linked against a newer build of "
+        "the library than the one that gets installed, often a compiler's own libstdc++."
+    ),
+    fix=("Require the version of the library that the package was built with, or build with an older one."),
+)
+
+PIN_TOO_LOW = Rule(
+    name="pin-too-low",
+    severity="warning",
+    summary="The package does not load with the lowest versions that its requirements admit.",
+    why=(
+        "A fresh install works, but the solver may keep an older dependency that is already in an "
+        "environment, or that another package asks for. There a library, symbol or symbol version is "
+        "missing."
+    ),
+    fix="Raise the lower bound to the version that the package was built with, as run_exports would.",
+)
+
+WRONG_ARCHITECTURE = Rule(
+    name="wrong-architecture",
+    severity="error",
+    summary="A binary is for another processor than the package's platform, or is in a noarch package.",
+    why=(
+        "It cannot run where the package is installed. Usually a cross build used the build machine's "
+        "compiler. Cross toolchains and sysroots are expected to hold such files."
+    ),
+    fix="Use the cross compiler that $CC and $CMAKE_ARGS name, or make the package platform-specific.",
+)
+
+CPU_INSTRUCTIONS = Rule(
+    name="cpu-instructions",
+    severity="warning",
+    summary="The code needs a newer processor than the package declares, and does not check for one.",
+    why=(
+        "On an older processor it dies with `Illegal instruction`. The usual cause is -march=native, which "
+        "builds for whichever machine ran the build."
+    ),
+    fix=(
+        "Remove -march=native and its like, select the code at run time, or declare the level with "
+        "x86_64-microarch-level."
+    ),
+)
+
+EXECUTABLE_STACK = Rule(
+    name="executable-stack",
+    severity="warning",
+    summary="A shared library asks for an executable stack.",
+    why=(
+        "Since glibc 2.41, dlopen refuses such a library, so a Python import or a plug-in fails. The usual "
+        "cause is an assembly file without a .note.GNU-stack section."
+    ),
+    fix="Link with -Wl,-z,noexecstack, or run `patchelf --clear-execstack` on the file.",
+)
+
+CLOBBERED_FILE = Rule(
+    name="clobbered-file",
+    severity="warning",
+    summary="Two packages that are installed together have a file at the same path.",
+    why="Whichever is linked last wins, and removing either one deletes the file.",
+    fix="Do not install the bundled copy: use the package that owns the path, or move yours.",
+)
+
+BUILD_PATH = Rule(
+    name="build-path",
+    severity="warning",
+    summary="A CMake, pkg-config or other installed file names a path on the build machine.",
+    why=(
+        "The installer rewrites only the host prefix. A path into the build prefix, the work folder or the "
+        "sysroot does not exist for users, so building against the package fails."
+    ),
+    fix="Use imported targets or paths relative to the prefix, or remove the path from the file.",
+)
+
+DANGLING_LINK = Rule(
+    name="dangling-link",
+    severity="warning",
+    summary="A symbolic link leads to a file that neither the package nor its dependencies have.",
+    why="Whatever opens the link fails, as a linker does on a libfoo.so that leads nowhere.",
+    fix="Ship the target, depend on the package that has it, or leave the link out.",
+)
+
+PARTIAL_GPU_CODE = Rule(
+    name="partial-gpu-code",
+    severity="warning",
+    summary="Only some of a binary's kernels have code for a GPU.",
+    why=(
+        "The driver decides for each compilation unit. The program starts, and the other kernels fail with "
+        "error 209, `no kernel image is available`."
+    ),
+    fix="Compile every source file and static library for the same architectures.",
+)

@@ -2,7 +2,20 @@
 
 from collections.abc import Callable, Iterator
 
-from forgeline.audit.checks import blas, cuda, glibc, gpus, integrity, linking, openmp, run_paths
+from forgeline.audit.checks import (
+    architecture,
+    blas,
+    contents,
+    cpu,
+    cuda,
+    glibc,
+    gpus,
+    integrity,
+    linking,
+    openmp,
+    run_paths,
+    stack,
+)
 from forgeline.audit.context import AuditContext
 from forgeline.findings import Finding
 
@@ -28,4 +41,11 @@ ALL: tuple[Check, ...] = (
     cuda.cuda_major_mismatch,
     gpus.no_forward_ptx,
     gpus.ptx_needs_newer_driver,
+    gpus.partial_gpu_code,
+    contents.clobbered_file,
+    contents.build_path,
+    contents.dangling_link,
+    stack.executable_stack,
+    cpu.cpu_instructions,
+    architecture.wrong_architecture,
 )

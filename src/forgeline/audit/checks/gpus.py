@@ -109,3 +109,7 @@ def _what_to_add(gpus: Sequence[Gpu], toolkit: Toolkit | None) -> str:
     oldest = {gpu.capability.major: Arch.of(gpu.capability) for gpu in reversed(gpus)}
     archs = sorted(toolkit.replacement(arch) if toolkit else arch for arch in oldest.values())
     return f"Add {join_words(archs, _GPUS_NAMED)} to the architectures that it is compiled for."
+
+
+def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
+    yield from ()

@@ -1,0 +1,10 @@
+"""Checks."""
+
+from collections.abc import Iterator
+
+from forgeline.audit.context import AuditContext
+from forgeline.findings import Finding
+
+
+def wrong_architecture(context: AuditContext) -> Iterator[Finding]:
+    yield from ()

@@ -1,0 +1,10 @@
+"""Checks."""
+
+from collections.abc import Iterator
+
+from forgeline.audit.context import AuditContext
+from forgeline.findings import Finding
+
+
+def executable_stack(context: AuditContext) -> Iterator[Finding]:
+    yield from ()
