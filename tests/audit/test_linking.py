@@ -53,7 +53,9 @@ def test_what_may_be_missing_on_purpose_is_no_error(cc, pack, findings):
     assert list(findings(pack({"lib/libk.so": library}, constrains=["zlib"]))) == ["note missing-library"]
     assert list(findings(pack({"share/tests/libk.so": library}))) == ["warning missing-library"]
     assert findings(pack({"x86_64-conda-linux-gnu/sysroot/lib/libk.so": library})) == {}
-    assert findings(pack({"lib/libk.so": library}, subdir="linux-aarch64")) == {}
+    assert not any(
+        "missing" in key for key in findings(pack({"lib/libk.so": library}, subdir="linux-aarch64"))
+    )
     recipe = member("info/recipe/meta.yaml", b"build:\n  missing_dso_whitelist:\n    - '*/libz.so*'\n")
     allowed = rewrite(pack({"lib/libk.so": library}, suffix=".tar.bz2"), recipe)
     assert list(findings(allowed)) == ["note missing-library"]

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from forgeline.audit.environments import PackageEnvironment
 from forgeline.audit.gpu_support import GpuSupport
 from forgeline.audit.providers import Dependencies
 from forgeline.binary import Package
@@ -12,9 +13,13 @@ from forgeline.cuda import Gpu
 @dataclass(frozen=True, kw_only=True)
 class AuditContext:
     package: Package
-    dependencies: Dependencies
+    environment: PackageEnvironment
     gpus: Mapping[Gpu, GpuSupport]
     """How the package runs on each GPU. Empty if it has no GPU code."""
     target_gpus: Collection[Gpu]
     served_elsewhere: Collection[Gpu]
     """The targets that another build serves, which excuses this one if its toolkit cannot."""
+
+    @property
+    def dependencies(self) -> Dependencies:
+        return self.environment.dependencies

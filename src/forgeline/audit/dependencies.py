@@ -1,11 +1,14 @@
-"""List the files of run dependencies: from the installed environment, or by a solve and range requests."""
+"""Solve a package's run dependencies, and list their files by range requests."""
 
-from collections.abc import Iterable, Sequence
+import logging
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
-from forgeline.audit.libraries import external_needs, loadable_binaries
+from forgeline.audit.libraries import external_needs
+from forgeline.audit.package_contents import Contents, find_contents
 from forgeline.audit.providers import Dependencies, Provider, dependency_levels, non_virtual_names
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.conda import downloads
@@ -21,51 +24,26 @@ from forgeline.util.text import join_words
 
 # A machine on which anything can be installed: the question here is only what the packages hold.
 _ANY_GLIBC, _ANY_DRIVER = "2.99", "99"
+_log = logging.getLogger(__name__)
 
 
-def find_dependencies(
-    packages: Sequence[Package], channels: Sequence[str], *, offline: bool
-) -> list[Dependencies]:
-    """The dependencies of each package, in order. Nothing is looked up for a package without binaries."""
-    installed = _InstalledDependencies(package for package in packages if package.installed)
-    with Solver(offline=offline) as solver:
-        published = _ChannelDependencies(
-            solver, channels, [package for package in packages if not package.installed]
-        )
-        return [(installed if package.installed else published).dependencies(package) for package in packages]
-
-
-class _InstalledDependencies:
-    def __init__(self, packages: Iterable[Package]) -> None:
-        self._providers: dict[Path, dict[str, Provider]] = {}
-        for package in packages:
-            beside = self._providers.setdefault(Path(package.path).parent, {})
-            beside[package.metadata.name] = Provider.of(package)
-
-    def dependencies(self, package: Package) -> Dependencies:
-        beside = self._providers[Path(package.path).parent]
-        others = {name: provider for name, provider in beside.items() if name != package.metadata.name}
-        known = {name: provider.about for name, provider in others.items()}
-        names = [
-            about.name for level in dependency_levels(package.metadata.depends, known) for about in level
-        ]
-        required = tuple(others.pop(name) for name in names)
-        return Dependencies(required=required, optional=tuple(others.values()))
-
-
-class _ChannelDependencies:
-    def __init__(self, solver: Solver, channels: Sequence[str], audited: Sequence[Package]) -> None:
-        self._solver = solver
+class ChannelDependencies:
+    def __init__(
+        self, solver: Solver, channels: Sequence[str], audited: Sequence[Package], *, deep: bool
+    ) -> None:
+        """`audited` packages take priority over the channels'. `deep` allows downloading the others."""
+        self._solver, self._deep = solver, deep
         self._condarc = solver.worker.condarc
         self._cache = SolveCache(self._condarc, seconds=3600)
         self._channels = tuple(dict.fromkeys(channels))
         self._providers = {_as_record(p): Provider.of(p) for p in audited if p.metadata.name}
         self._audited = tuple(self._providers)
+        self._patched: dict[str, PackageRecord] = {}
         self._outage = ""
 
     def dependencies(self, package: Package) -> Dependencies:
         metadata = package.metadata
-        if not loadable_binaries(package) or not non_virtual_names((*metadata.depends, *metadata.constrains)):
+        if not package.files or not non_virtual_names((*metadata.depends, *metadata.constrains)):
             return Dependencies()
         if self._outage:
             return Dependencies(unread=self._outage)
@@ -75,11 +53,35 @@ class _ChannelDependencies:
             self._outage = "they are not cached for offline use" if self._condarc.offline else error.message
             return Dependencies(unread=self._outage)
 
+    def lowest(self, package: Package, linked: Collection[str]) -> Dependencies:
+        """The same at the lowest versions of its direct dependencies, and of the `linked` packages."""
+        about = self._patched.get(package.path) or package.metadata
+        indirect = sorted(set(linked).difference(non_virtual_names(about.depends)))
+        request = replace(self._request(package, (*about.depends, *indirect), about.constrains), lowest=True)
+        try:
+            return self._find(request, set())
+        except UnavailableError as error:
+            return Dependencies(unread=error.message)
+
+    def patched_dependencies(self, package: Package) -> Dependencies | None:
+        """The dependencies after the channel's repodata patches, if those change the package's."""
+        with suppress(UnavailableError):
+            patched, metadata = self._as_published(package), package.metadata
+            if patched and {*patched.depends, *patched.constrains} != {
+                *metadata.depends,
+                *metadata.constrains,
+            }:
+                self._patched[package.path] = patched
+                return self.dependencies(package)
+        return None
+
+    def providers(self, records: Sequence[PackageRecord]) -> Dependencies:
+        """The dependencies of a package in an environment that is already solved."""
+        return self._gather([record.name for record in records], records, fetch=True)
+
     def _look_up(self, package: Package) -> Dependencies:
-        metadata, wanted = package.metadata, set(external_needs(package))
+        metadata, wanted = self._patched.get(package.path) or package.metadata, set(external_needs(package))
         found = self._find(self._request(package, metadata.depends, metadata.constrains), wanted)
-        if not _provides_all(found, wanted) and (patched := self._as_published(package)):
-            found = self._find(self._request(package, patched.depends, patched.constrains), wanted)
         if found.unread or not (lacking := _not_provided(wanted, found.required)):
             return found
         options = [self._find(self._request(package, [spec], ()), lacking) for spec in metadata.constrains]
@@ -102,7 +104,7 @@ class _ChannelDependencies:
         if not request.specs:
             return Dependencies()
         earlier = self._cache.load_records(request, request.channels)
-        if earlier and _provides_all(found := self._gather(request, earlier, wanted, fetch=False), wanted):
+        if earlier and _provides_all(found := self._gather(request.specs, earlier, fetch=False), wanted):
             return found
         [answer] = self._solver.solve([request])
         if isinstance(answer, Unsolvable) and request.unbuilt:  # they hid the versions that it wants
@@ -110,18 +112,14 @@ class _ChannelDependencies:
         if isinstance(answer, Unsolvable):
             return Dependencies(unread=f"they cannot be solved ({deepest_cause(answer)})")
         self._cache.store_records(request, request.channels, answer.records)
-        return self._gather(request, answer.records, wanted, fetch=True)
+        return self._gather(request.specs, answer.records, fetch=True)
 
-    def _gather(
-        self, request: SolveRequest, solved: Sequence[PackageRecord], wanted: set[str], *, fetch: bool
-    ) -> Dependencies:
-        """Read file lists level by level, until every wanted library is found."""
-        providers: list[Provider] = []
-        unread: list[str] = []
-        for level in dependency_levels(request.specs, {record.name: record for record in solved}):
-            self._read([record for record in level if record not in self._providers], fetch=fetch)
-            providers += [self._providers[record] for record in level if record in self._providers]
-            unread += [record.name for record in level if record not in self._providers]
+    def _gather(self, specs: Sequence[str], solved: Sequence[PackageRecord], *, fetch: bool) -> Dependencies:
+        levels = dependency_levels(specs, {record.name: record for record in solved})
+        records = [record for level in levels for record in level]
+        self._read([record for record in records if record not in self._providers], fetch=fetch)
+        providers = [self._providers[record] for record in records if record in self._providers]
+        unread = [record.name for record in records if record not in self._providers]
         why = f"no file list is available for {join_words(unread)}" if unread else ""
         return Dependencies(required=tuple(providers), unread=why)
 
@@ -132,7 +130,17 @@ class _ChannelDependencies:
         for record, document in documents.items():
             if isinstance(document, dict) and "paths" in document:
                 with suppress(MalformedError):
-                    self._providers[record] = Provider(about=record, files=read_paths(document))
+                    self._providers[record] = Provider(
+                        about=record, files=read_paths(document), read=partial(self._contents, record)
+                    )
+
+    def _contents(self, record: PackageRecord) -> Contents | None:
+        try:
+            [record] = [record] if record.url else self._solver.locate([record], self._channels)
+            return find_contents(record, self._solver.worker, download=self._deep and not self._outage)
+        except UnavailableError as error:
+            _log.warning("%s", error.message)
+            return None
 
     def _as_published(self, package: Package) -> PackageRecord | None:
         """The channel's record of this exact file, whose dependencies a repodata patch may have changed."""

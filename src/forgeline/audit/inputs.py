@@ -41,7 +41,7 @@ def _expand(path: Path) -> list[Path]:
 
 def _missing_path_advice(path: Path) -> str:
     near = did_you_mean(path.name, (other.name for other in path.parent.glob("*")), cutoff=0.8)
-    return f"{near}Give a path on this machine; a published package must be downloaded or installed first."
+    return f"{near}Give a path on this machine, or the name of a published package."
 
 
 def _empty_folder_advice(folder: Path) -> str:

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterable, Mapping
 
 from forgeline.binary import Binary, Package, PackageFile
-from forgeline.cuda import is_driver_library
+from forgeline.cuda import (
+    is_driver_library,
+    package_of_soname,
+)
 from forgeline.platforms import DEFAULT_PLATFORM, processor_of, system_of
 
 _SYSTEM = re.compile("|".join(system_of(DEFAULT_PLATFORM).system_libraries))
@@ -30,6 +33,11 @@ def folders_of(path: str) -> set[str]:
     return set(path.split("/")[:-1])
 
 
+def is_for_link_time(path: str) -> bool:
+    """Whether it is in a sysroot or among stubs, and so is never loaded."""
+    return bool(folders_of(path) & _LINK_TIME_FOLDERS)
+
+
 def loadable_binaries(package: Package) -> list[Binary]:
     """The programs and libraries that are meant to run on the package's own platform."""
     subdir = package.metadata.subdir
@@ -43,7 +51,7 @@ def loadable_binaries(package: Package) -> list[Binary]:
         for binary in package.binaries
         if binary.kind in ("program", "library")
         and machine in (None, binary.linkage.machine)
-        and not folders_of(binary.path) & _LINK_TIME_FOLDERS
+        and not is_for_link_time(binary.path)
         and not any(map(_OTHER_C_LIBRARY.fullmatch, binary.linkage.needed))
     ]
 
@@ -92,3 +100,12 @@ def external_needs(package: Package) -> dict[str, list[Binary]]:
         if not any(target in package.files or posixpath.basename(target) in own for target in targets):
             outside.setdefault(posixpath.basename(targets[0] if targets else name), []).extend(users)
     return outside
+
+
+_BUILT_ON_CUDA = re.compile(
+    r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
+)
+
+
+def is_cuda_library(name: str) -> bool:
+    return bool(package_of_soname(name) or is_driver_library(name) or _BUILT_ON_CUDA.match(name))

@@ -1,11 +1,12 @@
 """The files that a package's run dependencies provide."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
 from forgeline.audit.libraries import by_name
+from forgeline.audit.package_contents import Contents, PackageContents
 from forgeline.binary import Metadata, Package, PackageFile
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
@@ -13,7 +14,7 @@ from forgeline.model.specs import spec_name
 _Dependent = TypeVar("_Dependent", bound=Metadata | PackageRecord)
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Provider:
     """A dependency, with its list of files."""
 
@@ -21,10 +22,22 @@ class Provider:
     files: Mapping[str, PackageFile]
     needed: frozenset[str] = frozenset()
     """The libraries that its binaries need. Known only if it is audited too."""
+    read: Callable[[], Contents | None]
 
     @classmethod
     def of(cls, package: Package) -> "Provider":
-        return cls(about=package.metadata, files=package.files, needed=package.needed)
+        files = package.files or {binary.path: PackageFile() for binary in package.binaries}  # a lone binary
+        return cls(
+            about=package.metadata,
+            files=files,
+            needed=package.needed,
+            read=lambda: PackageContents(package),
+        )
+
+    @cached_property
+    def contents(self) -> Contents | None:
+        """Its binaries and links, read on first use. None if they are not available."""
+        return self.read()
 
     @cached_property
     def paths(self) -> dict[str, list[str]]:
@@ -44,9 +57,6 @@ class Dependencies:
     @property
     def all(self) -> tuple[Provider, ...]:
         return (*self.required, *self.optional)
-
-    def provider_of(self, name: str) -> Provider | None:
-        return next((provider for provider in self.required if name in provider.paths), None)
 
 
 def non_virtual_names(specs: Iterable[str]) -> list[str]:

@@ -6,10 +6,13 @@ from pathlib import Path
 
 from forgeline.audit import checks
 from forgeline.audit.context import AuditContext
-from forgeline.audit.dependencies import find_dependencies
+from forgeline.audit.dependencies import ChannelDependencies
+from forgeline.audit.environments import environments_of
 from forgeline.audit.gpu_support import GpuSupport, support_table
 from forgeline.audit.inputs import enclosing_channels, read_inputs
+from forgeline.audit.published import locate_inputs
 from forgeline.binary import Package
+from forgeline.conda.solver import Solver
 from forgeline.cuda import Gpu
 from forgeline.findings import Finding, merge_findings
 from forgeline.model.solutions import DEFAULT_CHANNELS
@@ -25,41 +28,54 @@ class PackageAudit:
 
 
 def audit(
-    paths: Iterable[Path],
+    inputs: Iterable[Path | str],
     *,
     channels: Sequence[str] = DEFAULT_CHANNELS,
     target_gpus: Sequence[Gpu] = (),
     offline: bool = False,
+    deep: bool = False,
     part_of_matrix: bool = False,
 ) -> tuple[PackageAudit, ...]:
     """Audit packages, channels, installed environments and single binaries.
 
+    A string that is not a path is a match spec. `deep` downloads the dependencies whose symbols are needed.
     Run dependencies are looked for among the packages themselves, then in the channel that a package is
     in, then in `channels` (names, URLs or indexed folders). Each of `target_gpus` must be served. One that
     a package's toolkit cannot target may be left to another audited build of the package or, with
     `part_of_matrix`, to a build that is not audited here.
     """
-    paths = list(paths)
-    packages = read_inputs(paths)
-    found = find_dependencies(packages, (*enclosing_channels(paths), *channels), offline=offline)
-    tables = [support_table(package, target_gpus) for package in packages]
-    served = {
-        (package.metadata.name, gpu)
-        for package, table in zip(packages, tables, strict=True)
-        for gpu, support in table.items()
-        if package.metadata.name and support.verdict != "none"
-    }
-    audited = []
-    for package, dependencies, table in zip(packages, found, tables, strict=True):
-        covered = [gpu for gpu in target_gpus if part_of_matrix or (package.metadata.name, gpu) in served]
-        context = AuditContext(
-            package=package,
-            dependencies=dependencies,
-            gpus=table,
-            target_gpus=target_gpus,
-            served_elsewhere=covered,
+    with Solver(offline=offline) as solver:
+        paths = locate_inputs(inputs, channels, solver)
+        packages = read_inputs(paths)
+        uninstalled = [package for package in packages if not package.installed]
+        published = ChannelDependencies(
+            solver, (*enclosing_channels(paths), *channels), uninstalled, deep=deep
         )
-        findings = (finding for check in checks.ALL for finding in check(context))
-        placed = merge_findings(replace(finding, file=package.path) for finding in findings)
-        audited.append(PackageAudit(package=package, gpus=table, findings=placed))
-    return tuple(audited)
+        tables = [support_table(package, target_gpus) for package in packages]
+        served = {
+            (package.metadata.name, gpu)
+            for package, table in zip(packages, tables, strict=True)
+            for gpu, support in table.items()
+            if package.metadata.name and support.verdict != "none"
+        }
+        contexts = (
+            AuditContext(
+                package=package,
+                environment=environment,
+                gpus=table,
+                target_gpus=target_gpus,
+                served_elsewhere=[
+                    gpu for gpu in target_gpus if part_of_matrix or (package.metadata.name, gpu) in served
+                ],
+            )
+            for package, environment, table in zip(
+                packages, environments_of(packages, published), tables, strict=True
+            )
+        )
+        return tuple(map(_run_checks, contexts))
+
+
+def _run_checks(context: AuditContext) -> PackageAudit:
+    package = context.package
+    findings = (replace(finding, file=package.path) for check in checks.ALL for finding in check(context))
+    return PackageAudit(package=package, gpus=context.gpus, findings=merge_findings(findings))

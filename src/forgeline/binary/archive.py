@@ -208,7 +208,8 @@ class _Contents:
         if binary:
             self._spool.truncate()
             self._binaries[path] = read_binary(path, self._spool)
-            self._keep(repr(self._binaries[path]))
+            symbols = self._binaries[path].linkage.symbols
+            self._keep(repr(self._binaries[path]), symbols.defined, symbols.immediate, symbols.lazy)
         is_config = not binary and not path.startswith("info/") and text_files.may_hold_paths(path, head)
         paths = text_files.absolute_paths(path, head[: text_files.MAX_BYTES]) if is_config else ()
         self._keep(*paths)

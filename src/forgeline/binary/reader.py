@@ -58,6 +58,16 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
     return Binary(path=path, kind=layout.kind, linkage=layout.linkage, gpu=gpu, cpu=cpu, names=names)
 
 
+def read_linkage(path: str, stream: IO[bytes]) -> Binary | None:
+    """Read only what the dynamic loader needs of a file. None if it is not a valid ELF file."""
+    source = BoundedReader(stream)
+    try:
+        layout = elf.read_elf(source) if source.peek(0, HEAD_BYTES).startswith(elf.MAGIC) else None
+    except MalformedError:
+        return None
+    return Binary(path=path, kind=layout.kind, linkage=layout.linkage) if layout else None
+
+
 def read_script(stream: IO[bytes]) -> frozenset[str]:
     """The libraries that a script names."""
     source = BoundedReader(stream)

@@ -4,9 +4,11 @@ import hashlib
 import stat
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from forgeline.binary import text_files
+from forgeline.binary.cache import read_cached
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
 from forgeline.binary.model import Binary, Metadata, Package, PackageFile
@@ -63,9 +65,12 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
         with open_input(path) as stream:
             head = stream.read(HEAD_BYTES)
             if is_binary(name, head):
-                binaries.append(read_binary(name, stream))
                 stream.seek(0)
-                files[name] = PackageFile(sha256=hashlib.file_digest(stream, "sha256").hexdigest())
+                sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
+                binaries.append(
+                    replace(read_cached(sha256, Binary, partial(read_binary, name, stream)), path=name)
+                )
+                files[name] = PackageFile(sha256=sha256)
                 continue
             if is_script(name, head):
                 script_names |= read_script(stream)

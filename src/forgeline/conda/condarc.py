@@ -95,7 +95,7 @@ def load() -> Condarc:
 
 def _files() -> Iterator[Path]:
     home, variable = Path.home(), os.environ.get
-    roots = [variable("CONDA_ROOT") or _conda_root(), variable("MAMBA_ROOT_PREFIX")]
+    roots = [variable("CONDA_ROOT") or conda_root(), variable("MAMBA_ROOT_PREFIX")]
     own = [Path(variable("XDG_CONFIG_HOME") or home / ".config", "conda"), home / ".conda"]
     folders = ["/etc/conda", "/var/lib/conda", *roots, *own]
     names = (".condarc", "condarc", "condarc.d")
@@ -108,7 +108,7 @@ def _files() -> Iterator[Path]:
             yield from sorted(place.glob("*.y*ml")) if place.is_dir() else [place]
 
 
-def _conda_root() -> Path | None:
+def conda_root() -> Path | None:
     program = os.environ.get("CONDA_EXE")
     return Path(program).parent.parent if program else None
 

@@ -14,7 +14,7 @@ from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
-from forgeline.util.cache import cache_dir, cache_root
+from forgeline.util.cache import cache_root
 from forgeline.util.text import format_size
 
 _log = logging.getLogger(__name__)
@@ -48,7 +48,7 @@ def download(record: PackageRecord, *, offline: bool = False, worker: Worker | N
     """Download a package into the cache, unless it is local, and verify its SHA-256."""
     if path := local_path(record):
         return verify_hash(record, path)
-    path = cache_dir("downloads", record.sha256[:16] or "unhashed") / Path(record.file_name).name
+    path = download_path(record)
     if path.is_file() and files.sha256(path) == record.sha256:
         return path
     with nullcontext(worker) if worker else Worker() as fetcher, files.atomic_path(path) as partial:
@@ -61,6 +61,11 @@ def download(record: PackageRecord, *, offline: bool = False, worker: Worker | N
         fetcher.call(Operations.download, record, partial)
         verify_hash(record, partial)
     return path
+
+
+def download_path(record: PackageRecord) -> Path:
+    """Where `download` keeps a package."""
+    return cache_root() / "downloads" / (record.sha256[:16] or "unhashed") / Path(record.file_name).name
 
 
 def local_path(record: PackageRecord) -> Path | None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import platformdirs
 
+from forgeline.conda import condarc
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
@@ -79,3 +80,29 @@ def _is_as_listed(entry: Path, file: dict[str, object], by_hash: bool) -> bool:
     return size == file.get("size_in_bytes", size) and (
         not by_hash or files.sha256(Path(path)) == file["sha256"]
     )
+
+
+def find_unpacked(record: PackageRecord) -> Path | None:
+    """The folder of this exact package in our cache, or in that of conda-build, conda or mamba."""
+    entry = folder() / str(record)
+    with suppress(OSError):  # rattler's lock file ends in the package's hash
+        if record.sha256 and Path(f"{entry}.lock").read_bytes().hex().endswith(record.sha256):
+            return entry if _is_intact(entry, by_hash=False) else None
+    for entry in (cache / str(record) for cache in _other_caches()):
+        with suppress(OSError, ValueError, KeyError, TypeError):
+            if json.loads((entry / "info/repodata_record.json").read_bytes())["sha256"] == record.sha256:
+                return entry if _is_intact(entry, by_hash=False) else None
+    return None
+
+
+def _other_caches() -> list[Path]:
+    home, variable = Path.home(), os.environ.get
+    roots = [
+        variable("MAMBA_ROOT_PREFIX"),
+        condarc.conda_root(),
+        home / ".conda",
+        home / ".local/share/mamba",
+        home / "micromamba",
+    ]
+    named = [Path(name) for name in variable("CONDA_PKGS_DIRS", "").split(",") if name]
+    return [cache_root() / "conda-packages", *named, *(Path(root, "pkgs") for root in roots if root)]

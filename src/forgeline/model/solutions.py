@@ -19,6 +19,8 @@ class SolveRequest:
     """Each as NAME[=VERSION[=BUILD]]. None is assumed; see `platforms.virtual_packages`."""
     unbuilt: tuple[PackageRecord, ...] = ()
     """Packages to treat as built. They form a channel of their own, with the highest priority."""
+    lowest: bool = False
+    """Whether to pick the lowest versions that `specs` admit. Their dependencies still get the highest."""
     preferred: tuple[PackageRecord, ...] = ()
     """Packages to keep wherever the specs allow it, such as those of an earlier lock."""
 

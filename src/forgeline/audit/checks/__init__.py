@@ -12,9 +12,11 @@ from forgeline.audit.checks import (
     gpus,
     integrity,
     linking,
+    missing_libraries,
     openmp,
     run_paths,
     stack,
+    symbols,
 )
 from forgeline.audit.context import AuditContext
 from forgeline.findings import Finding
@@ -27,7 +29,13 @@ ALL: tuple[Check, ...] = (
     integrity.package_is_readable,
     integrity.files_match_list,
     integrity.binaries_are_readable,
-    linking.missing_library,
+    missing_libraries.missing_library,
+    missing_libraries.needed_by_path,
+    missing_libraries.cuda_library_opened_by_name,
+    symbols.symbol_version,
+    symbols.undefined_symbol,
+    symbols.pin_too_low,
+    symbols.unchecked_libraries,
     linking.unused_dependency,
     linking.ships_driver_library,
     run_paths.bad_entries,

@@ -1,32 +1,26 @@
 """Check that a package's use of CUDA matches its build string and its pins."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
+from forgeline.audit.libraries import is_cuda_library
 from forgeline.audit.providers import Provider, non_virtual_names
 from forgeline.audit.toolkit import built_without_cuda
 from forgeline.binary import Package
 from forgeline.conda.match_specs import parse_spec
 from forgeline.cuda import (
     TOOLKIT_PINS,
-    is_driver_library,
     is_toolkit_package,
     majors_of_soname,
-    package_of_soname,
 )
 from forgeline.findings import Finding
 from forgeline.model import flavors
 from forgeline.model.specs import specs_on
 from forgeline.rules.audit import CUDA_IN_CPU_PACKAGE, CUDA_MAJOR_MISMATCH, NO_GPU_CODE
 from forgeline.util.text import join_words
-
-_BUILT_ON_CUDA = re.compile(
-    r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
-)
 
 
 def cuda_in_cpu_package(context: AuditContext) -> Iterator[Finding]:
@@ -36,7 +30,7 @@ def cuda_in_cpu_package(context: AuditContext) -> Iterator[Finding]:
     if not says_cpu and not built_without_cuda(metadata):
         return
     needed = {name for binary in libraries.loadable_binaries(package) for name in binary.linkage.needed}
-    linked = sorted(filter(_is_cuda_library, needed))
+    linked = sorted(filter(is_cuda_library, needed))
     gpu_binaries = [binary for binary in package.binaries if binary.images]
     toolkit = [
         name
@@ -111,15 +105,11 @@ def _links_or_ships(package: Package, stem: str) -> bool:
     return stem in map(libraries.stem, (*package.needed, *package.files))
 
 
-def _is_cuda_library(name: str) -> bool:
-    return bool(package_of_soname(name) or is_driver_library(name) or _BUILT_ON_CUDA.match(name))
-
-
 def _shows_cuda(package: Package) -> bool:
     names = (*package.needed, *package.names, *map(posixpath.basename, package.files))
     return (
         any(binary.images or binary.damage for binary in package.binaries)
-        or any(map(_is_cuda_library, names))
+        or any(map(is_cuda_library, names))
         or any(path.endswith((".cu", ".cuh")) for path in package.files)
     )
 

@@ -1,20 +1,17 @@
 """Check that each binary's RPATH or RUNPATH leads to the libraries that it needs."""
 
 import posixpath
-import re
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.providers import Dependencies
+from forgeline.audit.loader import folder_of
 from forgeline.binary import Binary, Package, PackageFile
 from forgeline.findings import Finding
 from forgeline.rules.audit import BAD_RPATH
 from forgeline.util.text import join_words
-
-_ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
 
 
 def bad_entries(context: AuditContext) -> Iterator[Finding]:
@@ -30,20 +27,20 @@ def bad_entries(context: AuditContext) -> Iterator[Finding]:
 
 
 def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
-    package, dependencies = context.package, context.dependencies
-    own = libraries.by_name(package.files)
-    programs = [binary for binary in package.binaries if binary.kind == "program"]
-    # A plug-in finds what its program has loaded before it, wherever that is.
-    preloaded = package.names.union(*(program.linkage.needed for program in programs))
-    misses: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
-    for binary, searched in _searches(package):
-        for name in libraries.needed_libraries([binary]):
-            folders = _folders_with(name, own, dependencies)
-            is_loaded = binary.kind == "library" and name in preloaded
-            if folders and searched.isdisjoint(folders) and not is_loaded:
-                certain = name in own and _runs_without_activation(package, binary)
-                misses.setdefault((folders[0], certain), {}).setdefault(name, []).append(binary)
-    for (folder, certain), users in misses.items():
+    """Libraries that are in the environment, but in no folder that the loader searches."""
+    package, loading = context.package, context.environment.loading
+    groups: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
+    for failure in loading.of_kind("library"):
+        found = loading.elsewhere(failure)
+        own = [path for path in found if path in package.files]
+        # A dependency loads its private libraries before any plug-in, and so may a program that names one.
+        reachable = own or [path for path in found if posixpath.dirname(path) == "lib"]
+        is_preloaded = failure.entry.kind == "library" and failure.name in package.names
+        if reachable and not is_preloaded:
+            is_certain = bool(own) and failure.is_fatal and _runs_without_activation(package, failure.entry)
+            users = groups.setdefault((posixpath.dirname(reachable[0]) or ".", is_certain), {})
+            users.setdefault(failure.name, []).append(failure.binary)
+    for (folder, is_certain), users in groups.items():
         binaries = [binary for group in users.values() for binary in group]
         way = posixpath.relpath(f"/{folder}", f"/{posixpath.dirname(binaries[0].path)}")
         entry = f"$ORIGIN/{way}".removesuffix("/.")
@@ -51,30 +48,8 @@ def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
             f"the run path of {paths_of(binaries)} does not lead to {folder}/\n"
             f"Needed from there: {join_words(users)}.",
             fix=f"Add {entry} to the run path of {binaries[0].path}.",
-            severity="error" if certain else "warning",
+            severity="error" if is_certain else "warning",
         )
-
-
-def _searches(package: Package) -> Iterator[tuple[Binary, set[str | None]]]:
-    """Each binary with the folders that it searches, unless one is a link, which may lead anywhere."""
-    aliases: dict[str, list[str]] = {}
-    for path in package.files:
-        aliases.setdefault(libraries.resolve_links(path, package.files), []).append(path)
-    for binary in libraries.loadable_binaries(package):
-        # $ORIGIN is the folder that a library was opened in, which may be that of a link to it.
-        opened_as = aliases.get(binary.path, []) if binary.kind == "library" else [binary.path]
-        entries = binary.linkage.run_path
-        searched = {_folder(package, binary, entry, path) for entry in entries for path in opened_as}
-        if not any(folder in package.files for folder in searched):
-            yield binary, searched
-
-
-def _folders_with(name: str, own: dict[str, list[str]], dependencies: Dependencies) -> list[str]:
-    """The folders that have a library. A dependency's private one is left out: its owner loads it."""
-    theirs = [path for provider in dependencies.required for path in provider.paths.get(name, ())]
-    if name not in own and f"lib/{name}" not in theirs:
-        return []
-    return [posixpath.dirname(path) or "." for path in (*own.get(name, ()), *sorted(theirs, key=len))]
 
 
 def _runs_without_activation(package: Package, binary: Binary) -> bool:
@@ -85,20 +60,10 @@ def _runs_without_activation(package: Package, binary: Binary) -> bool:
     return binary.kind == "program" and posixpath.dirname(binary.path) == "bin" and not activates
 
 
-def _folder(package: Package, binary: Binary, entry: str, opened_as: str) -> str | None:
-    """The folder that an entry names, from the root of the environment; `None` if it is not tied to that."""
-    placeholder = (package.metadata.listed or {}).get(binary.path, PackageFile()).placeholder
-    if origin := _ORIGIN.match(entry):
-        return posixpath.normpath(f"./{posixpath.dirname(opened_as)}/{entry[origin.end() :]}")
-    if placeholder and f"{entry}/".startswith(f"{placeholder}/"):
-        return posixpath.normpath(f"./{entry.removeprefix(placeholder)}")
-    return None
-
-
 def _entry_problem(package: Package, binary: Binary, entry: str) -> str | None:
-    folder = _folder(package, binary, entry, binary.path)
-    if folder is not None:
-        escapes = package.metadata.name and folder.split("/")[0] == ".."
+    placeholder = (package.metadata.listed or {}).get(binary.path, PackageFile()).placeholder
+    if (folder := folder_of(entry, posixpath.dirname(binary.path), placeholder)) is not None:
+        escapes = package.metadata.name and posixpath.normpath(folder).split("/")[0] == ".."
         return f"the run path {entry} leads out of the environment" if escapes else None
     if entry.startswith("/"):
         return f"the run path {entry} is a fixed folder outside the environment"

@@ -98,6 +98,7 @@ class _Batch:
                 platforms=_platforms(request.platform),
                 constraints=[self.spec(text) for text in request.constraints],
                 locked_packages=list(map(to_rattler, await locate(self._session, kept, request.channels))),
+                strategy="lowest-direct" if request.lowest else "highest",
                 virtual_packages=list(map(_virtual, request.virtual_packages)),
             )
         except exceptions.SolverError as error:

@@ -1,0 +1,157 @@
+"""Check that every library that a binary needs, or opens by name, is in its environment."""
+
+import posixpath
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from forgeline.audit import libraries
+from forgeline.audit.checks._messages import paths_of
+from forgeline.audit.context import AuditContext
+from forgeline.audit.load_failures import LoadFailure
+from forgeline.audit.providers import non_virtual_names
+from forgeline.binary import Binary
+from forgeline.cuda import is_driver_library, is_toolkit_package, package_of_soname
+from forgeline.findings import Finding, Severity
+from forgeline.model.flavors import is_cuda_build
+from forgeline.rules.audit import MISSING_LIBRARY
+from forgeline.util.text import join_words
+
+# No system promises these, so they are reported. But they are on most machines, or come with the driver of
+# the hardware that a plug-in is for, so a package that relies on them is not certainly broken.
+_OFTEN_PRESENT = re.compile(
+    r"lib(gcc_s|stdc\+\+|X11|Xext|Xrender|ICE|SM|GL|GLX|EGL|OpenGL|GLESv2|GLESv1_CM|GLdispatch"
+    r"|OpenCL|vulkan|ze_loader|amdhip64|hiprtc|hsa-runtime64|ibverbs|rdmacm|gdrapi|xpmem)\.so\.\d+"
+    r"|lib(crypt|nsl)\.so\.1"
+)
+# conda-forge's packages of libraries that recipes used to take from the system.
+_PACKAGES = {
+    "libGL.so.1": "libgl", "libGLX.so.0": "libglx", "libEGL.so.1": "libegl", "libOpenGL.so.0": "libopengl",
+    "libGLESv2.so.2": "libgles", "libGLESv1_CM.so.1": "libgles", "libGLdispatch.so.0": "libglvnd",
+    "libcrypt.so.1": "libxcrypt", "libcrypt.so.2": "libxcrypt",
+    "libnsl.so.1": "libnsl", "libnsl.so.3": "libnsl",
+}  # fmt: skip
+
+
+class _Diagnosis(NamedTuple):
+    severity: Severity
+    detail: str = ""
+    fix: str | None = None
+
+
+def missing_library(context: AuditContext) -> Iterator[Finding]:
+    package, loading = context.package, context.environment.loading
+    if not package.metadata.name or context.dependencies.unread:
+        return
+    lacking: dict[str, list[LoadFailure]] = {}
+    for failure in loading.of_kind("library"):
+        if "/" not in failure.name and not loading.elsewhere(failure):
+            # A link provides a name only together with its target, which is then what is missing.
+            links = map(loading.prefix.real_path, loading.prefix.paths_named(failure.name))
+            lacking.setdefault(posixpath.basename(next(filter(None, links), failure.name)), []).append(
+                failure
+            )
+    groups: dict[tuple[_Diagnosis, str], list[str]] = {}
+    for name, failures in lacking.items():
+        key = _diagnose(context, name, failures), paths_of(failure.binary for failure in failures)
+        groups.setdefault(key, []).append(name)
+    needed = libraries.needed_libraries(libraries.loadable_binaries(package))
+    for name, owner in loading.linked.items():
+        if owner in context.dependencies.optional and not any(
+            name in p.paths for p in context.dependencies.required
+        ):
+            note = _Diagnosis(
+                "note", f"{owner.about.name}, which happens to be installed, provides this.", fix=""
+            )
+            groups.setdefault((note, paths_of(needed[name])), []).append(name)
+    for (diagnosis, paths), names in groups.items():
+        subject = f"{join_words(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
+        detail = f"Needed by {paths}. {diagnosis.detail}".strip()
+        yield MISSING_LIBRARY.finding(
+            f"{subject} in neither the package nor its run dependencies\n{detail}",
+            severity=diagnosis.severity,
+            fix=diagnosis.fix,
+        )
+
+
+def needed_by_path(context: AuditContext) -> Iterator[Finding]:
+    """A library with no soname that was linked by its path is looked for at that path, and nowhere else."""
+    failures: dict[str, list[LoadFailure]] = {}
+    for failure in context.environment.loading.of_kind("library"):
+        if "/" in failure.name and (context.package.metadata.name or "$" not in failure.name):
+            failures.setdefault(failure.name, []).append(failure)
+    for name, group in failures.items():
+        is_certain = not re.match(r"/(usr/)?lib", name) and any(
+            _is_certain(context, failure) for failure in group
+        )
+        yield MISSING_LIBRARY.finding(
+            f"{name} is needed by its path, which does not lead to a file of the environment\n"
+            f"Needed by {paths_of(failure.binary for failure in group)}.",
+            fix=f"Give {posixpath.basename(name)} a soname (-Wl,-soname,NAME), or link it with -L and -l.",
+            severity="error" if is_certain else "warning",
+        )
+
+
+def cuda_library_opened_by_name(context: AuditContext) -> Iterator[Finding]:
+    """Since CUDA 12 each library has its own package, and no run_exports covers one that is not linked."""
+    package, dependencies = context.package, context.dependencies
+    metadata = package.metadata
+    if dependencies.unread or not is_cuda_build(metadata) or is_toolkit_package(metadata.name):
+        return
+    # A program may try several versions in turn, and only one of them has to exist.
+    stems = {libraries.stem(name): name for name in sorted(package.names) if libraries.is_cuda_library(name)}
+    present = {
+        libraries.stem(name)
+        for p in context.environment.loading.prefix.providers
+        for name in p.paths
+        if stems and ".so" in name
+    }
+    optional = non_virtual_names(metadata.constrains)
+    for stem, name in stems.items():
+        owner = package_of_soname(name)
+        if (
+            stem in present
+            or stem in map(libraries.stem, package.needed)
+            or is_driver_library(name)
+            or owner in optional
+        ):
+            continue
+        users: list[Binary] = [binary for binary in package.binaries if name in binary.names]
+        yield MISSING_LIBRARY.finding(
+            f"{name} may be opened at run time, and is in neither the package nor its run dependencies\n"
+            f"Named by {paths_of(users) or 'a script'}.",
+            fix=f"Add {owner or 'its package'} to the run requirements or, if optional, the constraints.",
+            severity="warning",
+        )
+
+
+def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> _Diagnosis:
+    package, dependencies = context.package, context.dependencies
+    # A whole system folder on the allow-list, such as /lib64/*, says nothing of what is in it.
+    allowed = (glob for glob in package.metadata.allowed_missing if not re.fullmatch(r"/.*/\*+", glob))
+    if any(fnmatchcase(name, posixpath.basename(glob)) for glob in allowed):
+        return _Diagnosis("note", "The recipe allows this.", fix="")
+    optional = () if package.installed else dependencies.optional
+    if option := next((provider for provider in optional if name in provider.paths), None):
+        return _Diagnosis("note", f"{option.about.name}, which is optional, provides this.", fix="")
+    is_certain = not _OFTEN_PRESENT.fullmatch(name) and any(
+        _is_certain(context, failure) for failure in failures
+    )
+    severity: Severity = "error" if is_certain else "warning"
+    for provider in dependencies.required:
+        if any(other.startswith(f"{libraries.stem(name)}.so.") and other != name for other in provider.paths):
+            about = provider.about
+            detail = f"It is installed with {about.name} {about.version}, which has another soname."
+            return _Diagnosis(
+                severity, detail, f"Pin {about.name} to the version that the package was built with."
+            )
+    owner = package_of_soname(name) or _PACKAGES.get(name)
+    return _Diagnosis(severity, fix=owner and f"Add {owner} to the host and run requirements.")
+
+
+def _is_certain(context: AuditContext, failure: LoadFailure) -> bool:
+    """A dependency's recipe may allow its library to be missing, and that recipe is not read."""
+    return failure.binary.path in context.package.files and libraries.is_meant_to_run(
+        context.package, failure.binary
+    )
