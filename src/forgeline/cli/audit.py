@@ -37,7 +37,7 @@ _BINARIES_SHOWN = 12
 @click.option("--offline", is_flag=True, help="Use only what is cached, and say what went unchecked.")
 @reporting
 def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[str], offline: bool) -> Report:
-    """Check that binaries match their metadata, and show which GPUs can run them.
+    """Check packages' binaries, and show which GPUs can run them.
 
     A PATH is a .conda or .tar.bz2 package, a channel, an installed environment or a single library.
     Nothing in it is executed, and no CUDA toolkit is needed.

@@ -12,7 +12,7 @@ from forgeline.util.text import format_size
 @click.option("--all", "everything", is_flag=True, help="Delete every part.")
 @reporting
 def command(names: tuple[str, ...], everything: bool) -> Report:
-    """Show the size of each part of the cache, and delete the named parts."""
+    """Show the cache's size, and delete the named parts."""
     from forgeline.build.clean_cache import PARTS, clean
     from forgeline.util.cache import cache_root
 

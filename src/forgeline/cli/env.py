@@ -158,7 +158,7 @@ class _TakesCommand(click.Command):
 @_prefix_option
 @verbose_option
 def run(directory: Path, words: list[str], **how: Any) -> None:
-    """Run a command in an environment, installing it first if needed."""
+    """Run a command in an environment, installing it if needed."""
     from forgeline.envs import activated, create_environment
 
     installed = create_environment(directory, **how)
