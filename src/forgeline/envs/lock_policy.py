@@ -41,7 +41,7 @@ class UsableLock:
 def usable_lock(target: EnvironmentSelector, policy: LockPolicy, solver: Solver) -> UsableLock:
     if policy not in get_args(LockPolicy):
         fix = f"Name one of: {', '.join(get_args(LockPolicy))}."
-        raise InputError(f"{policy!r} is not a lock policy", fix=fix)
+        raise InputError(f"{policy!r} is not a policy for locks", fix=fix)
     if policy == "frozen":
         location = target.location()
         if not location.lock_file.exists():

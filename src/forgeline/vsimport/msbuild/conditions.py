@@ -139,7 +139,7 @@ class _Parser:
 
     def expect(self, token: str) -> None:
         if not self._accept(token):
-            raise ValueError(f"{self._tokens[-1] or 'the end'} is where {token or 'the end'} was expected")
+            raise ValueError(f"{self._tokens[-1] or 'the end'} was found where {token or 'the end'} belongs")
 
     def _accept(self, *tokens: str) -> list[str]:
         return [self._tokens.pop().lower()] if self._tokens[-1].lower() in tokens else []
@@ -166,7 +166,7 @@ class _Parser:
             return inner
         token = self._tokens[-1]
         if not token or token.lower() in _SYMBOLS:
-            raise ValueError(f"{token or 'the end'} is where a value was expected")
+            raise ValueError(f"{token or 'the end'} was found where a value belongs")
         self._tokens.pop()
         if token.lower() in _FUNCTIONS and self._accept("("):
             argument = self._factor(depth + 1)
