@@ -175,6 +175,19 @@ void check_spmm(fc_context* context, fc_dtype dtype) {
   check_one_spmm(context, dtype, {65539, 3, 2}, 3);
 }
 
+// The output lies on each array of a sparse input in turn.
+void check_overlap(fc_context* context, fc_dtype dtype) {
+  alignas(double) int32_t offsets[] = {0, 2};
+  alignas(double) int32_t columns[] = {0, 1};
+  Array values = sample(dtype, {1, 2}, 1), b = sample(dtype, {2, 1}, 2);
+  const auto a = make<fc_csr>(fc_csr_wrap, dtype, 1, 2, 2, offsets, columns, values.data());
+  for (void* input : std::initializer_list<void*>{offsets, columns, values.data(), b.data()}) {
+    const auto c = make<fc_matrix>(fc_matrix_wrap, dtype, 1, 1, input);
+    expect(fc_spmm(context, a.get(), b.handle(), c.get()) == FC_ERROR_ARGUMENT,
+           "an output that overlaps an input is not refused");
+  }
+}
+
 Values draw(fc_context* context, fc_dtype dtype, fc_distribution distribution, Shape shape,
             uint64_t seed) {
   const Array x = poisoned(dtype, shape);
@@ -279,6 +292,7 @@ void check_model(fc_context* context, fc_dtype dtype) {
 const std::vector<Check> kChecks{{"memory", check_memory},
                                  {"gemm", check_gemm},
                                  {"spmm", check_spmm},
+                                 {"overlap", check_overlap},
                                  {"random", check_random},
                                  {"bias_activation", check_bias_activation},
                                  {"softmax", check_softmax},

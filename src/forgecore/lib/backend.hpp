@@ -37,6 +37,10 @@ struct Sparse {
   const int32_t* row_offsets;
   const int32_t* columns;
   const void* values;
+
+  size_t offset_bytes() const { return (rows + 1) * sizeof(int32_t); }
+  size_t column_bytes() const { return nonzeros * sizeof(int32_t); }
+  size_t value_bytes() const { return nonzeros * element_bytes(dtype); }
 };
 
 // c = alpha * op(a) * op(b) + beta * c

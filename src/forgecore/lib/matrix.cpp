@@ -57,6 +57,15 @@ void require_valid_indices(const Sparse& matrix) {
   }
 }
 
+void require_bytes_apart(const void* input, size_t bytes, const Dense& output) {
+  if (bytes == 0 || output.size() == 0) return;
+  const auto in = reinterpret_cast<uintptr_t>(input);
+  const auto out = reinterpret_cast<uintptr_t>(output.data);
+  if (in < out + output.bytes() && out < in + bytes) {
+    throw Error(FC_ERROR_ARGUMENT, "the output overlaps an input");
+  }
+}
+
 Buffer upload(Backend& backend, const void* data, size_t bytes) {
   Buffer buffer = make_buffer(backend, bytes);
   if (bytes > 0) backend.copy(data, buffer.get(), bytes);
@@ -76,7 +85,8 @@ fc_matrix allocate_matrix(const std::shared_ptr<Backend>& backend, fc_dtype dtyp
 void copy_matrix(const fc_matrix& from, const fc_matrix& to) {
   require_dtype(to.view.dtype, from.view.dtype, "the destination");
   require_shape(to.view, from.view.rows, from.view.cols, "the destination");
-  if (from.view.size() == 0) return;
+  // The driver does not copy between overlapping ranges, and GPU matrices overlap only themselves.
+  if (from.view.size() == 0 || from.view.data == to.view.data) return;
   if (from.on_host() && to.on_host()) {
     std::memmove(to.view.data, from.view.data, from.view.bytes());
     return;
@@ -105,12 +115,13 @@ void require_shape(const Dense& matrix, int64_t rows, int64_t cols, const char* 
 }
 
 void require_apart(const Dense& input, const Dense& output) {
-  if (input.size() == 0 || output.size() == 0) return;
-  const auto in = reinterpret_cast<uintptr_t>(input.data);
-  const auto out = reinterpret_cast<uintptr_t>(output.data);
-  if (in < out + output.bytes() && out < in + input.bytes()) {
-    throw Error(FC_ERROR_ARGUMENT, "the output overlaps an input");
-  }
+  require_bytes_apart(input.data, input.bytes(), output);
+}
+
+void require_apart(const Sparse& input, const Dense& output) {
+  require_bytes_apart(input.row_offsets, input.offset_bytes(), output);
+  require_bytes_apart(input.columns, input.column_bytes(), output);
+  require_bytes_apart(input.values, input.value_bytes(), output);
 }
 
 Operand::Operand(Backend& backend, const fc_matrix& matrix, Contents contents)

@@ -29,6 +29,7 @@ std::string shape_text(int64_t rows, int64_t cols);
 void require_dtype(fc_dtype actual, fc_dtype expected, const char* name);
 void require_shape(const Dense& matrix, int64_t rows, int64_t cols, const char* name);
 void require_apart(const Dense& input, const Dense& output);
+void require_apart(const Sparse& input, const Dense& output);
 
 // A matrix as a back end needs it: itself if it already lives there, or else a temporary copy.
 class Operand {

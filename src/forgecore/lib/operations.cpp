@@ -27,7 +27,8 @@ void require_product(Shape a, Shape b, const Dense& c) {
   require_shape(c, a.rows, b.cols, "the product");
 }
 
-void require_input(const Dense& input, const char* name, const Dense& output) {
+template <class Matrix>
+void require_input(const Matrix& input, const char* name, const Dense& output) {
   require_dtype(input.dtype, output.dtype, name);
   require_apart(input, output);
 }
@@ -57,8 +58,7 @@ fc_status fc_spmm(fc_context* context, const fc_csr* a, const fc_matrix* b, fc_m
     Backend& backend = backend_of(context);
     const Sparse& sparse = required(a, "a").view;
     const Dense& product = required(c, "c").view;
-    require_input({sparse.dtype, 1, sparse.nonzeros, const_cast<void*>(sparse.values)}, "a",
-                  product);
+    require_input(sparse, "a", product);
     require_input(required(b, "b").view, "b", product);
     require_product({sparse.rows, sparse.cols}, {b->view.rows, b->view.cols}, product);
     if (product.size() == 0) return;

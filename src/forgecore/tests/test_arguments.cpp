@@ -64,6 +64,56 @@ void operations(fc_context* cpu) {
   EXPECT_ERROR(fc_softmax(cpu, nullptr), FC_ERROR_ARGUMENT, "x is null");
 }
 
+// Slides a one-element output over a block that holds every input, with gaps between them.
+void an_output_overlaps_no_input(fc_context* cpu) {
+  struct {
+    float before = 0;
+    int32_t offsets[2] = {0, 2};
+    float after_offsets = 0;
+    int32_t columns[2] = {0, 1};
+    float after_columns = 0;
+    float values[2] = {2, 3};
+    float after_values = 0;
+    float b[2] = {5, 7};
+    float after_b = 0;
+  } block;
+  const auto wrap = [](int rows, int cols, void* data) {
+    return cli::make<fc_matrix>(fc_matrix_wrap, FC_FLOAT32, rows, cols, data);
+  };
+  const auto sparse = cli::make<fc_csr>(fc_csr_wrap, FC_FLOAT32, 1, 2, 2, block.offsets,
+                                        block.columns, block.values);
+  const auto a = wrap(1, 2, block.values), b = wrap(2, 1, block.b), bias = wrap(1, 1, block.b);
+  const auto model = cli::make<fc_model>(fc_model_create, cpu, FC_FLOAT32);
+  cli::check(fc_model_add_layer(model.get(), b.get(), bias.get(), FC_IDENTITY));
+
+  // A mark for each element of the block: x if the output is refused there.
+  const auto refusals = [&](auto operation) {
+    std::string marks;
+    const auto original = block;
+    for (size_t at = 0; at < sizeof block; at += sizeof(float)) {
+      const fc_status status = operation(wrap(1, 1, reinterpret_cast<char*>(&block) + at).get());
+      marks += status == FC_OK ? '.' : 'x';
+      if (status != FC_OK) {
+        EXPECT_ERROR(status, FC_ERROR_ARGUMENT, "overlaps");
+        EXPECT(std::memcmp(&block, &original, sizeof block) == 0);
+      }
+      block = original;
+    }
+    return marks;
+  };
+  EXPECT(refusals([&](fc_matrix* c) { return fc_spmm(cpu, sparse.get(), b.get(), c); }) ==
+         ".xx.xx.xx.xx.");
+  EXPECT(refusals([&](fc_matrix* c) {
+           return fc_gemm(cpu, FC_AS_IS, FC_AS_IS, 1, a.get(), b.get(), 0, c);
+         }) == ".......xx.xx.");
+  EXPECT(refusals([&](fc_matrix* x) { return fc_bias_activation(cpu, bias.get(), FC_RELU, x); }) ==
+         "..........x..");
+  EXPECT(refusals([&](fc_matrix* y) { return fc_model_eval(model.get(), a.get(), y); }) ==
+         ".......xx....");
+  EXPECT(refusals([&](fc_matrix* to) { return fc_matrix_copy(bias.get(), to); }) ==
+         ".............");
+}
+
 void each_thread_has_its_own_error() {
   fc_softmax(nullptr, nullptr);
   std::thread([] {
@@ -80,6 +130,7 @@ int main() {
   matrices(cpu.get());
   sparse_matrices();
   operations(cpu.get());
+  an_output_overlaps_no_input(cpu.get());
   each_thread_has_its_own_error();
   return test::exit_status;
 }

@@ -92,7 +92,7 @@ FC_API fc_status fc_matrix_wrap(fc_dtype dtype, int64_t rows, int64_t cols, void
 FC_API fc_status fc_matrix_create(fc_context* context, fc_dtype dtype, int64_t rows, int64_t cols,
                                   fc_matrix** matrix);
 
-/* Copies between two matrices of one shape and type, in host or GPU memory. */
+/* Copies between two matrices of one shape and type, in host or GPU memory. They may overlap. */
 FC_API fc_status fc_matrix_copy(const fc_matrix* from, fc_matrix* to);
 FC_API void fc_matrix_destroy(fc_matrix* matrix);
 
@@ -124,7 +124,7 @@ typedef enum fc_activation FC_ENUM_BASE {
 FC_API fc_status fc_gemm(fc_context* context, fc_transpose op_a, fc_transpose op_b, double alpha,
                          const fc_matrix* a, const fc_matrix* b, double beta, fc_matrix* c);
 
-/* c = a * b, for sparse a. */
+/* c = a * b, for sparse a. All three of a's arrays are inputs, which c must not overlap. */
 FC_API fc_status fc_spmm(fc_context* context, const fc_csr* a, const fc_matrix* b, fc_matrix* c);
 
 /* Fills x. A seed is reproducible on one back end; the CPU and the GPU give different numbers. */
