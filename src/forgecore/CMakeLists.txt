@@ -37,6 +37,7 @@ add_library(forgecore SHARED
   lib/context.cpp
   lib/cpu/backend.cpp
   lib/cpu/blas.cpp
+  lib/csr.cpp
   lib/error.cpp
   lib/files.cpp
   lib/info.cpp

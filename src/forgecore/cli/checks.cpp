@@ -147,12 +147,23 @@ void check_gemm(fc_context* context, fc_dtype dtype) {
   }
 }
 
-// Rows have up to `longest` entries or none, with columns out of order and sometimes repeated.
-void check_one_spmm(fc_context* context, fc_dtype dtype, Product p, int64_t longest) {
+enum class Columns { kAscending, kDescending, kRepeated };
+
+// Rows have up to `longest` entries or none. Repeated columns are out of order too, and can give
+// the matrix more entries than it has elements.
+void check_one_spmm(fc_context* context, fc_dtype dtype, Product p, int64_t longest,
+                    Columns order) {
   std::vector<int32_t> offsets{0}, columns;
   for (int64_t row = 0; row < p.rows; ++row) {
-    const int64_t length = std::min((row + 1) % (longest + 1), p.depth);
-    for (int64_t i = 0; i < length; ++i) columns.push_back((5 * row + 7 * i * i) % p.depth);
+    const int64_t length = p.depth > 0 ? longest - row % (longest + 1) : 0;
+    std::vector<int32_t> listed;
+    for (int64_t i = 0; i < length; ++i) listed.push_back((5 * row + 11 * i * i) % p.depth);
+    if (order != Columns::kRepeated) {
+      std::sort(listed.begin(), listed.end());
+      listed.erase(std::unique(listed.begin(), listed.end()), listed.end());
+    }
+    if (order == Columns::kDescending) std::reverse(listed.begin(), listed.end());
+    columns.insert(columns.end(), listed.begin(), listed.end());
     offsets.push_back(columns.size());
   }
   Array values = sample(dtype, {1, offsets.back()}, 1);
@@ -168,11 +179,27 @@ void check_one_spmm(fc_context* context, fc_dtype dtype, Product p, int64_t long
   expect_close(c, multiply(dense, values_of(b), p));
 }
 
+// Repeated entries are added before they multiply: 2 * inf - inf would be NaN.
+void check_spmm_adds_first(fc_context* context, fc_dtype dtype) {
+  const int32_t offsets[] = {0, 2}, columns[] = {0, 0};
+  Array values(dtype, 1, 2), b(dtype, 1, 1);
+  values.set(0, 2);
+  values.set(1, -1);
+  b.set(0, INFINITY);
+  const auto a = make<fc_csr>(fc_csr_wrap, dtype, 1, 1, 2, offsets, columns, values.data());
+  const Array c = poisoned(dtype, {1, 1});
+  check(fc_spmm(context, a.get(), b.handle(), c.handle()));
+  expect(c[0] == INFINITY, "repeated entries are not added before they multiply");
+}
+
 void check_spmm(fc_context* context, fc_dtype dtype) {
-  for (const Product product : kProducts) {
-    for (const int longest : {0, 3, 40}) check_one_spmm(context, dtype, product, longest);
+  for (const Columns order : {Columns::kAscending, Columns::kDescending, Columns::kRepeated}) {
+    for (const Product product : kProducts) {
+      for (const int longest : {0, 3, 40}) check_one_spmm(context, dtype, product, longest, order);
+    }
+    check_one_spmm(context, dtype, {65539, 3, 2}, 3, order);
   }
-  check_one_spmm(context, dtype, {65539, 3, 2}, 3);
+  check_spmm_adds_first(context, dtype);
 }
 
 // The output lies on each array of a sparse input in turn.
@@ -289,13 +316,10 @@ void check_model(fc_context* context, fc_dtype dtype) {
 
 }  // namespace
 
-const std::vector<Check> kChecks{{"memory", check_memory},
-                                 {"gemm", check_gemm},
-                                 {"spmm", check_spmm},
-                                 {"overlap", check_overlap},
-                                 {"random", check_random},
-                                 {"bias_activation", check_bias_activation},
-                                 {"softmax", check_softmax},
-                                 {"model", check_model}};
+const std::vector<Check> kChecks{
+    {"memory", check_memory},   {"gemm", check_gemm},
+    {"spmm", check_spmm},       {"overlap", check_overlap},
+    {"random", check_random},   {"bias_activation", check_bias_activation},
+    {"softmax", check_softmax}, {"model", check_model}};
 
 }  // namespace cli

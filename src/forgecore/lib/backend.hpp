@@ -78,6 +78,7 @@ class Backend {
   virtual void synchronize() = 0;
 
   virtual void gemm(const Gemm& product) = 0;
+  // No row of a lists a column twice, and on a GPU the columns ascend.
   virtual void spmm(const Sparse& a, const Dense& b, const Dense& c) = 0;
   virtual void random(fc_distribution distribution, uint64_t seed, const Dense& x) = 0;
   // For FC_SOFTMAX this only adds the bias: that activation is not element-wise.

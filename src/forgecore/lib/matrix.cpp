@@ -142,11 +142,17 @@ void Operand::finish() {
   backend_.synchronize();
 }
 
-SparseOperand::SparseOperand(Backend& backend, const Sparse& matrix) : view_(matrix) {
+SparseOperand::SparseOperand(Backend& backend, const fc_csr& matrix) : view_(matrix.view) {
+  // cuSPARSE defines no result for repeated entries, and CUDA 10's also wants the columns sorted.
+  // The CPU takes the same sums, since 2 * x - x is not x where x is huge or infinite.
+  if (matrix.order == ColumnOrder::kRepeated ||
+      (matrix.order == ColumnOrder::kUnsorted && !backend.uses_host_memory())) {
+    view_ = canonical_.emplace(matrix.view).view();
+  }
   if (backend.uses_host_memory()) return;
-  row_offsets_ = upload(backend, matrix.row_offsets, (matrix.rows + 1) * sizeof(int32_t));
-  columns_ = upload(backend, matrix.columns, matrix.nonzeros * sizeof(int32_t));
-  values_ = upload(backend, matrix.values, matrix.nonzeros * element_bytes(matrix.dtype));
+  row_offsets_ = upload(backend, view_.row_offsets, view_.offset_bytes());
+  columns_ = upload(backend, view_.columns, view_.column_bytes());
+  values_ = upload(backend, view_.values, view_.value_bytes());
   view_.row_offsets = static_cast<const int32_t*>(row_offsets_.get());
   view_.columns = static_cast<const int32_t*>(columns_.get());
   view_.values = values_.get();
@@ -194,7 +200,7 @@ fc_status fc_csr_wrap(fc_dtype dtype, int64_t rows, int64_t cols, int64_t nonzer
     require_array(values, nonzeros, element_bytes(dtype), "values");
     const Sparse view{dtype, rows, cols, nonzeros, row_offsets, columns, values};
     require_valid_indices(view);
-    result = new fc_csr{view};
+    result = new fc_csr{view, column_order(view)};
   });
 }
 

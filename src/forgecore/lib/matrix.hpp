@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "backend.hpp"
+#include "csr.hpp"
 
 struct fc_matrix {
   forgecore::Dense view;
@@ -16,6 +18,7 @@ struct fc_matrix {
 
 struct fc_csr {
   forgecore::Sparse view;
+  forgecore::ColumnOrder order;
 };
 
 namespace forgecore {
@@ -48,14 +51,15 @@ class Operand {
   Buffer copy_;
 };
 
-// The same for a sparse input, which always starts on the host.
+// The same for a sparse input, which always starts on the host and may need sorting there.
 class SparseOperand {
  public:
-  SparseOperand(Backend& backend, const Sparse& matrix);
+  SparseOperand(Backend& backend, const fc_csr& matrix);
   const Sparse& view() const { return view_; }
 
  private:
   Sparse view_;
+  std::optional<CanonicalCsr> canonical_;
   Buffer row_offsets_, columns_, values_;
 };
 

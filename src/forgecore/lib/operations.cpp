@@ -63,7 +63,7 @@ fc_status fc_spmm(fc_context* context, const fc_csr* a, const fc_matrix* b, fc_m
     require_product({sparse.rows, sparse.cols}, {b->view.rows, b->view.cols}, product);
     if (product.size() == 0) return;
 
-    const SparseOperand left(backend, sparse);
+    const SparseOperand left(backend, *a);
     const Operand right(backend, *b);
     Operand result(backend, *c, Operand::kOverwritten);
     backend.spmm(left.view(), right.view(), result.view());

@@ -97,7 +97,8 @@ FC_API fc_status fc_matrix_copy(const fc_matrix* from, fc_matrix* to);
 FC_API void fc_matrix_destroy(fc_matrix* matrix);
 
 /* Validates and wraps the caller's compressed sparse row arrays, which are not copied and must stay
- * unchanged. `row_offsets` has rows + 1 entries; `columns` and `values` have `nonzeros`. */
+ * unchanged. `row_offsets` has rows + 1 entries; `columns` and `values` have `nonzeros`.
+ * A row may list its columns in any order, and entries that repeat a column are added up. */
 FC_API fc_status fc_csr_wrap(fc_dtype dtype, int64_t rows, int64_t cols, int64_t nonzeros,
                              const int32_t* row_offsets, const int32_t* columns, const void* values,
                              fc_csr** matrix);
