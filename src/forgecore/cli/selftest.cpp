@@ -59,6 +59,20 @@ void test_backend(fc_backend backend, const Options& options, Report& report) {
   }
 }
 
+// Whichever back end the library picks, no operation may be unavailable on it.
+void test_automatic_choice(const Options& options, Report& report) {
+  std::string name = "auto";
+  const auto run = [&] {
+    const auto context = make<fc_context>(fc_context_create, FC_BACKEND_AUTO, options.device);
+    const std::string reason = fc_context_fallback_reason(context.get());
+    const bool on_gpu = fc_context_backend(context.get()) == FC_BACKEND_CUDA;
+    name += on_gpu ? " uses the GPU" : " uses the CPU: " + reason;
+    if (!on_gpu && reason.empty()) throw Failure(FC_ERROR_RUNTIME, "it gives no reason");
+    for (const Check& check : kChecks) check.run(context.get(), FC_FLOAT32);
+  };
+  if (report.attempt(name, false, run)) report.pass(name);
+}
+
 }  // namespace
 
 Exit selftest(const Options& options) {
@@ -67,6 +81,9 @@ Exit selftest(const Options& options) {
     const bool wanted =
         options.backend == FC_BACKEND_AUTO ? fc_has_backend(backend) : options.backend == backend;
     if (wanted) test_backend(backend, options, report);
+  }
+  if (options.backend == FC_BACKEND_AUTO && fc_has_backend(FC_BACKEND_CUDA)) {
+    test_automatic_choice(options, report);
   }
   return report.close();
 }

@@ -37,7 +37,8 @@ if(NOT FORGECORE_CUDA STREQUAL "None")
   set_tests_properties(selftest_gpu PROPERTIES SKIP_REGULAR_EXPRESSION " 0 failed, [1-9][0-9]* skipped\n$")
 
   # Linked into the test under the driver's soname, it is what the library then opens.
-  add_library(fake_driver SHARED fake_driver.cpp)
+  add_library(fake_driver SHARED fake_driver.cpp fake_libraries.cpp)
+  target_link_libraries(fake_driver PRIVATE ${CMAKE_DL_LIBS})
   set_target_properties(fake_driver PROPERTIES
     OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY fake)
   forgecore_test(machines LIBRARIES fake_driver ARGUMENTS ${FORGECORE_CUDA})

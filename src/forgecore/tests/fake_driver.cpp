@@ -3,6 +3,8 @@
 #include <cstdlib>
 #include <cstring>
 
+using namespace fake;
+
 FakeMachine fake_machine;
 
 namespace {
@@ -10,28 +12,12 @@ namespace {
 constexpr int kOutOfMemory = 2, kNoDevice = 100, kCapabilityMajor = 75;
 constexpr size_t kMemory = 1 << 20;
 
-template <class T>
-int give(T* result, T value) {
-  *result = value;
-  return 0;
-}
-
-int take(void** handle, void* value = &fake_machine) {
-  ++fake_machine.resources;
-  return give(handle, value);
-}
-
-int give_back() {
-  --fake_machine.resources;
-  return 0;
-}
-
 }  // namespace
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-int cuInit(unsigned) { return fake_machine.capability ? 0 : kNoDevice; }
+int cuInit(unsigned) { return fake_machine.capability ? status(__func__) : kNoDevice; }
 int cuDriverGetVersion(int* version) { return give(version, fake_machine.driver); }
 int cuDeviceGetCount(int* count) { return give(count, 1); }
 int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
@@ -43,14 +29,14 @@ int cuDeviceGetName(char* name, int size, int) { return !std::strncpy(name, "Fak
 int cuDeviceGetPCIBusId(char* id, int, int) { return give(id, '\0'); }
 int cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, kMemory); }
 
-int cuDevicePrimaryCtxRetain(void** context, int) { return take(context); }
+int cuDevicePrimaryCtxRetain(void** context, int) { return take(__func__, context); }
 int cuDevicePrimaryCtxRelease(int) { return give_back(); }
-int cuCtxPushCurrent_v2(void* context) { return take(&context); }
+int cuCtxPushCurrent_v2(void* context) { return take(__func__, &context); }
 int cuCtxPopCurrent_v2(void**) { return give_back(); }
-int cuStreamSynchronize(void*) { return 0; }
+int cuStreamSynchronize(void*) { return status(__func__); }
 
 int cuMemAlloc_v2(void** data, size_t bytes) {
-  return bytes > kMemory ? kOutOfMemory : take(data, std::malloc(bytes));
+  return bytes > kMemory ? kOutOfMemory : take(__func__, data, std::malloc(bytes));
 }
 int cuMemFree_v2(void* data) {
   std::free(data);
@@ -63,7 +49,7 @@ int cuMemcpy(void* to, const void* from, size_t bytes) { return !std::memcpy(to,
 
 int cuModuleLoadData(void** module, const void* image) {
   fake_machine.loaded_image = image;
-  return take(module);
+  return take(__func__, module);
 }
 int cuModuleUnload(void*) { return give_back(); }
 int cuModuleGetFunction(void** kernel, void* module, const char*) { return give(kernel, module); }

@@ -45,7 +45,7 @@ FC_API const char* fc_last_error(void);
 /* ---- This build and this machine ---- */
 
 typedef enum fc_backend FC_ENUM_BASE {
-  FC_BACKEND_AUTO = 0, /* the GPU if this build fully supports it, else the CPU */
+  FC_BACKEND_AUTO = 0, /* the GPU if every operation works on it, else the CPU */
   FC_BACKEND_CPU = 1,
   FC_BACKEND_CUDA = 2 /* the GPU or an error, never the CPU */
 } fc_backend;
@@ -66,7 +66,9 @@ FC_API fc_status fc_info(fc_format format, const char** text);
 
 typedef struct fc_context fc_context;
 
-/* `device` is an index into the GPUs that fc_info lists. The CPU ignores it. */
+/* `device` is an index into the GPUs that fc_info lists. The CPU ignores it.
+ * FC_BACKEND_AUTO tries cuBLAS, cuSPARSE and cuRAND here; FC_BACKEND_CUDA loads each on first use.
+ */
 FC_API fc_status fc_context_create(fc_backend backend, int device, fc_context** context);
 FC_API void fc_context_destroy(fc_context* context);
 

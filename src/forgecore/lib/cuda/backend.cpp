@@ -5,6 +5,7 @@
 #include "cuda/devices.hpp"
 #include "cuda/routines.hpp"
 #include "error.hpp"
+#include "matrix.hpp"
 
 namespace forgecore::cuda {
 namespace {
@@ -162,10 +163,40 @@ class CudaBackend final : public Backend {
   Owned module_, cublas_, cusparse_;
 };
 
+// A library may fail to load, to start, or to find code for this GPU, and only using it shows all
+// three. So each does the smallest piece of work that it can.
+void try_libraries(const std::shared_ptr<Backend>& gpu) {
+  const auto attempt = [&](const std::string& name, const char* package, auto work) {
+    try {
+      work();
+      gpu->synchronize();
+    } catch (const Error& error) {
+      const std::string cause = std::string(" (") + error.what() + ")";
+      throw Error(FC_ERROR_UNAVAILABLE, error.status() == FC_ERROR_UNAVAILABLE
+                                            ? name + " does not load" + cause + "; reinstall " +
+                                                  (kToolkit.bundle ? kToolkit.bundle : package)
+                                            : name + " does not work on this GPU" + cause);
+    }
+  };
+  const fc_matrix input = allocate_matrix(gpu, FC_FLOAT32, 1, 1);
+  const fc_matrix output = allocate_matrix(gpu, FC_FLOAT32, 1, 1);
+  gpu->zero(input.view);
+  const int32_t offsets[] = {0, 1}, column = 0;
+  const float value = 1;
+  const SparseOperand sparse(
+      *gpu, {{FC_FLOAT32, 1, 1, 1, offsets, &column, &value}, ColumnOrder::kAscending});
+
+  attempt("cuBLAS", "libcublas", [&] { gpu->gemm({input.view, input.view, output.view}); });
+  attempt("cuSPARSE", "libcusparse", [&] { gpu->spmm(sparse.view(), input.view, output.view); });
+  attempt("cuRAND", "libcurand", [&] { gpu->random(FC_UNIFORM, 0, output.view); });
+}
+
 }  // namespace
 
 std::shared_ptr<Backend> make_backend(int device, Need need) {
-  return std::make_shared<CudaBackend>(usable_gpu(device, need));
+  std::shared_ptr<Backend> gpu = std::make_shared<CudaBackend>(usable_gpu(device, need));
+  if (need == Need::kEverything) try_libraries(gpu);
+  return gpu;
 }
 
 }  // namespace forgecore::cuda

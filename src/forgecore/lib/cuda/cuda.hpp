@@ -10,10 +10,10 @@
 
 namespace forgecore::cuda {
 
-// Our own kernels can run on a GPU on which the toolkit's libraries must not.
+// Our own kernels can run on a GPU on which the toolkit's libraries must not, or do not work.
 enum class Need { kKernels, kEverything };
 
-// Throws FC_ERROR_UNAVAILABLE with the reason, and the build to install, if `need` is not met.
+// Throws FC_ERROR_UNAVAILABLE with the reason, and what to install, if `need` is not met.
 std::shared_ptr<Backend> make_backend(int device, Need need);
 
 struct Device {

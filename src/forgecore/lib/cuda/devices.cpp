@@ -148,6 +148,11 @@ void Library::fail(const char* function, int status) const {
   if (void* error_name = find("cuGetErrorName")) {
     reinterpret_cast<int (*)(int, const char**)>(error_name)(status, &name);
   }
+  for (const char* symbol : {"cublasGetStatusName", "cusparseGetErrorName"}) {
+    if (void* error_name = find(symbol)) {
+      name = reinterpret_cast<const char* (*)(int)>(error_name)(status);
+    }
+  }
   const std::string message =
       std::string(function) + " failed with " + (name ? name : "status " + std::to_string(status));
   if (status == out_of_memory_status_)

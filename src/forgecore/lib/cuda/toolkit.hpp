@@ -24,6 +24,7 @@ struct Toolkit {
   const char* cublas;
   const char* cusparse;
   const char* curand;
+  const char* bundle;  // the package that holds all three, or null if each has its own
   bool has_generic_cusparse;
   std::initializer_list<int> machine_code;
   std::initializer_list<int> ptx;
