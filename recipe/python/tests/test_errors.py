@@ -47,6 +47,27 @@ def test_a_mistake_raises_with_its_cause(context, mistake, error, message):
     assert np.array_equal(context.matmul(SQUARE, SQUARE), 2 * SQUARE)
 
 
+@pytest.mark.parametrize("part", ["indptr", "indices", "data"])
+def test_spmm_does_not_write_over_its_sparse_input(context, part):
+    a = sparse.csr_array(SQUARE)
+    out = getattr(a, part)[:2].view(np.float32).reshape(2, 1)
+    with pytest.raises(ArgumentError, match="overlaps"):
+        context.spmm(a, SQUARE[:, :1], out=out)
+    assert np.array_equal(a.toarray(), SQUARE)
+
+
+def test_a_bias_that_overlaps_out_is_left_unchanged(context):
+    out = np.zeros((2, 2), np.float32)
+    with pytest.raises(ArgumentError, match="overlaps"):
+        context.bias_activation(SQUARE, out[1], "relu", out=out)
+    assert not out.any()
+
+    bias = context.zeros((1, 2))
+    with pytest.raises(ArgumentError, match="overlaps"):
+        context.bias_activation(context.upload(SQUARE[:1]), bias, "relu", out=bias)
+    assert not bias.numpy().any()
+
+
 def test_a_demanded_gpu_is_never_replaced_by_the_cpu():
     with pytest.raises(UnavailableError):
         forgecore.Context("cuda", device=1000)

@@ -65,6 +65,16 @@ def test_spmm_equals_scipy(context, normal, rng, assert_close, density, index_ty
     assert_close(context.spmm(a, b), a @ b)
 
 
+@pytest.mark.parametrize("per_row", [1, 3, 50])
+def test_spmm_adds_repeated_entries_in_any_order(context, normal, rng, assert_close, per_row):
+    count = 41 * per_row
+    parts = normal(count), rng.integers(9, size=count), np.arange(0, count + 1, per_row)
+    a, b = sparse.csr_array(parts, shape=(41, 9), copy=True), normal(9, 7)
+    assert_close(context.spmm(a, b), a.toarray() @ b)
+    assert np.array_equal(a.data, parts[0])
+    assert np.array_equal(a.indices, parts[1])
+
+
 @pytest.mark.parametrize("activation", ACTIVATIONS)
 def test_bias_activation_equals_scipy(context, normal, assert_close, activation):
     x, bias = normal(9, 300), normal(300)

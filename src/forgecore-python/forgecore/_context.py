@@ -98,6 +98,9 @@ class Context:
     ) -> Operand:
         """activation(x + bias), with one bias for each column. `out=x` works in place."""
         offsets, code = _operands.row(bias, "bias"), enum(activation, "activation", _core.ACTIVATIONS)
+        # The core checks this too, but by then x has been copied over the bias.
+        if out is not None and _operands.overlap(offsets, _operands.output(out)):
+            raise ArgumentError("the output overlaps an input")
         out = self._start_from(x, out)
         self._call(_core.bias_activation, self._handle, offsets._handle, code, _operands.output(out)._handle)
         return out

@@ -22,6 +22,8 @@ class Matrix:
     _handle: Handle
     _lock: AbstractContextManager[object] = field(default_factory=nullcontext)
     """The lock of the context that owns the matrix, if any."""
+    _array: Array | None = None
+    """The array that the matrix is a view of, if any."""
 
     def __repr__(self) -> str:
         return f"<forgecore.Matrix {self.shape[0]} x {self.shape[1]} {self.dtype}>"
@@ -61,11 +63,17 @@ def dense(x: Array | Matrix, name: str) -> Matrix:
     rows, cols = array.shape
     arguments = (dtype_code(array.dtype), rows, cols, array.ctypes.data)
     handle = Handle(_core.matrix_wrap, _core.matrix_destroy, *arguments, keep=array)
-    return Matrix(shape=(rows, cols), dtype=array.dtype, _handle=handle)
+    return Matrix(shape=(rows, cols), dtype=array.dtype, _handle=handle, _array=array)
 
 
 def output(x: Array | Matrix) -> Matrix:
     return x if isinstance(x, Matrix) else dense(writable(x, "out"), "out")
+
+
+def overlap(a: Matrix, b: Matrix) -> bool:
+    if a._array is None or b._array is None:
+        return a is b and 0 not in a.shape
+    return np.may_share_memory(a._array, b._array)  # exact, as both are contiguous
 
 
 def row(x: Array | Matrix, name: str) -> Matrix:
