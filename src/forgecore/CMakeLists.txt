@@ -38,6 +38,7 @@ add_library(forgecore SHARED
   lib/cpu/backend.cpp
   lib/cpu/blas.cpp
   lib/csr.cpp
+  lib/elf_check.cpp
   lib/error.cpp
   lib/files.cpp
   lib/info.cpp

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.real
 
 # A CUDA build has every test of a CPU build, and only CUDA 10.0 reaches all of test_machines.cpp.
 VARIANT = "cuda10.0-openblas"
-TESTS = ("addons", "arguments", "command", "machines", "models", "selftest_cpu", "selftest_gpu")
+TESTS = ("addons", "arguments", "command", "machines", "models", "selftest_cpu", "selftest_gpu", "truncated")
 
 
 @pytest.fixture(scope="module")

@@ -3,13 +3,15 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include "elf_check.hpp"
 #include "error.hpp"
 #include "files.hpp"
 
 namespace forgecore {
 
-SharedLibrary::SharedLibrary(const std::string& name)
-    : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)) {
+SharedLibrary::SharedLibrary(const std::string& name) {
+  require_whole_library(name);
+  handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!handle_) throw Error(FC_ERROR_UNAVAILABLE, dlerror());
 }
 

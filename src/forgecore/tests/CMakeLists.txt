@@ -31,6 +31,21 @@ forgecore_test_addon(future ${PROJECT_BINARY_DIR})
 forgecore_test_addon(stray ${CMAKE_CURRENT_BINARY_DIR})
 set_tests_properties(addons PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR})
 
+# Two libraries, one needing the other, of which the test damages copies.
+add_library(inner SHARED addon.cpp)
+add_library(outer SHARED addon.cpp)
+target_link_libraries(inner PRIVATE forgecore)
+target_link_libraries(outer PRIVATE forgecore inner)
+target_link_options(outer PRIVATE LINKER:--no-as-needed)
+set_target_properties(outer PROPERTIES SKIP_BUILD_RPATH ON)
+set(copies ${CMAKE_CURRENT_BINARY_DIR}/copies)
+file(MAKE_DIRECTORY ${copies})
+forgecore_test(truncated LIBRARIES ${CMAKE_DL_LIBS}
+               ARGUMENTS $<TARGET_FILE:outer> $<TARGET_FILE:inner> ${copies})
+target_sources(test_truncated PRIVATE ../lib/elf_check.cpp ../lib/files.cpp ../lib/shared_library.cpp)
+target_include_directories(test_truncated PRIVATE ../lib)
+set_tests_properties(truncated PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${copies})
+
 if(NOT FORGECORE_CUDA STREQUAL "None")
   add_test(NAME selftest_gpu COMMAND forgecore_cli selftest)
   # A skip must not hide a failure, or a sanitizer's report after the last line.
