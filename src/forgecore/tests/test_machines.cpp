@@ -52,7 +52,8 @@ void in_a_new_process(Test run) {
   const pid_t child = fork();
   if (child == 0) {
     run();
-    std::exit(test::exit_status);
+    std::fflush(stdout);
+    _exit(test::exit_status);  // with no leak check, which OpenMP fails after a fork
   }
   int status = 0;
   EXPECT(waitpid(child, &status, 0) == child && status == 0);
