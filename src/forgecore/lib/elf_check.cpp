@@ -3,9 +3,11 @@
 #include <dlfcn.h>
 #include <link.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <set>
+#include <sstream>
 #include <vector>
 
 #include "error.hpp"
@@ -14,6 +16,11 @@ namespace forgecore {
 namespace {
 
 using Names = std::vector<std::string>;
+
+struct Dependencies {
+  Names names;
+  bool has_runpath = false;
+};
 
 class ElfFile {
  public:
@@ -39,7 +46,8 @@ class ElfFile {
     return false;
   }
 
-  Names needed() {
+  Dependencies dependencies() {
+    Dependencies result;
     std::vector<uint64_t> offsets;
     uint64_t strings = 0;
     for (const Elf64_Phdr& segment : segments_) {
@@ -48,17 +56,17 @@ class ElfFile {
       for (uint64_t at = segment.p_offset; read(at, entry) && entry.d_tag; at += sizeof entry) {
         if (entry.d_tag == DT_NEEDED) offsets.push_back(entry.d_un.d_val);
         if (entry.d_tag == DT_STRTAB) strings = entry.d_un.d_ptr;
+        if (entry.d_tag == DT_RUNPATH) result.has_runpath = true;
       }
     }
-    Names names;
     for (const Elf64_Phdr& segment : segments_) {
       if (segment.p_type != PT_LOAD || strings - segment.p_vaddr >= segment.p_filesz) continue;
       for (const uint64_t offset : offsets) {
         file_.seekg(segment.p_offset + (strings - segment.p_vaddr) + offset);
-        if (std::string name; std::getline(file_, name, '\0')) names.push_back(name);
+        if (std::string name; std::getline(file_, name, '\0')) result.names.push_back(name);
       }
     }
-    return names;
+    return result;
   }
 
  private:
@@ -89,6 +97,16 @@ Names search_path() {
   return folders;
 }
 
+Names ld_library_path() {
+  const char* variable = secure_getenv("LD_LIBRARY_PATH");
+  std::istringstream text(variable ? variable : "");
+  Names folders;
+  for (std::string folder; std::getline(text, folder, ':');) {
+    folders.push_back(folder.empty() ? "." : folder);
+  }
+  return folders;
+}
+
 void check(const std::string& name, const Names& folders, std::set<std::string>& seen) {
   if (!seen.insert(name).second || dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD)) return;
   const bool is_path = name.find('/') != std::string::npos;
@@ -98,9 +116,12 @@ void check(const std::string& name, const Names& folders, std::set<std::string>&
     if (!file.valid()) continue;
     if (file.truncated()) throw Error(FC_ERROR_UNAVAILABLE, path + " is truncated");
     // conda's libraries, and NVIDIA's own, find their dependencies through $ORIGIN.
-    Names next{path.substr(0, path.rfind('/'))};
+    // LD_LIBRARY_PATH comes before a RUNPATH, and after an RPATH.
+    const Dependencies dependencies = file.dependencies();
+    Names next = dependencies.has_runpath ? ld_library_path() : Names{};
+    next.push_back(path.substr(0, path.rfind('/')));
     next.insert(next.end(), folders.begin(), folders.end());
-    for (const std::string& needed : file.needed()) check(needed, next, seen);
+    for (const std::string& needed : dependencies.names) check(needed, next, seen);
     return;
   }
 }

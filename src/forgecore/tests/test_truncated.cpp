@@ -1,5 +1,5 @@
 // A truncated library is an error, not a SIGBUS. Usage: test_truncated OUTER INNER FOLDER,
-// where the library OUTER needs INNER, and FOLDER is on the loader's search path.
+// where the library OUTER needs INNER, and FOLDER is on LD_LIBRARY_PATH.
 #include <filesystem>
 
 #include "error.hpp"
@@ -39,6 +39,8 @@ int main(int, char** argv) {
       EXPECT(test::contains(problem(folder / outer.filename()), expected));
     }
   }
+  // LD_LIBRARY_PATH hides the whole INNER that is on the original OUTER's RUNPATH.
+  EXPECT(test::contains(problem(outer), (folder / inner.filename()).string() + " is truncated"));
   install();
   EXPECT(problem(outer.filename()) == "");
   return test::exit_status;
