@@ -45,7 +45,7 @@ FC_API const char* fc_last_error(void);
 /* ---- This build and this machine ---- */
 
 typedef enum fc_backend FC_ENUM_BASE {
-  FC_BACKEND_AUTO = 0, /* the GPU if this build fully supports it, else the CPU */
+  FC_BACKEND_AUTO = 0, /* the GPU if every operation works on it, else the CPU */
   FC_BACKEND_CPU = 1,
   FC_BACKEND_CUDA = 2 /* the GPU or an error, never the CPU */
 } fc_backend;
@@ -66,7 +66,9 @@ FC_API fc_status fc_info(fc_format format, const char** text);
 
 typedef struct fc_context fc_context;
 
-/* `device` is an index into the GPUs that fc_info lists. The CPU ignores it. */
+/* `device` is an index into the GPUs that fc_info lists. The CPU ignores it.
+ * FC_BACKEND_AUTO tries cuBLAS, cuSPARSE and cuRAND here; FC_BACKEND_CUDA loads each on first use.
+ */
 FC_API fc_status fc_context_create(fc_backend backend, int device, fc_context** context);
 FC_API void fc_context_destroy(fc_context* context);
 
@@ -92,12 +94,13 @@ FC_API fc_status fc_matrix_wrap(fc_dtype dtype, int64_t rows, int64_t cols, void
 FC_API fc_status fc_matrix_create(fc_context* context, fc_dtype dtype, int64_t rows, int64_t cols,
                                   fc_matrix** matrix);
 
-/* Copies between two matrices of one shape and type, in host or GPU memory. */
+/* Copies between two matrices of one shape and type, in host or GPU memory. They may overlap. */
 FC_API fc_status fc_matrix_copy(const fc_matrix* from, fc_matrix* to);
 FC_API void fc_matrix_destroy(fc_matrix* matrix);
 
 /* Validates and wraps the caller's compressed sparse row arrays, which are not copied and must stay
- * unchanged. `row_offsets` has rows + 1 entries; `columns` and `values` have `nonzeros`. */
+ * unchanged. `row_offsets` has rows + 1 entries; `columns` and `values` have `nonzeros`.
+ * A row may list its columns in any order, and entries that repeat a column are added up. */
 FC_API fc_status fc_csr_wrap(fc_dtype dtype, int64_t rows, int64_t cols, int64_t nonzeros,
                              const int32_t* row_offsets, const int32_t* columns, const void* values,
                              fc_csr** matrix);
@@ -124,7 +127,7 @@ typedef enum fc_activation FC_ENUM_BASE {
 FC_API fc_status fc_gemm(fc_context* context, fc_transpose op_a, fc_transpose op_b, double alpha,
                          const fc_matrix* a, const fc_matrix* b, double beta, fc_matrix* c);
 
-/* c = a * b, for sparse a. */
+/* c = a * b, for sparse a. All three of a's arrays are inputs, which c must not overlap. */
 FC_API fc_status fc_spmm(fc_context* context, const fc_csr* a, const fc_matrix* b, fc_matrix* c);
 
 /* Fills x. A seed is reproducible on one back end; the CPU and the GPU give different numbers. */
