@@ -11,6 +11,7 @@ from forgeline.audit import audit
 from forgeline.build.build_log import BuildLog
 from forgeline.build.cache_status import CacheStatus, file_digests
 from forgeline.build.channel import link_or_copy, package_name
+from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import BuildPlan, foreign_packages
@@ -48,19 +49,19 @@ class BuildPipeline:
     compile_slot: AbstractContextManager[object]
 
     def run(self, statuses: Sequence[CacheStatus]) -> tuple[Finding, ...]:
-        """Build and publish the outputs that are not up to date. Returns the audit's warnings and notes."""
+        """Build and publish the outputs that are not up to date. Returns the warnings and notes."""
         context = self.context()
         up_to_date = [one.package for one in statuses if one.package and not one.reasons]
         self._fetch()
         self.stage(context, up_to_date)
-        made = self._build(context)
+        made, flag_findings = self._build(context)
         new = {self.made_for(one.output, made): one for one in statuses if one.reasons}
         self.plan.channel.stage(up_to_date, context.staging)
         indexer.index(context.staging)
 
         _log.info("%s: testing", self.variant.id)
         runs = {package: self._test(package, context) for package in new}
-        findings = audit_variant(self.variant, self.plan, list(new))
+        findings = (*flag_findings, *audit_variant(self.variant, self.plan, list(new)))
         if has_errors(findings):
             raise StepFailedError(*findings)
         for package, one in new.items():
@@ -98,16 +99,25 @@ class BuildPipeline:
             sources=tuple(source.path for source in local_sources(variant)),
         )
 
-    def _build(self, context: BuildContext) -> list[Path]:
-        """Run the builder. Returns the packages that it made."""
+    def _build(self, context: BuildContext) -> tuple[list[Path], tuple[Finding, ...]]:
+        """Run the builder. Returns the packages that it made, and the findings about its compiler flags."""
         id_, builder = self.variant.id, self.variant.recipe.builder
         staged = set(packages_in(context.staging))
+        commands = CompileCommands(self.variant)
+
+        def on_line(line: str) -> None:
+            commands.add(line)
+            context.on_line(line)
+
         with self.compile_slot:
             _log.info("%s: building", id_)
             self.build_log.heading(f"Building {id_} with {self.plan.builder_versions[builder]}")
-            if not builder.build(self.request, context):
+            if not builder.build(self.request, replace(context, on_line=on_line)):
                 raise self.failure(BUILD_FAILED, f"{id_} did not build\n{log_excerpt(self.build_log.lines)}")
-        return [package for package in packages_in(context.staging) if package not in staged]
+        for line in ccache.read_commands(self.folder):
+            commands.add(line)
+        made = [package for package in packages_in(context.staging) if package not in staged]
+        return made, self.plan.settings.apply(commands.findings(self.plan.findings))
 
     def made_for(self, output: Output, made: Sequence[Path]) -> Path:
         """Find an output's package.

@@ -1,7 +1,9 @@
 """Use ccache in builds whose recipes do not mention it."""
 
 import os
+import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +11,8 @@ from forgeline.builders import tools
 from forgeline.util.cache import cache_root
 
 _STATISTICS = "ccache.log"
+_TRACE = "ccache-trace.log"
+_TRACE_LINE = re.compile(r"\[[^\]]*\] Command line: (.*)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,6 +33,7 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
     variables = {
         # Each build installs its compilers again, so their time stamps say nothing.
         "CCACHE_COMPILERCHECK": "content",
+        "CCACHE_LOGFILE": str(folder / _TRACE),
         **users,
         "CCACHE_DIR": str(Path(users.get("CCACHE_DIR") or cache_root() / "ccache").expanduser().absolute()),
         # The folder's name, and the package version in the compilers' prefix maps, stay out of the hash.
@@ -39,6 +44,13 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
     }
     unshared = {"CCACHE_DIR": str(folder / "ccache"), "CCACHE_REMOTE_STORAGE": "", "CCACHE_RECACHE": "1"}
     return variables | unshared if empty else variables
+
+
+def read_commands(folder: Path) -> Iterator[str]:
+    """The command lines that ccache was given in the build below `folder`, cached or not."""
+    if (log := folder / _TRACE).is_file():
+        with log.open(encoding="utf-8", errors="replace") as lines:
+            yield from (found[1] for found in map(_TRACE_LINE.match, lines) if found)
 
 
 def read_statistics(folder: Path) -> CacheStatistics:

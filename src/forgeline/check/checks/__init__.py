@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 
 from forgeline.check.checks import (
     architectures,
+    cpu_flags,
     cuda_variants,
     environments,
     output_conflicts,
@@ -30,6 +31,7 @@ ALL: tuple[Check, ...] = (
     toolchain.glibc_too_old,
     toolchain.cuda_major_mismatch,
     architectures.unsupported_arch,
+    cpu_flags.cpu_instructions,
     unexported_keys.key_not_exported,
     cuda_variants.no_cuda_variant,
     ranking.filename_collision,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from forgeline.findings import Finding, Rule
+from forgeline.findings import Finding, Rule, Severity
 from forgeline.util.files import display_path
 
 
@@ -26,5 +26,7 @@ class Call:
         """Return the argument that follows a keyword."""
         return next((value for word, value in pairwise(self.arguments) if word == keyword), None)
 
-    def finding(self, rule: Rule, message: str, *, fix: str | None = None) -> Finding:
-        return rule.finding(message, fix=fix, file=display_path(self.file), line=self.line)
+    def finding(
+        self, rule: Rule, message: str, *, fix: str | None = None, severity: Severity | None = None
+    ) -> Finding:
+        return rule.finding(message, fix=fix, file=display_path(self.file), line=self.line, severity=severity)

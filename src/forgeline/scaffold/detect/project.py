@@ -12,6 +12,7 @@ from forgeline.scaffold.cmake.trace import CMakeTrace
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.detect import checks
 from forgeline.scaffold.detect.blas import BLAS_IMPLEMENTATIONS, detect_blas, enable_blas
+from forgeline.scaffold.detect.cpu_flags import check_cpu_flags
 from forgeline.scaffold.detect.gpu_architectures import (
     ARCHITECTURES_VARIABLE,
     check_hardcoded_architectures,
@@ -80,6 +81,7 @@ def detect_project(
             prober.trace({**main_build.definitions, ARCHITECTURES_VARIABLE: "all"}), versions
         ),
         *(finding for build in builds.values() for finding in checks.check_dependencies(build.trace)),
+        *(finding for build in builds.values() for finding in check_cpu_flags(prober, build)),
         *checks.check_definitions(definitions or {}, main_build.trace),
         *checks.check_optional_features(prober, main_build),
         *checks.check_project(project, main_build.trace, recipe_format),
