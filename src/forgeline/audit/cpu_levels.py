@@ -1,6 +1,7 @@
 """Decide which of a package's binaries need a newer processor. One may check on another's behalf."""
 
 import re
+from collections.abc import Sequence
 
 from forgeline.audit import libraries
 from forgeline.binary import Binary, Package
@@ -12,28 +13,45 @@ _HWCAPS = re.compile(r"(?:^|/)glibc-hwcaps/x86-64-v([2-4])/")
 def unguarded_binaries(package: Package) -> list[Binary]:
     """The binaries that need more than the baseline, and that nothing keeps off an older processor."""
     loadable = libraries.loadable_binaries(package)
-    checkers = [binary for binary in loadable if binary.cpu.checks_processor]
-    return [
-        binary
-        for binary in loadable
-        if binary.cpu.required_level > 1 and not _is_guarded(binary, checkers, loadable)
-    ]
+    if not (demanding := [binary for binary in loadable if binary.cpu.required_level > 1]):
+        return []
+    siblings = _Siblings(loadable)
+    return [binary for binary in demanding if not (_is_chosen_by_path(binary) or siblings.guard(binary))]
 
 
-def _is_guarded(binary: Binary, checkers: list[Binary], loadable: list[Binary]) -> bool:
+def _is_chosen_by_path(binary: Binary) -> bool:
     if folder := _HWCAPS.search(binary.path):
         return binary.cpu.required_level <= int(folder[1])
-    if names_instruction_set(binary.path):
-        return True
-    if binary.cpu.is_marked or binary.cpu.checks_processor:
-        return False
-    name = binary.linkage.soname or binary.name
-    # A checker that itself needs a newer processor shows that the whole package was compiled for one.
-    portable = [other for other in checkers if other.cpu.required_level == 1]
-    users = [other for other in loadable if name in other.linkage.needed]
-    if users:
-        return all(user in portable or names_instruction_set(user.name) for user in users)
-    if binary.cpu.is_mixed and binary.cpu.required_level > 2:
-        return any((other.linkage.soname or other.name) in binary.linkage.needed for other in portable)
-    opened = (text for other in portable for text in other.names)
-    return binary.kind == "library" and libraries.stem(binary.name) in map(libraries.stem, opened)
+    return names_instruction_set(binary.path)
+
+
+def _link_name(binary: Binary) -> str:
+    return binary.linkage.soname or binary.name
+
+
+def _is_dispatcher(binary: Binary) -> bool:
+    """One that itself needs a newer processor shows that the whole package was compiled for one."""
+    return binary.cpu.checks_processor and binary.cpu.required_level == 1
+
+
+class _Siblings:
+    """How the binaries of one package load each other."""
+
+    def __init__(self, binaries: Sequence[Binary]) -> None:
+        dispatchers = list(filter(_is_dispatcher, binaries))
+        careless = (b for b in binaries if not _is_dispatcher(b) and not names_instruction_set(b.name))
+        self._dispatchers = set(map(_link_name, dispatchers))
+        self._opened_after_check = {libraries.stem(name) for b in dispatchers for name in b.names}
+        self._linked = {name for binary in binaries for name in binary.linkage.needed}
+        self._linked_without_check = {name for binary in careless for name in binary.linkage.needed}
+
+    def guard(self, binary: Binary) -> bool:
+        """Whether another binary checks the processor before this one's code runs."""
+        cpu, name = binary.cpu, _link_name(binary)
+        if cpu.is_marked or cpu.checks_processor:
+            return False
+        if cpu.is_mixed and cpu.required_level > 2 and self._dispatchers.intersection(binary.linkage.needed):
+            return True
+        if name in self._linked:
+            return name not in self._linked_without_check
+        return binary.kind == "library" and libraries.stem(binary.name) in self._opened_after_check

@@ -2,14 +2,15 @@
 
 import posixpath
 import re
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import Literal, NamedTuple
 
 from forgeline.binary import PackageFile
 
 _MAX_LINKS = 40  # as in Linux
-_MAX_PARTS = 4096
+_MAX_PATH = 4096
+_MAX_STEPS = 1_000_000  # for all links together
 _SITE_PACKAGES = re.compile(r"lib/python\d\.\d+t?/(?=site-packages/)")
 
 
@@ -31,46 +32,51 @@ class FileTree:
     def __init__(self, packages: Iterable[Mapping[str, PackageFile]], prefix: str = "") -> None:
         """`prefix` is the environment's own path, if it is installed."""
         self._packages, self._prefix = list(packages), prefix
+        self._sorted: list[list[str]] = []
+        self._steps_left = _MAX_STEPS
 
     def follow(self, path: str) -> Destination:
         """Resolve a path as the kernel does, through links to files and to folders."""
-        reached: list[str] = []
-        ahead, links = path.split("/")[::-1], 0
+        reached, ahead, links = "", path.split("/")[::-1], 0
         while ahead:
-            if (part := ahead.pop()) == "..":
-                if not reached:
-                    return Destination("outside", "/".join(["..", *ahead[::-1]]))
-                reached.pop()
-            elif part not in ("", "."):
-                here = "/".join([*reached, part])
-                if (link := self._link_at(here)) is None:
-                    reached.append(part)
-                    continue
-                if not link:
-                    return Destination("unknown", here)
-                if (links := links + 1) > _MAX_LINKS or len(ahead) + link.count("/") > _MAX_PARTS:
-                    return Destination("loop", here)
-                if self._prefix and f"{link}/".startswith(f"{self._prefix}/"):
-                    reached, link = [], link.removeprefix(self._prefix)
-                elif posixpath.isabs(link):
-                    return Destination("absolute", link)
-                ahead += link.split("/")[::-1]
-        end = "/".join(reached)
-        return Destination("found" if not end or self._exists(end) else "missing", end)
+            self._steps_left -= 1
+            if self._steps_left < 0 or len(reached) > _MAX_PATH:
+                return Destination("unknown", path)
+            if (part := ahead.pop()) in ("", ".", ".."):
+                if reached and not self._is_folder(reached):
+                    return Destination("missing", reached)
+                if part == ".." and not reached:
+                    return Destination("outside", path)
+                reached = posixpath.dirname(reached) if part == ".." else reached
+                continue
+            here = posixpath.join(reached, part)
+            if (link := self._link_at(here)) is None:
+                reached = here
+                continue
+            if not link or len(link) > _MAX_PATH:
+                return Destination("unknown", here)
+            if (links := links + 1) > _MAX_LINKS:
+                return Destination("loop", here)
+            if self._prefix and f"{link}/".startswith(f"{self._prefix}/"):
+                reached, link = "", link.removeprefix(self._prefix)
+            elif posixpath.isabs(link):
+                return Destination("absolute", link)
+            ahead += link.split("/")[::-1]
+        exists = not reached or self._is_file(reached) or self._is_folder(reached)
+        return Destination("found" if exists else "missing", reached)
 
     def _link_at(self, path: str) -> str | None:
         return next((files[path].link for files in self._packages if path in files), None)
 
-    def _exists(self, path: str) -> bool:
-        spellings = {path, noarch_path(path)}
-        is_file = any(spelling in files for files in self._packages for spelling in spellings)
-        return is_file or not spellings.isdisjoint(self._folders)
+    def _is_file(self, path: str) -> bool:
+        return any(spelling in files for spelling in {path, noarch_path(path)} for files in self._packages)
 
-    @cached_property
-    def _folders(self) -> set[str]:
-        folders: set[str] = set()
-        for files in self._packages:
-            for path in files:
-                while (path := path.rpartition("/")[0]) and path not in folders:
-                    folders.add(path)
-        return folders
+    def _is_folder(self, path: str) -> bool:
+        for number, files in enumerate(self._packages):
+            if number == len(self._sorted):  # most links stay in the first package
+                self._sorted.append(sorted(files))
+            paths = self._sorted[number]
+            for start in {f"{path}/", noarch_path(f"{path}/")}:
+                if (at := bisect_left(paths, start)) < len(paths) and paths[at].startswith(start):
+                    return True
+        return False

@@ -23,7 +23,7 @@ _SAMPLE_BYTES = 2**11
 _CHUNK_BYTES = 2**18
 _MAX_SAMPLES = 2048
 _MAX_SECTIONS = 64
-_MAX_DECODED = 2000
+_MAX_CANDIDATES = 2000
 _PER_SAMPLE = 3
 _EXAMPLES_PER_PATTERN = 12
 _MIN_SAMPLES_THROUGHOUT = 12
@@ -118,7 +118,9 @@ def _asks_another(symbols: Symbols) -> bool:
     names = f"{symbols.immediate}\0{symbols.lazy}".lower()
     for word in _PARTS_OF_ASKING:  # many times faster than the pattern alone
         at = -1
-        while (at := names.find(word, at + 1)) >= 0:
+        for _ in range(_MAX_CANDIDATES):
+            if (at := names.find(word, at + 1)) < 0:
+                break
             if _ASKS.search(names, max(at - 12, 0), at + 24):
                 return True
     return False
@@ -128,6 +130,18 @@ def _offers_choice(symbols: Symbols) -> bool:
     """Whether it exports functions such as `dot_avx2`, for which the caller checks the processor."""
     names = symbols.defined.lower()
     return any(word in names for word in _OFFERS)
+
+
+def _offsets_of_cpuid(chunk: bytes) -> Iterator[int]:
+    """Where the bytes 0F A2 are. One rare byte is found four times as fast as two."""
+    at = 0
+    for _ in range(_CHUNK_BYTES // 128):
+        if (at := chunk.find(0xA2, at + 1)) < 0:
+            return
+        if chunk[at - 1] == 0x0F:
+            yield at - 1
+    while (at := chunk.find(b"\x0f\xa2", at + 1)) >= 0:  # here it is not rare
+        yield at
 
 
 def _marked_level(source: BoundedReader) -> int:
@@ -154,20 +168,17 @@ class _Code:
             overlaps = self._sections and section.span.start < self._sections[-1].span.end
             if not overlaps and not section.name.startswith((".plt", ".init", ".fini")):
                 self._sections.append(section)
-        self._decodes_left = _MAX_DECODED
+        self._decodes_left = _MAX_CANDIDATES
 
     def has_cpuid(self) -> bool:
         """All of the code is searched, since one instruction is enough."""
         for section in self._sections:
             for start in range(*section.span, _CHUNK_BYTES):
                 chunk = self._source.peek(start, min(_CHUNK_BYTES + 1, section.span.end - start))
-                at = 0
-                while (at := chunk.find(0xA2, at + 1)) >= 0:  # one byte is found four times as fast as two
-                    if chunk[at - 1] != 0x0F:
-                        continue
+                for at in _offsets_of_cpuid(chunk):
                     if not self._decodes_left:
                         return True  # not known, so nothing is claimed
-                    if (found := self._decode(section, start + at - 1)) and found.mnemonic == "cpuid":
+                    if (found := self._decode(section, start + at)) and found.mnemonic == "cpuid":
                         return True
         return False
 
@@ -175,7 +186,7 @@ class _Code:
         """Instructions with their addresses: a few for each pattern."""
         samples = list(self._samples())
         for pattern in patterns:
-            self._decodes_left = _MAX_DECODED
+            self._decodes_left = _MAX_CANDIDATES
             found = (
                 (section, self._decode(section, start + match.start()))
                 for section, start, data in samples

@@ -1,7 +1,7 @@
 """Check that scripts and variant keys do not compile for a newer processor than the package declares."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
@@ -43,18 +43,18 @@ def _flags(package: VariantOutput) -> Iterator[tuple[CpuFlag, Position]]:
             if flag := worst_flag(cpu_flags(value, is_x86=is_x86)):
                 yield flag, package.find("script", text=re.escape(flag.text))
     for traced in package.scripts:
+        # Variables that hold a flag are left out: it is reported where it is written.
+        plain = {name: text for name, text in traced.trace.variables.items() if not any(cpu_flags(text))}
         for step in traced.trace.steps:
-            if flag := binding_flag(_effective_text(traced, step), is_x86=is_x86):
+            if flag := binding_flag(_effective_text(traced, step, plain), is_x86=is_x86):
                 yield flag, traced.position_in(step, re.escape(flag.text))
 
 
-def _effective_text(script: Script, step: ShellStep) -> str:
+def _effective_text(script: Script, step: ShellStep, variables: Mapping[str, str]) -> str:
     """What a step passes to a program, or puts into a variable that something reads."""
     if step.arguments:
         return "" if step.arguments[0] in _ONLY_TEXT else " ".join(step.arguments)
     trace = script.trace
     if not any(_READ_BY_TOOLS.fullmatch(n) or n in trace.exported or script.reads(n) for n in step.assigns):
         return ""
-    # Variables that hold a flag are left out: it is reported where it is written.
-    others = {name: value for name, value in trace.variables.items() if not any(cpu_flags(value))}
-    return " ".join(expand(_REMOVAL.sub("", word.text), others) for word in step.words)
+    return " ".join(expand(_REMOVAL.sub("", word.text), variables) for word in step.words)
