@@ -127,8 +127,8 @@ def _identify_vex(head: bytes) -> tuple[str, str]:
     is_wide = head[-2] & 4
     name = "zeroall" if (table, opcode) == (1, 0x77) and is_wide else _MNEMONICS.get(table, {}).get(opcode)
     mnemonic = f"v{name}" if name else ""
-    if head[0] == 0x62:
-        return "AVX-512", mnemonic
+    if head[0] == 0x62:  # in map 2, another prefix than 66 makes it another instruction
+        return "AVX-512", "" if table == 2 and head[2] & 3 != 1 else mnemonic
     if is_wide and opcode in _INTEGER_OPCODES.get(table, ()):
         return "AVX2", mnemonic
     sets = (name for name, opcodes in _VEX_SETS.get(table, {}).items() if opcode in opcodes)
