@@ -4,9 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from forgeline.audit.driver import BinarySupport, binary_support
 from forgeline.audit.toolkit import toolkit_of
-from forgeline.binary import Binary, GpuImage, Package
-from forgeline.cuda import GPUS, TOOLKITS, Gpu, Verdict, Version, toolkit_of_ptx, verdict, worst
+from forgeline.binary import Binary, Package
+from forgeline.binary.gpu_model import GpuUnit
+from forgeline.cuda import GPUS, Gpu, Verdict, Version, worst
 
 _ARCHITECTURE_WORD = re.compile(
     r"(?<![a-z])(?:(?:sm|compute|cc|arch|cuda|cu)[_-]?v?\d+(?:\.\d+)?[af]?"
@@ -16,12 +18,29 @@ _IMAGE_SUFFIX = re.compile(r"\.(cubin|fatbin|ptx)$")
 
 
 @dataclass(frozen=True, kw_only=True)
+class MissingKernels:
+    """The part of a binary that has no code for a GPU on which the rest runs."""
+
+    path: str
+    units: tuple[GpuUnit, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The first few kernels of each unit."""
+        return tuple(dict.fromkeys(name for unit in self.units for name in unit.kernels))
+
+
+@dataclass(frozen=True, kw_only=True)
 class GpuSupport:
     """How a package runs on one GPU."""
 
     verdict: Verdict
     limited_by: tuple[str, ...] = ()
     """Paths of the binaries that cannot run or, for `jit`, that must be compiled first."""
+    failing: tuple[MissingKernels, ...] = ()
+    """The kernels that fail although the verdict is `native` or `jit`."""
+    unused: tuple[MissingKernels, ...] = ()
+    """Kernels that would fail too, but that look meant for other GPUs only, as in cuBLAS."""
 
 
 def support_for(package: Package, gpu: Version, *, driver: Version | None = None) -> GpuSupport | None:
@@ -51,14 +70,14 @@ def alternatives(binaries: Iterable[Binary]) -> list[list[Binary]]:
     return list(groups.values())
 
 
-def driver_for(image: GpuImage) -> Version:
-    """The lowest CUDA level of a driver that compiles this PTX."""
-    if image.ptx_isa is None:
-        return Version(0, 0)
-    if toolkit := toolkit_of_ptx(image.ptx_isa):
-        return toolkit.version
-    newest = TOOLKITS[-1].version
-    return Version(newest.major, newest.minor + 1)
+def may_run(package: Package, support: GpuSupport, gpu: Gpu) -> bool:
+    """For a verdict of `none`: whether its only cause is that Jetson and desktop machine code differ."""
+
+    def fits_by_number(binary: Binary) -> bool:
+        return any(a.may_run_on(gpu.capability) and not a.runs_on(gpu.capability) for a in binary.sass)
+
+    groups = (group for group in alternatives(package.binaries) if group[0].path in support.limited_by)
+    return all(any(map(fits_by_number, group)) for group in groups)
 
 
 def _support(
@@ -67,18 +86,26 @@ def _support(
     if not groups:
         return None
     toolkit = toolkit_of(package) if driver else None
-    too_old = bool(driver and toolkit and driver < toolkit.min_driver_cuda)
-    verdicts = ["none" if too_old else _verdict(group, gpu, driver) for group in groups]
-    overall = worst(verdicts)
-    limiting = (group for group, own in zip(groups, verdicts, strict=True) if own == overall != "native")
+    if driver and toolkit and driver < toolkit.min_driver_cuda:
+        return GpuSupport(verdict="none", limited_by=tuple(b.path for group in groups for b in group))
+    chosen = [_best(group, gpu, driver) for group in groups]
+    overall = worst(support.verdict for _, support in chosen)
+    limiting = (g for g, (_, own) in zip(groups, chosen, strict=True) if own.verdict == overall != "native")
+    running = chosen if overall != "none" else []
     return GpuSupport(
-        verdict=overall, limited_by=tuple(binary.path for group in limiting for binary in group)
+        verdict=overall,
+        limited_by=tuple(binary.path for group in limiting for binary in group),
+        failing=tuple(MissingKernels(path=path, units=own.failing) for path, own in running if own.failing),
+        unused=tuple(MissingKernels(path=path, units=own.unused) for path, own in running if own.unused),
     )
 
 
-def _verdict(group: Iterable[Binary], gpu: Version, driver: Version | None) -> Verdict:
-    images = (image for binary in group for image in binary.images)
-    return verdict((image.arch for image in images if not driver or driver >= driver_for(image)), gpu)
+def _best(group: Iterable[Binary], gpu: Version, driver: Version | None) -> tuple[str, BinarySupport]:
+    """The alternative that serves a GPU best, by its path."""
+    return min(
+        ((binary.path, binary_support(binary.gpu, gpu, driver)) for binary in group),
+        key=lambda found: (found[1].verdict == "none", bool(found[1].failing), found[1].verdict == "jit"),
+    )
 
 
 def _path_without_arch(binary: Binary) -> str:

@@ -1,7 +1,7 @@
 """The public result of an audit, for both the JSON and the Python API."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from forgeline.audit.run import PackageAudit
@@ -42,6 +42,8 @@ class PackageResult:
     """By compute capability, such as `7.0`. Empty for a package without GPU code."""
     limited_by: Mapping[str, tuple[str, ...]]
     """The binaries behind each verdict that is not `native`."""
+    failing_kernels: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    """For each GPU on which only part of a binary runs: the binary, and the first few kernels that fail."""
 
     @classmethod
     def of(cls, audited: PackageAudit) -> Self:
@@ -55,6 +57,11 @@ class PackageResult:
             binaries=tuple(map(BinaryResult.of, package.binaries)),
             gpus={gpu: support.verdict for gpu, support in table.items()},
             limited_by={gpu: support.limited_by for gpu, support in table.items() if support.limited_by},
+            failing_kernels={
+                gpu: {part.path: part.names for part in support.failing}
+                for gpu, support in table.items()
+                if support.failing
+            },
         )
 
 

@@ -1,27 +1,26 @@
-"""Find GPU code in its three forms: nvcc's fatbin containers, bare cubins, and PTX text.
-
-Only headers are read. Nothing is decompressed, so the time depends on the number of images, not their size.
-"""
+"""Find GPU code in its three forms: nvcc's fatbin containers, bare cubins, and PTX text."""
 
 import re
 import struct
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from itertools import chain
 
 from forgeline.binary.bounded_reader import BoundedReader, Span
 from forgeline.binary.errors import MalformedError
-from forgeline.binary.gpu_model import GpuCode, GpuImage
+from forgeline.binary.fatbin import ARCHITECTURES, Container, read_container
+from forgeline.binary.fatbin import MAGIC as CONTAINER_MAGIC
+from forgeline.binary.gpu_model import GpuCode, GpuImage, GpuUnit
+from forgeline.binary.gpu_sections import FATBIN, RELOCATABLE, Role, device_link_offsets, roles_in_objects
+from forgeline.binary.gpu_symbols import GpuSymbolReader
+from forgeline.binary.gpu_units import relocatable_units, whole_program_units
 from forgeline.binary.layout import BinaryLayout, merge_spans
 from forgeline.cuda import Arch, Version
 
-CONTAINER_MAGIC = b"\x50\xed\x55\xba"
+__all__ = ["CONTAINER_MAGIC", "read_gpu_code"]
 
-_CONTAINER = struct.Struct("<4sHHQ")  # magic, version, header size, payload size
-_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ")  # kind, header size, payload size, minor, major, architecture, flags
-_PTX_ENTRY, _SASS_ENTRY = 1, 2
-_SUFFIX_FLAGS = {0x100000: "a", 0x200000: "f"}
-_ARCHITECTURES = range(10, 1000)
 _MAX_DISTINCT_IMAGES = 1000
+_MAX_UNITS = 1000
 
 # ABI version, the offsets of the segment and section tables, flags, and each table's entry size and count
 _CUBIN = struct.Struct("<8xB23xQQI2xHHHH")
@@ -39,78 +38,84 @@ _KERNEL_OR_END = re.compile(rb"\.entry\s|\0")
 
 def read_gpu_code(source: BoundedReader, layout: BinaryLayout) -> tuple[GpuCode, list[Span]]:
     """A binary's GPU code, and the rest of its data, in which strings may be."""
-    images: set[GpuImage] = set()
-    data = [s for s in layout.sections if not s.is_code and s.name != "__nv_relfatbin"]
-    for span in merge_spans(s.span for s in data if s.name == ".nv_fatbin"):
-        add_images(images, section_images(source, span))
+    data = [section for section in layout.sections if not section.is_code]
+    is_linked = layout.kind in ("library", "program")
+    found: dict[Role, list[Container]] = {"whole": [], "relocatable": [], "link": [], "data": []}
+    for span in merge_spans(s.span for s in data if s.name == RELOCATABLE):
+        found["relocatable"] += _section_containers(source, span)
+    for span in merge_spans(s.span for s in data if s.name == FATBIN):
+        links = device_link_offsets(source, layout, span)
+        for container in _section_containers(source, span):
+            found["link" if container.span.start in links else "whole"].append(container)
+
+    embedded: set[GpuImage] = set()
     strings: list[Span] = []
-    for span in merge_spans(s.span for s in data if s.name != ".nv_fatbin"):
-        found, rest = find_images(source, span, embedded=layout.kind in ("library", "program"))
-        add_images(images, found)
+    for span in merge_spans(s.span for s in data if s.name not in (FATBIN, RELOCATABLE)):
+        containers, rest = _find_containers(source, span, embedded=is_linked)
         strings += rest
-    return GpuCode(images=frozenset(images)), strings
+        for part in rest:
+            _add_images(embedded, chain(_cubins(source, part), _ptx_modules(source, part)))
+        if is_linked:
+            found["data"] += containers
+        else:
+            for role, container in roles_in_objects(source, containers):
+                found[role].append(container)
+    _add_images(embedded, (e.image for container in found["data"] for e in container.entries))
+    return _gpu_code(source, found, embedded, is_linked=is_linked), strings
 
 
-def section_images(source: BoundedReader, section: Span) -> set[GpuImage]:
-    """The images in a section that holds nothing but containers and padding."""
-    images: set[GpuImage] = set()
+def _gpu_code(
+    source: BoundedReader, found: dict[Role, list[Container]], embedded: set[GpuImage], *, is_linked: bool
+) -> GpuCode:
+    units: list[GpuUnit] = []
+    if registered := [*found["whole"], *found["relocatable"], *found["link"]]:
+        _add_images(set(), (entry.image for container in registered for entry in container.entries))
+        reader = GpuSymbolReader(source)
+        units += whole_program_units(reader, found["whole"])
+        units += relocatable_units(reader, found["relocatable"], found["link"])
+    if embedded:
+        images = frozenset(replace(image, embedded=True) for image in embedded)
+        units.append(GpuUnit(images=images))
+    if len(units) > _MAX_UNITS:
+        raise MalformedError(f"it claims to hold more than {_MAX_UNITS} kinds of GPU container")
+    return GpuCode(
+        images=frozenset(image for unit in units for image in unit.images | unit.linked),
+        units=tuple(units),
+        has_unlinked_lto=not is_linked and not found["link"] and any(c.lto for c in registered),
+    )
+
+
+def _section_containers(source: BoundedReader, section: Span) -> Iterator[Container]:
+    """The containers in a section that holds nothing else but padding."""
     start = section.start
     while (start := source.find(_NOT_PADDING, Span(start, section.end))) < section.end:
-        found, start = _container(source, Span(start, section.end), embedded=False)
-        add_images(images, found)
-    return images
+        container = read_container(source, Span(start, section.end), embedded=False)
+        yield container
+        start = container.span.end
 
 
-def find_images(source: BoundedReader, span: Span, *, embedded: bool) -> tuple[set[GpuImage], list[Span]]:
-    """The images anywhere in a stretch of data, and the parts of it that are not containers."""
-    images: set[GpuImage] = set()
-    rest = []
+def _find_containers(
+    source: BoundedReader, span: Span, *, embedded: bool
+) -> tuple[list[Container], list[Span]]:
+    """The containers anywhere in a stretch of data, and the parts of it between them."""
+    containers, rest = [], []
     start = position = span.start
     while (position := source.find(_CONTAINER_START, Span(position, span.end))) < span.end:
         try:
-            found, end = _container(source, Span(position, span.end), embedded=embedded)
+            containers.append(read_container(source, Span(position, span.end), embedded=embedded))
         except MalformedError:  # four bytes that only look like the magic number
             position += 1
             continue
-        add_images(images, found)
         rest.append(Span(start, position))
-        start = position = end
-    rest.append(Span(start, span.end))
-    for part in rest:
-        add_images(images, chain(_cubins(source, part), _ptx_modules(source, part)))
-    return images, rest
+        start = position = containers[-1].span.end
+    return containers, [*rest, Span(start, span.end)]
 
 
-def add_images(images: set[GpuImage], found: Iterable[GpuImage]) -> None:
+def _add_images(images: set[GpuImage], found: Iterable[GpuImage]) -> None:
     for image in found:
         images.add(image)
         if len(images) > _MAX_DISTINCT_IMAGES:
             raise MalformedError(f"it claims to hold more than {_MAX_DISTINCT_IMAGES} kinds of GPU code")
-
-
-def _container(source: BoundedReader, span: Span, *, embedded: bool) -> tuple[set[GpuImage], int]:
-    """The images in the container at the start of a span, and where it ends."""
-    where = f"the GPU container at byte {span.start:,}"
-    magic, version, header_size, size = _CONTAINER.unpack(source.read(span.start, _CONTAINER.size, where))
-    if magic != CONTAINER_MAGIC or not 0 < version < 16 or header_size < _CONTAINER.size:
-        raise MalformedError(f"{where} has no valid header")
-    position, end = span.start + header_size, span.start + header_size + size
-    if end > span.end:
-        raise MalformedError(f"{where} is cut short by {end - span.end:,} bytes")
-    images: set[GpuImage] = set()
-    while position < end:
-        entry = _ENTRY.unpack(source.read(position, _ENTRY.size, where))
-        kind, header_size, size, minor, major, number, flags = entry
-        position += header_size + size
-        is_code = kind in (_PTX_ENTRY, _SASS_ENTRY)  # others, such as LTO code, serve no GPU until linked
-        if header_size < _ENTRY.size or position > end or (is_code and number not in _ARCHITECTURES):
-            raise MalformedError(f"{where} has a malformed entry")
-        arch = Arch(number=number, suffix=next((s for bit, s in _SUFFIX_FLAGS.items() if flags & bit), ""))
-        if kind == _PTX_ENTRY:
-            add_images(images, [GpuImage(arch=arch.ptx, ptx_isa=Version(major, minor), embedded=embedded)])
-        elif kind == _SASS_ENTRY:
-            add_images(images, [GpuImage(arch=arch, embedded=embedded)])
-    return images, end
 
 
 def _cubins(source: BoundedReader, span: Span) -> Iterator[GpuImage]:
@@ -119,7 +124,7 @@ def _cubins(source: BoundedReader, span: Span) -> Iterator[GpuImage]:
         abi, segments, sections, flags, *tables = _CUBIN.unpack(source.peek(start, _CUBIN.size))
         size = max(segments + tables[0] * tables[1], sections + tables[2] * tables[3])
         number = (flags >> 8 if abi >= 8 else flags) & 0xFF
-        if number not in _ARCHITECTURES or not _CUBIN.size < size <= span.end - start:
+        if number not in ARCHITECTURES or not _CUBIN.size < size <= span.end - start:
             start += 1
             continue
         # The header does not say `a` or `f` in every version; the ptxas command that it records does.

@@ -15,7 +15,7 @@ from forgeline.report import Case, Cell, Report, Table
 from forgeline.util.text import plural
 
 if TYPE_CHECKING:
-    from forgeline.audit import PackageAudit
+    from forgeline.audit import GpuSupport, PackageAudit
     from forgeline.binary import Binary
     from forgeline.cuda import Gpu
 
@@ -83,8 +83,8 @@ def _one(result: "PackageAudit", targets: Sequence["Gpu"]) -> Iterator[Table]:
             (
                 gpu.name,
                 str(gpu.capability),
-                _VERDICTS[support.verdict],
-                Cell(join_words(support.limited_by), "dim"),
+                _runs(support),
+                Cell(join_words([*support.limited_by, *(part.path for part in support.failing)]), "dim"),
             )
             for gpu, support in result.gpus.items()
             if gpu.is_mainstream or gpu in targets
@@ -102,8 +102,13 @@ def _several(
         yield Table(
             title="GPUs",
             columns=("Build", *(f"{gpu.name}\n{gpu.capability}" for gpu in gpus)),
-            rows=[(r.package.label, *(_VERDICTS[r.gpus[gpu].verdict] for gpu in gpus)) for r in with_code],
+            rows=[(r.package.label, *(_runs(r.gpus[gpu]) for gpu in gpus)) for r in with_code],
         )
+
+
+def _runs(support: "GpuSupport") -> Cell:
+    cell = _VERDICTS[support.verdict]
+    return Cell(f"{cell.text}, in part", "warn") if support.failing else cell
 
 
 def _build_row(result: "PackageAudit", findings: Sequence[Finding]) -> tuple[str | Cell, ...]:

@@ -110,6 +110,6 @@ def shortest_archs(gpus: Iterable[Gpu], toolkit: Toolkit) -> tuple[Arch, ...]:
             continue
         elif not nearest.runs_on(gpu.capability):
             by_jit.append(nearest)
-        elif not any(arch.runs_on(gpu.capability) and not is_jetson(arch.capability) for arch in sass):
+        elif not any(arch.runs_on(gpu.capability) for arch in sass):
             sass.add(nearest)
     return (*sorted(sass), *(arch.ptx for arch in sorted(sass or by_jit)[-1:]))

@@ -71,6 +71,11 @@ class Arch:
 
     def runs_on(self, gpu: Version) -> bool:
         """Whether a GPU of this compute capability can load the code, given a driver that is new enough."""
+        same_line = is_jetson(gpu) == is_jetson(self.capability)
+        return self.may_run_on(gpu) and (same_line or self.is_forward_compatible)
+
+    def may_run_on(self, gpu: Version) -> bool:
+        """Like `runs_on`, but also true of desktop code on a Jetson or the reverse, which is not assured."""
         own = self.capability
         if self.suffix == "a":
             return gpu == own

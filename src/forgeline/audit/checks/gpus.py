@@ -2,20 +2,24 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from forgeline.audit.checks._messages import code_of, paths_of
+from forgeline.audit.checks._messages import code_of, code_of_unit, paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.gpu_support import GpuSupport, alternatives, driver_for, support_for
+from forgeline.audit.driver import ZSTD_DRIVER, binary_support, driver_for
+from forgeline.audit.gpu_support import GpuSupport, MissingKernels, alternatives, may_run, support_for
 from forgeline.audit.toolkit import toolkit_of
 from forgeline.binary import Package
+from forgeline.binary.gpu_model import GpuUnit
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import TOOLKITS, Arch, Gpu, Toolkit, Version
 from forgeline.findings import Finding
-from forgeline.rules.audit import GPU_GAP, NO_FORWARD_PTX, PTX_NEEDS_NEWER_DRIVER
+from forgeline.rules.audit import GPU_GAP, NO_FORWARD_PTX, PARTIAL_GPU_CODE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
 from forgeline.util.text import join_words
 
 _GPUS_NAMED = 16
 _BINARIES_SHOWN = 3
+_UNITS_SHOWN = 8
+_FUTURE_GPU = Version(99, 0)
 
 
 def missed_targets(context: AuditContext) -> Iterator[Finding]:
@@ -23,6 +27,14 @@ def missed_targets(context: AuditContext) -> Iterator[Finding]:
     package, table, covered = context.package, context.gpus, context.served_elsewhere
     toolkit = toolkit_of(package)
     missed = [gpu for gpu, found in table.items() if found.verdict == "none" and gpu in context.target_gpus]
+    if unsure := [gpu for gpu in missed if may_run(package, table[gpu], gpu)]:
+        missed = [gpu for gpu in missed if gpu not in unsure]
+        yield GPU_GAP.finding(
+            f"may not run on {join_words(unsure, _GPUS_NAMED)}, named as a target\n"
+            "Machine code for a desktop GPU is not assured to run on a Jetson, nor the reverse.\n"
+            + "\n".join(_code_lines(package, table, unsure)),
+            fix=_what_to_add(unsure, toolkit),
+        )
     dropped = [gpu for gpu in missed if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
     if fixable := [gpu for gpu in missed if gpu not in dropped]:
         message = _describe_gap(package, table, fixable, "named as a target")
@@ -52,12 +64,13 @@ def other_gaps(context: AuditContext) -> Iterator[Finding]:
 def no_forward_ptx(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     groups = alternatives(package.binaries)
-    stuck = [group for group in groups if not any(a.is_forward_compatible for b in group for a in b.ptx)]
+    stuck = [g for g in groups if all(binary_support(b.gpu, _FUTURE_GPU).verdict == "none" for b in g)]
     if binaries := [binary for group in stuck for binary in group]:
         newest = min(max(arch for binary in group for arch in binary.archs) for group in stuck)
+        has_some = any(arch.is_forward_compatible for binary in binaries for arch in binary.ptx)
         yield NO_FORWARD_PTX.finding(
             f"no GPU generation after {newest.sass} will run this package\n"
-            f"No plain PTX in {paths_of(binaries)}.",
+            f"No plain PTX {'for some of the code ' if has_some else ''}in {paths_of(binaries)}.",
             fix=f"Add PTX, as with -gencode arch={newest.plain.ptx},code={newest.plain.ptx}.",
         )
 
@@ -67,22 +80,93 @@ def ptx_needs_newer_driver(context: AuditContext) -> Iterator[Finding]:
     if not package.metadata.name or not (toolkit := toolkit_of(package)):
         return
     accepted = max(toolkit.min_driver_cuda, lower_bound_on(package.metadata, "__cuda") or Version(0, 0))
-    failing: dict[Gpu, GpuSupport] = {}
+    failing: dict[Gpu, set[str]] = {}
     for gpu in _intended_gpus(package, toolkit):
-        newest = support_for(package, gpu.capability)
-        oldest = support_for(package, gpu.capability, driver=max(accepted, _first_driver(gpu)))
-        if newest and oldest and newest.verdict == "jit" and oldest.verdict == "none":
-            failing[gpu] = oldest
-    if failing:
-        binaries = [
-            b for b in package.binaries if any(b.path in found.limited_by for found in failing.values())
+        if paths := _lost_with_driver(context, gpu, max(accepted, _first_driver(gpu))):
+            failing[gpu] = paths
+    if not failing:
+        return
+    paths = set().union(*failing.values())
+    binaries = [binary for binary in package.binaries if binary.path in paths]
+    levels = sorted({driver_for(image) for binary in binaries for image in binary.images})
+    enough = (
+        d for d in levels if d > accepted and not any(_lost_with_driver(context, g, d) for g in failing)
+    )
+    needed = next(enough, levels[-1])
+    has_zstd = any(image.zstd for binary in binaries for image in binary.images)
+    if needed == ZSTD_DRIVER and has_zstd:
+        cause = f"but the code in {paths_of(binaries)} is compressed with zstd"
+        fix = f"Depend on '__cuda >={needed}', or compile with --compress-mode=speed."
+    else:
+        also = " or zstd-compressed code" if has_zstd and accepted < ZSTD_DRIVER else ""
+        cause = f"and has only PTX{also} for this in {paths_of(binaries)}"
+        fix = f"Add machine code for these GPUs, or depend on '__cuda >={needed}'."
+    yield PTX_NEEDS_NEWER_DRIVER.finding(
+        f"{join_words(failing, _GPUS_NAMED)} can run it only with a CUDA {needed} driver or newer\n"
+        f"The package accepts a {accepted} driver, {cause}.",
+        fix=fix,
+    )
+
+
+def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
+    """The kernels that fail on a GPU on which the rest of their binary runs."""
+    package, toolkit = context.package, toolkit_of(context.package)
+    known = _intended_gpus(package, toolkit) if toolkit and toolkit.known else None
+    table = {
+        gpu: support
+        for gpu, support in context.gpus.items()
+        if gpu in context.target_gpus or (gpu.is_mainstream if known is None else gpu in known)
+    }
+    if failing := _by_unit({gpu: support.failing for gpu, support in table.items()}):
+        gpus = [gpu for gpu, support in table.items() if support.failing]
+        targets_first = sorted(failing.items(), key=lambda item: set(item[1]).isdisjoint(context.target_gpus))
+        lines = [
+            f"{unit.label} in {path}: built with {code_of_unit(unit)}; "
+            f"cannot run on {join_words(lacking, _GPUS_NAMED)}."
+            for (path, unit), lacking in targets_first[:_UNITS_SHOWN]
         ]
-        needed = max(driver_for(image) for binary in binaries for image in binary.images)
-        yield PTX_NEEDS_NEWER_DRIVER.finding(
-            f"{join_words(failing, _GPUS_NAMED)} can run it only with a CUDA {needed} driver or newer\n"
-            f"The package accepts a {accepted} driver, and has only PTX for this in {paths_of(binaries)}.",
-            fix=f"Add machine code for these GPUs, or depend on '__cuda >={needed}'.",
+        if rest := targets_first[_UNITS_SHOWN:]:
+            lines.append(f"More kernels fail in {join_words(path for (path, _), _ in rest)}.")
+        yield PARTIAL_GPU_CODE.finding(
+            "\n".join([f"some kernels fail on {join_words(gpus, _GPUS_NAMED)}", *lines])
         )
+    if unused := _by_unit({gpu: support.unused for gpu, support in table.items()}):
+        examples = [unit.kernels[0] for _, unit in unused if unit.kernels][:_BINARIES_SHOWN]
+        yield PARTIAL_GPU_CODE.finding(
+            f"some kernels in {join_words(path for path, _ in unused)} are for certain GPUs only\n"
+            + (f"Among them: {join_words(examples)}. " if examples else "")
+            + "They look optional. That they are launched only on those GPUs was not checked.",
+            severity="note",
+            fix="",
+        )
+    if unlinked := [binary for binary in package.binaries if binary.gpu.has_unlinked_lto]:
+        yield PARTIAL_GPU_CODE.finding(
+            f"the LTO code in {paths_of(unlinked)} was not checked\n"
+            "It runs on the GPUs that a program's device link names. The driver does not compile it.",
+            severity="note",
+            fix="",
+        )
+
+
+def _by_unit(missing: Mapping[Gpu, Sequence[MissingKernels]]) -> dict[tuple[str, GpuUnit], list[Gpu]]:
+    """The GPUs that each unit of each binary has no code for."""
+    gpus: dict[tuple[str, GpuUnit], list[Gpu]] = {}
+    for gpu, parts in missing.items():
+        for part in parts:
+            for unit in part.units:
+                gpus.setdefault((part.path, unit), []).append(gpu)
+    return gpus
+
+
+def _lost_with_driver(context: AuditContext, gpu: Gpu, driver: Version) -> set[str]:
+    """The binaries in which more kernels fail with this driver than with the newest."""
+    newest = context.gpus.get(gpu)
+    if not newest or newest.verdict == "none":
+        return set()
+    older = support_for(context.package, gpu.capability, driver=driver) or newest
+    if older.verdict == "none":
+        return set(older.limited_by)
+    return {part.path for part in older.failing if part not in newest.failing}
 
 
 def _intended_gpus(package: Package, toolkit: Toolkit) -> list[Gpu]:
@@ -97,19 +181,27 @@ def _first_driver(gpu: Gpu) -> Version:
 
 
 def _describe_gap(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu], why: str) -> str:
-    paths = {path for gpu in gpus for path in table[gpu].limited_by}
-    lines = [f"{code_of(binary)}." for binary in package.binaries if binary.path in paths]
-    if len(lines) > _BINARIES_SHOWN + 1:
-        lines[_BINARIES_SHOWN:] = [f"{len(lines) - _BINARIES_SHOWN} more binaries lack code for it too."]
+    lines = _code_lines(package, table, gpus)
     return "\n".join([f"cannot run on {join_words(gpus, _GPUS_NAMED)}, {why}", *lines])
 
 
+def _code_lines(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu]) -> list[str]:
+    """What the binaries that cannot run on these GPUs hold."""
+    lines = []
+    for binary in package.binaries:
+        if lacking := [gpu for gpu in gpus if binary.path in table[gpu].limited_by]:
+            has_some = any(arch.runs_on(gpu.capability) for arch in binary.archs for gpu in lacking)
+            lines.append(f"{code_of(binary)}{', but not for all of its code' if has_some else ''}.")
+    if len(lines) > _BINARIES_SHOWN + 1:
+        lines[_BINARIES_SHOWN:] = [f"{len(lines) - _BINARIES_SHOWN} more binaries lack code for it too."]
+    return lines
+
+
 def _what_to_add(gpus: Sequence[Gpu], toolkit: Toolkit | None) -> str:
-    """Suggest architectures: the oldest of each generation, or PTX for GPUs newer than the toolkit."""
-    oldest = {gpu.capability.major: Arch.of(gpu.capability) for gpu in reversed(gpus)}
+    """Suggest architectures: each Jetson's, the oldest of each generation, or PTX for newer GPUs."""
+    oldest = {
+        gpu.capability if gpu.is_jetson else gpu.capability.major: Arch.of(gpu.capability)
+        for gpu in reversed(gpus)
+    }
     archs = sorted(toolkit.replacement(arch) if toolkit else arch for arch in oldest.values())
     return f"Add {join_words(archs, _GPUS_NAMED)} to the architectures that it is compiled for."
-
-
-def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
-    yield from ()

@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from forgeline.audit import support_for
+from forgeline.audit.gpu_support import may_run
 from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Gpu, find_toolkit, is_toolkit_package
 from forgeline.findings import Finding, Severity
 from forgeline.model.records import PackageRecord
 from forgeline.picks.context import PickContext
-from forgeline.rules.audit import CORRUPT_PACKAGE, PTX_NEEDS_NEWER_DRIVER
+from forgeline.rules.audit import CORRUPT_PACKAGE, PARTIAL_GPU_CODE, PTX_NEEDS_NEWER_DRIVER
 from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
 from forgeline.util.text import join_words
 
@@ -23,6 +24,10 @@ def cannot_run(context: PickContext) -> Iterator[Finding]:
     gpu, driver = context.machine.gpu, context.machine.cuda
     severity: Severity = "error" if context.is_named else "warning"
     for record, support in context.gpu_support.items():
+        for part in support.failing:
+            kernels = join_words(unit.label for unit in part.units)
+            message = f"some kernels of {record} fail on the {gpu} with a CUDA {driver} driver"
+            yield PARTIAL_GPU_CODE.finding(f"{message}\nIn {part.path}: {kernels}.")
         if not gpu or support.verdict != "none":
             continue
         culprit = f"{join_words(support.limited_by)} of {record}"
@@ -33,6 +38,11 @@ def cannot_run(context: PickContext) -> Iterator[Finding]:
         elif with_any_driver and with_any_driver.verdict == "native":
             message = f"{culprit} needs a newer driver than CUDA {driver}"
             yield CANNOT_RUN.finding(message, fix="Depend on cuda-version, or on __cuda.", severity=severity)
+        elif may_run(context.packages[record], support, gpu):
+            message = (
+                f"{culprit} has machine code of the {gpu}'s generation, but Jetson and desktop code differ"
+            )
+            yield CANNOT_RUN.finding(message, severity="warning")
         else:
             yield CANNOT_RUN.finding(f"{culprit} has no code for the {gpu}", severity=severity)
 

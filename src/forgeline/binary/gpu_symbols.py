@@ -1,0 +1,164 @@
+"""Read the names of the kernels and device functions in a GPU image.
+
+A cubin starts with the names of its sections, and each function has sections that are named after it. So only
+the start of an image is decompressed.
+"""
+
+import re
+from dataclasses import dataclass
+
+import zstandard
+
+from forgeline.binary.bounded_reader import BoundedReader
+from forgeline.binary.fatbin import Container, Entry
+
+_READS = (2**9, 2**12, 2**15, 2**17, 2**19)  # how much of an image is tried, until the names end
+_BUDGET = 2**25  # bytes decompressed in one binary
+_ZSTD_BLOCK, _ZSTD_WINDOW = 2**17, 2**27
+
+_CUBIN_START = re.compile(rb"\x7fELF.{60}\0\.shstrtab\0", re.DOTALL)
+_CUBIN_HEADER = 64
+_TABLE_END = b"\0\0"  # the names of the symbols come next, and each table starts with an empty name
+_CUBIN_FUNCTION = re.compile(rb"\0\.text\.([\w$]+)(?=\0)")
+_CUBIN_KERNEL = re.compile(rb"\0\.nv\.(?:shared|constant0)\.([\w$]+)(?=\0)")
+_PTX_KERNEL = re.compile(rb"\.entry\s+([\w$]+)")
+_PTX_FUNCTION = re.compile(rb"(?<!\.extern )\.func\s+(?:\([^()]{0,200}\)\s*)?([\w$]+)")
+_WORD = re.compile(rb"[\w$]+")
+
+_MANGLED = re.compile(r"_Z(N?)L?(?=\d)")
+_LENGTH = re.compile(r"L?(\d{1,4})")
+_LONGEST_NAME = 100
+
+
+@dataclass(frozen=True, kw_only=True)
+class Symbols:
+    kernels: tuple[bytes, ...] = ()
+    functions: frozenset[bytes] = frozenset()
+    """All that it defines, kernels included."""
+    is_complete: bool = False
+    """False if the image was too long, or could not be read."""
+
+    @property
+    def has_no_kernel(self) -> bool:
+        return self.is_complete and not self.kernels
+
+
+class GpuSymbolReader:
+    """Reads the images of one binary. Once its budget is spent, all answers are incomplete."""
+
+    def __init__(self, source: BoundedReader) -> None:
+        self._source = source
+        self._budget = _BUDGET
+        self._zstd = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
+
+    def of_container(self, container: Container) -> Symbols:
+        return self.of_entry(_fullest(container)) if container.entries else Symbols()
+
+    def of_entry(self, entry: Entry) -> Symbols:
+        if entry.image.arch.kind == "ptx":
+            return _ptx_symbols(self._start(entry, _READS[-1]), entry.size)
+        names, is_complete = self._name_tables(entry, 1)
+        functions = frozenset(_CUBIN_FUNCTION.findall(names))
+        kernels = dict.fromkeys(name for name in _CUBIN_KERNEL.findall(names) if name in functions)
+        return Symbols(kernels=tuple(kernels), functions=functions, is_complete=is_complete)
+
+    def mentioned(self, container: Container) -> frozenset[bytes]:
+        """The names that a container defines or uses, among other words."""
+        entry = _fullest(container)
+        if entry.image.arch.kind == "ptx":
+            return frozenset(_WORD.findall(self._start(entry, _READS[-1])))
+        return frozenset(self._name_tables(entry, 2)[0].split(b"\0"))
+
+    def _name_tables(self, cubin: Entry, count: int) -> tuple[bytes, bool]:
+        """The names of its sections and, if `count` is 2, of its symbols; and whether those are all."""
+        tables: list[bytes] = []
+        for length in _READS:
+            start = self._start(cubin, length)
+            if not _CUBIN_START.match(start):
+                break
+            tables = start[_CUBIN_HEADER:].split(_TABLE_END, count)
+            if len(tables) > count:
+                return b"\0".join(tables[:count]) + b"\0", True
+            if len(start) < length:
+                break
+        return b"\0".join(tables), False
+
+    def _start(self, entry: Entry, length: int) -> bytes:
+        """Up to `length` bytes of an image: fewer if it is short or malformed."""
+        length = min(length, entry.size)
+        if not 0 < length <= self._budget:
+            return b""
+        self._budget -= length
+        start, end = entry.payload
+        if entry.compression is None:
+            return self._source.peek(start, length)
+        if entry.compression == "lz4":
+            return decompress_lz4(self._source.peek(start, min(end - start, 2 * length)), length)
+        try:
+            data = self._source.peek(start, min(end - start, length + 2 * _ZSTD_BLOCK))
+            return self._zstd.stream_reader(data).read(length)
+        except zstandard.ZstdError:
+            return b""
+
+
+def decompress_lz4(data: bytes, length: int) -> bytes:
+    """The first `length` bytes of an LZ4 block, or as many as come before a fault."""
+    out = bytearray()
+    position = 0
+
+    def extended(count: int) -> int:
+        nonlocal position
+        while data[position] == 255:
+            count, position = count + 255, position + 1
+        position += 1
+        return count + data[position - 1]
+
+    try:
+        while len(out) < length:
+            literals, repeated = divmod(data[position], 16)
+            position += 1
+            if literals == 15:
+                literals = extended(literals)
+            out += data[position : position + literals]
+            position += literals + 2
+            distance = data[position - 2] | data[position - 1] << 8
+            if not 0 < distance <= len(out):
+                break
+            repeated = min(4 + (extended(repeated) if repeated == 15 else repeated), length)
+            start = len(out) - distance
+            if repeated <= distance:
+                out += out[start : start + repeated]
+            else:
+                out += (out[start:] * (repeated // distance + 1))[:repeated]
+    except IndexError:  # the end of the data
+        pass
+    return bytes(out[:length])
+
+
+def demangle(symbol: bytes) -> str:
+    """`ns::fill` for `_ZN2ns4fillIfEEvPT_`: the qualified name, without template arguments or parameters."""
+    name = symbol.decode()
+    parts = []
+    if start := _MANGLED.search(name):  # nvcc puts a prefix before a static kernel's name
+        position = start.end()
+        while length := _LENGTH.match(name, position):
+            position = length.end() + int(length[1])
+            parts.append(name[length.end() : position])
+            if not start[1]:
+                break
+    named = (part for part in parts if not part.startswith(("_GLOBAL__N", "_INTERNAL_")))
+    return ("::".join(named) or name)[:_LONGEST_NAME]
+
+
+def _fullest(container: Container) -> Entry:
+    """The image that is likeliest to have every kernel. Machine code is quicker to read than PTX."""
+    return max(container.entries, key=lambda entry: (entry.image.arch.kind == "sass", entry.size))
+
+
+def _ptx_symbols(text: bytes, size: int) -> Symbols:
+    kernels = tuple(dict.fromkeys(_PTX_KERNEL.findall(text)))
+    return Symbols(
+        kernels=kernels,
+        functions=frozenset((*kernels, *_PTX_FUNCTION.findall(text))),
+        is_complete=len(text) == size and b".target" in text,
+    )

@@ -1,0 +1,174 @@
+"""Sort a binary's containers into units: sets of kernels that run on the same GPUs."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from itertools import permutations
+
+from forgeline.binary.errors import MalformedError
+from forgeline.binary.fatbin import Container
+from forgeline.binary.gpu_model import DeviceLink, GpuUnit, Images
+from forgeline.binary.gpu_symbols import GpuSymbolReader, Symbols, demangle
+from forgeline.cuda import Arch
+
+_KERNELS_KEPT = 8
+_CONTAINERS_NAMED = 16
+_MAX_KINDS = 256
+_MAX_KINDS_WITH_CALLS = 16
+_LARGEST_EMPTY_IMAGE = 4096
+
+_GPU_IN_NAME = re.compile(rb"[sS][mM]_?\d\d|(?i:kepler|maxwell|pascal|volta|turing|ampere|hopper|blackwell)")
+_DEVICE_RUNTIME = b"cuda_device_runtime"
+
+
+def whole_program_units(reader: GpuSymbolReader, containers: Iterable[Container]) -> Iterator[GpuUnit]:
+    """The units of code that was compiled without `-rdc`."""
+    kinds: dict[tuple[Images, Images], list[Container]] = defaultdict(list)
+    for container in containers:
+        if container.entries and (empty := _empty_images(reader, container)) is not None:
+            kinds[container.images, empty].append(container)
+    _check_count(len(kinds))
+    for (images, empty), alike in kinds.items():
+        unit = _unit(images, alike, map(reader.of_container, alike))
+        if unit and empty:
+            # As after a device link, the driver takes machine code that fits, even if it has no kernel.
+            sass = frozenset(image for image in images if image.arch.kind == "sass")
+            yield replace(unit, images=images - sass, link=DeviceLink(images=sass), linked=sass - empty)
+        elif unit:
+            yield unit
+
+
+def relocatable_units(
+    reader: GpuSymbolReader, members: Sequence[Container], links: Sequence[Container]
+) -> Iterator[GpuUnit]:
+    """The units of relocatable code. `links` are the containers that device links wrote."""
+    # Every link that nvcc drives adds a container, which is empty unless there is relocatable code.
+    links = [link for link in links if not link.entries or not _is_empty(reader, link)]
+    _check_count(len(links))
+    readable = [member for member in members if member.entries]
+    if len(links) == 1 and members and len(readable) == len(members):
+        yield from _link_units(reader, links[0].images, readable)
+        return
+    linked = [_merged(map(reader.of_entry, link.entries)) for link in links]
+    owned: dict[int | None, list[Container]] = defaultdict(list)
+    claimed: set[bytes] = set()
+    for member in readable:
+        functions = reader.of_container(member).functions if links else frozenset()
+        claimed |= functions
+        owned[_owner(functions, linked)].append(member)
+    for index, own in owned.items():
+        yield from _link_units(reader, frozenset() if index is None else links[index].images, own)
+    for index, (link, symbols) in enumerate(zip(links, linked, strict=True)):
+        # Kernels that only the linked images hold: those of LTO code, or all if the members were stripped.
+        rest = replace(symbols, kernels=tuple(name for name in symbols.kernels if name not in claimed))
+        has_rest = index not in owned or (rest.kernels and len(readable) < len(members))
+        if link.entries and has_rest and (unit := _unit(link.images, [link], [rest])):
+            yield unit
+
+
+def _link_units(reader: GpuSymbolReader, linked: Images, members: Iterable[Container]) -> Iterator[GpuUnit]:
+    kinds: dict[tuple[Images, Images], list[Container]] = defaultdict(list)
+    for member in members:
+        code = [*(entry.image.arch for entry in member.entries), *member.lto]
+        kinds[member.images, frozenset(i for i in linked if _links_into(code, i.arch))].append(member)
+    _check_count(len(kinds))
+    link = DeviceLink(
+        images=linked,
+        members=frozenset(images for images, _ in kinds),
+        calls=frozenset(_calls(reader, list(kinds.values()))),
+    )
+    units = []
+    for (images, holding), alike in kinds.items():
+        symbols: Iterable[Symbols] = map(reader.of_container, alike)
+        if (
+            len(kinds) > 1
+        ):  # NVIDIA's device runtime is linked in for every GPU, which says nothing of the rest
+            symbols = (s for s in symbols if not any(_DEVICE_RUNTIME in name for name in s.kernels))
+        if unit := _unit(images, alike, symbols):
+            units.append(replace(unit, link=link, linked=holding))
+    yield from units
+    if not units and not linked:  # a library of device functions, for other people's kernels
+        for (images, _), alike in kinds.items():
+            functions = (
+                replace(s, kernels=tuple(sorted(s.functions))) for s in map(reader.of_container, alike)
+            )
+            if unit := _unit(images, alike, functions):
+                yield unit
+
+
+def _unit(images: Images, containers: Sequence[Container], symbols: Iterable[Symbols]) -> GpuUnit | None:
+    """A unit with its first few kernels, or `None` if it has none. `symbols` is read lazily."""
+    kernels: dict[str, bytes] = {}
+    has_more, with_kernels = False, 0
+    for found in symbols:
+        if len(kernels) > _KERNELS_KEPT or with_kernels == _CONTAINERS_NAMED:
+            has_more = True
+            break
+        kernels.update((demangle(name), name) for name in found.kernels)
+        has_more |= not found.is_complete
+        with_kernels += not found.has_no_kernel
+    if not with_kernels:
+        return None
+    return GpuUnit(
+        images=images,
+        containers=len(containers),
+        kernels=tuple(kernels)[:_KERNELS_KEPT],
+        has_more_kernels=has_more or len(kernels) > _KERNELS_KEPT,
+        named_for_gpu=any(map(_GPU_IN_NAME.search, kernels.values())),
+    )
+
+
+def _empty_images(reader: GpuSymbolReader, container: Container) -> Images | None:
+    """The machine code that lacks the container's kernels, or `None` if it turns out to have none at all."""
+    small = [e for e in container.entries if e.image.arch.kind == "sass" and e.size <= _LARGEST_EMPTY_IMAGE]
+    if small and reader.of_container(container).has_no_kernel:
+        return None
+    return frozenset(entry.image for entry in small if reader.of_entry(entry).has_no_kernel)
+
+
+def _is_empty(reader: GpuSymbolReader, link: Container) -> bool:
+    symbols = reader.of_container(link)
+    return symbols.is_complete and not symbols.functions
+
+
+def _merged(images: Iterable[Symbols]) -> Symbols:
+    found = list(images)
+    return Symbols(
+        kernels=tuple(dict.fromkeys(name for symbols in found for name in symbols.kernels)),
+        functions=frozenset().union(*(symbols.functions for symbols in found)),
+        is_complete=all(symbols.is_complete for symbols in found),
+    )
+
+
+def _owner(functions: frozenset[bytes], links: Sequence[Symbols]) -> int | None:
+    """The link that has the most of these functions, or else one that could not be read to its end."""
+    scores = [(len(functions & link.functions), not link.is_complete) for link in links]
+    return scores.index(max(scores)) if any(map(any, scores)) else None
+
+
+def _links_into(code: Iterable[Arch], target: Arch) -> bool:
+    """Whether the device link finds something for a target. It leaves out a member that has nothing."""
+    return any(arch.may_run_on(target.capability) for arch in code)
+
+
+def _calls(reader: GpuSymbolReader, kinds: Sequence[list[Container]]) -> Iterator[tuple[Images, Images]]:
+    """Which members call which others. This matters only between members for different GPUs."""
+    if not 1 < len(kinds) <= _MAX_KINDS_WITH_CALLS:
+        return
+    defined: list[set[bytes]] = [set() for _ in kinds]
+    imported: list[set[bytes]] = [set() for _ in kinds]
+    for index, alike in enumerate(kinds):
+        for member in alike[:_CONTAINERS_NAMED]:
+            symbols = reader.of_container(member)
+            defined[index] |= symbols.functions
+            if symbols.is_complete:
+                imported[index] |= reader.mentioned(member) - symbols.functions
+    for caller, callee in permutations(range(len(kinds)), 2):
+        if (imported[caller] - defined[caller]) & defined[callee]:
+            yield kinds[caller][0].images, kinds[callee][0].images
+
+
+def _check_count(kinds: int) -> None:
+    if kinds > _MAX_KINDS:
+        raise MalformedError(f"it claims to hold more than {_MAX_KINDS} kinds of GPU container")
