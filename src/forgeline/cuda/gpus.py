@@ -1,4 +1,4 @@
-"""The table of GPUs: names and compute capabilities. Add a new GPU here."""
+"""The table of GPUs: names and compute capabilities. Add a new GPU here, and in `gpu_names.py`."""
 
 import difflib
 import re
@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from forgeline.cuda.archs import is_jetson
+from forgeline.cuda.gpu_names import capability_of
 from forgeline.cuda.versions import Version
 from forgeline.errors import InputError
 
@@ -67,13 +68,18 @@ GPUS = tuple(
 
 
 def find_gpu(text: str) -> Gpu:
-    """The GPU meant by `9.0`, `90`, `sm_90`, `H100` or `RTX 4090`. A capability need not be a known one."""
+    """The GPU meant by `9.0`, `90`, `sm_90`, `H100` or a name that nvidia-smi prints.
+
+    A capability need not be a known one.
+    """
     key = _key(text)
     if match := re.fullmatch(r"(?:sm)?([1-9]\d?)\.?(\d)", key, re.ASCII):
         capability = Version(int(match[1]), int(match[2]))
         unnamed = Gpu(name=str(capability), capability=capability)
         return next((gpu for gpu in GPUS if gpu.capability == capability), unnamed)
     named = {_key(name): (name, gpu) for gpu in GPUS for name in (gpu.name, *gpu.aliases)}
+    if key not in named and (product := capability_of(text)):
+        return find_gpu(product)
     series = re.sub(r"^([gr]tx\d\d)[3-9]0(ti|super)*$", r"\1", key)
     if found := named.get(key) or named.get(series):
         return found[1]
