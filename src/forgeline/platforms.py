@@ -116,13 +116,24 @@ def installs_on(subdir: str, platform: str) -> bool:
     return subdir in (platform, "noarch")
 
 
-def virtual_packages(platform: str, *, glibc: str = LOCK_GLIBC, cuda: str | None = None) -> tuple[str, ...]:
-    """The virtual packages of a typical machine, with a driver for `cuda` if that is given."""
+def has_cpu_levels(platform: str) -> bool:
+    """Whether its processors come in the x86-64 microarchitecture levels."""
+    return processor_of(platform).name == "x86_64"
+
+
+def virtual_packages(
+    platform: str, *, glibc: str = LOCK_GLIBC, cuda: str | None = None, cpu_level: int | None = None
+) -> tuple[str, ...]:
+    """The virtual packages of a typical machine, with a driver for `cuda` if that is given.
+
+    conda-forge's `_x86_64-microarch-level` has a build for each `__archspec`, the generic `x86_64_v3` too.
+    """
     system, processor = system_of(platform), processor_of(platform)
+    level = f"_v{cpu_level}" if cpu_level and cpu_level > 1 and has_cpu_levels(platform) else ""
     return (
         *system.virtual_packages,
         *([f"__glibc={glibc}"] if system.has_glibc else []),
-        f"__archspec=1={processor.archspec or processor.name}",
+        f"__archspec=1={processor.archspec or processor.name}{level}",
         *([f"__cuda={cuda}"] if cuda else []),
     )
 

@@ -10,7 +10,7 @@ import click
 from forgeline.cli._options import channel_option
 from forgeline.cli._output import reporting
 from forgeline.platforms import DEFAULT_PLATFORM
-from forgeline.report import Case, Cell, Report, Table
+from forgeline.report import Case, Cell, Paragraph, Report, Table
 from forgeline.util.text import format_size, join_words
 
 if TYPE_CHECKING:
@@ -21,7 +21,6 @@ _RUNS = {
     "native": Cell("native", "good"),
     "jit": Cell("JIT", "warn"),
     "none": Cell("cannot run", "bad"),
-    "unknown": Cell("GPU build"),
 }
 
 
@@ -34,17 +33,18 @@ _RUNS = {
     "machines",
     multiple=True,
     metavar="MACHINE",
-    help="cpu, cuda=12.4,gpu=9.0[,glibc=2.28] or a profile's name; repeatable. Replaces the built-in ones.",
+    help=(
+        "this, cpu, cuda=12.4,gpu=9.0[,glibc=2.28][,cpu-level=3] or a profile's name; repeatable. "
+        "Replaces the built-in ones."
+    ),
 )
 @click.option(
     "--platform",
     metavar="SUBDIR",
-    default=DEFAULT_PLATFORM,
-    show_default=True,
-    help="The machines' platform.",
+    help=f"The machines' platform.  [default: {DEFAULT_PLATFORM}; with --machine this, its own]",
 )
 @click.option("--cuda-arch", is_flag=True, help="Also set __cuda_arch (CEP 46), which conda does not yet.")
-@click.option("--deep", is_flag=True, help="Download the GPU packages, and say whether they run on each GPU.")
+@click.option("--deep", is_flag=True, help="Download the packages, and say whether they run on each machine.")
 @click.option("--offline", is_flag=True, help="Use only local channels and what is cached.")
 @reporting
 def command(
@@ -52,7 +52,7 @@ def command(
     channels: Sequence[str],
     override_channels: bool,
     machines: Sequence[str],
-    platform: str,
+    platform: str | None,
     cuda_arch: bool,
     deep: bool,
     offline: bool,
@@ -64,7 +64,7 @@ def command(
     from forgeline import settings
     from forgeline.conda.credentials import redact
     from forgeline.model.solutions import DEFAULT_CHANNELS
-    from forgeline.picks import MachineResult, find_picks, select_machines
+    from forgeline.picks import MachineResult, default_platform, find_picks, select_machines
 
     if override_channels and not channels:
         raise click.UsageError("--override-channels needs at least one -c CHANNEL.")
@@ -73,7 +73,7 @@ def command(
         specs,
         channels=channels if override_channels else (*channels, *DEFAULT_CHANNELS),
         machines=select_machines(machines, chosen.machines) or chosen.machines,
-        platform=platform,
+        platform=platform or default_platform(machines),
         cuda_arch=cuda_arch,
         deep=deep,
         offline=offline,
@@ -81,7 +81,7 @@ def command(
     return Report(
         title=f"Picks for {redact(' '.join(specs))}",
         data={"machines": [asdict(MachineResult.of(pick)) for pick in result.machines]},
-        sections=[_winners(result.machines), *_runners_up(result.machines)],
+        sections=[*_this_machine(result.machines), _winners(result.machines), *_runners_up(result.machines)],
         findings=chosen.apply(result.findings),
         variants_label="machines",
         cases=[Case(name=pick.machine.name) for pick in result.machines],
@@ -89,54 +89,74 @@ def command(
     )
 
 
-def _next_step(find_picks: Sequence["Pick"], *, deep: bool) -> str:
-    undecided = [pick.machine for pick in find_picks if pick.runs == "unknown"]
+def _next_step(picks: Sequence["Pick"], *, deep: bool) -> str:
+    undecided = [pick.machine for pick in picks if pick.runs == "unknown"]
     if any(machine.gpu for machine in undecided):
         return "" if deep else "Add --deep to see whether the GPU builds run on these GPUs."
     return "Give each machine a gpu, and --deep says whether its build runs there." if undecided else ""
 
 
-def _winners(find_picks: Sequence["Pick"]) -> Table:
-    names = list(dict.fromkeys(name for pick in find_picks for name in pick.choices))
-    columns = ["Machine", "Driver", "GPU", "glibc", *names, "Download", "Runs"]
-    rows = [_row(pick, names) for pick in find_picks]
-    if any(pick.limited_by for pick in find_picks):
-        columns.append("Because of")
-        rows = [
-            [*row, join_words(pick.limited_by, limit=2)] for row, pick in zip(rows, find_picks, strict=True)
-        ]
-    return Table(columns=columns, rows=rows)
+def _winners(picks: Sequence["Pick"]) -> Table:
+    """One row for all the machines that get the same builds and fare alike."""
+    names = list(dict.fromkeys(name for pick in picks for name in pick.choices))
+    groups: dict[tuple[tuple[str, ...], Cell, str], list[Pick]] = {}
+    for pick in picks:
+        choices = map(pick.choices.get, names)
+        builds = tuple(f"{c.record.version} {c.record.build}" if c else "" for c in choices)
+        groups.setdefault((builds, _runs(pick), join_words(pick.limited_by, limit=2)), []).append(pick)
+    columns = ["Machine", *names, "Download", "Runs", "Because of"]
+    if not any(pick.limited_by for pick in picks):
+        columns.pop()
+    rows: list[list[str | Cell]] = [
+        [_listed([pick.machine.name for pick in alike], picks), *builds, _download(alike), runs, limits]
+        for (builds, runs, limits), alike in groups.items()
+    ]
+    return Table(columns=columns, rows=[row[: len(columns)] for row in rows])
 
 
-def _runners_up(find_picks: Sequence["Pick"]) -> Iterator[Table]:
+def _listed(names: Sequence[str], picks: Sequence["Pick"]) -> str:
+    others = [pick.machine.name for pick in picks if pick.machine.name not in names]
+    if len(names) < 4 or len(others) > 2:
+        return ", ".join(names)
+    return f"all but {join_words(others)}" if others else f"all {len(names)}"
+
+
+def _download(alike: Sequence["Pick"]) -> str:
+    """The largest, since their indirect dependencies may differ."""
+    return format_size(max(pick.download_bytes for pick in alike)) if alike[0].records else ""
+
+
+def _this_machine(picks: Sequence["Pick"]) -> Iterator[Paragraph]:
+    """What was found of this machine. The others are as their names or profiles say."""
+    for machine in (pick.machine for pick in picks if pick.machine.name.partition("-")[0] == "this"):
+        driver = f"a CUDA {machine.cuda} driver" if machine.cuda else "no NVIDIA driver"
+        level = machine.cpu_level and f"x86-64-v{machine.cpu_level}"
+        parts = filter(None, (machine.gpu, driver, f"glibc {machine.glibc}", level))
+        yield Paragraph(text=f"{machine.name}: {', '.join(map(str, parts))}")
+
+
+def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
     machines: dict[tuple[str, str], list[str]] = {}
-    for pick in find_picks:
+    for pick in picks:
         for choice in pick.choices.values():
             if choice.runner_up:
                 loser = str(choice.runner_up), choice.lost_because
                 machines.setdefault(loser, []).append(pick.machine.name)
     if machines:
-        rows = [(*loser, ", ".join(names)) for loser, names in machines.items()]
+        rows = [(*loser, _listed(names, picks)) for loser, names in machines.items()]
         yield Table(columns=("Runner-up", "Why it lost", "On"), rows=rows)
 
 
-def _row(pick: "Pick", names: Sequence[str]) -> list[str | Cell]:
-    machine = pick.machine
-    choices = map(pick.choices.get, names)
-    return [
-        machine.name,
-        str(machine.cuda or "none"),
-        str(machine.gpu or ""),
-        str(machine.glibc),
-        *(f"{choice.record.version} {choice.record.build}" if choice else "" for choice in choices),
-        format_size(pick.download_bytes) if pick.records else "",
-        _runs(pick),
-    ]
-
-
 def _runs(pick: "Pick") -> Cell:
+    from forgeline.model.flavors import is_cuda_build, is_gpu_package
+
     if pick.unsolvable:
         return Cell("not installable", "bad")
-    if pick.runs == "none" and not pick.machine.cuda:
-        return Cell("GPU build, no driver", "warn")
-    return _RUNS[pick.runs]
+    label = "GPU build"
+    if not all(is_cuda_build(choice.record) for choice in pick.choices.values()):
+        own = [name for name, choice in pick.choices.items() if is_gpu_package(choice.record)]
+        if names := own or [record.name for record in pick.records if is_gpu_package(record)]:
+            label += f" of {join_words(names, limit=1)}"
+    if pick.runs == "none" and not pick.machine.cuda and not pick.limited_by:
+        return Cell(f"{label}, no driver", "warn")
+    return Cell(label) if pick.runs == "unknown" else _RUNS[pick.runs]

@@ -8,9 +8,11 @@ from forgeline.cuda import (
     TOOLKIT_PINS,
     is_toolkit_package,
 )
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
+_PLACEHOLDER_BYTES = 50_000
 _CUDA_IN_BUILD = re.compile(
     r"(?<![a-z])(?<!no_)(?<!non_)(?<!without_)cuda(?!_?(?:none|off|free))", re.IGNORECASE
 )
@@ -74,3 +76,17 @@ def uses_cuda(package: Build) -> bool:
 def is_cuda_build(package: Build) -> bool:
     """Whether it uses CUDA or is part of it. A `cpu` label wins, and a constraint on CUDA does not count."""
     return not says_cpu(package.build) and (uses_cuda(package) or is_toolkit_package(package.name))
+
+
+def is_gpu_package(package: Build) -> bool:
+    """Whether it is built with CUDA, and is not part of the toolkit."""
+    return is_cuda_build(package) and not is_toolkit_package(package.name)
+
+
+def is_placeholder(record: PackageRecord) -> bool:
+    """Whether it is an empty build that stands for the system's own copy, as MPI's `external` builds do.
+
+    Some of those lost their label. They still select the `mpi` metapackage under their own name.
+    """
+    is_mpi = any(spec.split()[::2] == ["mpi", record.name] for spec in record.depends)
+    return record.size < _PLACEHOLDER_BYTES and (is_mpi or _has_word(record.build, "external"))

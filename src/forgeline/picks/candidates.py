@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from forgeline.audit.toolkit import pinned_toolkit
-from forgeline.cuda import Arch, Machine
+from forgeline.cuda import Machine
 from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
+from forgeline.picks.gpu_builds import suits
 from forgeline.picks.model import Choice
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank, distinct_by_requirements, is_another_flavor
@@ -54,19 +54,11 @@ class Candidates:
 
     def gpu_alternative(self) -> PackageRecord | None:
         """The best GPU build that suits both the machine's driver and its GPU."""
-        builds = distinct_by_requirements(
-            (r for r in self.losers if is_cuda_build(r) and self._toolkit_supports_machine(r)), self.winner
-        )
+        builds = distinct_by_requirements((r for r in self.losers if suits(r, self.machine)), self.winner)
         return next(self._installable(builds, replace(self.query, cuda_arch=True)), None)
 
     def _is_equivalent(self, record: PackageRecord) -> bool:
         return self.ranks[record] == self.rank and not is_another_flavor(record, self.winner)
-
-    def _toolkit_supports_machine(self, record: PackageRecord) -> bool:
-        toolkit, driver, gpu = pinned_toolkit(record), self.machine.cuda, self.machine.gpu
-        if toolkit and driver and driver < toolkit.min_driver_cuda:
-            return False
-        return not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
 
     def _installable(self, records: Iterable[PackageRecord], query: SolveQuery) -> Iterator[PackageRecord]:
         return (record for record in records if not query.obstacle_to(record, self.machine))

@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from forgeline.audit.gpu_support import GpuSupport, support_for
-from forgeline.binary import Package
+from forgeline.binary import Binary, Package
 from forgeline.cuda import Machine
 from forgeline.model.records import PackageRecord
 from forgeline.picks.candidates import Candidates
+from forgeline.picks.cpu_support import beyond_level
 from forgeline.picks.query import SolveQuery
 
 
@@ -29,7 +30,13 @@ class PickContext:
     candidates: Sequence[Candidates] = ()
     """For the requested packages, then for their dependencies that have both CPU and GPU builds."""
     packages: Mapping[PackageRecord, Package] = field(default_factory=dict)
-    """With --deep, the packages that may hold GPU code, reduced to the binaries that get loaded."""
+    """With --deep, the packages that were read, reduced to the binaries that get loaded."""
+
+    @cached_property
+    def beyond_processor(self) -> dict[PackageRecord, list[Binary]]:
+        """The binaries that need a newer processor than the machine has."""
+        found = {r: beyond_level(package, self.machine.cpu_level) for r, package in self.packages.items()}
+        return {record: binaries for record, binaries in found.items() if binaries}
 
     @cached_property
     def gpu_support(self) -> dict[PackageRecord, GpuSupport]:

@@ -1,18 +1,40 @@
 """Parse `--machine`."""
 
+import logging
 from collections.abc import Collection, Iterable, Sequence
 
 from forgeline.cuda import MACHINES, Machine
 from forgeline.errors import InputError
+from forgeline.picks.host import THIS, this_host
+from forgeline.platforms import DEFAULT_PLATFORM, current_platform
 from forgeline.util.text import did_you_mean
 
-_FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28."
+_log = logging.getLogger(__name__)
+
+_FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28,cpu-level=3."
 
 
 def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> tuple[Machine, ...]:
-    """A machine for each text: the name of one of `profiles` or of a built-in one, or `KEY=VALUE,...`."""
+    """The machines for each text: `this`, the name of a profile or a built-in one, or `KEY=VALUE,...`."""
     named = {machine.name: machine for machine in (*MACHINES, *profiles)}
-    return tuple(named.get(text) or _parse_machine(text, named) for text in dict.fromkeys(texts))
+    machines: list[Machine] = []
+    for text in dict.fromkeys(texts):
+        if text == THIS and text not in named:
+            machines += _this_machine()
+        else:
+            machines.append(named.get(text) or _parse_machine(text, [THIS, *named]))
+    return tuple(machines)
+
+
+def default_platform(texts: Collection[str]) -> str:
+    return current_platform() if THIS in texts else DEFAULT_PLATFORM
+
+
+def _this_machine() -> tuple[Machine, ...]:
+    host = this_host()
+    if host.driver.fault:
+        _log.warning("On this machine, %s", host.driver.fault)
+    return host.machines
 
 
 def _parse_machine(text: str, names: Collection[str]) -> Machine:

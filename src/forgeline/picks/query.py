@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import dead_ends, missing_specs
-from forgeline.cuda import Machine, Version
+from forgeline.cuda import Machine, Version, is_toolkit_package
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
@@ -28,6 +28,11 @@ class SolveQuery:
     def names(self) -> list[str]:
         return list(dict.fromkeys(map(spec_name, self.specs)))
 
+    @property
+    def is_for_toolkit(self) -> bool:
+        """Whether only the toolkit is asked for. Beside another package, it counts only if that uses it."""
+        return all(map(is_toolkit_package, self.names))
+
     def solve(self, machines: Sequence[Machine]) -> list[Solution | Unsolvable]:
         answers = self.solver.solve([self._request(machine) for machine in machines])
         return [
@@ -43,12 +48,17 @@ class SolveQuery:
         needed = max(filter(None, floors), default=machine.glibc)
         if needed > machine.glibc:
             return f"needs __glibc >={needed}, and the machine has {machine.glibc}"
-        return _obstacle(answer, machine)
+        return _obstacle(answer, machine, self.names)
 
     def obstacle_to(self, build: PackageRecord, machine: Machine) -> str:
         """Why the machine cannot install this build together with the specs. Empty if it can."""
         [answer] = self.solver.solve([self._request(machine, build)])
-        return _obstacle(answer, machine) if isinstance(answer, Unsolvable) else ""
+        return _obstacle(answer, machine, self.names) if isinstance(answer, Unsolvable) else ""
+
+    def installable(self, builds: Sequence[PackageRecord], machine: Machine) -> list[PackageRecord]:
+        """Those of the builds that the machine can install together with the specs."""
+        answers = self.solver.solve([self._request(machine, build) for build in builds])
+        return [build for build, answer in zip(builds, answers, strict=True) if isinstance(answer, Solution)]
 
     def builds(self, name: str) -> dict[PackageRecord, Rank]:
         """The builds of a package that the specs allow, best first."""
@@ -88,7 +98,9 @@ class SolveQuery:
 
     def _request(self, machine: Machine, *pinned: PackageRecord) -> SolveRequest:
         cuda = str(machine.cuda) if machine.cuda else None
-        virtual = virtual_packages(self.platform, glibc=str(machine.glibc), cuda=cuda)
+        virtual = virtual_packages(
+            self.platform, glibc=str(machine.glibc), cuda=cuda, cpu_level=machine.cpu_level
+        )
         if self.cuda_arch and machine.gpu:
             virtual += (f"__cuda_arch={machine.gpu.capability}",)
         specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
@@ -97,7 +109,7 @@ class SolveQuery:
         )
 
 
-def _obstacle(answer: Unsolvable, machine: Machine) -> str:
+def _obstacle(answer: Unsolvable, machine: Machine, requested: Sequence[str]) -> str:
     """Summarize a failed solve in one clause, naming the machine's driver or glibc if at fault."""
     if missing := missing_specs(answer):
         return f"nothing in the channels matches {missing[0]}"
@@ -105,6 +117,7 @@ def _obstacle(answer: Unsolvable, machine: Machine) -> str:
     has = {
         "__cuda": machine.cuda,
         "__glibc": machine.glibc,
+        "__archspec": machine.cpu_level and f"x86-64-v{machine.cpu_level}",
         "__cuda_arch": machine.gpu and machine.gpu.capability,
     }
     # Builds can fail for different reasons: the GPU builds for the driver, the CPU builds for glibc.
@@ -116,5 +129,6 @@ def _obstacle(answer: Unsolvable, machine: Machine) -> str:
         return "; or ".join(clauses)
     if not ends:
         return " ".join(answer.explanation.split())
-    problem = "is not available" if ends[0].is_missing else "conflicts with the rest"
+    is_missing = ends[0].is_missing and spec_name(ends[0].spec) not in requested  # a spec hides the others
+    problem = "is not available" if is_missing else "conflicts with the rest"
     return f"needs {ends[0].spec}, which {problem}"

@@ -20,6 +20,7 @@ class MachineResult:
     cuda: str | None
     gpu: str | None
     glibc: str
+    cpu_level: int | None
     packages: Mapping[str, str]
     """The whole environment: file names by package name."""
     download_bytes: int
@@ -36,6 +37,7 @@ class MachineResult:
             cuda=str(machine.cuda) if machine.cuda else None,
             gpu=str(machine.gpu.capability) if machine.gpu else None,
             glibc=str(machine.glibc),
+            cpu_level=machine.cpu_level,
             packages={record.name: record.file_name for record in pick.records},
             download_bytes=pick.download_bytes,
             runs=pick.runs,

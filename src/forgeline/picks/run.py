@@ -6,7 +6,7 @@ from itertools import chain
 
 from forgeline.conda.solver import Solver
 from forgeline.cuda import MACHINES, Machine, is_toolkit_package, worst
-from forgeline.model.flavors import is_cuda_build
+from forgeline.model.flavors import is_cuda_build, is_gpu_package
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
 from forgeline.picks import checks
@@ -17,7 +17,7 @@ from forgeline.picks.model import Pick, Picks, Runs
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank
 from forgeline.picks.spec_errors import validate_specs, what_to_try
-from forgeline.platforms import DEFAULT_PLATFORM
+from forgeline.platforms import DEFAULT_PLATFORM, has_cpu_levels
 
 _Builds = dict[str, dict[PackageRecord, Rank]]
 
@@ -43,7 +43,8 @@ def find_picks(
         query = SolveQuery(
             solver=solver, specs=specs, channels=tuple(channels), platform=platform, cuda_arch=cuda_arch
         )
-        contexts = _solve(query, machines or MACHINES, is_named=bool(machines))
+        chosen = [m if has_cpu_levels(platform) else replace(m, cpu_level=None) for m in machines or MACHINES]
+        contexts = _solve(query, chosen, is_named=bool(machines))
         return Picks(machines=tuple(map(_pick, _with_packages(contexts, query) if deep else contexts)))
 
 
@@ -69,46 +70,49 @@ def _solve(query: SolveQuery, machines: Sequence[Machine], *, is_named: bool) ->
 
 
 def _with_packages(contexts: Sequence[PickContext], query: SolveQuery) -> Iterator[PickContext]:
-    installed = [context.records if context.machine.gpu else () for context in contexts]
+    # Without a GPU only the processor is in question, which is not worth downloading a toolkit for.
+    installed = [
+        [r for r in context.records if context.machine.gpu or r.name in query.names or not is_cuda_build(r)]
+        for context in contexts
+    ]
     packages = read_packages(chain(*installed), query.names, query.solver.worker)
+    in_use = [name for name in query.names if query.is_for_toolkit or not is_toolkit_package(name)]
     for context, records in zip(contexts, installed, strict=True):
         own = {record: packages[record] for record in records if record in packages}
-        yield replace(context, packages=loaded_binaries(own, query.names))
+        yield replace(context, packages=loaded_binaries(own, in_use))
 
 
 def _dependencies_with_cpu_builds(query: SolveQuery, solutions: Iterable[Solution]) -> _Builds:
     """The builds of each dependency that came as a GPU build and also has CPU builds."""
     records = (record for solution in solutions for record in solution.records)
-    picked = {r.name: r for r in records if is_cuda_build(r) and not is_toolkit_package(r.name)}
+    picked = {r.name: r for r in records if is_gpu_package(r)}
     builds = {name: query.builds(name) for name in sorted(picked.keys() - query.names)}
     return {name: ranks for name, ranks in builds.items() if cpu_siblings(picked[name], ranks)}
 
 
 def _pick(context: PickContext) -> Pick:
-    runs, support = _how_it_runs(context), context.gpu_support
+    runs = _how_it_runs(context)
+    limits = [(r, binary.path) for r, binaries in context.beyond_processor.items() for binary in binaries]
+    for record, support in context.gpu_support.items():
+        limits += [(record, path) for path in support.limited_by if support.verdict == runs]
     return Pick(
         machine=context.machine,
         records=context.records,
         unsolvable=context.unsolvable,
         choices={candidates.winner.name: candidates.choice() for candidates in context.candidates},
         runs=runs,
-        limited_by=tuple(
-            f"{r.name}: {path}"
-            for r in support
-            if support[r].verdict == runs
-            for path in support[r].limited_by
-        ),
+        limited_by=tuple(dict.fromkeys(f"{record.name}: {path}" for record, path in limits)),
         findings=tuple(finding for check in checks.ALL for finding in check(context)),
     )
 
 
 def _how_it_runs(context: PickContext) -> Runs:
-    if context.unsolvable:
+    if context.unsolvable or context.beyond_processor:
         return "none"
     if any(package.damage for package in context.packages.values()):
         return "unknown"
     if context.gpu_support:
         return worst(support.verdict for support in context.gpu_support.values())
-    if any(map(is_cuda_build, context.records)):
+    if any(map(is_gpu_package, context.records)) or context.query.is_for_toolkit:
         return "unknown" if context.machine.cuda else "none"
     return "cpu"

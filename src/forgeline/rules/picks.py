@@ -40,6 +40,28 @@ CPU_BUILD_ON_GPU = Rule(
     fix="Publish GPU builds of every version, with higher build numbers than the CPU builds.",
 )
 
+CPU_BUILD_FORCED = Rule(
+    name="cpu-build-forced",
+    severity="warning",
+    summary="Another requested package rules out every GPU build that the machine could use.",
+    why=(
+        "The solver takes the CPU build to satisfy both, and says nothing. Often the other package depends "
+        "on `cpuonly` or on a CPU build, or was built against a version that has no GPU build."
+    ),
+    fix="Leave that package out, loosen its spec, or give it an environment of its own.",
+)
+
+PLACEHOLDER_BUILD = Rule(
+    name="placeholder-build",
+    severity="warning",
+    summary="An empty build stands in for a library that the system is expected to provide.",
+    why=(
+        "The `external` builds of MPI are for clusters with their own. They depend on almost nothing, so a "
+        "solver falls back on them when the real builds conflict. Programs then fail to find libmpi."
+    ),
+    fix="Unless the system has it, ask for a real build: one with a hash for a name, as in `mpich=*=h*`.",
+)
+
 CPU_SWITCH_IGNORED = Rule(
     name="cpu-switch-ignored",
     severity="warning",
@@ -74,6 +96,17 @@ CANNOT_RUN = Rule(
         "Add the GPU's architecture to the library named. If its toolkit has dropped that GPU, constrain "
         "`__cuda_arch`, and tell users whose solver does not set it to pin `cuda-version`."
     ),
+)
+
+PROCESSOR_TOO_OLD = Rule(
+    name="processor-too-old",
+    severity="error",
+    summary="A binary needs instructions that the machine's processor does not have.",
+    why=(
+        "It dies with `Illegal instruction`. Solvers know of the need only where the package depends on "
+        "`_x86_64-microarch-level`, and an environment may be installed on one machine and used on another."
+    ),
+    fix="Use a build for an older processor. In a recipe, declare the level with x86_64-microarch-level.",
 )
 
 TOOLKIT_JIT = Rule(

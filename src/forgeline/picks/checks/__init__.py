@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from forgeline.findings import Finding
-from forgeline.picks.checks import gpu_code, solutions
+from forgeline.picks.checks import cpu_code, gpu_code, solutions
 from forgeline.picks.context import PickContext
 
 Check = Callable[[PickContext], Iterator[Finding]]
@@ -12,7 +12,10 @@ ALL: tuple[Check, ...] = (
     solutions.not_installable,
     solutions.gpu_build_where_cpu_would_do,
     solutions.cpu_build_on_gpu,
+    solutions.cpu_build_forced,
+    solutions.placeholder_build,
     solutions.variant_tie,
+    cpu_code.processor_too_old,
     gpu_code.corrupt_package,
     gpu_code.cannot_run,
     gpu_code.toolkit_jit,

@@ -3,13 +3,17 @@
 from collections.abc import Iterator
 
 from forgeline.findings import Finding
-from forgeline.model.flavors import is_cuda_build
+from forgeline.model.flavors import is_cuda_build, is_placeholder, says_cpu
+from forgeline.model.specs import spec_name
 from forgeline.picks.context import PickContext
+from forgeline.picks.gpu_builds import specs_forcing_cpu
 from forgeline.rules.picks import (
+    CPU_BUILD_FORCED,
     CPU_BUILD_ON_GPU,
     CPU_SWITCH_IGNORED,
     MISSING_CUDA_VIRTUAL,
     NOT_INSTALLABLE,
+    PLACEHOLDER_BUILD,
     VARIANT_TIE,
 )
 from forgeline.util.text import join_words
@@ -44,6 +48,29 @@ def cpu_build_on_gpu(context: PickContext) -> Iterator[Finding]:
     for candidates in context.candidates:
         if not is_cuda_build(winner := candidates.winner) and (gpu := candidates.gpu_alternative()):
             yield CPU_BUILD_ON_GPU.finding(f"the CPU build {winner} is picked, although {gpu} is installable")
+
+
+def cpu_build_forced(context: PickContext) -> Iterator[Finding]:
+    query, machine = context.query, context.machine
+    if not machine.cuda or _CPU_SWITCH in query.names:
+        return
+    asked_for = [spec for spec in query.specs if says_cpu(spec)]
+    forced: dict[str, list[str]] = {}
+    for record in context.records:
+        if not is_cuda_build(record) and (record.name in query.names or says_cpu(record.build)):
+            specs = specs_forcing_cpu(query, machine, record, query.builds(record.name))
+            if specs and not set(specs).intersection(asked_for):
+                subject = f"{join_words(specs)} {'forces' if len(specs) == 1 else 'force'}"
+                forced.setdefault(subject, []).append(str(record))
+    for subject, builds in forced.items():
+        yield CPU_BUILD_FORCED.finding(f"{subject} the CPU build {join_words(builds)}")
+
+
+def placeholder_build(context: PickContext) -> Iterator[Finding]:
+    asked_for = {spec_name(spec) for spec in context.query.specs if "external" in spec}
+    for record in context.records:
+        if is_placeholder(record) and record.name not in asked_for:
+            yield PLACEHOLDER_BUILD.finding(f"{record} is an empty placeholder for the system's own copy")
 
 
 def variant_tie(context: PickContext) -> Iterator[Finding]:

@@ -1,0 +1,45 @@
+"""Find the GPU builds of a package that suit a machine, and the specs that rule them out."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from forgeline.audit.toolkit import pinned_toolkit
+from forgeline.cuda import Arch, Machine
+from forgeline.model.flavors import is_cuda_build
+from forgeline.model.records import PackageRecord
+from forgeline.model.specs import spec_name
+from forgeline.picks.query import SolveQuery
+from forgeline.picks.ranks import distinct_by_requirements
+
+
+def suits(build: PackageRecord, machine: Machine) -> bool:
+    """Whether it is a GPU build whose toolkit, if known, supports the machine's driver and its GPU."""
+    toolkit, driver, gpu = pinned_toolkit(build), machine.cuda, machine.gpu
+    if toolkit and driver and driver < toolkit.min_driver_cuda:
+        return False
+    return is_cuda_build(build) and not (toolkit and gpu and toolkit.dropped(Arch.of(gpu.capability)))
+
+
+def specs_forcing_cpu(
+    query: SolveQuery, machine: Machine, winner: PackageRecord, builds: Iterable[PackageRecord]
+) -> list[str]:
+    """The specs on other packages because of which the machine can install none of the GPU builds.
+
+    Empty if it can install one, or could not without them either.
+    """
+    own = tuple(spec for spec in query.specs if spec_name(spec) == winner.name)
+    others = [spec for spec in query.specs if spec not in own]
+    suitable = [build for build in builds if suits(build, machine)] if others else []
+
+    def installable(candidates: Sequence[PackageRecord], specs: Iterable[str]) -> list[PackageRecord]:
+        return replace(query, specs=(*own, *specs), cuda_arch=True).installable(candidates, machine)
+
+    # Most often one of a few will do. Blaming a spec, though, takes a trial of every build.
+    if installable(distinct_by_requirements(suitable, winner), others):
+        return []
+    possible = installable(suitable, ())
+    if not possible or installable(possible, others):
+        return []
+    if alone := [spec for spec in others if not installable(possible, [spec])]:
+        return alone
+    return [spec for spec in others if installable(possible, (other for other in others if other != spec))]
