@@ -18,6 +18,7 @@ ARGUMENTS = {
     "run_package_tests": "paths *channels *require_gpu",
     "audit_packages": "paths *channels *target_gpus *offline",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",
+    "diagnose_environment": "prefix *machine *offline",
     "lock_environments": f"{SHARED} *check *update *offline",
     "create_environment": f"{SHARED} *prefix *policy *offline",
     "activated": "installed",

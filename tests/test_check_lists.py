@@ -7,7 +7,7 @@ import pkgutil
 import pytest
 
 
-@pytest.mark.parametrize("command", ["check", "audit", "picks"])
+@pytest.mark.parametrize("command", ["check", "audit", "picks", "doctor"])
 def test_every_check_is_listed_once(command):
     checks = importlib.import_module(f"forgeline.{command}.checks")
     modules = [

@@ -8,14 +8,14 @@ from forgeline.build import build_matrix, run_package_tests
 from forgeline.check import check_feedstock
 from forgeline.cuda import find_gpus
 from forgeline.diff import diff as diff_matrices
+from forgeline.doctor import DoctorResult, diagnose
 from forgeline.envs import activated, create_environment, lock_environments
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import merge_findings
 from forgeline.model.solutions import DEFAULT_CHANNELS
-from forgeline.picks import MachineResult, PicksResult, find_picks, select_machines
-from forgeline.platforms import DEFAULT_PLATFORM
+from forgeline.picks import MachineResult, PicksResult, default_platform, find_picks, select_machines
 
 __all__ = [
     "MatrixOptions",
@@ -25,6 +25,7 @@ __all__ = [
     "build_matrix",
     "check_feedstock",
     "create_environment",
+    "diagnose_environment",
     "diff_matrices",
     "load_matrix",
     "lock_environments",
@@ -59,7 +60,7 @@ def pick_builds(
     *,
     channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
     machines: str | Iterable[str] = (),
-    platform: str = DEFAULT_PLATFORM,
+    platform: str | None = None,
     cuda_arch: bool = False,
     deep: bool = False,
     offline: bool = False,
@@ -67,15 +68,27 @@ def pick_builds(
     """Solve the specs on just these channels for each machine. No forgeline.toml is read.
 
     `machines` are written as for `picks --machine`, and are by default the built-in ones. `cuda_arch` tells
-    the solver of each GPU. `deep` downloads the GPU packages, to say whether they run.
+    the solver of each GPU. `deep` downloads the packages, to say whether they run. `platform` is by
+    default linux-64 or, with the machine `this`, its own.
     """
+    machines = one_or_many(machines)
     found = find_picks(
         one_or_many(specs),
         channels=as_channels(channels),
-        machines=select_machines(one_or_many(machines)),
-        platform=platform,
+        machines=select_machines(machines),
+        platform=platform or default_platform(machines),
         cuda_arch=cuda_arch,
         deep=deep,
         offline=offline,
     )
     return PicksResult(machines=tuple(map(MachineResult.of, found.machines)), findings=found.findings)
+
+
+def diagnose_environment(
+    prefix: Path | str | None = None, *, machine: str = "this", offline: bool = False
+) -> DoctorResult:
+    """Say whether an installed environment, by default the active one, works. No forgeline.toml is read.
+
+    `machine` is written as for `picks --machine`. The network is used only to find the commands that fix it.
+    """
+    return diagnose(None if prefix is None else Path(prefix), machine=machine, offline=offline)

@@ -12,7 +12,7 @@ from forgeline.cli._output import run_guarded
 from forgeline.util.text import did_you_mean
 
 COMMANDS = (
-    "matrix", "check", "diff", "build", "test", "audit", "picks",
+    "matrix", "check", "diff", "build", "test", "audit", "picks", "doctor",
     "env", "ci", "init", "import", "nvcc", "clean", "explain",
 )  # fmt: skip
 

@@ -1,0 +1,81 @@
+"""Check for builds that run, but are not the ones that the user would want."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from forgeline.doctor.context import DoctorContext
+from forgeline.doctor.replacements import Replacements
+from forgeline.findings import Finding
+from forgeline.model.flavors import is_cuda_build, is_placeholder, says_cuda
+from forgeline.model.specs import spec_name
+from forgeline.picks.gpu_builds import specs_forcing_cpu
+from forgeline.rules.doctor import NOT_CHECKED
+from forgeline.rules.picks import CPU_BUILD_FORCED, CPU_BUILD_ON_GPU, PLACEHOLDER_BUILD
+from forgeline.util.text import join_words
+
+
+def cpu_build_on_gpu(context: DoctorContext) -> Iterator[Finding]:
+    examination, advisor, machine = context.examination, context.advisor, context.host.machines[0]
+    if not machine.cuda:
+        return
+    names = advisor.ask(lambda search: _with_gpu_builds(context, search))
+    for name in examination.outermost(examination.cpu_builds if names is None else names):
+        label, forcing = f"{name} is a CPU build", examination.forcing_cpu(name)
+        fix = advisor.fix("Install the GPU build", [name], "gpu")
+        removable = [spec_name(spec) for spec in forcing if spec_name(spec) not in examination.cpu_builds]
+        if not fix and removable:
+            lead = f"If you can do without {join_words(removable)}"
+            fix = advisor.fix(lead, [name], "gpu", remove=removable)
+        if forcing := forcing or ([] if fix else _blocking_specs(context, name)):
+            message = f"{label}, because of {join_words(forcing)}"
+            yield CPU_BUILD_FORCED.finding(message, fix=fix or None)
+        elif fix:
+            yield CPU_BUILD_ON_GPU.finding(f"{label}, and a GPU build would work", fix=fix)
+        elif advisor.failure:
+            yield NOT_CHECKED.finding(f"{label}; no GPU build was looked for", fix="")
+        else:
+            message = f"{label}, and no GPU build was found that would work"
+            yield CPU_BUILD_ON_GPU.finding(message, fix="", severity="note")
+
+
+def placeholder_build(context: DoctorContext) -> Iterator[Finding]:
+    environment = context.environment
+    for name, record in environment.records.items():
+        is_empty = is_placeholder(record) and not environment.packages[name].binaries
+        if is_empty and "external" not in environment.requested.get(name, ""):
+            fix = context.advisor.fix("Unless the system has it, install a real build", [name], "same")
+            yield PLACEHOLDER_BUILD.finding(f"{record} is an empty placeholder", fix=fix or None)
+
+
+def _with_gpu_builds(context: DoctorContext, search: Replacements) -> list[str]:
+    """The CPU builds of which the channels have GPU builds too.
+
+    Left out are dependencies that nothing forces and whose makers put the GPU builds last, as Arrow's do.
+    """
+    environment, examination = context.environment, context.examination
+    names = [
+        n
+        for n in (*environment.requested, *examination.cpu_builds)
+        if not is_cuda_build(environment.records[n])
+    ]
+    published = search.published(names)
+    found = []
+    for name in dict.fromkeys(names):
+        builds = [build for build in published if build.name == name]
+        is_labelled = name in examination.cpu_builds
+        gpu = [b for b in builds if is_cuda_build(b) and (is_labelled or says_cuda(b.build))]
+        is_put_last = all(build.track_features for build in gpu) and not all(b.track_features for b in builds)
+        if gpu and (name in environment.requested or not is_put_last or examination.forcing_cpu(name)):
+            found.append(name)
+    return found
+
+
+def _blocking_specs(context: DoctorContext, name: str) -> list[str]:
+    """The requested specs that rule out the GPU builds by conflicting with them."""
+    machine, record = context.host.machines[0], context.environment.records[name]
+
+    def blocking(search: Replacements) -> list[str]:
+        others = tuple(spec for spec in search.query.specs if spec_name(spec) != name)
+        return specs_forcing_cpu(replace(search.query, specs=others), machine, record, search.builds(name))
+
+    return context.advisor.ask(blocking) or []

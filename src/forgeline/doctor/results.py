@@ -1,0 +1,114 @@
+"""The public result of `doctor`, for both the JSON and the Python API."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Self
+
+from forgeline.cuda import Machine, worst
+from forgeline.doctor.examination import Examination
+from forgeline.findings import Finding
+from forgeline.picks.cpu_support import beyond_level
+from forgeline.picks.host import Host
+from forgeline.picks.model import Runs
+
+_WORST_FIRST: tuple[Runs, ...] = ("none", "unknown", "jit", "native", "cpu")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GpuResult:
+    name: str
+    capability: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class HostResult:
+    name: str
+    platform: str
+    cuda: str | None
+    driver: str | None
+    gpus: tuple[GpuResult, ...]
+    glibc: str
+    cpu_level: int | None
+
+    @classmethod
+    def of(cls, host: Host) -> Self:
+        driver = host.driver
+        return cls(
+            name=host.name,
+            platform=host.platform,
+            cuda=str(driver.cuda) if driver.cuda else None,
+            driver=driver.version,
+            gpus=tuple(GpuResult(name=gpu.name, capability=str(gpu.capability)) for gpu in driver.devices),
+            glibc=str(host.glibc),
+            cpu_level=host.cpu_level,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackageStatus:
+    """How a package runs, together with its dependencies."""
+
+    name: str
+    version: str
+    build: str
+    runs: Runs
+    """The worst of `gpus`, if the machine has any."""
+    gpus: Mapping[str, Runs]
+    """By compute capability."""
+    limited_by: tuple[str, ...]
+    """The binaries that cause `jit` or `none`, each as `PACKAGE: PATH`."""
+    indirect: bool
+    """Whether it is only a dependency of another of these packages."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DoctorResult:
+    prefix: str
+    machine: HostResult
+    packages: tuple[PackageStatus, ...]
+    commands: tuple[str, ...]
+    findings: tuple[Finding, ...]
+    """Sorted by severity."""
+
+
+def package_statuses(examination: Examination, findings: Iterable[Finding]) -> Iterator[PackageStatus]:
+    """The GPU packages, then the CPU builds."""
+    files = {finding.file for finding in findings if finding.severity == "error"}
+    broken = {name for name, package in examination.environment.packages.items() if package.path in files}
+    cpu_builds = [name for name in examination.cpu_builds if name not in examination.gpu_packages]
+    for names in (examination.gpu_packages, cpu_builds):
+        outermost = examination.outermost(names)
+        for name in names:
+            record, needed = examination.environment.records[name], examination.dependencies(name)
+            found = {m: _runs(examination, needed, m, broken) for m in examination.host.machines}
+            runs = min(found.values(), key=_WORST_FIRST.index)
+            limits = (
+                f"{other}: {path}"
+                for verdicts in examination.verdicts.values()
+                for other in needed
+                if other in verdicts and verdicts[other].runs == runs
+                for path in verdicts[other].paths
+            )
+            yield PackageStatus(
+                name=name,
+                version=record.version,
+                build=record.build,
+                runs=runs,
+                gpus={str(machine.gpu.capability): found[machine] for machine in found if machine.gpu},
+                limited_by=tuple(dict.fromkeys(limits)),
+                indirect=name not in outermost,
+            )
+
+
+def _runs(examination: Examination, needed: list[str], machine: Machine, broken: Collection[str]) -> Runs:
+    """For the first of `needed`. One of them may fail to load, although its GPU code is right."""
+    if examination.is_foreign or any(name in examination.newer_glibc for name in needed):
+        return "none"
+    if any(beyond_level(examination.environment.packages[name], machine.cpu_level) for name in needed):
+        return "none"
+    if needed[0] not in examination.gpu_packages:
+        return "cpu"
+    verdicts = [verdict.runs for name, verdict in examination.verdicts[machine].items() if name in needed]
+    if examination.host.driver.fault or not machine.cuda or "none" in verdicts:
+        return "none"
+    return worst(verdicts) if verdicts and not any(name in broken for name in needed) else "unknown"
