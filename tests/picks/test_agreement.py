@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from forgeline.cuda import MACHINES
-from forgeline.picks import find_picks
+from forgeline.picks import find_picks, select_machines
 from forgeline.util import process
 from support.published import build, publish, well_ranked
 
@@ -20,6 +20,7 @@ SOLVERS = ["micromamba", pytest.param("conda", marks=pytest.mark.full)]
 def dry_run(program, specs, channels, machine, folder):
     """The builds that the program would install, as NAME-VERSION-BUILD. None if it finds no solution."""
     overrides = {"CONDA_OVERRIDE_CUDA": str(machine.cuda or ""), "CONDA_OVERRIDE_GLIBC": str(machine.glibc)}
+    overrides["CONDA_OVERRIDE_ARCHSPEC"] = f"x86_64_v{machine.cpu_level}".removesuffix("_v1")
     argv = [program, "create", "--dry-run", "--json", "-p", folder / "env", "--override-channels"]
     done = process.run([*argv, *(f"--channel={c}" for c in channels), *specs], env=os.environ | overrides)
     if done.status and re.search("solver_problems|UnsatisfiableError", done.stdout):
@@ -60,6 +61,16 @@ def test_on_a_channel_ranked_by_the_number_of_track_features(solver, spec, conda
         build("core", "cpu", 2, "__glibc >=2.28", track_features="core-p-0 core-p-1"),
     )
     assert_agreement(conda_prefix(solver) / "bin" / solver, [spec], [str(channel)], tmp_path)
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_on_conda_forges_processor_levels(solver, conda_prefix, tmp_path):
+    name, program = "_x86_64-microarch-level", conda_prefix(solver) / "bin" / solver
+    for pick in find_picks([name], machines=select_machines(f"cpu-level={n}" for n in "1234")).machines:
+        [record] = pick.records
+        assert record.version == str(pick.machine.cpu_level)
+        assert dry_run(program, [name], ["conda-forge"], pick.machine, tmp_path) == {name: str(record)}
 
 
 @pytest.mark.full

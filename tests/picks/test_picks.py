@@ -112,6 +112,50 @@ def test_cpu_and_cuda_builds_with_equal_numbers_tie_only_where_both_can_be_insta
     assert tie["variants"] == ["cuda=12.4,gpu=9.0"]
 
 
+@pytest.mark.parametrize("specs", ["pkg cudatoolkit loaders", "cudatoolkit loaders"])
+def test_the_package_that_forces_a_cpu_build_is_named_and_the_toolkit_makes_no_gpu_build(picks, specs):
+    builds = [CPU, GPU, build("cudatoolkit", "0"), build("loaders", "0", 0, "pkg * cpu*")]
+    outcome = picks(builds, *specs.split(), *TWO_MACHINES)
+    [finding] = outcome.json["findings"]
+    assert finding["message"] == "loaders forces the CPU build pkg-1.0-cpu"
+    assert finding["variants"] == ["cuda=12.4,gpu=9.0"]
+    assert [machine["runs"] for machine in outcome.json["machines"]] == ["cpu", "cpu"]
+
+
+def test_a_cpu_build_that_was_asked_for_by_a_metapackage_is_no_surprise(picks):
+    assert picks([CPU, GPU, build("pkg-cpu", "0", 0, "pkg * cpu*")], "pkg-cpu", *TWO_MACHINES).rules == []
+
+
+def test_beside_a_cpu_build_the_text_says_whose_gpu_build_it_means(picks):
+    builds = [CPU, build("nccl", "0", 0, "cuda-version 12.8.*")]
+    assert "GPU build of nccl" in picks(builds, "pkg", "nccl", "--machine=t4-cuda12.2", format="text").out
+
+
+@pytest.mark.parametrize(
+    ("string", "spec", "rules"),
+    [
+        ("external_2", "app", ["placeholder-build"]),
+        ("h1234567_2", "mpich", ["placeholder-build"]),
+        ("external_2", "mpich=*=external_*", []),
+    ],
+)
+def test_an_empty_placeholder(picks, string, spec, rules):
+    builds = [
+        build("mpi", "mpich"),
+        build("mpich", string, 0, "mpi 1.0 mpich"),
+        build("app", "0", 0, "mpich"),
+    ]
+    assert picks(builds, spec, "--machine=cpu").rules == rules
+
+
+def test_machines_that_fare_alike_share_a_row(picks):
+    table = picks([CPU, GPU], "pkg", format="text").out.partition("\n\n")[0].splitlines()
+    assert [row.split("  ")[0] for row in table[1:]] == [
+        "cpu, cpu-glibc2.17, k80-cuda10.2, p100-cuda11.8",
+        "v100-cuda12.4, v100-cuda13.0, t4-cuda12.2, a100-cuda12.8, h100-cuda13.0, rtx50-cuda13.1",
+    ]
+
+
 def test_builds_for_different_pythons_do_not_tie(picks):
     abis = [build("python_abi", f"0_cp3{minor}", version=f"3.{minor}") for minor in (10, 13)]
     old = build("pkg", "py310", 0, "python_abi 3.10.* *_cp310", "tomli")
@@ -210,7 +254,7 @@ def test_the_text_names_winner_and_runner_up(picks):
         " ".join(line.split())
         for line in picks([CPU, GPU], "pkg", *TWO_MACHINES, format="text").out.splitlines()
     ]
-    assert any(line.startswith("cuda=12.4,gpu=9.0 12.4 H100 (9.0) 2.35 1.0 cuda128") for line in lines)
+    assert any(line.startswith("cuda=12.4,gpu=9.0 1.0 cuda128") for line in lines)
     assert "pkg-1.0-cuda128 needs __cuda, and the machine has none cpu" in lines
 
 

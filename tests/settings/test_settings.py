@@ -96,3 +96,8 @@ def test_a_mistake_has_its_line_and_cause(load, old, new, line, words):
     assert error.fix
     assert words in f"{error.message} {error.fix}"
     assert (error.file.endswith("forgeline.toml"), error.line) == (True, line)
+
+
+def test_a_machine_has_a_processor_level(write):
+    folder = write({"forgeline.toml": "version = 1\nmachines = {old = {cpu-level = 2}, usual = {}}"})
+    assert [machine.cpu_level for machine in settings.load(folder).machines] == [2, 3]

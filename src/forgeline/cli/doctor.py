@@ -70,7 +70,7 @@ def _machine(result: "DoctorResult") -> Paragraph:
         "Driver": ", ".join(filter(None, driver)),
         "System": ", ".join(str(part) for part in system if part),
     }
-    return Paragraph(text="\n".join(f"{label:8}{text or 'none'}" for label, text in lines.items()))
+    return Paragraph(text="\n".join(f"{label:8}{text or 'none found'}" for label, text in lines.items()))
 
 
 def _packages(result: "DoctorResult") -> Iterator[Table | Paragraph]:

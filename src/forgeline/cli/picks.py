@@ -130,8 +130,9 @@ def _this_machine(picks: Sequence["Pick"]) -> Iterator[Paragraph]:
     """What was found of this machine. The others are as their names or profiles say."""
     for machine in (pick.machine for pick in picks if pick.machine.name.partition("-")[0] == "this"):
         driver = f"a CUDA {machine.cuda} driver" if machine.cuda else "no NVIDIA driver"
+        gpu = machine.gpu and f"GPU {machine.gpu.capability}"
         level = machine.cpu_level and f"x86-64-v{machine.cpu_level}"
-        parts = filter(None, (machine.gpu, driver, f"glibc {machine.glibc}", level))
+        parts = filter(None, (gpu, driver, f"glibc {machine.glibc}", level))
         yield Paragraph(text=f"{machine.name}: {', '.join(map(str, parts))}")
 
 

@@ -60,6 +60,8 @@ class Driver:
     fault: str = ""
     """Why no program can use a GPU, although there is a driver or a card."""
     fix: str = ""
+    jit_disabled: bool = False
+    """Whether CUDA_DISABLE_PTX_JIT forbids it to compile PTX."""
 
 
 def read_driver() -> Driver:
@@ -91,6 +93,7 @@ def _driver(answers: Mapping[str, Any]) -> Driver:
     driver = Driver(
         cuda=Version(level // 1000, level % 1000 // 10) if level else None,
         version=own or module,
+        jit_disabled=os.environ.get("CUDA_DISABLE_PTX_JIT") == "1",
         devices=tuple(Device(name=n, capability=Version(*cc)) for n, *cc in answers.get("devices", ())),
     )
     if status == 0 and driver.devices:

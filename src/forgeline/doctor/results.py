@@ -109,6 +109,7 @@ def _runs(examination: Examination, needed: list[str], machine: Machine, broken:
     if needed[0] not in examination.gpu_packages:
         return "cpu"
     verdicts = [verdict.runs for name, verdict in examination.verdicts[machine].items() if name in needed]
-    if examination.host.driver.fault or not machine.cuda or "none" in verdicts:
+    driver = examination.host.driver
+    if driver.fault or not machine.cuda or "none" in verdicts or (driver.jit_disabled and "jit" in verdicts):
         return "none"
     return worst(verdicts) if verdicts and not any(name in broken for name in needed) else "unknown"

@@ -14,6 +14,7 @@ ALL: tuple[Check, ...] = (
     system.processor_too_old,
     gpus.gpu_unavailable,
     gpus.cannot_run,
+    gpus.jit_disabled,
     gpus.slow_first_start,
     builds.cpu_build_on_gpu,
     builds.placeholder_build,

@@ -16,9 +16,11 @@ from forgeline.util.text import join_words
 
 def cpu_build_on_gpu(context: DoctorContext) -> Iterator[Finding]:
     examination, advisor, machine = context.examination, context.advisor, context.host.machines[0]
-    if not machine.cuda:
+    wanted = dict.fromkeys((*context.environment.requested, *examination.cpu_builds))
+    others = [name for name in wanted if not is_cuda_build(context.environment.records[name])]
+    if not machine.cuda or not others:
         return
-    names = advisor.ask(lambda search: _with_gpu_builds(context, search))
+    names = advisor.ask(lambda search: _with_gpu_builds(context, search, others))
     for name in examination.outermost(examination.cpu_builds if names is None else names):
         label, forcing = f"{name} is a CPU build", examination.forcing_cpu(name)
         fix = advisor.fix("Install the GPU build", [name], "gpu")
@@ -47,20 +49,15 @@ def placeholder_build(context: DoctorContext) -> Iterator[Finding]:
             yield PLACEHOLDER_BUILD.finding(f"{record} is an empty placeholder", fix=fix or None)
 
 
-def _with_gpu_builds(context: DoctorContext, search: Replacements) -> list[str]:
-    """The CPU builds of which the channels have GPU builds too.
+def _with_gpu_builds(context: DoctorContext, search: Replacements, names: list[str]) -> list[str]:
+    """Those of the packages of which the channels have GPU builds too.
 
     Left out are dependencies that nothing forces and whose makers put the GPU builds last, as Arrow's do.
     """
     environment, examination = context.environment, context.examination
-    names = [
-        n
-        for n in (*environment.requested, *examination.cpu_builds)
-        if not is_cuda_build(environment.records[n])
-    ]
     published = search.published(names)
     found = []
-    for name in dict.fromkeys(names):
+    for name in names:
         builds = [build for build in published if build.name == name]
         is_labelled = name in examination.cpu_builds
         gpu = [b for b in builds if is_cuda_build(b) and (is_labelled or says_cuda(b.build))]

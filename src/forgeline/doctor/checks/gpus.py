@@ -50,9 +50,16 @@ def cannot_run(context: DoctorContext) -> Iterator[Finding]:
             )
 
 
+def jit_disabled(context: DoctorContext) -> Iterator[Finding]:
+    if context.host.driver.jit_disabled and (names := context.examination.with_verdict("jit")):
+        message = f"CUDA_DISABLE_PTX_JIT is set, and {join_words(names)} must be compiled"
+        yield CANNOT_RUN.finding(message, fix="unset CUDA_DISABLE_PTX_JIT")
+
+
 def slow_first_start(context: DoctorContext) -> Iterator[Finding]:
     examination, advisor = context.examination, context.advisor
-    if not (names := examination.with_verdict("jit")) or examination.with_verdict("none"):
+    names = examination.with_verdict("jit")
+    if not names or examination.with_verdict("none") or context.host.driver.jit_disabled:
         return
     fix = advisor.fix("Install builds that start at once", advisor.replaceable(names), "native")
     toolkit = toolkit_in(context.environment.records)
