@@ -121,3 +121,10 @@ def test_it_needs_an_environment(forgeline, tmp_path, monkeypatch):
     assert (forgeline("doctor").status, forgeline("doctor", tmp_path).status) == (2, 2)
     (tmp_path / "conda-meta").mkdir()
     assert forgeline("doctor", tmp_path, "--machine=h100-cuda13.0").status == 0
+
+
+def test_an_optional_plug_in_of_a_dependency_raises_no_alarm(site, cc):
+    files = {"lib/net/libnet_cuda.so": cc.gpu_library("sm_50", needs=["libcudart.so.13"])}
+    site.create([build("net", "0", files=files), build("app", "0", 0, "net")], "app")
+    outcome = site.doctor("a100-cuda12.8")
+    assert (outcome.rules, outcome.json["packages"]) == ([], [])

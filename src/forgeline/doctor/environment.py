@@ -44,6 +44,10 @@ class Environment:
         asked = self.history.specs
         return {name: asked.get(name, name) for name in self.records if name in asked or name not in needed}
 
+    @cached_property
+    def file_names(self) -> frozenset[str]:
+        return frozenset(path.rpartition("/")[2] for one in self.packages.values() for path in one.files)
+
     @property
     def is_active(self) -> bool:
         return (active := os.environ.get("CONDA_PREFIX", "")) != "" and Path(active).resolve() == self.prefix

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from forgeline.binary import Binary
 from forgeline.conda.match_specs import build_of
-from forgeline.cuda import Machine, Version, is_toolkit_package
+from forgeline.cuda import Machine, Version, is_toolkit_package, package_of_soname
 from forgeline.doctor.environment import Environment, closure
 from forgeline.doctor.verdicts import GpuVerdict, glibc_needed, gpu_verdict, level_needed, toolkit_in
 from forgeline.model.flavors import is_gpu_package, says_cpu
@@ -33,12 +34,20 @@ class Examination:
 
     @cached_property
     def gpu_packages(self) -> list[str]:
-        """The GPU builds, and other packages with GPU code. The toolkit counts only through them."""
+        """The GPU builds, and other packages with GPU code. The toolkit counts only through them.
+
+        Code that links a part of the toolkit which is not installed is an optional plug-in, as in UCX.
+        """
+        installed = self.environment.file_names
+
+        def is_in_use(binary: Binary) -> bool:
+            return all(name in installed for name in binary.linkage.needed if package_of_soname(name))
+
         return [
             name
             for name, package in self.environment.packages.items()
             if is_gpu_package(package.metadata)
-            or (not is_toolkit_package(name) and any(binary.images for binary in package.binaries))
+            or (not is_toolkit_package(name) and any(b.images and is_in_use(b) for b in package.binaries))
         ]
 
     @cached_property

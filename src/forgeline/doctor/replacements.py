@@ -175,6 +175,10 @@ class Replacements:
         overridden = [name for name, is_met in zip(asked, met, strict=True) if not is_met]
         implied = closure(map(spec_name, pins), found) if goal != "same" else []
         changed = [n for n in names if n in found and n not in implied and not self._is_kept(found[n])]
+        # A client keeps a package that is installed, so the ones that needed a dropped one must be named.
+        dropped = set(names) - found.keys()
+        users = (n for n in asked if dropped.intersection(closure([n], self._installed)))
+        changed += [n for n in users if n not in implied and not self._is_kept(found[n])]
         install = {spec_name(pin): pin for pin in (*pins, *(_pin(found[n]) for n in (*changed, *overridden)))}
         if (
             toolkit_in(found)

@@ -58,7 +58,7 @@ class PackageStatus:
     limited_by: tuple[str, ...]
     """The binaries that cause `jit` or `none`, each as `PACKAGE: PATH`."""
     indirect: bool
-    """Whether it is only a dependency of another of these packages."""
+    """Whether it is only a dependency: of another GPU package or, for a CPU build, of anything."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +75,7 @@ def package_statuses(examination: Examination, findings: Iterable[Finding]) -> I
     """The GPU packages, then the CPU builds."""
     files = {finding.file for finding in findings if finding.severity == "error"}
     broken = {name for name, package in examination.environment.packages.items() if package.path in files}
+    requested = examination.environment.requested
     cpu_builds = [name for name in examination.cpu_builds if name not in examination.gpu_packages]
     for names in (examination.gpu_packages, cpu_builds):
         outermost = examination.outermost(names)
@@ -96,7 +97,7 @@ def package_statuses(examination: Examination, findings: Iterable[Finding]) -> I
                 runs=runs,
                 gpus={str(machine.gpu.capability): found[machine] for machine in found if machine.gpu},
                 limited_by=tuple(dict.fromkeys(limits)),
-                indirect=name not in outermost,
+                indirect=name not in outermost or (names is cpu_builds and name not in requested),
             )
 
 

@@ -60,7 +60,9 @@ def _with_gpu_builds(context: DoctorContext, search: Replacements, names: list[s
     for name in names:
         builds = [build for build in published if build.name == name]
         is_labelled = name in examination.cpu_builds
-        gpu = [b for b in builds if is_cuda_build(b) and (is_labelled or says_cuda(b.build))]
+        gpu = [build for build in builds if is_cuda_build(build)]
+        if not is_labelled:  # then only a sibling shows that it is a CPU build
+            gpu = [b for b in gpu if says_cuda(b.build) and b.version == environment.records[name].version]
         is_put_last = all(build.track_features for build in gpu) and not all(b.track_features for b in builds)
         if gpu and (name in environment.requested or not is_put_last or examination.forcing_cpu(name)):
             found.append(name)

@@ -1,6 +1,7 @@
 """Pass on those findings of `audit` that stop a program from loading, with fixes for its user."""
 
 import os
+import posixpath
 import re
 import shutil
 from collections.abc import Iterable, Iterator
@@ -8,10 +9,12 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from forgeline.audit.libraries import stem
 from forgeline.binary import Package
 from forgeline.cuda import Version, is_toolkit_package
 from forgeline.doctor.context import DoctorContext
 from forgeline.findings import Finding
+from forgeline.model.specs import spec_name
 from forgeline.rules import audit
 from forgeline.util import process
 
@@ -67,11 +70,32 @@ def _is_in_use(context: DoctorContext, package: Package, finding: Finding) -> bo
     is_wanted = name in context.environment.requested or name in context.examination.gpu_packages
     if finding.severity == "warning" and finding.rule in _OFTEN_OPTIONAL and not is_wanted:
         return False
+    if (
+        finding.rule == audit.MISSING_LIBRARY.name
+        and not is_wanted
+        and _is_optional(context, package, finding)
+    ):
+        return False
     if not is_toolkit_package(name) or finding.rule == audit.SHIPS_DRIVER_LIBRARY.name:
         return True
     loaded = {binary.path for binary in context.environment.packages[name].binaries}
     concerned = _mentioned(finding.message, (binary.path for binary in package.binaries))
     return bool(loaded & concerned if concerned else loaded or finding.rule == audit.CORRUPT_PACKAGE.name)
+
+
+def _is_optional(context: DoctorContext, package: Package, finding: Finding) -> bool:
+    """Whether only plug-ins lack a library, of which no version comes with the package, as in PyArrow."""
+    environment = context.environment
+    missing = _mentioned(finding.message.partition("\n")[0], package.needed)
+    users = [binary for binary in package.binaries if missing.intersection(binary.linkage.needed)]
+    required = (name for name in map(spec_name, package.metadata.depends) if not name.startswith("__"))
+    return (
+        bool(users)
+        and not is_toolkit_package(package.metadata.name)
+        and not any(posixpath.dirname(binary.path) in ("bin", "lib") for binary in users)
+        and all(name in environment.records for name in required)
+        and set(map(stem, missing)).isdisjoint(stem(name) for name in environment.file_names if ".so" in name)
+    )
 
 
 def _mentioned(text: str, names: Iterable[str]) -> set[str]:
