@@ -121,7 +121,7 @@ class Loader:
         return symbols
 
     def _read_exports(self, path: str) -> tuple[frozenset[str], frozenset[str]]:
-        """The symbols of a file as `name` or `name@VERSION`, and the names of those with a default version."""
+        """A file's symbols as `name` or `name@VERSION`, and the names of those with a default version."""
         defined = binary.linkage.symbols.defined if (binary := self.prefix.binary(path)) else ""
         defaults = (text.rpartition("\0")[2] for text in defined.split("@@")[:-1])
         return frozenset(split_names(defined.replace("@@", "@"))), frozenset(defaults)
