@@ -40,15 +40,18 @@ def audit_packages(
     channels: Path | str | Iterable[Path | str] = DEFAULT_CHANNELS,
     target_gpus: str | Iterable[str] = (),
     offline: bool = False,
+    deep: bool = False,
 ) -> AuditResult:
     """Audit packages, channels, environments or binaries. No forgeline.toml is read.
 
+    A string that is not a path is a match spec for published builds. `deep` downloads dependencies to read
+    their symbols.
     `channels` hold their run dependencies. Each of `target_gpus`, written as `7.0` or `V100`, must be served.
     """
-    if not (given := [Path(path) for path in one_or_many(paths)]):
+    if not (given := [path if isinstance(path, str) else Path(path) for path in one_or_many(paths)]):
         raise InputError("there is nothing to audit", fix="Give at least one path.")
     gpus = find_gpus(one_or_many(target_gpus))
-    audited = audit(given, channels=as_channels(channels), target_gpus=gpus, offline=offline)
+    audited = audit(given, channels=as_channels(channels), target_gpus=gpus, offline=offline, deep=deep)
     return AuditResult(
         packages=tuple(map(PackageResult.of, audited)),
         findings=merge_findings(finding for one in audited for finding in one.findings),

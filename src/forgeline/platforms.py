@@ -62,8 +62,6 @@ _SYSTEMS = {
             r"(ld-linux[\w-]*|ld64|linux-vdso)\.so\.\d+",
             r"lib(c|m|mvec|dl|rt|pthread|util|resolv|anl|BrokenLocale)\.so\.\d+",
             r"lib(thread_db|c_malloc_debug|nss_\w+)\.so\.\d+",
-            r"lib(nsl|crypt)\.so\.1",
-            r"lib(GL|GLX|EGL|OpenGL|GLESv2|GLESv1_CM|GLdispatch)\.so\.\d+",
         ),
     ),
     "osx": OperatingSystem(

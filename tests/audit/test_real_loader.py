@@ -261,5 +261,4 @@ def test_generated_graphs_load_as_predicted(cc, tmp_path):
             pool.map(lambda seed: compare(seed, tmp_path.resolve() / str(seed), tools), range(GRAPHS))
         )
     assert len(outcomes) == 6, outcomes
-    print(outcomes)
     assert min(outcomes.values()) >= 5, outcomes

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.audit.dependencies import ChannelDependencies
-from forgeline.audit.load_failures import LoadReport, load_packages
+from forgeline.audit.load_failures import load_packages
+from forgeline.audit.load_report import LoadReport
 from forgeline.audit.prefix import Prefix
 from forgeline.audit.providers import Dependencies, Provider, dependency_levels
 from forgeline.binary import Package

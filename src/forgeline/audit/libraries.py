@@ -20,7 +20,7 @@ _MAX_LINK_DEPTH = 16
 
 
 def is_system_library(name: str) -> bool:
-    """Whether it is part of glibc, OpenGL or the NVIDIA driver, which come from the machine."""
+    """Whether it is part of glibc or of the NVIDIA driver, which come from the machine."""
     return _SYSTEM.fullmatch(name) is not None or is_driver_library(name)
 
 

@@ -7,12 +7,14 @@ loaded on its own, although its real host may supply a run path or symbols.
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from typing import Literal
 
 from forgeline.audit import libraries
+from forgeline.audit.host_symbols import UnboundSymbols, judge_unbound
+from forgeline.audit.load_report import LoadFailure, LoadReport
 from forgeline.audit.loader import LinkMap, LoadedFile, Loader
 from forgeline.audit.prefix import Prefix
 from forgeline.audit.providers import Provider
@@ -29,153 +31,60 @@ _PYTHON_FILE = LoadedFile(path="", binary=None, origin="bin", search_path=("lib"
 _UNREAD_PYTHON = LinkMap(program=_PYTHON_FILE)
 _MAX_HOSTS = 20
 _MODULE_FOLDERS = frozenset({"site-packages", "lib-dynload"})
-_BINARY_NAME = re.compile(r"(.*/)?s?bin/[^/]+|(.*/)?libexec/.+|.*\.so(\.[^/]*)?")
-
-
-@dataclass(frozen=True, kw_only=True)
-class LoadFailure:
-    kind: Literal["library", "version", "symbol"]
-    name: str
-    """The library, symbol version or symbol that is missing."""
-    binary: Binary
-    """The file that needs it. It may belong to a dependency."""
-    entry: Binary
-    """The package's file whose loading led there."""
-    is_fatal: bool
-    """Whether `entry` certainly fails to load."""
-    library: str = ""
-    """The path of the library that lacks the version or the versioned symbol, or that has an unlinked one."""
-
-
-@dataclass(kw_only=True)
-class LoadReport:
-    """How the binaries of one package load."""
-
-    loader: Loader
-    failures: list[LoadFailure] = field(default_factory=list)
-    linked: dict[str, Provider] = field(default_factory=dict)
-    """The owner of each library that the package's own binaries need and get."""
-    loaded: dict[str, None] = field(default_factory=dict)
-    """The paths of all the files that are loaded with them."""
-    unread: set[str] = field(default_factory=set)
-    """The packages that were not read, and that may define symbols that are needed."""
-    without_host: list[Binary] = field(default_factory=list)
-    """Plug-ins that take symbols from a program that is not in the environment."""
-
-    @property
-    def prefix(self) -> Prefix:
-        return self.loader.prefix
-
-    def of_kind(self, kind: str) -> list[LoadFailure]:
-        return [failure for failure in self.failures if failure.kind == kind]
-
-    def supplier(self, failure: LoadFailure) -> Provider | None:
-        """The package that supplies, in this environment, what was missing in another."""
-        linkage = failure.binary.linkage
-        if failure.kind == "library":
-            return self.linked.get(failure.name)
-        if version := failure.name if failure.kind == "version" else failure.name.partition("@")[2]:
-            return next(
-                (self.linked.get(n) for n, names in linkage.symbol_versions.items() if version in names), None
-            )
-        paths = (
-            path for path in self.loaded if not self.loader.not_defined_by([path], frozenset([failure.name]))
-        )
-        return next(map(self.prefix.owner, paths), None)
-
-    def elsewhere(self, failure: LoadFailure) -> list[str]:
-        """The paths of a library that was not found, in folders that the loader did not search."""
-        paths = (
-            path for path in self.prefix.paths_named(failure.name) if not libraries.is_for_link_time(path)
-        )
-        found = {path: self.prefix.binary(real) for path in paths if (real := self.prefix.resolve(path))}
-        machines = ("", failure.binary.linkage.machine)
-        return sorted(
-            (path for path, b in found.items() if b is None or b.linkage.machine in machines), key=len
-        )
 
 
 def load_packages(packages: Sequence[tuple[Package, Provider]], prefix: Prefix) -> list[LoadReport]:
     """A report for each package. A failure in another of these packages' files is reported for that one."""
-    environment = _Environment(Loader(prefix))
-    reports = {provider: LoadReport(loader=environment.loader) for _, provider in packages}
-    found = [
-        (provider, failure)
-        for package, provider in packages
-        for failure in _PackageLoader(environment, package, provider, reports[provider]).failures()
-    ]
+    loader = Loader(prefix)
+    python = cache(partial(_start_python, loader))
+    reports = {provider: LoadReport(loader=loader) for _, provider in packages}
+    found: list[tuple[Provider, LoadFailure]] = []
+    unbound: list[UnboundSymbols] = []
+    for package, provider in packages:
+        package_loader = _PackageLoader(package, provider, reports[provider], python)
+        found += ((provider, failure) for failure in package_loader.failures())
+        unbound += package_loader.unbound
+    for one, failures in judge_unbound(unbound, loader):
+        if failures is None:
+            reports[one.provider].without_host.append(one.failure.binary)
+        found += ((one.provider, failure) for failure in failures or ())
     kept: dict[tuple[Provider, str, str, str], LoadFailure] = {}
     for provider, failure in sorted(found, key=lambda pair: not pair[1].is_fatal):
         owner = prefix.owner(failure.binary.path)
-        kept.setdefault(
-            (owner if owner in reports else provider, failure.binary.path, failure.kind, failure.name),
-            failure,
-        )
+        key = owner if owner in reports else provider, failure.binary.path, failure.kind, failure.name
+        kept.setdefault(key, failure)
     for (provider, *_), failure in kept.items():
         reports[provider].failures.append(failure)
     return list(reports.values())
 
 
-class _Environment:
-    """What the packages of one environment share."""
-
-    def __init__(self, loader: Loader) -> None:
-        self.loader, self.prefix = loader, loader.prefix
-
-    @cached_property
-    def python(self) -> LinkMap | None:
-        """The interpreter's process, if there is one and it can be read."""
-        paths = filter(None, map(self.prefix.resolve, _PYTHON))
-        return next((self.loader.load(path) for path in paths if self.prefix.binary(path)), None)
-
-    def definitions(self, symbol: str) -> list[Binary]:
-        """The programs and libraries anywhere in the environment that define a symbol."""
-        name = symbol.partition("@")[0]
-        return [
-            binary
-            for binary in self._exporters
-            if name in binary.linkage.symbols.defined
-            and not self.loader.not_defined_by([binary.path], frozenset([symbol]))
-        ]
-
-    @cached_property
-    def unread(self) -> list[str]:
-        return [provider.about.name for provider, _ in self._candidates if provider.contents is None]
-
-    @cached_property
-    def _candidates(self) -> list[tuple[Provider, str]]:
-        paths = ((provider, path) for provider in self.prefix.providers for path in provider.files)
-        return [
-            (p, path)
-            for p, path in paths
-            if _BINARY_NAME.fullmatch(path) and not libraries.is_for_link_time(path)
-        ]
-
-    @cached_property
-    def _exporters(self) -> list[Binary]:
-        binaries = (self.prefix.binary(path) for p, path in self._candidates if p.files[path].link is None)
-        return [binary for binary in binaries if binary and binary.linkage.symbols.defined]
+def _start_python(loader: Loader) -> LinkMap:
+    paths = filter(None, map(loader.prefix.resolve, _PYTHON))
+    return next((loader.load(path) for path in paths if loader.prefix.binary(path)), _UNREAD_PYTHON)
 
 
 class _PackageLoader:
+    """Loads the binaries of one package."""
+
     def __init__(
-        self, environment: _Environment, package: Package, provider: Provider, report: LoadReport
+        self, package: Package, provider: Provider, report: LoadReport, python: Callable[[], LinkMap]
     ) -> None:
-        self._environment, self._loader, self._prefix = environment, environment.loader, environment.prefix
+        self._loader, self._prefix, self._python = report.loader, report.prefix, python
         self._package, self._provider, self._report = package, provider, report
         # Where two packages have the same path, only one of the files is there to be loaded.
         self._binaries = [
             b for b in libraries.loadable_binaries(package) if self._prefix.owner(b.path) is provider
         ]
         self._entry_points: list[LinkMap] = []
+        self.unbound: list[UnboundSymbols] = []
+        """Filled by `failures`, with the symbols that are a failure only if no host supplies them."""
 
     def failures(self) -> Iterator[LoadFailure]:
         roles = [(binary, self._role(binary)) for binary in self._binaries]
         for binary, role in roles:
             if role in ("program", "module"):
-                self._entry_points.append(
-                    self._load_module(binary) if role == "module" else self._loader.load(binary.path)
-                )
+                host = self._python() if role == "module" else None
+                self._entry_points.append(self._loader.load(binary.path, host))
         entry_points = iter(self._entry_points)
         # A library that the package's own programs or modules load is judged there.
         in_use = {file.path for process in self._entry_points for file in process.added}
@@ -206,14 +115,11 @@ class _PackageLoader:
                 aliases[real].append(path)
         return aliases
 
-    def _load_module(self, binary: Binary) -> LinkMap:
-        return self._loader.load(binary.path, self._environment.python or _UNREAD_PYTHON)
-
     def _load_library(self, binary: Binary) -> LinkMap:
         """Load it in the way that works best: by any of its names, alone or by a program that may host it."""
         hosts: list[LinkMap | None] = [None, *self._entry_points[:_MAX_HOSTS]]
         if libraries.folders_of(binary.path) & _MODULE_FOLDERS:
-            hosts.insert(0, self._environment.python or _UNREAD_PYTHON)
+            hosts.insert(0, self._python())
         attempts = []
         for process in (
             self._loader.load(path, host) for host in hosts for path in self._aliases[binary.path]
@@ -238,58 +144,56 @@ class _PackageLoader:
                 )
         is_complete = not process.not_found and all(file.binary for file in process.files.values())
         for file in process.added:
-            if not (binary := file.binary):
+            if not file.binary:
                 continue
-            failure = LoadFailure(kind="version", name="", binary=binary, entry=entry, is_fatal=is_used)
+            failure = LoadFailure(kind="symbol", name="", binary=file.binary, entry=entry, is_fatal=is_used)
             versions = {version: library for library, version in self._loader.missing_versions(process, file)}
-            yield from (
-                replace(failure, name=version, library=library.path) for version, library in versions.items()
-            )
-            if is_entry_point or self._is_own(file):
-                symbols = not_from_system(self._loader.undefined_symbols(process, file), process.system)
-                if symbols and self._is_own(file):
+            for version, library in versions.items():
+                yield replace(failure, kind="version", name=version, library=library.path)
+            if not (is_entry_point or self._is_own(file)):
+                continue
+            if symbols := not_from_system(self._loader.undefined_symbols(process, file), process.system):
+                if self._is_own(file):
                     self._note_unread(process, symbols)
-                for symbol in sorted(s for s in symbols if s.partition("@")[2] not in versions):
-                    yield from self._judge_symbol(
-                        replace(failure, kind="symbol", name=symbol), role, process, is_complete
-                    )
+                versioned = [s for s in symbols if "@" in s and s.partition("@")[2] not in versions]
+                yield from self._versioned_failures(failure, versioned, role, process)
+                if is_complete:  # otherwise a library that was not found, or not read, may have them
+                    plain = frozenset(s for s in symbols if "@" not in s)
+                    yield from self._unversioned_failures(failure, plain, role, process)
 
-    def _judge_symbol(
-        self, failure: LoadFailure, role: Role, process: LinkMap, is_complete: bool
+    def _versioned_failures(
+        self, failure: LoadFailure, symbols: Collection[str], role: Role, process: LinkMap
     ) -> Iterator[LoadFailure]:
-        """Yield the failure, unless a host or a library that was not read may have the symbol."""
-        linkage, (name, _, version) = failure.binary.linkage, failure.name.partition("@")
-        is_bound_at_once = role == "module" or failure.name in split_names(linkage.symbols.immediate)
-        if version:  # it names the library that should have it
-            needed = next((n for n, versions in linkage.symbol_versions.items() if version in versions), "")
-            if (library := process.by_name.get(needed)) and library.binary:
-                yield replace(failure, library=library.path, is_fatal=failure.is_fatal and is_bound_at_once)
-        elif not is_complete or (
-            _PYTHON_SYMBOL.match(name)
-            and not (role == "module" and self._environment.python)
-            and role != "program"
-        ):
-            return
-        elif role == "program" and (is_bound_at_once or failure.binary is failure.entry):
-            yield replace(failure, is_fatal=failure.is_fatal and is_bound_at_once)
-        else:
-            yield from self._look_for_host(failure, role)
+        """A symbol's version names the library that should have it."""
+        linkage = failure.binary.linkage
+        needed = {v: name for name, versions in linkage.symbol_versions.items() for v in versions}
+        at_once = _bound_at_once(failure.binary, symbols, role)
+        for symbol in sorted(symbols):
+            library = process.by_name.get(needed.get(symbol.partition("@")[2], ""))
+            if library and library.binary:
+                is_fatal = failure.is_fatal and symbol in at_once
+                yield replace(failure, name=symbol, library=library.path, is_fatal=is_fatal)
 
-    def _look_for_host(self, failure: LoadFailure, role: Role) -> Iterator[LoadFailure]:
-        owners = {self._provider, self._prefix.owner(failure.binary.path)}
-        definitions = self._environment.definitions(failure.name)
-        if any(
-            role == "plug-in" or b.kind == "program" or self._prefix.owner(b.path) in owners
-            for b in definitions
-        ):
-            return
-        if definitions:
-            yield replace(failure, is_fatal=False, library=definitions[0].path)
-        elif role == "plug-in" and not self._has_host(failure.binary):
-            self._report.without_host.append(failure.binary)
-        else:
-            yield replace(
-                failure, is_fatal=failure.is_fatal and role == "module" and not self._environment.unread
+    def _unversioned_failures(
+        self, failure: LoadFailure, symbols: frozenset[str], role: Role, process: LinkMap
+    ) -> Iterator[LoadFailure]:
+        if role == "program":
+            at_once = _bound_at_once(failure.binary, symbols, role)
+            failing = symbols if failure.binary is failure.entry else at_once
+            for symbol in sorted(failing):
+                yield replace(failure, name=symbol, is_fatal=failure.is_fatal and symbol in at_once)
+            symbols -= failing
+        elif role != "module" or process.program is _PYTHON_FILE:
+            symbols = frozenset(symbol for symbol in symbols if not _PYTHON_SYMBOL.match(symbol))
+        if symbols:
+            self.unbound.append(
+                UnboundSymbols(
+                    provider=self._provider,
+                    failure=replace(failure, is_fatal=failure.is_fatal and role == "module"),
+                    symbols=symbols,
+                    is_plug_in=role == "plug-in",
+                    has_known_host=role != "plug-in" or self._has_host(failure.binary),
+                )
             )
 
     def _has_host(self, plug_in: Binary) -> bool:
@@ -312,3 +216,10 @@ class _PackageLoader:
             for name in file.linkage.needed if self._is_own(file) else ():
                 if name in process.by_name:
                     self._report.linked[name] = self._prefix.owner(process.by_name[name].path)
+
+
+def _bound_at_once(binary: Binary, symbols: Collection[str], role: Role) -> frozenset[str]:
+    """The symbols that are looked up before any code runs. Python imports with RTLD_NOW."""
+    if role == "module" or not symbols:
+        return frozenset(symbols)
+    return frozenset(symbols).intersection(split_names(binary.linkage.symbols.immediate))

@@ -5,7 +5,7 @@ tests/audit/test_real_loader.py compares it with ld.so.
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -119,6 +119,11 @@ class Loader:
             if not symbols:
                 break
         return symbols
+
+    def defined_among(self, path: str, names: Set[str]) -> set[str]:
+        """Those of the names, which have no version, that a file defines."""
+        exact, defaults = self._read_exports(path)
+        return {*(exact & names), *(defaults & names)}
 
     def _read_exports(self, path: str) -> tuple[frozenset[str], frozenset[str]]:
         """A file's symbols as `name` or `name@VERSION`, and the names of those with a default version."""

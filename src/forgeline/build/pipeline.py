@@ -189,7 +189,11 @@ class BuildPipeline:
 def audit_variant(variant: Variant, plan: BuildPlan, packages: Sequence[Path]) -> tuple[Finding, ...]:
     """Audit packages in an indexed channel, and drop the findings that forgeline.toml ignores."""
     audits = audit(
-        packages, channels=variant.channels, target_gpus=plan.settings.target_gpus, part_of_matrix=True
+        packages,
+        channels=variant.channels,
+        target_gpus=plan.settings.target_gpus,
+        deep=True,
+        part_of_matrix=True,
     )
     return plan.settings.apply(
         replace(finding, file=package.name, variants=(variant.id,))

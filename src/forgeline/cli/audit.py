@@ -25,8 +25,8 @@ _BINARIES_SHOWN = 12
 
 
 @click.command("audit")
-@click.argument("paths", nargs=-1, required=True, type=click.Path(path_type=Path), metavar="PATH...")
-@channel_option("Where the run dependencies come from; repeatable.  [default: conda-forge]")
+@click.argument("paths", nargs=-1, required=True, type=click.Path(), metavar="PATH|SPEC...")
+@channel_option("Where SPECs and run dependencies come from; repeatable.  [default: conda-forge]")
 @click.option(
     "--target-gpu",
     "targets",
@@ -34,13 +34,19 @@ _BINARIES_SHOWN = 12
     metavar="GPUS",
     help="GPUs that it must run on, such as 7.0,9.0 or V100.  [default: from forgeline.toml]",
 )
+@click.option(
+    "--deep", is_flag=True, help="Download the dependencies that are not on this disk, to read their symbols."
+)
 @click.option("--offline", is_flag=True, help="Use only what is cached, and say what went unchecked.")
 @reporting
-def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[str], offline: bool) -> Report:
+def command(
+    paths: Sequence[str], channels: Sequence[str], targets: Sequence[str], deep: bool, offline: bool
+) -> Report:
     """Check packages' binaries, and show which GPUs can run them.
 
     A PATH is a .conda or .tar.bz2 package, a channel, an installed environment or a single library.
-    Nothing in it is executed, and no CUDA toolkit is needed.
+    A SPEC, such as "faiss 1.9 *cuda*", names published builds. Nothing is executed, and no CUDA toolkit
+    is needed.
     """
     from forgeline import settings
     from forgeline.audit import PackageResult, audit
@@ -49,7 +55,9 @@ def command(paths: Sequence[Path], channels: Sequence[str], targets: Sequence[st
 
     chosen = settings.load(Path.cwd())
     gpus = find_gpus(targets) or chosen.target_gpus
-    results = audit(paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline)
+    results = audit(
+        paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline, deep=deep
+    )
     findings = merge_findings(chosen.apply(finding for result in results for finding in result.findings))
     in_detail = len(results) == 1 and (results[0].gpus or not results[0].package.metadata.name)
     packages = plural(len(results), "package")

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.load_failures import LoadFailure
+from forgeline.audit.load_report import LoadFailure
 from forgeline.audit.providers import non_virtual_names
 from forgeline.binary import Binary
 from forgeline.cuda import is_driver_library, is_toolkit_package, package_of_soname

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.load_failures import LoadFailure, LoadReport
+from forgeline.audit.load_report import LoadFailure, LoadReport
 from forgeline.audit.providers import Provider
 from forgeline.findings import Finding
 from forgeline.rules.audit import PIN_TOO_LOW, SYMBOL_VERSION, UNCHECKED_LIBRARIES, UNDEFINED_SYMBOL
