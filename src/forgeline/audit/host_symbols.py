@@ -70,10 +70,15 @@ def _without_own_definitions(unbound: Sequence[UnboundSymbols], loader: Loader) 
         for provider, symbols in wanted.items()
     }
     left = (
-        replace(one, symbols=one.symbols.difference(*(defined[provider] for provider in providers)))
+        _narrowed(one, one.symbols.difference(*(defined[provider] for provider in providers)))
         for one, providers in zip(unbound, owners, strict=True)
     )
     return [one for one in left if one.symbols]
+
+
+def _narrowed(one: UnboundSymbols, left: frozenset[str]) -> UnboundSymbols:
+    """A package that defines some of a plug-in's symbols is its host."""
+    return replace(one, symbols=left, has_known_host=one.has_known_host or left != one.symbols)
 
 
 def _binaries(loader: Loader, providers: Iterable[Provider]) -> Iterator[Binary]:

@@ -3,7 +3,9 @@
 import posixpath
 import re
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 
+from forgeline.audit.samples import is_sample
 from forgeline.binary import Binary, Package, PackageFile
 from forgeline.cuda import (
     is_driver_library,
@@ -15,10 +17,10 @@ _SYSTEM = re.compile("|".join(system_of(DEFAULT_PLATFORM).system_libraries))
 _OTHER_C_LIBRARY = re.compile(r"libc\.musl-.*|ld-musl-.*|libc\.so(?:\.(?!6$).*)?")
 
 _LINK_TIME_FOLDERS = frozenset({"sysroot", "stubs"})
-_SAMPLE_FOLDERS = frozenset({"test", "tests", "testdata", "test_data", "fixtures", "examples", "samples"})
 _MAX_LINK_DEPTH = 16
 
 
+@lru_cache(maxsize=4096)
 def is_system_library(name: str) -> bool:
     """Whether it is part of glibc or of the NVIDIA driver, which come from the machine."""
     return _SYSTEM.fullmatch(name) is not None or is_driver_library(name)
@@ -26,7 +28,7 @@ def is_system_library(name: str) -> bool:
 
 def stem(name: str) -> str:
     """`libcublas` for `libcublas.so.12`."""
-    return posixpath.basename(name).partition(".so")[0]
+    return name.rpartition("/")[2].partition(".so")[0]
 
 
 def folders_of(path: str) -> set[str]:
@@ -58,7 +60,7 @@ def loadable_binaries(package: Package) -> list[Binary]:
 
 def is_meant_to_run(package: Package, binary: Binary) -> bool:
     """False for what may be only a sample, or a noarch package's payload for a cross-compiler."""
-    return package.metadata.subdir != "noarch" and not folders_of(binary.path) & _SAMPLE_FOLDERS
+    return package.metadata.subdir != "noarch" and not is_sample(binary.path)
 
 
 def needed_libraries(binaries: Iterable[Binary]) -> dict[str, list[Binary]]:
@@ -84,7 +86,7 @@ def by_name(files: Iterable[str]) -> dict[str, list[str]]:
     """The paths of each file name."""
     paths: dict[str, list[str]] = {}
     for path in files:
-        paths.setdefault(posixpath.basename(path), []).append(path)
+        paths.setdefault(path.rpartition("/")[2], []).append(path)
     return paths
 
 

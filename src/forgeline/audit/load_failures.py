@@ -155,24 +155,11 @@ class _PackageLoader:
             if symbols := not_from_system(self._loader.undefined_symbols(process, file), process.system):
                 if self._is_own(file):
                     self._note_unread(process, symbols)
-                versioned = [s for s in symbols if "@" in s and s.partition("@")[2] not in versions]
-                yield from self._versioned_failures(failure, versioned, role, process)
                 if is_complete:  # otherwise a library that was not found, or not read, may have them
+                    versioned = [s for s in symbols if "@" in s and s.partition("@")[2] not in versions]
+                    yield from _versioned_failures(failure, versioned, role, process)
                     plain = frozenset(s for s in symbols if "@" not in s)
                     yield from self._unversioned_failures(failure, plain, role, process)
-
-    def _versioned_failures(
-        self, failure: LoadFailure, symbols: Collection[str], role: Role, process: LinkMap
-    ) -> Iterator[LoadFailure]:
-        """A symbol's version names the library that should have it."""
-        linkage = failure.binary.linkage
-        needed = {v: name for name, versions in linkage.symbol_versions.items() for v in versions}
-        at_once = _bound_at_once(failure.binary, symbols, role)
-        for symbol in sorted(symbols):
-            library = process.by_name.get(needed.get(symbol.partition("@")[2], ""))
-            if library and library.binary:
-                is_fatal = failure.is_fatal and symbol in at_once
-                yield replace(failure, name=symbol, library=library.path, is_fatal=is_fatal)
 
     def _unversioned_failures(
         self, failure: LoadFailure, symbols: frozenset[str], role: Role, process: LinkMap
@@ -198,7 +185,12 @@ class _PackageLoader:
 
     def _has_host(self, plug_in: Binary) -> bool:
         """Whether the package itself shows what loads the plug-in."""
-        return bool(self._entry_points or libraries.folders_of(plug_in.path) & _MODULE_FOLDERS)
+        return bool(libraries.folders_of(plug_in.path) & _MODULE_FOLDERS) or self._has_program_that_opens
+
+    @cached_property
+    def _has_program_that_opens(self) -> bool:
+        programs = (binary for binary in self._binaries if binary.kind == "program")
+        return any(s.partition("@")[0] == "dlopen" for b in programs for s in b.linkage.symbols.undefined)
 
     def _is_own(self, file: LoadedFile) -> bool:
         return self._prefix.owner(file.path) is self._provider
@@ -216,6 +208,21 @@ class _PackageLoader:
             for name in file.linkage.needed if self._is_own(file) else ():
                 if name in process.by_name:
                     self._report.linked[name] = self._prefix.owner(process.by_name[name].path)
+
+
+def _versioned_failures(
+    failure: LoadFailure, symbols: Collection[str], role: Role, process: LinkMap
+) -> Iterator[LoadFailure]:
+    """A symbol's version names the library that should have it, unless several share it, as Qt's do."""
+    at_once = _bound_at_once(failure.binary, symbols, role)
+    needed = failure.binary.linkage.symbol_versions
+    for symbol in sorted(symbols):
+        names = [name for name, versions in needed.items() if symbol.partition("@")[2] in versions]
+        if found := [process.by_name[name].path for name in names if name in process.by_name]:
+            library = found[0] if len(found) == 1 else ""
+            yield replace(
+                failure, name=symbol, library=library, is_fatal=failure.is_fatal and symbol in at_once
+            )
 
 
 def _bound_at_once(binary: Binary, symbols: Collection[str], role: Role) -> frozenset[str]:

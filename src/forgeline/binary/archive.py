@@ -6,7 +6,6 @@ temporary file; everything else is only hashed.
 
 import bz2
 import hashlib
-import io
 import posixpath
 import sys
 import tarfile
@@ -198,7 +197,7 @@ class _Contents:
         if binary:
             self._spool.seek(0)
         elif is_script(path, head) and not path.startswith("info/"):
-            names = read_script(io.BytesIO(head))
+            names = read_script(head)
             self._keep(*names)
             self._script_names |= names
         for chunk in chain([head], _read_ahead(chunks) if size > _CHUNK_BYTES else ()):

@@ -56,6 +56,8 @@ _ASKS = re.compile(
 )
 _PARTS_OF_ASKING = ("cpu", "avx", "sse3", "sse4", "simd", "hardwaresupport", "ia32cap", "ntarget", "dtarget")
 _OFFERS = ("avx", "sse4", "ssse3", "bmi2", "haswell", "skylake")
+# The vector function ABI has a function for each instruction set, and the caller's compiler picks one.
+_VECTOR_ABI = re.compile(r"_ZGV[cde][NM]\d+[vlu]+_")
 
 _PT_GNU_PROPERTY = 0x6474E553
 _ISA_NEEDED = struct.pack("<II", 0xC0008002, 4)
@@ -98,7 +100,7 @@ def read_cpu_code(source: BoundedReader, layout: BinaryLayout) -> CpuCode:
     level = max((x86.LEVELS[one.instruction_set] for _, one in found), default=1)
     if (marked := _marked_level(source)) > 1 and marked >= level:
         return CpuCode(required_level=marked, is_marked=True, checks_processor=checks)
-    if not found or names_instruction_set(linkage.soname):
+    if not found or names_instruction_set(linkage.soname) or _VECTOR_ABI.search(linkage.symbols.defined):
         return CpuCode(checks_processor=checks)
     if _offers_choice(linkage.symbols) and not code.is_avx_throughout():
         return CpuCode(checks_processor=checks)

@@ -1,9 +1,11 @@
 """Read an ELF file's dynamic symbols. The tables are unpacked in bulk, since they can be very long."""
 
 import struct
+import sys
+from array import array
 from collections.abc import Callable, Iterator, Mapping
 
-from forgeline.binary.bounded_reader import BoundedReader
+from forgeline.binary.elf_records import ElfRecords, machine_name
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.linkage import Symbols
 
@@ -26,90 +28,78 @@ _COPY_AND_IRELATIVE = {
 class SymbolReader:
     """`tags` is the dynamic table, and `offset_of` turns an address into an offset in the file."""
 
-    def __init__(
-        self,
-        source: BoundedReader,
-        tags: Mapping[str, int],
-        offset_of: Callable[[int], int],
-        *,
-        machine: str,
-        bits: int,
-        is_little_endian: bool,
-    ) -> None:
-        self._source, self._tags, self._offset_of = source, tags, offset_of
-        self._order, self._is_64 = "<" if is_little_endian else ">", bits == 64
-        self._copy, self._irelative = _COPY_AND_IRELATIVE.get(machine, (-1, -1))
+    def __init__(self, records: ElfRecords, tags: Mapping[str, int], offset_of: Callable[[int], int]) -> None:
+        self._source, self._tags, self._offset_of = records.source, tags, offset_of
+        self._order, self._is_64 = records.order, records.is_64
+        self._copy, self._irelative = _COPY_AND_IRELATIVE.get(machine_name(records.header.machine), (-1, -1))
 
     def read(self, versions: Mapping[int, str]) -> Symbols:
         """`versions` are the names of the needed and the defined versions, by index."""
         tags = self._tags
         if "DT_SYMTAB" not in tags:
             return Symbols()
-        eager, lazy = (
-            self._relocations("DT_RELA") | self._relocations("DT_REL"),
-            self._relocations("DT_JMPREL"),
-        )
+        eager = self._relocations("DT_RELA") | self._relocations("DT_REL")
+        lazy = self._relocations("DT_JMPREL")
         if "DT_BIND_NOW" in tags or any(tags.get(tag, 0) & flag for tag, flag in _BIND_NOW_FLAGS.items()):
-            eager |= lazy
+            eager, lazy = eager | lazy, set()
         # The loader looks up only the symbols that a relocation names.
-        is_eager = {index: False for index, _ in lazy} | {index: True for index, _ in eager}
-        copied = {index for index, kind in eager if kind == self._copy}
-        has_ifunc = any(kind == self._irelative for _, kind in eager | lazy)
-        defined: list[str] = []
-        undefined: dict[bool, list[str]] = {True: [], False: []}
-        count = max(self._hashed_count(), max(is_eager, default=0) + 1)
-        for index, name, info, visibility, section, version in self._symbols(count):
-            label = versions.get(version & ~_HIDDEN_VERSION)
-            if not section or index in copied:
-                if index in is_eager and info >> 4 != _WEAK:
-                    undefined[is_eager[index]].append(f"{name}@{label}" if label else name)
-            elif visibility & 3 not in _NOT_EXPORTED:
-                has_ifunc |= info & 15 == _IFUNC
-                # A reference without a version also binds to the oldest version, even if that is hidden.
-                is_default = not version & _HIDDEN_VERSION or version & ~_HIDDEN_VERSION == _FIRST_VERSION
-                defined.append(f"{name}{'@@' if is_default else '@'}{label}" if label else name)
+        shift, mask = (32, 2**32 - 1) if self._is_64 else (8, 255)
+        eager_indexes, lazy_indexes = ({info >> shift for info in table} for table in (eager, lazy))
+        copied = {info >> shift for info in eager if info & mask == self._copy}
+        count = max(self._hashed_count(), max(eager_indexes | lazy_indexes, default=0) + 1)
+        if count > MAX_SYMBOLS:
+            raise MalformedError(f"it has more symbols than the limit of {MAX_SYMBOLS:,}")
+
+        # Latin-1 keeps the offsets, and names are only ever compared.
+        strings = self._bytes(tags["DT_STRTAB"], tags.get("DT_STRSZ", 0)).decode("latin-1") + "\0"
+        entries = self._unpack("IBBH16x" if self._is_64 else "I8xBBH", tags["DT_SYMTAB"], count)
+        suffixes, find, room = _suffixes(versions), strings.find, MAX_TABLE_BYTES
+        has_ifunc = self._irelative in eager or self._irelative in lazy
+        defined, immediate, on_first_call = [], [], []
+        for index, (start, info, visibility, section), version in zip(
+            range(count), entries, self._version_indexes(count), strict=True
+        ):
+            if info >> 4 == _LOCAL or not (name := strings[start : find("\0", start)]):
+                continue
+            if (room := room - len(name)) < 0:
+                raise MalformedError(f"its symbols' names exceed {MAX_TABLE_BYTES // 2**20} MiB")
+            if section and index not in copied:
+                if visibility & 3 not in _NOT_EXPORTED:
+                    has_ifunc = has_ifunc or info & 15 == _IFUNC
+                    defined.append(name + suffixes[version] if version in suffixes else name)
+            elif info >> 4 != _WEAK:
+                label = versions.get(version & ~_HIDDEN_VERSION)
+                if index in eager_indexes:
+                    immediate.append(f"{name}@{label}" if label else name)
+                elif index in lazy_indexes:
+                    on_first_call.append(f"{name}@{label}" if label else name)
         return Symbols(
             defined="\0".join(defined),
-            immediate="\0".join(undefined[True]),
-            lazy="\0".join(undefined[False]),
+            immediate="\0".join(immediate),
+            lazy="\0".join(on_first_call),
             has_ifunc=has_ifunc,
         )
 
-    def _symbols(self, count: int) -> Iterator[tuple[int, str, int, int, int, int]]:
-        """Index, name, info, visibility, section and version index of each symbol that is not local."""
-        if count > MAX_SYMBOLS:
-            raise MalformedError(f"it has more symbols than the limit of {MAX_SYMBOLS:,}")
-        entries = self._unpack("IBBH16x" if self._is_64 else "I8xBBH", self._tags["DT_SYMTAB"], count)
-        versions = (
-            [v for (v,) in self._unpack("H", self._tags["DT_VERSYM"], count)]
-            if "DT_VERSYM" in self._tags
-            else [0] * count
-        )
-        # Latin-1 keeps the offsets, and names are only ever compared.
-        strings = self._bytes(self._tags["DT_STRTAB"], self._tags.get("DT_STRSZ", 0)).decode("latin-1") + "\0"
-        room = MAX_TABLE_BYTES
-        for index, (start, info, visibility, section) in enumerate(entries):
-            if info >> 4 != _LOCAL and (name := strings[start : strings.find("\0", start)]):
-                if (room := room - len(name)) < 0:
-                    raise MalformedError(f"its symbols' names exceed {MAX_TABLE_BYTES // 2**20} MiB")
-                yield index, name, info, visibility, section, versions[index]
+    def _version_indexes(self, count: int) -> tuple[int, ...]:
+        if "DT_VERSYM" not in self._tags:
+            return (0,) * count
+        return next(self._unpack(f"{count}H", self._tags["DT_VERSYM"], 1))
 
-    def _relocations(self, table: str) -> set[tuple[int, int]]:
-        """The symbol index and the type of each relocation in a table."""
+    def _relocations(self, table: str) -> set[int]:
+        """The `r_info` of each relocation in a table: its symbol's index, and its type in the low bits."""
         tags = self._tags
         if table not in tags:
             return set()
         has_addend = table == "DT_RELA" or (table == "DT_JMPREL" and tags.get("DT_PLTREL") == 7)
-        word = 8 if self._is_64 else 4
-        size = word * (2 + has_addend)
+        words, word = 2 + has_addend, "Q" if self._is_64 else "I"
+        size = words * struct.calcsize(word)
         # The relative relocations come first, name no symbol, and are most of a large table.
         skipped = tags.get(f"{table}COUNT", 0)
         count = tags.get("DT_PLTRELSZ" if table == "DT_JMPREL" else f"{table}SZ", 0) // size - skipped
-        layout = f"{word}x{'Q' if self._is_64 else 'I'}{word * has_addend}x"
-        split = 2**32 if self._is_64 else 2**8
-        return {
-            divmod(info, split) for (info,) in set(self._unpack(layout, tags[table] + skipped * size, count))
-        }
+        values = array(word, self._bytes(tags[table] + skipped * size, count * size))[1::words]
+        if (self._order == "<") != (sys.byteorder == "little"):
+            values.byteswap()
+        return set(values)
 
     def _hashed_count(self) -> int:
         """The number of symbols up to the last one that can be looked up. No header states it."""
@@ -134,3 +124,12 @@ class SymbolReader:
                 f"a dynamic table is larger than the limit of {MAX_TABLE_BYTES // 2**20} MiB"
             )
         return self._source.read(self._offset_of(address), size, "a dynamic table") if size > 0 else b""
+
+
+def _suffixes(versions: Mapping[int, str]) -> dict[int, str]:
+    """What follows a defined symbol's name, by its version index."""
+    # A reference without a version also binds to the oldest version, even if that is hidden.
+    return {index: f"@@{name}" for index, name in versions.items()} | {
+        index | _HIDDEN_VERSION: f"@@{name}" if index == _FIRST_VERSION else f"@{name}"
+        for index, name in versions.items()
+    }

@@ -44,10 +44,10 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
 
 def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
     """Parse a file of an environment's `conda-meta/`."""
-    known = read_paths(_field(record, "paths_data", dict) or {}, "sha256_in_prefix")
+    entries = _entries(_field(record, "paths_data", dict) or {})
+    hashes = {path: _field(entry, "sha256_in_prefix", str) for path, entry in entries}
     listed = {
-        path: PackageFile(sha256=known.get(path, PackageFile()).sha256, placeholder=prefix)
-        for path in _texts(record, "files")
+        path: PackageFile(sha256=hashes.get(path), placeholder=prefix) for path in _texts(record, "files")
     }
     return _metadata(record, listed, {}, b"")
 
@@ -89,20 +89,25 @@ def _metadata(
     return metadata
 
 
-def read_paths(document: Mapping[str, Any], hash_key: str = "sha256") -> dict[str, PackageFile]:
+def read_paths(document: Mapping[str, Any]) -> dict[str, PackageFile]:
     """The files in a `paths.json`."""
-    listed = {}
+    return {
+        path: PackageFile(
+            size=_field(entry, "size_in_bytes", int),
+            sha256=_field(entry, "sha256", str),
+            link="" if entry.get("path_type") == "softlink" else None,
+            placeholder=_field(entry, "prefix_placeholder", str),
+        )
+        for path, entry in _entries(document)
+    }
+
+
+def _entries(document: Mapping[str, Any]) -> Iterator[tuple[str, Mapping[str, Any]]]:
     for entry in _field(document, "paths", list) or ():
         if not isinstance(entry, dict) or not (path := _field(entry, "_path", str)):
             raise MalformedError("its list of files has an entry without a path")
         if entry.get("path_type") != "directory":
-            listed[path] = PackageFile(
-                size=_field(entry, "size_in_bytes", int),
-                sha256=_field(entry, hash_key, str),
-                link="" if entry.get("path_type") == "softlink" else None,
-                placeholder=_field(entry, "prefix_placeholder", str),
-            )
-    return listed
+            yield path, entry
 
 
 def _field(document: Mapping[str, Any], key: str, kind: type) -> Any:

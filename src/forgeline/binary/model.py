@@ -3,6 +3,8 @@
 import posixpath
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 from forgeline.binary.cpu_code import CpuCode
 from forgeline.binary.gpu_model import GpuCode, GpuImage
@@ -44,8 +46,7 @@ class Binary:
         return tuple(arch for arch in self.archs if arch.kind == "ptx")
 
 
-@dataclass(frozen=True, kw_only=True)
-class PackageFile:
+class PackageFile(NamedTuple):
     """A file as it was found, or as `paths.json` lists it. What is not known is `None`."""
 
     size: int | None = None
@@ -97,11 +98,11 @@ class Package:
         known = filter(None, (self.metadata.name, self.metadata.version, self.metadata.build))
         return " ".join(known) or posixpath.basename(self.path)
 
-    @property
+    @cached_property
     def needed(self) -> frozenset[str]:
         return frozenset(name for binary in self.binaries for name in binary.linkage.needed)
 
-    @property
+    @cached_property
     def names(self) -> frozenset[str]:
         """The libraries that any of its files may open at run time."""
         return self.script_names.union(*(binary.names for binary in self.binaries))

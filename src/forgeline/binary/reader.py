@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from itertools import islice
 from pathlib import Path
 from typing import IO
@@ -28,12 +28,14 @@ _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file nam
 _MAX_NAMES = 10_000
 
 
-def open_input(path: Path) -> BufferedReader:
+def open_input(path: Path | str) -> BufferedReader:
     try:
-        return path.open("rb")
+        return open(path, "rb")  # noqa: PTH123 - making a Path takes longer than opening it
     except OSError as error:
         fix = "Check the path and its permissions."
-        raise InputError(f"cannot be read: {error.strerror}", fix=fix, file=display_path(path)) from error
+        raise InputError(
+            f"cannot be read: {error.strerror}", fix=fix, file=display_path(Path(path))
+        ) from error
 
 
 def is_binary(path: str, head: bytes) -> bool:
@@ -68,9 +70,11 @@ def read_linkage(path: str, stream: IO[bytes]) -> Binary | None:
     return Binary(path=path, kind=layout.kind, linkage=layout.linkage) if layout else None
 
 
-def read_script(stream: IO[bytes]) -> frozenset[str]:
+def read_script(text: bytes) -> frozenset[str]:
     """The libraries that a script names."""
-    source = BoundedReader(stream)
+    if b".so" not in text and b"cuInit" not in text:
+        return frozenset()
+    source = BoundedReader(BytesIO(text))
     return _names(source, [source.whole])
 
 

@@ -1,8 +1,9 @@
 """Read what is already unpacked: installed environments, the package cache and single binaries."""
 
 import hashlib
-import stat
+import os
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,10 @@ from forgeline.binary.model import Binary, Metadata, Package, PackageFile
 from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
 from forgeline.util.files import display_path
+
+# Most files of an environment are of these kinds.
+_NEVER_READ = (".pyc", ".pyi", ".h", ".hpp", ".cuh", ".html", ".png", ".svg", ".mo")
+_PLAIN_FILE = PackageFile()
 
 
 def read_environment(prefix: Path) -> Iterator[Package]:
@@ -57,28 +62,25 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
     files: dict[str, PackageFile] = {}
     binaries: list[Binary] = []
     script_names: set[str] = set()
-    for name, mode in _existing(root, metadata.listed or ()):
-        path = root / name
-        files[name] = PackageFile(link=str(path.readlink()) if stat.S_ISLNK(mode) else None)
-        if not stat.S_ISREG(mode):
+    for name, entry in _existing(root, metadata.listed or ()):
+        files[name] = PackageFile(link=str(Path(entry).readlink())) if entry.is_symlink() else _PLAIN_FILE
+        if name.endswith(_NEVER_READ) or not entry.is_file(follow_symlinks=False):
             continue
-        with open_input(path) as stream:
+        with open_input(entry.path) as stream:
             head = stream.read(HEAD_BYTES)
             if is_binary(name, head):
                 stream.seek(0)
                 sha256 = hashlib.file_digest(stream, "sha256").hexdigest()
-                binaries.append(
-                    replace(read_cached(sha256, Binary, partial(read_binary, name, stream)), path=name)
-                )
+                binary = read_cached(sha256, Binary, partial(read_binary, name, stream))
+                binaries.append(replace(binary, path=name))
                 files[name] = PackageFile(sha256=sha256)
                 continue
-            if is_script(name, head):
-                script_names |= read_script(stream)
-            if text_files.may_hold_paths(name, head):
-                stream.seek(0)
-                files[name] = PackageFile(
-                    absolute_paths=text_files.absolute_paths(name, stream.read(text_files.MAX_BYTES))
-                )
+            is_code, may_hold_paths = is_script(name, head), text_files.may_hold_paths(name, head)
+            text = head + stream.read(text_files.MAX_BYTES - HEAD_BYTES) if is_code or may_hold_paths else b""
+        if is_code:
+            script_names |= read_script(text)
+        if may_hold_paths:
+            files[name] = PackageFile(absolute_paths=text_files.absolute_paths(name, text))
     return Package(
         path=display_path(origin),
         metadata=metadata,
@@ -88,11 +90,16 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
     )
 
 
-def _existing(root: Path, names: Iterable[str]) -> Iterator[tuple[str, int]]:
+def _existing(root: Path, names: Iterable[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Listing each folder once is faster than asking for each file."""
+    listings: dict[str, dict[str, os.DirEntry[str]]] = {}
     for name in sorted(names):
+        folder, _, file = name.rpartition("/")
         if name.startswith("/") or ".." in name.split("/"):
             raise MalformedError(f"it lists {name}, which is outside the environment")
-        try:
-            yield name, (root / name).lstat().st_mode
-        except (OSError, ValueError):
-            continue
+        if folder not in listings:
+            listings[folder] = {}
+            with suppress(OSError, ValueError), os.scandir(f"{root}/{folder}") as entries:
+                listings[folder] = {entry.name: entry for entry in entries}
+        if entry := listings[folder].get(file):
+            yield name, entry

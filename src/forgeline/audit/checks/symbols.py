@@ -111,7 +111,8 @@ def _names(failures: Iterable[LoadFailure]) -> str:
 
 def _needed_by(failures: list[LoadFailure]) -> str:
     binaries = [failure.binary for failure in failures]
-    entries = [failure.entry for failure in failures if failure.entry not in binaries]
+    paths = {binary.path for binary in binaries}
+    entries = [failure.entry for failure in failures if failure.entry.path not in paths]
     return f"Needed by {paths_of(binaries)}{f', and so by {paths_of(entries)}' if entries else ''}."
 
 
