@@ -4,13 +4,10 @@ Usage: audit.py SPEC..., where each match spec names a package of conda-forge.
 The programs of tools.yml must be on PATH. The two sides take turns, and the medians count.
 """
 
-import os
-import statistics
 import subprocess
 import sys
-import time
-from collections.abc import Iterable
-from typing import NamedTuple
+
+from timing import compare, measure
 
 from forgeline.conda import downloads
 from forgeline.conda.solver import Solver
@@ -30,27 +27,6 @@ done
 """
 
 
-class Cost(NamedTuple):
-    seconds: float
-    cpu_seconds: float
-    megabytes: float
-    """The peak of the largest process."""
-
-
-def measure(command: list[str]) -> Cost:
-    start = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    if os.waitstatus_to_exitcode(status) != 0:
-        sys.exit(f"failed: {command}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
-
-
-def summary(costs: Iterable[Cost]) -> Cost:
-    seconds, cpu_seconds, megabytes = zip(*costs, strict=True)
-    return Cost(statistics.median(seconds), statistics.median(cpu_seconds), max(megabytes))
-
-
 def fetch(spec: str) -> str:
     with Solver() as solver:
         if not (found := solver.search([spec], DEFAULT_CHANNELS, current_platform())):
@@ -65,12 +41,7 @@ def race(package: str) -> None:
         "audit": [sys.executable, "-m", "forgeline", "audit", package],
     }
     measure(sides["audit"])  # fills the cache of the dependencies' file lists
-    rounds = [[measure(command) for command in sides.values()] for _ in range(ROUNDS)]
-    by_hand, audit = costs = [summary(side) for side in zip(*rounds, strict=True)]
-    for name, cost in zip(sides, costs, strict=True):
-        print(f"{name:8} {cost.seconds:6.2f} s {cost.cpu_seconds:6.2f} CPU s {cost.megabytes:6.0f} MB")
-    wall, cpu = by_hand.seconds / audit.seconds, by_hand.cpu_seconds / audit.cpu_seconds
-    print(f"audit is {wall:.2f} times as fast, {cpu:.2f} in CPU time")
+    compare(sides, ROUNDS)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ ARGUMENTS = {
     "diff_matrices": "before after *options *selection",
     "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify",
     "run_package_tests": "paths *channels *require_gpu",
-    "audit_packages": "paths *channels *target_gpus *offline",
+    "audit_packages": "paths *channels *target_gpus *offline *deep",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",
     "diagnose_environment": "prefix *machine *offline",
     "lock_environments": f"{SHARED} *check *update *offline",

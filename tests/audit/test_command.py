@@ -139,7 +139,7 @@ def test_a_solve_is_reused_only_where_it_finds_everything(forgeline, cc, pack, c
         ("notes.txt", "neither a conda package nor a binary"),
         ("docs", "holds no conda package"),
         ("pipe.conda", "holds no conda package"),
-        ("numpy", "must be downloaded or installed first"),
+        ("libk.so.1", "or the name of a published package"),
         ("docs", "name their files"),
         ("output/noarch/k-1.0-1.conda", "Did you mean k-1.0-0.conda?"),
         (".", "Did you mean the channel output?"),

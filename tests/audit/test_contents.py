@@ -9,8 +9,9 @@ import tarfile
 import pytest
 
 from forgeline.audit import audit
-from forgeline.audit.file_tree import FileTree
-from forgeline.binary import PackageFile
+from forgeline.audit.prefix import Prefix
+from forgeline.audit.providers import Provider
+from forgeline.binary import Package, PackageFile
 from forgeline.conda import indexer
 from support.archives import add_links, member, rewrite
 from support.channels import add_package
@@ -191,7 +192,7 @@ def test_generated_links_resolve_as_in_the_kernel(tmp_path, seed):
             target = "/".join(pick.choices(names, k=pick.choice([1, 1, 2, 3])))
             (root / folder / name).symlink_to(target)
             files[folder + name] = PackageFile(link=target)
-    tree = FileTree([files])
+    tree = Prefix([Provider.of(Package(path="k", files=files))])
     for path in files:
         if (end := tree.follow(path)).kind != "outside":
             assert (end.kind == "found") == os.path.exists(root / path), path  # noqa: PTH110
@@ -199,5 +200,5 @@ def test_generated_links_resolve_as_in_the_kernel(tmp_path, seed):
 
 def test_a_maze_of_links_takes_a_bounded_number_of_steps():
     files = {f"l{n}": PackageFile(link="./" * 2000 + f"l{n + 1}") for n in range(5000)}
-    tree = FileTree([files])
+    tree = Prefix([Provider.of(Package(path="k", files=files))])
     assert {tree.follow(path).kind for path in files} == {"loop", "unknown"}

@@ -212,3 +212,49 @@ def test_nonsense_in_the_metadata_of_a_package_or_its_sibling(cc, pack, channel,
     results = audit([sibling, pack(files, depends=["libzlib"])], channels=[str(channel)])
     assert {finding.rule for finding in results[0].findings} & {"unchecked-libraries", "corrupt-package"}
     assert results[1].findings == ()
+
+
+@pytest.mark.parametrize(
+    ("tag", "expected"), [("--disable-new-dtags", []), ("--enable-new-dtags", ["error bad-rpath"])]
+)
+def test_a_library_inherits_an_rpath_but_not_a_runpath(cc, pack, findings, tag, expected):
+    files = {
+        "bin/k": cc.program(needs=["liba.so"], rpath="$ORIGIN/../lib/k", flags=[tag]),
+        "lib/k/liba.so": cc.library("liba.so", needs=["libb.so"], rpath=None),
+        "lib/k/libb.so": cc.library("libb.so"),
+    }
+    assert list(findings(pack(files))) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("../build/libk.so", ["error missing-library"]),
+        ("/opt/build/libk.so", ["error missing-library"]),
+        ("/usr/lib/libk.so", ["warning missing-library"]),
+        ("$ORIGIN/../lib/libk.so", []),
+    ],
+)
+def test_a_library_that_is_needed_by_its_path(cc, pack, findings, name, expected):
+    assert list(findings(pack({"bin/k": cc.program(needs=[name]), "lib/libk.so": cc.library()}))) == expected
+
+
+@pytest.mark.parametrize(("soname", "owner"), [("libGL.so.1", "libgl"), ("libcrypt.so.1", "libxcrypt")])
+def test_conda_forge_packages_what_the_system_used_to_provide(cc, pack, findings, soname, owner):
+    found = findings(pack({"lib/libk.so": cc.library(needs=[soname])}))
+    assert f"Add {owner} to the host" in found["warning missing-library"]
+
+
+def test_a_cuda_library_that_is_opened_by_name(cc, pack, findings):
+    files = {"lib/libk.so": cc.library(source='const char *name = "libcublas.so.12";')}
+    found = findings(pack(files, build="cuda128_0", depends=["cuda-version 12.8"]))
+    assert "libcublas.so.12 may be opened at run time" in found["warning missing-library"]
+    assert findings(pack(files, build="cuda128_0", depends=["cuda-version 12.8", "libcublas"])) == {}
+
+
+def test_many_missing_libraries_make_one_finding(cc, pack, channel):
+    for count, expected in ((3, 3), (6, 1)):
+        files = {f"lib/libk{n}.so": cc.library(needs=[f"libabsent{n}.so"]) for n in range(count)}
+        [audited] = audit([pack(files)], channels=[str(channel)])
+        assert len(audited.findings) == expected
+        assert all(f"libabsent{n}.so" in str(audited.findings) for n in range(count))

@@ -23,7 +23,10 @@ def test_both_formats_under_any_name(tmp_path, suffix):
     path = add_package(tmp_path, "k", files=FILES, depends=["zlib"], suffix=suffix)
     read = read_archive(path.rename(tmp_path / f"k (1){suffix}"))
     assert (read.label, read.metadata.depends, read.names) == ("k 1.0 0", ("zlib",), {"libfoo.so.1"})
-    assert read.files == read.metadata.listed
+    assert {
+        path: file._replace(absolute_paths=()) for path, file in read.files.items()
+    } == read.metadata.listed
+    assert read.files["bin/run"].absolute_paths == ("/bin/sh",)
     assert [(binary.path, str(*binary.sass)) for binary in read.binaries] == [("lib/k.fatbin", "sm_70")]
 
 

@@ -30,16 +30,16 @@ class Compilers:
         return output.read_bytes()
 
     def library(self, soname="libk.so", *, source="", needs=(), rpath="$ORIGIN", flags=()):
-        """A shared library that needs these sonames. GCC's own run path, to its prefix, is left out."""
+        """A shared library that needs these sonames, or libraries as bytes. It lacks GCC's own run path."""
         return self._link(source, needs, rpath, ["-shared", f"-soname={soname}", *flags])
 
-    def program(self, *, needs=(), rpath="$ORIGIN/../lib"):
-        flags = ["-pie", "--dynamic-linker=/lib64/ld-linux-x86-64.so.2"]
-        return self._link("void _start(void) {}", needs, rpath, flags)
+    def program(self, *, source="", needs=(), rpath="$ORIGIN/../lib", flags=()):
+        flags = ["-pie", "--dynamic-linker=/lib64/ld-linux-x86-64.so.2", "--allow-shlib-undefined", *flags]
+        return self._link(f"void _start(void) {{}}\n{source}", needs, rpath, flags)
 
     def _link(self, source, needs, rpath, flags):
         code = self.run("gcc", "-c", "-fPIC", self.file(f"int unused;\n{source}", ".c"))
-        stubs = [self.file(self.library(soname), ".so") for soname in needs]
+        stubs = [self.file(one if isinstance(one, bytes) else self.library(one), ".so") for one in needs]
         run_path = [] if rpath is None else [f"-rpath={rpath}"]
         return self.run("x86_64-conda-linux-gnu-ld", self.file(code, ".o"), *stubs, *run_path, *flags)
 

@@ -5,16 +5,17 @@ tests/audit/test_real_loader.py compares it with ld.so.
 
 import posixpath
 import re
+from collections import OrderedDict
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
-from functools import lru_cache
 
 from forgeline.audit.libraries import is_system_library
 from forgeline.audit.prefix import Prefix
-from forgeline.binary import Binary, Metadata, PackageFile
+from forgeline.binary import Binary
 from forgeline.binary.linkage import Linkage, split_names
 
 _ORIGIN = re.compile(r"\$(?:ORIGIN\b|\{ORIGIN\})")
+_MAX_SYMBOLS_KEPT = 400_000  # about 70 MB; a large environment has millions
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -60,10 +61,17 @@ def folder_of(entry: str, origin: str, placeholder: str | None) -> str | None:
     return None
 
 
+def _exported(binary: Binary | None, *, with_versions: bool) -> list[str]:
+    """What satisfies references with a version, or those with none, for which the default version does."""
+    defined = binary.linkage.symbols.defined if binary else ""
+    return split_names(defined.replace("@@", "@" if with_versions else "\0@"))
+
+
 class Loader:
     def __init__(self, prefix: Prefix) -> None:
         self.prefix = prefix
-        self._exports = lru_cache(maxsize=96)(self._read_exports)  # all of them would take gigabytes
+        self._tables: OrderedDict[tuple[str, bool], frozenset[str]] = OrderedDict()
+        self._symbols_kept = 0
         self._unbound: dict[tuple[str, ...], frozenset[str]] = {}
 
     def load(self, path: str, host: LinkMap | None = None) -> LinkMap:
@@ -109,31 +117,35 @@ class Loader:
         return self.not_defined_by((path for path in process.files if path not in key), self._unbound[key])
 
     def not_defined_by(self, paths: Iterable[str], symbols: frozenset[str]) -> frozenset[str]:
-        for path in paths if symbols else ():
-            exact, defaults = self._exports(path)
-            # A definition with no version satisfies any reference. One with a default version also satisfies
-            # a reference with none.
-            symbols = frozenset(
-                s for s in symbols - exact - defaults if "@" not in s or s.partition("@")[0] not in exact
-            )
-            if not symbols:
+        versioned = frozenset(symbol for symbol in symbols if "@" in symbol)
+        plain = symbols - versioned
+        for path in paths:
+            if not plain and not versioned:
                 break
-        return symbols
+            if plain:
+                plain -= self._exports(path, with_versions=False)
+            if versioned:  # a definition with no version satisfies any reference
+                exports = self._exports(path, with_versions=True)
+                versioned = frozenset(s for s in versioned - exports if s.partition("@")[0] not in exports)
+        return plain | versioned
 
     def defined_among(self, path: str, names: Set[str]) -> set[str]:
         """Those of the names, which have no version, that a file defines."""
-        exact, defaults = self._read_exports(path)
-        return {*(exact & names), *(defaults & names)}
+        return {*filter(names.__contains__, _exported(self.prefix.binary(path), with_versions=False))}
 
-    def _read_exports(self, path: str) -> tuple[frozenset[str], frozenset[str]]:
-        """A file's symbols as `name` or `name@VERSION`, and the names of those with a default version."""
-        defined = binary.linkage.symbols.defined if (binary := self.prefix.binary(path)) else ""
-        defaults = (text.rpartition("\0")[2] for text in defined.split("@@")[:-1])
-        return frozenset(split_names(defined.replace("@@", "@"))), frozenset(defaults)
+    def _exports(self, path: str, *, with_versions: bool) -> frozenset[str]:
+        if (key := (path, with_versions)) in self._tables:
+            self._tables.move_to_end(key)
+        else:
+            self._tables[key] = frozenset(_exported(self.prefix.binary(path), with_versions=with_versions))
+            self._symbols_kept += len(self._tables[key])
+            while self._symbols_kept > _MAX_SYMBOLS_KEPT and len(self._tables) > 1:
+                self._symbols_kept -= len(self._tables.popitem(last=False)[1])
+        return self._tables[key]
 
     def _search(self, file: LoadedFile, name: str) -> str | None:
         if "/" in name:
-            path = folder_of(name, file.origin, self._placeholder(file.path))
+            path = folder_of(name, file.origin, self.prefix.placeholder(file.path))
             candidates = [path] if path else []
         else:
             candidates = [f"{folder}/{name}" for folder in file.search_path]
@@ -151,13 +163,10 @@ class Loader:
         binary = self.prefix.binary(path)
         linkage = binary.linkage if binary else Linkage()
         # A library's $ORIGIN is the folder that it was found in, even if that holds only a link to it.
-        origin = (
-            self.prefix.real_path(
-                posixpath.dirname(path if binary and binary.kind == "program" else opened_as)
-            )
-            or ""
-        )
-        folders = (folder_of(entry, origin, self._placeholder(path)) for entry in linkage.run_path)
+        origin = self.prefix.follow(
+            posixpath.dirname(path if binary and binary.kind == "program" else opened_as)
+        ).path
+        folders = (folder_of(entry, origin, self.prefix.placeholder(path)) for entry in linkage.run_path)
         own, inherited = tuple(filter(None, folders)), loader.inherited_path if loader else ()
         passed_on = inherited if linkage.is_runpath else tuple(dict.fromkeys((*own, *inherited)))
         file = LoadedFile(
@@ -172,8 +181,3 @@ class Loader:
         if linkage.soname:
             process.by_name.setdefault(linkage.soname, file)
         return file
-
-    def _placeholder(self, path: str) -> str | None:
-        owner = self.prefix.owner(path)
-        listed = owner.about.listed if isinstance(owner.about, Metadata) else None
-        return (listed or owner.files).get(path, PackageFile()).placeholder

@@ -1,14 +1,32 @@
-"""The files of an environment, installed or only solved, as the dynamic loader would see them."""
+"""The files of an environment, installed or only solved, as the kernel and the loader would see them."""
 
 import posixpath
+import re
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Literal, NamedTuple
 
 from forgeline.audit.libraries import by_name
 from forgeline.audit.providers import Provider
-from forgeline.binary import Binary
+from forgeline.binary import Binary, Metadata, PackageFile
 
-_MAX_LINKS = 40  # as in Linux
+_MAX_LINKS, _MAX_PATH = 40, 4096  # as in Linux
+_MAX_LINK_STEPS = 1_000_000  # for all links together
+_SITE_PACKAGES = re.compile(r"lib/python\d\.\d+t?/(?=site-packages(/|$))")
+
+
+class Destination(NamedTuple):
+    """Where a path leads. `unknown` is a link whose target was not read."""
+
+    kind: Literal["found", "missing", "loop", "outside", "absolute", "unknown"]
+    path: str
+
+
+def noarch_path(path: str) -> str:
+    """The path that a `noarch: python` package would list for the same installed file."""
+    if path.startswith("python-scripts/"):
+        return f"bin/{path.partition('/')[2]}"
+    return path[found.end() :] if (found := _SITE_PACKAGES.match(path)) else path
 
 
 class Prefix:
@@ -19,7 +37,8 @@ class Prefix:
         self._owners: dict[str, Provider] = {}
         for provider in reversed(self.providers):
             self._owners |= dict.fromkeys(provider.files, provider)
-        self._resolved: dict[str, str | None] = {}
+        self._destinations: dict[str, Destination] = {}
+        self._steps_left = _MAX_LINK_STEPS
 
     def owner(self, path: str) -> Provider:
         return self._owners[path]
@@ -29,38 +48,68 @@ class Prefix:
         contents = self._owners[path].contents
         return contents.binary(path) if contents else None
 
+    def placeholder(self, path: str) -> str | None:
+        """The prefix that an installer rewrites in a file, or has written."""
+        owner = self._owners[path]
+        listed = owner.about.listed if isinstance(owner.about, Metadata) else None
+        return (listed or owner.files).get(path, PackageFile()).placeholder
+
     def paths_named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])
 
     def resolve(self, path: str) -> str | None:
         """The file that opening a path gives. A link whose target is not known counts as a file."""
-        if path not in self._resolved:
-            real = self.real_path(path) if posixpath.basename(path) in self._by_name else None
-            self._resolved[path] = real if real in self._owners else None
-        return self._resolved[path]
+        if path.rpartition("/")[2] not in self._by_name:
+            return None
+        kind, end = self.follow(path)
+        return end if kind in ("found", "unknown") and end in self._owners else None
 
-    def real_path(self, path: str) -> str | None:
-        """Follow links as `realpath` does. The end need not exist. None if it leaves the environment."""
-        done: list[str] = []
-        waiting, links = path.split("/")[::-1], 0
-        while waiting:
-            if (part := waiting.pop()) == "..":
-                if not done or "/".join(done) not in self._folders:
-                    return None
-                done.pop()
-            elif part not in ("", "."):
-                if target := self._link_target("/".join([*done, part])):
-                    if (links := links + 1) > _MAX_LINKS or target.startswith("/"):
-                        return None
-                    waiting += target.split("/")[::-1]
-                else:
-                    done.append(part)
-        return "/".join(done)
+    def follow(self, path: str) -> Destination:
+        """Resolve a path as the kernel does, through links to files and to folders."""
+        if path not in self._destinations:
+            self._destinations[path] = self._follow(path)
+        return self._destinations[path]
 
-    def _link_target(self, path: str) -> str:
+    def _follow(self, path: str) -> Destination:
+        reached, ahead, links = "", path.split("/")[::-1], 0
+        while ahead:
+            if (part := ahead.pop()) in ("", ".", ".."):
+                if reached and not self._is_folder(reached):
+                    return Destination("missing", reached)
+                if part == ".." and not reached:
+                    return Destination("outside", path)
+                reached = posixpath.dirname(reached) if part == ".." else reached
+                continue
+            here = f"{reached}/{part}" if reached else part
+            if len(here) > _MAX_PATH:
+                return Destination("unknown", path)
+            if (link := self._link_at(here)) is None:
+                reached = here
+                continue
+            self._steps_left -= link.count("/")
+            if not link or len(link) > _MAX_PATH or self._steps_left < 0:
+                return Destination("unknown", here)
+            if (links := links + 1) > _MAX_LINKS:
+                return Destination("loop", here)
+            if link.startswith("/"):
+                if not (root := self.placeholder(here)) or not f"{link}/".startswith(f"{root}/"):
+                    return Destination("absolute", link)
+                reached, link = "", link.removeprefix(root)
+            ahead += link.split("/")[::-1]
+        exists = not reached or self._is_file(reached) or self._is_folder(reached)
+        return Destination("found" if exists else "missing", reached)
+
+    def _link_at(self, path: str) -> str | None:
+        """None if it is no link, and empty if its target is not known."""
         if path not in self._owners or (link := (owner := self._owners[path]).files[path].link) is None:
-            return ""
+            return None
         return link or (owner.contents.link_target(path) if owner.contents else "")
+
+    def _is_file(self, path: str) -> bool:
+        return path in self._owners or noarch_path(path) in self._owners
+
+    def _is_folder(self, path: str) -> bool:
+        return path in self._folders or noarch_path(path) in self._folders
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
@@ -69,7 +118,7 @@ class Prefix:
     @cached_property
     def _folders(self) -> set[str]:
         folders: set[str] = set()
-        for folder in {path.rpartition("/")[0] for path in self._owners}:
+        for folder in {path.rpartition("/")[0] for path in self._owners if len(path) <= _MAX_PATH}:
             while folder and folder not in folders:
                 folders.add(folder)
                 folder = folder.rpartition("/")[0]

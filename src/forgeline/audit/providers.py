@@ -1,16 +1,18 @@
 """The files that a package's run dependencies provide."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TypeVar
 
-from forgeline.audit.libraries import by_name
+from forgeline.audit.libraries import by_name, stem
 from forgeline.audit.package_contents import Contents, PackageContents
 from forgeline.binary import Metadata, Package, PackageFile
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
+_SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?")
 _Dependent = TypeVar("_Dependent", bound=Metadata | PackageRecord)
 
 
@@ -43,6 +45,19 @@ class Provider:
     def paths(self) -> dict[str, list[str]]:
         """The paths of each file name."""
         return by_name(self.files)
+
+    @cached_property
+    def library_stems(self) -> set[str]:
+        """`libz` for `lib/libz.so.1`."""
+        return {stem(path) for path in self.files if _SHARED_LIBRARY.fullmatch(path)}
+
+    @cached_property
+    def has_programs(self) -> bool:
+        return any(path.startswith("bin/") for path in self.files)
+
+    @cached_property
+    def has_modules(self) -> bool:
+        return any("site-packages/" in path for path in self.files)
 
 
 @dataclass(frozen=True, kw_only=True)

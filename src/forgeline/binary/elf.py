@@ -109,7 +109,7 @@ class _ElfReader:
         )
 
     def _needed_versions(self, address: int | None, strings: int) -> Iterator[tuple[str, int, str, bool]]:
-        """The library, index and name of each version, and whether it is weak. The table is a list of lists."""
+        """The library, index and name of each version, and whether it is weak. They are in nested lists."""
         if address is None:
             return
         room = iter(range(MAX_TABLE_ENTRIES))

@@ -28,14 +28,12 @@ _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file nam
 _MAX_NAMES = 10_000
 
 
-def open_input(path: Path | str) -> BufferedReader:
+def open_input(path: Path) -> BufferedReader:
     try:
-        return open(path, "rb")  # noqa: PTH123 - making a Path takes longer than opening it
+        return path.open("rb")
     except OSError as error:
         fix = "Check the path and its permissions."
-        raise InputError(
-            f"cannot be read: {error.strerror}", fix=fix, file=display_path(Path(path))
-        ) from error
+        raise InputError(f"cannot be read: {error.strerror}", fix=fix, file=display_path(path)) from error
 
 
 def is_binary(path: str, head: bytes) -> bool:

@@ -16,20 +16,24 @@ from forgeline.binary.model import Binary, Metadata, Package, PackageFile
 from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
 from forgeline.util.files import display_path
+from forgeline.util.parallel import map_in_processes
 
 # Most files of an environment are of these kinds.
 _NEVER_READ = (".pyc", ".pyi", ".h", ".hpp", ".cuh", ".html", ".png", ".svg", ".mo")
 _PLAIN_FILE = PackageFile()
 
 
-def read_environment(prefix: Path) -> Iterator[Package]:
+def read_environment(prefix: Path) -> list[Package]:
     """Each conda package that is installed in a prefix. Its path is that of its record in `conda-meta/`."""
-    for record in sorted(prefix.glob("conda-meta/*.json")):
-        try:
-            metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
-            yield replace(_read_files(prefix, metadata, record), installed=True)
-        except MalformedError as error:
-            yield Package(path=display_path(record), installed=True, damage=str(error))
+    return map_in_processes(partial(_read_installed, prefix), sorted(prefix.glob("conda-meta/*.json")))
+
+
+def _read_installed(prefix: Path, record: Path) -> Package:
+    try:
+        metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
+        return replace(_read_files(prefix, metadata, record), installed=True)
+    except MalformedError as error:
+        return Package(path=display_path(record), installed=True, damage=str(error))
 
 
 def read_unpacked(folder: Path) -> Package:
@@ -66,7 +70,7 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
         files[name] = PackageFile(link=str(Path(entry).readlink())) if entry.is_symlink() else _PLAIN_FILE
         if name.endswith(_NEVER_READ) or not entry.is_file(follow_symlinks=False):
             continue
-        with open_input(entry.path) as stream:
+        with open_input(Path(entry)) as stream:
             head = stream.read(HEAD_BYTES)
             if is_binary(name, head):
                 stream.seek(0)

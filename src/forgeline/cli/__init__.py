@@ -9,6 +9,7 @@ import click
 
 from forgeline import __version__
 from forgeline.cli._output import run_guarded
+from forgeline.util import parallel
 from forgeline.util.text import did_you_mean
 
 COMMANDS = (
@@ -56,4 +57,5 @@ def run(argv: Sequence[str]) -> int:
 
 
 def main() -> NoReturn:
+    parallel.allow_processes()
     sys.exit(run(sys.argv[1:]))

@@ -67,6 +67,7 @@ def command(
         sections=list(_one(results[0], gpus) if in_detail else _several(results, gpus, findings)),
         findings=findings,
         cases=[Case(name=result.package.path) for result in results],
+        notes_per_rule=3 if any(result.package.installed for result in results) else None,
         summary=f"{packages} audited: {_tally(findings).text}.",
     )
 

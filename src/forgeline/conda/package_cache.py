@@ -8,6 +8,7 @@ import os
 import shutil
 from contextlib import AbstractContextManager, suppress
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import platformdirs
 
@@ -88,7 +89,10 @@ def find_unpacked(record: PackageRecord) -> Path | None:
     with suppress(OSError):  # rattler's lock file ends in the package's hash
         if record.sha256 and Path(f"{entry}.lock").read_bytes().hex().endswith(record.sha256):
             return entry if _is_intact(entry, by_hash=False) else None
-    for entry in (cache / str(record) for cache in _other_caches()):
+    # micromamba 2.9 keeps a folder for each channel, named after its address.
+    address = urlsplit(record.url)
+    by_channel = Path(address.scheme, address.hostname or "", address.path.lstrip("/")).parent
+    for entry in (cache / part / str(record) for cache in _other_caches() for part in ("", by_channel)):
         with suppress(OSError, ValueError, KeyError, TypeError):
             if json.loads((entry / "info/repodata_record.json").read_bytes())["sha256"] == record.sha256:
                 return entry if _is_intact(entry, by_hash=False) else None

@@ -64,5 +64,7 @@ class Report:
     """What the findings' `variants` name."""
     findings_first: bool = False
     """Set if the sections summarize the findings, and so should come last."""
+    notes_per_rule: int | None = None
+    """How many notes of one rule a terminal shows. The other formats have them all."""
     summary: str = ""
     """The closing line."""

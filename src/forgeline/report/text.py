@@ -2,6 +2,8 @@
 
 import sys
 import textwrap
+from collections import Counter
+from collections.abc import Iterator
 
 import rich.table
 from rich.console import Console
@@ -9,6 +11,7 @@ from rich.text import Text
 
 from forgeline.findings import Finding
 from forgeline.report.model import Paragraph, Report, Table, printable
+from forgeline.util.text import join_words
 
 _STYLES = {"plain": "", "good": "green", "warn": "yellow", "bad": "red", "dim": "dim"}
 _SEVERITIES = {"error": "bold red", "warning": "bold yellow", "note": "bold cyan"}
@@ -17,9 +20,7 @@ _PIPE_WIDTH = 10_000  # nothing is folded on its way into a file or grep
 
 def render(report: Report) -> str:
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH, highlight=False)
-    blocks: list[Text | rich.table.Table] = [
-        _finding(finding, report.variants_label) for finding in report.findings
-    ]
+    blocks: list[Text | rich.table.Table] = [*_findings(report)]
     sections = [_table(part) if isinstance(part, Table) else _paragraph(part) for part in report.sections]
     blocks = [*blocks, *sections] if report.findings_first else [*sections, *blocks]
     if report.summary:
@@ -50,6 +51,19 @@ def _table(table: Table) -> rich.table.Table:
     for row in table.cells:
         drawn.add_row(*(_text(cell.text, _STYLES[cell.tone]) for cell in row))
     return drawn
+
+
+def _findings(report: Report) -> Iterator[Text]:
+    notes: Counter[str] = Counter()
+    for finding in report.findings:
+        notes[finding.rule] += finding.severity == "note"
+        if finding.severity != "note" or notes[finding.rule] <= (
+            report.notes_per_rule or len(report.findings)
+        ):
+            yield _finding(finding, report.variants_label)
+    if report.notes_per_rule and (more := notes - Counter(dict.fromkeys(notes, report.notes_per_rule))):
+        counts = join_words((f"{count} of {rule}" for rule, count in more.items()), limit=len(more))
+        yield _text(f"More notes are in the other formats: {counts}.", "dim")
 
 
 def _finding(finding: Finding, variants_label: str) -> Text:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from forgeline.audit import libraries
 from forgeline.audit.context import AuditContext
-from forgeline.audit.file_tree import Destination, FileTree, noarch_path
+from forgeline.audit.prefix import Destination, Prefix, noarch_path
 from forgeline.audit.providers import Provider, dependency_levels
 from forgeline.audit.samples import is_sample
 from forgeline.binary import Metadata, Package, PackageFile
@@ -65,9 +65,10 @@ def dangling_link(context: AuditContext) -> Iterator[Finding]:
     links = [path for path, file in package.files.items() if file.link and not is_sample(path)]
     if not links:
         return
-    prefix = _placeholder(package, links[0]) if package.installed else ""
-    tree = FileTree([package.files, *(provider.files for provider in dependencies.all)], prefix)
-    ends = {path: tree.follow(path) for path in links}
+    prefix = context.environment.loading.prefix
+    if dependencies.optional and not package.installed:
+        prefix = Prefix([*prefix.providers, *dependencies.optional])
+    ends = {path: prefix.follow(path) for path in links}
     broken = {path: end for path, end in ends.items() if _is_broken(package, path, end)}
     if not broken:
         return

@@ -10,6 +10,7 @@ from forgeline.audit.providers import Provider, non_virtual_names
 from forgeline.conda.match_specs import build_of
 from forgeline.cuda import is_driver_library
 from forgeline.findings import Finding
+from forgeline.model.specs import specs_on
 from forgeline.rules.audit import (
     SHIPS_DRIVER_LIBRARY,
     UNUSED_DEPENDENCY,
@@ -21,7 +22,6 @@ _IMPLICIT = re.compile(
     r"lib(gcc|stdcxx|gfortran\d*|gomp|cxx)(-ng)?|(llvm|intel)-openmp|_openmp_mutex|python|pypy.*|perl|r-base"
 )
 
-_SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?")
 _DRIVER_FOLDERS = frozenset({"stubs", "compat", "cuda-compat"})
 
 
@@ -34,17 +34,16 @@ def unused_dependency(context: AuditContext) -> Iterator[Finding]:
     offered = {provider.about.name: _provided_libraries(provider) for provider in dependencies.required}
     used = tuple(name for name, stems in offered.items() if stems & mentioned)
     # A spec with a build string is there to select a variant, and libfoo-png may be a plug-in of libfoo.
-    selectors = non_virtual_names(filter(build_of, package.metadata.depends))
     if unused := [
         name
         for name in non_virtual_names(package.metadata.depends)
         if offered.get(name)
-        and name not in selectors
         and not any(f"{name}-".startswith(f"{u}-") for u in used)
+        and not any(map(build_of, specs_on(package.metadata, [name])))
     ]:
         whose = "its" if len(unused) == 1 else "their"
         message = f"depends on {join_words(unused, limit=20)}, but no file links or names {whose} libraries"
-        yield UNUSED_DEPENDENCY.finding(message)
+        yield UNUSED_DEPENDENCY.finding(message, severity="note" if package.installed else None)
 
 
 def ships_driver_library(context: AuditContext) -> Iterator[Finding]:
@@ -59,7 +58,10 @@ def ships_driver_library(context: AuditContext) -> Iterator[Finding]:
 def _provided_libraries(provider: Provider) -> set[str]:
     """A dependency's shared libraries. Empty if it also has programs or Python modules."""
     name = provider.about.name
-    has_programs = any(path.startswith("bin/") for path in provider.files) and not name.startswith("lib")
-    if _IMPLICIT.fullmatch(name) or has_programs or any("site-packages/" in path for path in provider.files):
+    if (
+        _IMPLICIT.fullmatch(name)
+        or provider.has_modules
+        or (provider.has_programs and not name.startswith("lib"))
+    ):
         return set()
-    return {libraries.stem(path) for path in provider.files if _SHARED_LIBRARY.fullmatch(path)}
+    return provider.library_stems

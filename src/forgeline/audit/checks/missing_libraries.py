@@ -2,14 +2,14 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
-from forgeline.audit.load_report import LoadFailure
+from forgeline.audit.load_report import LoadFailure, LoadReport
 from forgeline.audit.providers import non_virtual_names
 from forgeline.binary import Binary
 from forgeline.cuda import is_driver_library, is_toolkit_package, package_of_soname
@@ -17,6 +17,8 @@ from forgeline.findings import Finding, Severity
 from forgeline.model.flavors import is_cuda_build
 from forgeline.rules.audit import MISSING_LIBRARY
 from forgeline.util.text import join_words
+
+_MAX_FINDINGS = 4
 
 # No system promises these, so they are reported. But they are on most machines, or come with the driver of
 # the hardware that a plug-in is for, so a package that relies on them is not certainly broken.
@@ -41,38 +43,24 @@ class _Diagnosis(NamedTuple):
 
 
 def missing_library(context: AuditContext) -> Iterator[Finding]:
-    package, loading = context.package, context.environment.loading
-    if not package.metadata.name or context.dependencies.unread:
+    if not context.package.metadata.name or context.dependencies.unread:
         return
-    lacking: dict[str, list[LoadFailure]] = {}
-    for failure in loading.of_kind("library"):
-        if "/" not in failure.name and not loading.elsewhere(failure):
-            # A link provides a name only together with its target, which is then what is missing.
-            links = map(loading.prefix.real_path, loading.prefix.paths_named(failure.name))
-            lacking.setdefault(posixpath.basename(next(filter(None, links), failure.name)), []).append(
-                failure
+    groups: dict[_Diagnosis, dict[str, list[Binary]]] = {}
+    for name, failures in _not_in_environment(context.environment.loading).items():
+        groups.setdefault(_diagnose(context, name, failures), {})[name] = [f.binary for f in failures]
+    for name, owner, binaries in _provided_by_chance(context):
+        note = _Diagnosis("note", f"{owner}, which happens to be installed, provides this.", fix="")
+        groups.setdefault(note, {})[name] = binaries
+    for diagnosis, users in groups.items():
+        for names in _by_users(users):
+            subject = f"{join_words(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
+            paths = paths_of(binary for name in names for binary in users[name])
+            yield MISSING_LIBRARY.finding(
+                f"{subject} in neither the package nor its run dependencies\n"
+                + f"Needed by {paths}. {diagnosis.detail}".strip(),
+                severity=diagnosis.severity,
+                fix=diagnosis.fix,
             )
-    groups: dict[tuple[_Diagnosis, str], list[str]] = {}
-    for name, failures in lacking.items():
-        key = _diagnose(context, name, failures), paths_of(failure.binary for failure in failures)
-        groups.setdefault(key, []).append(name)
-    needed = libraries.needed_libraries(libraries.loadable_binaries(package))
-    for name, owner in loading.linked.items():
-        if owner in context.dependencies.optional and not any(
-            name in p.paths for p in context.dependencies.required
-        ):
-            note = _Diagnosis(
-                "note", f"{owner.about.name}, which happens to be installed, provides this.", fix=""
-            )
-            groups.setdefault((note, paths_of(needed[name])), []).append(name)
-    for (diagnosis, paths), names in groups.items():
-        subject = f"{join_words(names, limit=20)} {'is' if len(names) == 1 else 'are'}"
-        detail = f"Needed by {paths}. {diagnosis.detail}".strip()
-        yield MISSING_LIBRARY.finding(
-            f"{subject} in neither the package nor its run dependencies\n{detail}",
-            severity=diagnosis.severity,
-            fix=diagnosis.fix,
-        )
 
 
 def needed_by_path(context: AuditContext) -> Iterator[Finding]:
@@ -126,6 +114,34 @@ def cuda_library_opened_by_name(context: AuditContext) -> Iterator[Finding]:
         )
 
 
+def _not_in_environment(loading: LoadReport) -> dict[str, list[LoadFailure]]:
+    lacking: dict[str, list[LoadFailure]] = {}
+    for failure in loading.of_kind("library"):
+        if "/" not in failure.name and not loading.elsewhere(failure):
+            # A link provides a name only together with its target, which is then what is missing.
+            ends = map(loading.prefix.follow, loading.prefix.paths_named(failure.name))
+            target = next((end.path for end in ends if end.kind == "missing"), failure.name)
+            lacking.setdefault(posixpath.basename(target), []).append(failure)
+    return lacking
+
+
+def _by_users(users: Mapping[str, list[Binary]]) -> list[list[str]]:
+    """The libraries that the same binaries need go together, or all of them, if that makes many findings."""
+    groups: dict[str, list[str]] = {}
+    for name, binaries in users.items():
+        groups.setdefault(paths_of(binaries), []).append(name)
+    return list(groups.values()) if len(groups) <= _MAX_FINDINGS else [list(users)]
+
+
+def _provided_by_chance(context: AuditContext) -> Iterator[tuple[str, str, list[Binary]]]:
+    """Each library that an installed package gets from one that it does not require, with owner and users."""
+    dependencies = context.dependencies
+    for name, owner in context.environment.loading.linked.items():
+        if owner in dependencies.optional and not any(name in p.paths for p in dependencies.required):
+            users = [b for b in libraries.loadable_binaries(context.package) if name in b.linkage.needed]
+            yield name, owner.about.name, users
+
+
 def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> _Diagnosis:
     package, dependencies = context.package, context.dependencies
     # A whole system folder on the allow-list, such as /lib64/*, says nothing of what is in it.
@@ -139,15 +155,35 @@ def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> 
         _is_certain(context, failure) for failure in failures
     )
     severity: Severity = "error" if is_certain else "warning"
+    versions = f"{libraries.stem(name)}.so."
     for provider in dependencies.required:
-        if any(other.startswith(f"{libraries.stem(name)}.so.") and other != name for other in provider.paths):
+        if any(other.startswith(versions) and other != name for other in provider.paths):
             about = provider.about
             detail = f"It is installed with {about.name} {about.version}, which has another soname."
             return _Diagnosis(
                 severity, detail, f"Pin {about.name} to the version that the package was built with."
             )
+    if package.installed and _is_optional_part(context, failures):
+        return _Diagnosis(
+            "warning", "The rest of the package loads.", "If you use these, install what they need."
+        )
     owner = package_of_soname(name) or _PACKAGES.get(name)
     return _Diagnosis(severity, fix=owner and f"Add {owner} to the host and run requirements.")
+
+
+def _is_optional_part(context: AuditContext, failures: list[LoadFailure]) -> bool:
+    """Whether only some plug-ins or modules fail, as PyArrow's do by design, and no requirement is absent.
+
+    An environment does not record which libraries the recipe allows to be missing.
+    """
+    package = context.package
+    failing = {failure.entry.path for failure in context.environment.loading.failures}
+    installed = {provider.about.name for provider in context.dependencies.required}
+    return (
+        not any(f.is_fatal or posixpath.dirname(f.entry.path) in ("bin", "lib") for f in failures)
+        and installed.issuperset(non_virtual_names(package.metadata.depends))
+        and any(binary.path not in failing for binary in libraries.loadable_binaries(package))
+    )
 
 
 def _is_certain(context: AuditContext, failure: LoadFailure) -> bool:
