@@ -1,4 +1,8 @@
-"""What differs between conda platforms. To support another one, add to the tables here."""
+"""What differs between conda platforms.
+
+To support another one, add to the tables here. Building on it also needs tool locks (`builders/tool_locks`),
+and auditing another file format needs a reader in `binary`.
+"""
 
 import platform as host
 import re

@@ -161,7 +161,7 @@ def test_a_vendored_openmp_runtime_in_the_same_process(cc, pack, findings):
         "lib/libiomp5.so": cc.library("libiomp5.so"),
     }
     assert (
-        "They meet in lib/liba.so"
+        "Both are loaded by lib/liba.so"
         in findings(pack(files, depends=["llvm-openmp"]))["error two-openmp-runtimes"]
     )
 

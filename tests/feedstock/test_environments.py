@@ -5,7 +5,7 @@ import pytest
 from forgeline.builders import tools
 from forgeline.conda import indexer
 from forgeline.conda.solver import Solver
-from forgeline.envs.definition import spec_for_variant
+from forgeline.envs.definition import definition_of_variant
 from forgeline.feedstock import MatrixOptions, load_matrix
 from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import solve_environments
@@ -111,7 +111,7 @@ def test_the_top_level_of_a_meta_yaml_is_solved_and_locked_too(write, channel):
     [variant] = solved(folder, channel)
     found = [(env.output.name, env.kind) for env in variant.environments]
     assert found == [("split", "build"), ("split", "host"), ("part", "run")]
-    assert spec_for_variant(variant.variant, folder).specs == ("cc", "lib", "plain")
+    assert definition_of_variant(variant.variant, folder).specs == ("cc", "lib", "plain")
 
 
 @pytest.mark.parametrize(

@@ -13,11 +13,12 @@ ZIPPED = pins(
 
 @pytest.fixture
 def layered(write):
-    def call(*texts, subsets=False):
+    def call(*texts, select_zip_rows=False):
         folder = write({f"{number}.yaml": text for number, text in enumerate(texts)})
         selectors = Selectors("linux-64", "linux-64", {})
         return merge_variant_files(
-            [read_variant_file(folder / f"{n}.yaml", selectors) for n in range(len(texts))], subsets=subsets
+            [read_variant_file(folder / f"{n}.yaml", selectors) for n in range(len(texts))],
+            select_zip_rows=select_zip_rows,
         )
 
     return call
@@ -56,11 +57,11 @@ def test_groups_that_overlap_join_and_absent_keys_leave(layered):
 
 
 def test_a_subset_picks_rows_only_where_the_builder_does(layered):
-    assert layered(ZIPPED, pins(cuda="11.8"), subsets=True).texts("gcc") == ["11"]
+    assert layered(ZIPPED, pins(cuda="11.8"), select_zip_rows=True).texts("gcc") == ["11"]
     with pytest.raises(ZipLengthError, match=r"cuda has 1 .*1\.yaml:1\)\ngcc has 3 .*0\.yaml:5"):
         layered(ZIPPED, pins(cuda="11.8"))
     with pytest.raises(ZipLengthError):
-        layered(ZIPPED, pins(cuda="13.0"), subsets=True)
+        layered(ZIPPED, pins(cuda="13.0"), select_zip_rows=True)
 
 
 def test_conda_builds_options_add_up_and_reach_only_it(layered):

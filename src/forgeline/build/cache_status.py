@@ -86,14 +86,14 @@ def _with_dependents(statuses: Sequence[CacheStatus], solved: SolvedVariant) -> 
         for record in environment.records
         if not record.file_name and (used := str(record)) in by_stem
     ]
-    while late := [(user, used) for user, used in uses if _is_older_than(by_stem[user], by_stem[used])]:
+    while late := [(user, used) for user, used in uses if _needs_rebuild_after(by_stem[user], by_stem[used])]:
         for user, used in late:
             reason = f"it is built against {by_stem[used].output.name}, which changed"
             by_stem[user] = replace(by_stem[user], reasons=(reason,))
     return [by_stem[one.output.stem] for one in statuses]
 
 
-def _is_older_than(user: CacheStatus, used: CacheStatus) -> bool:
+def _needs_rebuild_after(user: CacheStatus, used: CacheStatus) -> bool:
     if user.reasons or not user.package:
         return False
     return bool(used.reasons) or not used.package or built_at(used.package) > built_at(user.package)

@@ -55,7 +55,7 @@ class BuildPipeline:
         self._fetch()
         self.stage(context, up_to_date)
         made, flag_findings = self._build(context)
-        new = {self.made_for(one.output, made): one for one in statuses if one.reasons}
+        new = {self.find_package(one.output, made): one for one in statuses if one.reasons}
         self.plan.channel.stage(up_to_date, context.staging)
         indexer.index(context.staging)
 
@@ -73,7 +73,7 @@ class BuildPipeline:
         return BuildContext(
             folder=self.folder,
             channels=self.variant.channels,
-            cuda=self.plan.cuda(self.variant),
+            cuda=self.plan.assumed_cuda(self.variant),
             on_line=self.build_log.add,
             on_heading=self.build_log.heading,
             script_variables=ccache.script_variables(self.folder, empty=empty_cache),
@@ -119,7 +119,7 @@ class BuildPipeline:
         made = [package for package in packages_in(context.staging) if package not in staged]
         return made, self.plan.settings.apply(commands.findings(self.plan.findings))
 
-    def made_for(self, output: Output, made: Sequence[Path]) -> Path:
+    def find_package(self, output: Output, made: Sequence[Path]) -> Path:
         """Find an output's package.
 
         conda-build decides some build strings late, so the name may have to do.

@@ -34,7 +34,7 @@ class BuildPlan:
     def needs(self, variant: Variant) -> list[Variant]:
         return _needs(variant, self.order)
 
-    def cuda(self, variant: Variant) -> str:
+    def assumed_cuda(self, variant: Variant) -> str:
         """The driver to assume, whatever this machine has. Empty for none."""
         return driver_cuda(variant, self.needs(variant)) or ""
 

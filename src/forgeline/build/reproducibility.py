@@ -32,7 +32,7 @@ def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Fin
         )
     findings = []
     for package, output in packages.items():
-        again = pipeline.made_for(output, rebuilt)
+        again = pipeline.find_package(output, rebuilt)
         if builder.quirks.rebuilds_identically:
             if files.sha256(again) != files.sha256(package):
                 findings.append(_finding(package, differing_files(package, again)))

@@ -150,7 +150,7 @@ class VariantBuilder:
         result = self._result_from_records(variant, statuses)
         if not self.plan.settings.target_gpus:
             return result
-        # The targets may be newer than the packages.
+        # Target GPUs may have been added since the packages were built.
         findings = audit_variant(variant, self.plan, result.packages)
         return replace(result, findings=findings if has_errors(findings) else ())
 

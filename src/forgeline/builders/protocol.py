@@ -1,10 +1,11 @@
-"""The protocol that both builders implement, and the quirks in which they differ."""
+"""The protocol that both builders implement."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
+from forgeline.builders.quirks import Quirks
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
@@ -48,34 +49,6 @@ class BuildContext:
         (self.folder / "tmp").mkdir(exist_ok=True)
         override = {} if self.cuda is None else {"CONDA_OVERRIDE_CUDA": self.cuda}
         return {"TMPDIR": str(self.folder / "tmp"), "NO_COLOR": "1", **override}
-
-
-@dataclass(frozen=True, kw_only=True)
-class Quirks:
-    """How the builders differ, where other code has to know. Ask these; never compare a builder's name."""
-
-    variant_files: tuple[str, ...]
-    """The names of the variant files that it reads, the later winning."""
-    recipe_is_yaml: bool
-    """Whether a recipe is valid YAML before its Jinja is rendered."""
-    jinja_prefix: str
-    """What must precede `{{` in a recipe."""
-    where_to_define: str
-    """Where a recipe defines a variable, as advice."""
-    selects_zip_rows: bool
-    """Whether giving one zipped key some of its earlier values selects those rows of the group."""
-    drops_flow_lists: bool
-    """Whether it takes `key: [a, b]` in a variant file for a selector."""
-    exports_unused_keys: bool
-    """Whether scripts see every variant key, or only those that the recipe uses."""
-    honours_gitignore: bool
-    """Whether it leaves ignored files out of a local source."""
-    shares_package_cache: bool
-    """Whether it uses the package cache that our installer fills."""
-    skips_staged_outputs: bool
-    """Whether it leaves an output alone that is already in the staging channel."""
-    rebuilds_identically: bool
-    """Whether `rebuild` can reproduce the whole file. If not, `info/` differs."""
 
 
 class Builder(Protocol):

@@ -1,4 +1,8 @@
-"""The table of CUDA toolkits: their compilers, architectures and drivers. Add a new release here."""
+"""The table of CUDA toolkits: their compilers, architectures and drivers.
+
+Add a new release here. It may also bring GPUs (`gpus.py`), sonames (`libraries.py`) and nvcc options
+(`nvcc/options.py`).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace

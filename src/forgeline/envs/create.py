@@ -6,7 +6,7 @@ from pathlib import Path
 from forgeline.conda import installer
 from forgeline.conda.solver import Solver
 from forgeline.envs.lock_policy import LockPolicy, usable_lock
-from forgeline.envs.target import EnvironmentSelector
+from forgeline.envs.selection import EnvironmentSelection
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model.locks import Lock
@@ -37,7 +37,7 @@ def create_environment(
     rewrites it and "locked" fails; "frozen" uses the lock as it is.
     """
     with Solver(offline=offline) as solver:
-        usable = usable_lock(EnvironmentSelector.of(path, options, selection), policy, solver)
+        usable = usable_lock(EnvironmentSelection.of(path, options, selection), policy, solver)
         location, lock = usable.location, usable.lock
         if lock.platform != current_platform():
             message = f"is for {lock.platform}, and this machine is {current_platform()}"

@@ -42,7 +42,7 @@ _NOT_VARIABLES = ("channel_sources", "channel_targets", "docker_image")  # they 
 
 
 @dataclass(frozen=True, kw_only=True)
-class EnvironmentSpec:
+class EnvironmentDefinition:
     location: EnvironmentPaths
     source: Path
     channels: tuple[str, ...]
@@ -56,7 +56,7 @@ class EnvironmentSpec:
     findings: tuple[Finding, ...] = ()
 
 
-def spec_for_variant(variant: Variant, root: Path) -> EnvironmentSpec:
+def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition:
     """The build, host and run requirements of all of a variant's outputs, for one prefix."""
     if variant.build_platform != variant.platform:
         message = f"{variant.id} is cross-compiled, and one environment cannot hold two platforms"
@@ -71,7 +71,7 @@ def spec_for_variant(variant: Variant, root: Path) -> EnvironmentSpec:
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
     cuda = driver_cuda(variant)
-    return EnvironmentSpec(
+    return EnvironmentDefinition(
         location=EnvironmentPaths(id=variant.id, root=root, platform=variant.platform),
         source=variant.recipe.file,
         channels=variant.channels,

@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from forgeline.conda.credentials import redact
-from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec
+from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.build_machine import implied_cuda
@@ -22,10 +22,10 @@ _READ = ("channels", "dependencies", "variables")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
 
 
-def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentSpec:
+def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentDefinition:
     reader = _EnvironmentFileReader(path)
     specs, findings = reader.dependencies()
-    return EnvironmentSpec(
+    return EnvironmentDefinition(
         location=EnvironmentPaths.of_file(path, options.platform),
         source=path,
         channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,

@@ -11,7 +11,7 @@ import yaml
 from forgeline.conda.credentials import without_credentials
 from forgeline.conda.solver import Solver
 from forgeline.envs.lock_policy import LockPolicy, UsableLock, usable_lock
-from forgeline.envs.target import EnvironmentSelector
+from forgeline.envs.selection import EnvironmentSelection
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.model import locks
@@ -31,7 +31,7 @@ def export_environment(
     offline: bool = False,
 ) -> str:
     with Solver(offline=offline) as solver:
-        usable = usable_lock(EnvironmentSelector.of(path, options, selection), policy, solver)
+        usable = usable_lock(EnvironmentSelection.of(path, options, selection), policy, solver)
         located = solver.locate(usable.lock.packages, usable.channels)
     records = [replace(record, url=without_credentials(record.url)) for record in located]
     writers = {"explicit": _explicit, "environment.yml": _environment, "conda-lock": _conda_lock}

@@ -10,9 +10,9 @@ from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs import solve
-from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec
+from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths
 from forgeline.envs.lock_status import dropped_channels, make_lock, moved_packages, stale_reasons
-from forgeline.envs.target import EnvironmentSelector
+from forgeline.envs.selection import EnvironmentSelection
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.findings import Finding, merge_findings
@@ -62,7 +62,7 @@ def lock_environments(
     """
     if check and update:
         raise InputError("--check and --update exclude each other", fix="Leave out one of them.")
-    target = EnvironmentSelector.of(path, options, selection)
+    target = EnvironmentSelection.of(path, options, selection)
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
         if check:
@@ -76,7 +76,7 @@ def lock_environments(
     return LockResult(locks=tuple(results), findings=merge_findings(findings))
 
 
-def check_lock(target: EnvironmentSelector, definition: EnvironmentSpec, solver: Solver) -> LockStatus:
+def check_lock(target: EnvironmentSelection, definition: EnvironmentDefinition, solver: Solver) -> LockStatus:
     """Report whether a lock is up to date, without changing it."""
     id_, file = definition.location.id, definition.location.lock_file
     if not file.exists():
@@ -97,8 +97,8 @@ def check_lock(target: EnvironmentSelector, definition: EnvironmentSpec, solver:
 
 
 def refresh_locks(
-    target: EnvironmentSelector,
-    definitions: Sequence[EnvironmentSpec],
+    target: EnvironmentSelection,
+    definitions: Sequence[EnvironmentDefinition],
     solver: Solver,
     *,
     update: bool = False,
@@ -119,7 +119,7 @@ def refresh_locks(
     return results
 
 
-def _same_channels(lock: Lock | None, definition: EnvironmentSpec, solver: Solver) -> str:
+def _same_channels(lock: Lock | None, definition: EnvironmentDefinition, solver: Solver) -> str:
     """The start of a fix, where a `-c` may have been forgotten."""
     if lock and (dropped := dropped_channels(lock, definition, solver)):
         return (
@@ -138,7 +138,9 @@ def _treat_as_stale(location: EnvironmentPaths) -> LockStatus:
     return LockStatus(id=location.id, file=location.lock_file, status="stale", lock=lock)
 
 
-def _still_allowed(lock: Lock | None, definition: EnvironmentSpec, solver: Solver) -> list[PackageRecord]:
+def _still_allowed(
+    lock: Lock | None, definition: EnvironmentDefinition, solver: Solver
+) -> list[PackageRecord]:
     if lock is None or lock.platform != definition.location.platform:
         return []
     dropped = dropped_channels(lock, definition, solver)
@@ -146,7 +148,7 @@ def _still_allowed(lock: Lock | None, definition: EnvironmentSpec, solver: Solve
 
 
 def _unsolvable(
-    before: LockStatus, definition: EnvironmentSpec, answer: Unsolvable, solver: Solver
+    before: LockStatus, definition: EnvironmentDefinition, answer: Unsolvable, solver: Solver
 ) -> LockStatus:
     request = solve.request_for(definition)
     cause = explain_failure(answer, request)
@@ -163,7 +165,7 @@ def _unsolvable(
 
 
 def _write_lock(
-    before: LockStatus, definition: EnvironmentSpec, answer: Solution, solver: Solver
+    before: LockStatus, definition: EnvironmentDefinition, answer: Solution, solver: Solver
 ) -> LockStatus:
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:
         raise InputError(
@@ -187,7 +189,7 @@ def _write_lock(
     )
 
 
-def _unwanted_cuda(definition: EnvironmentSpec, lock: Lock) -> Iterator[Finding]:
+def _unwanted_cuda(definition: EnvironmentDefinition, lock: Lock) -> Iterator[Finding]:
     users = [r.name for r in lock.packages if set(map(spec_name, r.depends)) & set(TOOLKIT_PINS)]
     if definition.avoid_cuda and users:
         location = definition.location

@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from forgeline.conda.solver import Solver
 from forgeline.envs.definition import EnvironmentPaths
 from forgeline.envs.lock import NO_LOCK, check_lock, refresh_locks
-from forgeline.envs.target import EnvironmentSelector
+from forgeline.envs.selection import EnvironmentSelection
 from forgeline.errors import ForgelineError, InputError
 from forgeline.model import locks
 from forgeline.model.locks import Lock
@@ -38,7 +38,7 @@ class UsableLock:
     channels: tuple[str, ...]
 
 
-def usable_lock(target: EnvironmentSelector, policy: LockPolicy, solver: Solver) -> UsableLock:
+def usable_lock(target: EnvironmentSelection, policy: LockPolicy, solver: Solver) -> UsableLock:
     if policy not in get_args(LockPolicy):
         fix = f"Name one of: {', '.join(get_args(LockPolicy))}."
         raise InputError(f"{policy!r} is not a policy for locks", fix=fix)

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.solver import Solver
-from forgeline.envs.definition import EnvironmentSpec
+from forgeline.envs.definition import EnvironmentDefinition
 from forgeline.model.locks import Lock
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 
-def make_lock(definition: EnvironmentSpec, packages: Sequence[PackageRecord], condarc: Condarc) -> Lock:
+def make_lock(definition: EnvironmentDefinition, packages: Sequence[PackageRecord], condarc: Condarc) -> Lock:
     """A lock of these packages and the definition's inputs, with channel URLs reduced to names."""
 
     def without_address(spec: str) -> str:
@@ -27,13 +27,13 @@ def make_lock(definition: EnvironmentSpec, packages: Sequence[PackageRecord], co
     )
 
 
-def stale_reasons(lock: Lock, definition: EnvironmentSpec, solver: Solver) -> list[str]:
+def stale_reasons(lock: Lock, definition: EnvironmentDefinition, solver: Solver) -> list[str]:
     """Why the lock is stale, one line for each reason."""
     wanted = make_lock(definition, (), solver.worker.condarc)
     return list(_changed_inputs(lock, wanted)) or list(_unmet_requirements(lock, solver))
 
 
-def dropped_channels(lock: Lock, definition: EnvironmentSpec, solver: Solver) -> list[str]:
+def dropped_channels(lock: Lock, definition: EnvironmentDefinition, solver: Solver) -> list[str]:
     """The channels that the lock was made with and that are no longer requested."""
     wanted = make_lock(definition, (), solver.worker.condarc).channels
     return [name for name in lock.channels if name not in wanted]

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 from forgeline.conda.solver import Solver
 from forgeline.cuda import TOOLKIT_PINS
-from forgeline.envs.definition import EnvironmentSpec
+from forgeline.envs.definition import EnvironmentDefinition
 from forgeline.feedstock.run_exports import RunExports, exporters
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 
 
 def solve(
-    definitions: Sequence[EnvironmentSpec], earlier: Sequence[Sequence[PackageRecord]], solver: Solver
+    definitions: Sequence[EnvironmentDefinition], earlier: Sequence[Sequence[PackageRecord]], solver: Solver
 ) -> list[Solution | Unsolvable]:
     """Solve each definition, keeping its `earlier` packages where possible."""
     requests = list(map(request_for, definitions, earlier))
@@ -37,7 +37,7 @@ def solve(
     return answers
 
 
-def request_for(definition: EnvironmentSpec, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:
+def request_for(definition: EnvironmentDefinition, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:
     return SolveRequest(
         specs=definition.specs,
         constraints=tuple(f"{name} <0a0" for name in TOOLKIT_PINS if definition.avoid_cuda),

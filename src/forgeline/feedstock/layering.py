@@ -15,17 +15,17 @@ class ZipLengthError(ForgelineError):
     rule = ZIP_LENGTH.name
 
 
-def merge_variant_files(layers: Sequence[VariantFile], *, subsets: bool) -> Pins:
+def merge_variant_files(layers: Sequence[VariantFile], *, select_zip_rows: bool) -> Pins:
     """Merge variant files: a later one wins key by key, and zip groups add up.
 
-    With `subsets`, a layer that gives one zipped key some of its earlier values picks those rows, as in
+    With `select_zip_rows`, a layer that gives one zipped key some of its earlier values picks those rows, as in
     conda-build and conda-smithy. rattler-build knows no such thing.
     """
     groups = _join_groups(group for layer in layers for group in layer.zip_groups)
     keys: dict[str, VariantKey] = {}
     for layer in layers:
         given = {key.name: key for key in layer.keys if key.name != "target_platform"}
-        for group in groups if subsets else ():
+        for group in groups if select_zip_rows else ():
             given |= _select_zip_rows([keys[name] for name in group if name in keys], given)
         keys |= given
     groups = [known for group in groups if len(known := tuple(name for name in group if name in keys)) > 1]

@@ -61,7 +61,7 @@ class _Renderer:
         return tuple(
             merge_variant_files(
                 [self.read(path, recipe) for path in (*stack, *options.variant_files)],
-                subsets=options.pinning or recipe.builder.quirks.selects_zip_rows,
+                select_zip_rows=options.pinning or recipe.builder.quirks.selects_zip_rows,
             )
             for stack in stacks
         )

@@ -9,8 +9,9 @@ MISSING_LIBRARY = Rule(
     why=(
         "The loader refuses the binary on any machine that does not happen to have the library. Where the "
         "binary is a plug-in, its program often carries on without it, so a GPU build silently uses the CPU. "
-        "The system is assumed to provide glibc, OpenGL and the NVIDIA driver. It is only a note where the "
-        "recipe allows the library to be missing, or an optional dependency provides it."
+        "The system is assumed to provide only glibc and the NVIDIA driver. It is a warning for libraries "
+        "that most machines have, such as libGL, and for a CUDA library that is opened by name. It is a note "
+        "where the recipe allows the library to be missing, or an optional dependency provides it."
     ),
     fix="Ship the library, or add the package that provides it to the host and run requirements.",
 )
@@ -21,7 +22,8 @@ UNUSED_DEPENDENCY = Rule(
     summary="The package depends on a library that none of its files links or opens by name.",
     why=(
         "Every user downloads the library for nothing, and its pin restricts what the package can be "
-        "installed with. Often it also means that the build did not find the library, and left a feature out."
+        "installed with. Often it also means that the build did not find the library, and left a feature out. "
+        "In an installed environment it is a note."
     ),
     fix="Drop it from the requirements, or list it under ignore_run_exports if only its headers are used.",
 )
@@ -175,12 +177,13 @@ CORRUPT_PACKAGE = Rule(
 UNCHECKED_LIBRARIES = Rule(
     name="unchecked-libraries",
     severity="note",
-    summary="The files of the run dependencies could not be listed, so some checks were skipped.",
+    summary="Some of the run dependencies were not read, so some checks were skipped.",
     why=(
         "To tell whether a library is missing, the audit solves the run dependencies and reads their file "
-        "lists. It cannot with --offline, or where the channels do not have the dependencies."
+        "lists. It cannot with --offline, or where the channels do not have the dependencies. To check "
+        "symbols it needs their binaries, which only --deep downloads."
     ),
-    fix="Run the audit online, and name each channel that the dependencies come from with -c.",
+    fix="Run the audit online with --deep, and name each channel that the dependencies come from with -c.",
 )
 
 UNDEFINED_SYMBOL = Rule(
@@ -204,7 +207,7 @@ SYMBOL_VERSION = Rule(
         "The loader refuses the binary with `version ... not found`. It was linked against a newer build of "
         "the library than the one that gets installed, often a compiler's own libstdc++."
     ),
-    fix=("Require the version of the library that the package was built with, or build with an older one."),
+    fix="Require the version of the library that the package was built with, or build with an older one.",
 )
 
 PIN_TOO_LOW = Rule(

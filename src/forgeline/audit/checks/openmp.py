@@ -15,7 +15,7 @@ from forgeline.util.text import join_words
 
 # A copy that was vendored for a wheel has a hash in its name.
 _RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:-[0-9a-f]+)?\.so[.\d]*")
-_ABORT_ON_MEETING = ("libomp", "libiomp5")
+_ABORT_ON_SECOND_COPY = ("libomp", "libiomp5")
 _RUNTIME_PACKAGES = ("libgomp", "llvm-openmp", "intel-openmp")
 
 
@@ -29,10 +29,10 @@ def within_package(context: AuditContext) -> Iterator[Finding]:
     lines = [f"{join_words(runtimes)} are different OpenMP runtimes"]
     lines += [f"{paths_of(users[name])}: {name}, from {origin}." for name, origin in runtimes.items()]
     own = {name: binary for binary in binaries for name in (binary.name, binary.linkage.soname)}
-    conflicting = {name for name in runtimes if name.startswith(_ABORT_ON_MEETING)}
+    conflicting = {name for name in runtimes if name.startswith(_ABORT_ON_SECOND_COPY)}
     aborting = [b for b in binaries if len({runtimes[name] for name in _loaded(b, own) & conflicting}) > 1]
     if aborting:
-        lines.append(f"They meet in {paths_of(aborting)}, and abort the process.")
+        lines.append(f"Both are loaded by {paths_of(aborting)}, which then aborts.")
     yield TWO_OPENMP_RUNTIMES.finding("\n".join(lines), severity="error" if aborting else "warning")
 
 

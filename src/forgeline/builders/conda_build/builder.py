@@ -9,7 +9,8 @@ from typing import ClassVar
 from forgeline.builders import tools
 from forgeline.builders.clean_copy import readable_recipe
 from forgeline.builders.conda_build.render import as_strings, driver_command, render
-from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
+from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.quirks import Quirks
 from forgeline.conda import condarc
 from forgeline.conda.indexer import packages_in
 from forgeline.model.outputs import Output, VariantConfig

@@ -29,7 +29,7 @@ def configure(request: dict[str, Any], variant_config: dict[str, Any]) -> Any:
     return Config(**request["settings"])
 
 
-def mark_pins() -> list[dict[str, Any]]:
+def record_pin_calls() -> list[dict[str, Any]]:
     """Without a solve, conda-build drops the arguments of pin functions. Record them under a mark."""
     calls: list[dict[str, Any]] = []
 
@@ -126,7 +126,7 @@ def describe_build(top: Any) -> dict[str, Any]:
     return {"outputs": outputs, "shared": None if is_output else describe(top, top, {})}
 
 
-def place_yaml_errors() -> None:
+def add_lines_to_yaml_errors() -> None:
     """conda-build's own error loses the cause. Its line numbers are those of the text after Jinja."""
     parse = conda_metadata.yamlize
 
@@ -144,8 +144,8 @@ def place_yaml_errors() -> None:
 
 
 def render(request: dict[str, Any]) -> dict[str, Any]:
-    pins, builds = mark_pins(), []
-    place_yaml_errors()
+    pins, builds = record_pin_calls(), []
+    add_lines_to_yaml_errors()
     for variant_config in request["configs"]:
         tops = render_recipe(request["recipe"], configure(request, variant_config), bypass_env_check=True)
         builds.append([describe_build(top) for top, _, _ in tops if not top.skip()])

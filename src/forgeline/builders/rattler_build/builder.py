@@ -9,7 +9,8 @@ from typing import ClassVar
 
 from forgeline.builders import tools
 from forgeline.builders.clean_copy import mirror_folder, readable_recipe
-from forgeline.builders.protocol import BuildContext, BuildRequest, Quirks
+from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
 from forgeline.conda import condarc, package_cache

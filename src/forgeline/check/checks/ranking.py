@@ -43,7 +43,7 @@ def _needs_driver(output: Output, variant: Variant) -> bool:
 
 
 def variant_tie(context: CheckContext) -> Iterator[Finding]:
-    for tied in _groups(context.all_outputs, _rank):
+    for tied in _groups(context.all_outputs, _tie_key):
         distinct = list({package.output.stem: package for package in tied}.values())
         if choices := _undecided_keys(distinct):
             output = tied[0].output
@@ -53,7 +53,7 @@ def variant_tie(context: CheckContext) -> Iterator[Finding]:
             yield place.attach(VARIANT_TIE.finding(message), *(package.variant for package in tied))
 
 
-def _rank(package: VariantOutput) -> Hashable:
+def _tie_key(package: VariantOutput) -> Hashable:
     """Builds for different Pythons or different channels never compete."""
     output = package.output
     apart = (output.config.get(key) for key in ("python", "channel_targets"))

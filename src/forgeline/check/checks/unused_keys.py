@@ -28,7 +28,7 @@ _RESTATED = re.compile(
 
 
 def unused_key(context: CheckContext) -> Iterator[Finding]:
-    """Equal variant files count as one: they are copies made in place of links."""
+    """A key counts as used if any recipe that reads the file, or an identical copy of it, uses the key."""
     matrix = context.matrix
     texts = {path: files.read_text(path) for path in matrix.own_files}
     for path, file in matrix.own_files.items():
@@ -73,11 +73,11 @@ def _misspelt_in_zip_keys(file: VariantFile, known: set[str]) -> Iterator[Findin
     zipped = dict.fromkeys(name for group in file.zip_groups for name in group)
     elsewhere = {normalize_key(line.partition(":")[0]) for line in text.lines}
     for name in zipped:
-        is_strange = name not in known | elsewhere and not _RESTATED.fullmatch(name)
-        if is_strange and (near := did_you_mean(name, given.difference(zipped), cutoff=0.85)):
+        is_unknown = name not in known | elsewhere and not _RESTATED.fullmatch(name)
+        if is_unknown and (near := did_you_mean(name, given.difference(zipped), cutoff=0.85)):
             finding = UNUSED_KEY.finding(
                 f"zip_keys names {name}, which this file does not set",
-                fix=f"{near}As it is, that key varies apart from its group.",
+                fix=f"{near}As it is, that key is not zipped with the others.",
             )
             yield text.find("zip_keys", text=re.escape(name)).attach(finding)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.conda.credentials import redact
-from forgeline.envs.definition import EnvironmentPaths, EnvironmentSpec, spec_for_variant
+from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths, definition_of_variant
 from forgeline.envs.environment_file import read_environment_file
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
@@ -24,7 +24,7 @@ _SUFFIXES = (".yml", ".yaml")
 
 
 @dataclass(frozen=True, kw_only=True)
-class EnvironmentSelector:
+class EnvironmentSelection:
     path: Path
     """A feedstock, an environment file, or a folder with an environment.yml and no recipe."""
     options: MatrixOptions
@@ -33,10 +33,10 @@ class EnvironmentSelector:
     @classmethod
     def of(
         cls, path: Path | str, options: MatrixOptions | None, selection: Selection | None
-    ) -> "EnvironmentSelector":
+    ) -> "EnvironmentSelection":
         return cls(path=Path(path), options=options or MatrixOptions(), selection=selection or Selection())
 
-    def definitions(self) -> list[EnvironmentSpec]:
+    def definitions(self) -> list[EnvironmentDefinition]:
         """With no selection: the top recipe's variants, others that have a lock, and environment.yml."""
         if file := self._environment_file_only():
             return [read_environment_file(file, self.options)]
@@ -44,9 +44,9 @@ class EnvironmentSelector:
         if not self._names_variants:
             variants = [variant for variant in variants if _is_locked_by_default(variant, root)] or variants
         beside = [read_environment_file(file, self.options)] if file else []
-        return [*(spec_for_variant(variant, root) for variant in variants), *beside]
+        return [*(definition_of_variant(variant, root) for variant in variants), *beside]
 
-    def definition(self) -> EnvironmentSpec:
+    def definition(self) -> EnvironmentDefinition:
         """The one selected environment. With no selection, a lone variant wins over environment.yml."""
         if file := self._environment_file_only():
             return read_environment_file(file, self.options)
@@ -58,7 +58,7 @@ class EnvironmentSelector:
         if len(variants) > 1 or (file and self._names_variants):
             ids = [variant.id for variant in variants] + ([ENVIRONMENT] if file else [])
             raise InputError("this needs one variant", fix=f"Name one with --only: {', '.join(ids)}.")
-        return spec_for_variant(variants[0], root)
+        return definition_of_variant(variants[0], root)
 
     def location(self) -> EnvironmentPaths:
         """Where one environment is, without rendering any recipe if its id is given in full."""
@@ -72,7 +72,7 @@ class EnvironmentSelector:
                 return location
         return self.definition().location
 
-    def orphans(self, definitions: list[EnvironmentSpec]) -> list[Path]:
+    def orphans(self, definitions: list[EnvironmentDefinition]) -> list[Path]:
         """Lock files that belong to no environment. Only known when the whole feedstock is selected."""
         if (
             self.selection != Selection()
@@ -123,7 +123,7 @@ class EnvironmentSelector:
         ids = self.selection.among([v.id for v in matrix.variants] + ([ENVIRONMENT] if file else []))
         return root, [v for v in matrix.variants if v.id in ids], file if ENVIRONMENT in ids else None
 
-    def _named_in_full(self) -> EnvironmentSpec | None:
+    def _named_in_full(self) -> EnvironmentDefinition | None:
         """If `--only` is a full id, render just its recipe: every `env run` pays for rendering."""
         if not (id_ := self._sole_name):
             return None
@@ -132,7 +132,8 @@ class EnvironmentSelector:
         recipe = recipes.get(id_.partition("/")[0]) or recipes.get("")
         variants = render_recipe(feedstock, recipe, self.options) if recipe else []
         return next(
-            (spec_for_variant(variant, feedstock.root) for variant in variants if variant.id == id_), None
+            (definition_of_variant(variant, feedstock.root) for variant in variants if variant.id == id_),
+            None,
         )
 
     def _environment_file_only(self) -> Path | None:
