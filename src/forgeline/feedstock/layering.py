@@ -18,8 +18,8 @@ class ZipLengthError(ForgelineError):
 def merge_variant_files(layers: Sequence[VariantFile], *, select_zip_rows: bool) -> Pins:
     """Merge variant files: a later one wins key by key, and zip groups add up.
 
-    With `select_zip_rows`, a layer that gives one zipped key some of its earlier values picks those rows, as in
-    conda-build and conda-smithy. rattler-build knows no such thing.
+    With `select_zip_rows`, a layer that gives one zipped key some of its earlier values picks those rows,
+    as in conda-build and conda-smithy. rattler-build knows no such thing.
     """
     groups = _join_groups(group for layer in layers for group in layer.zip_groups)
     keys: dict[str, VariantKey] = {}

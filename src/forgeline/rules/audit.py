@@ -22,8 +22,8 @@ UNUSED_DEPENDENCY = Rule(
     summary="The package depends on a library that none of its files links or opens by name.",
     why=(
         "Every user downloads the library for nothing, and its pin restricts what the package can be "
-        "installed with. Often it also means that the build did not find the library, and left a feature out. "
-        "In an installed environment it is a note."
+        "installed with. Often it also means that the build did not find the library, and left a feature "
+        "out. In an installed environment it is a note."
     ),
     fix="Drop it from the requirements, or list it under ignore_run_exports if only its headers are used.",
 )
