@@ -12,7 +12,7 @@ import pytest
 
 from forgeline import __version__
 from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import input_files
+from forgeline.feedstock.inputs import input_files
 
 ROOT = Path(__file__).parent.parent
 RECIPE = "package: {name: a, version: '1'}\nrequirements: {host: [zlib]}\n"

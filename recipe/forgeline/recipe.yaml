@@ -39,7 +39,6 @@ requirements:
     - conda-package-streaming >=0.12
     - jinja2 >=3.1
     - lxml >=5
-    - pathspec >=0.12
     - platformdirs >=4
     - py-rattler >=0.26,<0.27
     - pyelftools >=0.32

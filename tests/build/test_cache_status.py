@@ -2,8 +2,6 @@ import shutil
 
 import pytest
 
-from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import unpinned_sources
 from support.tiny import ADD_ON, member
 
 pytestmark = pytest.mark.real
@@ -82,13 +80,6 @@ def test_a_truncated_or_altered_package_and_a_damaged_record_are_rebuilt(tiny):
     assert tiny.statuses() == {"a": "built", "b": "cached"}
 
 
-def test_a_file_edited_during_the_build_is_not_vouched_for(tiny):
-    tiny.write("src/hook.sh", f"echo two > {tiny.root}/src/body.txt\n")
-    tiny.build("--only", "a")
-    tiny.write("src/body.txt", "one\n")
-    assert reasons(tiny)["a"] == ["files changed: ../src/body.txt"]
-
-
 def test_verify_passes_a_reproducible_package_and_names_what_differs_in_another(tiny):
     outcome = tiny.build("--only", "a", "--verify")
     assert (outcome.status, outcome.json["results"][0]["verified"]) == (0, True)
@@ -139,12 +130,3 @@ outputs:
     tiny.build("--only", "a")
     assert member(tiny.package("tiny-1.0-a_0"), "seen") == "long tiny(void);"
     assert reasons(tiny) == {"a": [], "b": ["it is built against headers, which changed"]}
-
-
-@pytest.mark.parametrize(
-    ("revision", "moves"),
-    [("1.x", True), ("2.0-dev", True), ("v1.2.0", False), ("1.2rc1", False), ("0a1b2c3d", False)],
-)
-def test_a_branch_that_is_named_like_a_version_is_not_taken_as_pinned(tiny, revision, moves):
-    tiny.edit("recipe/recipe.yaml", "path: ../src", f"git: ../repository, rev: '{revision}'")
-    assert bool(unpinned_sources(load_matrix(tiny.root).variants[0])) == moves

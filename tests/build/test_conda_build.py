@@ -1,6 +1,5 @@
 import pytest
 
-from forgeline.builders import tools
 from support.tiny import member
 
 pytestmark = pytest.mark.real
@@ -28,11 +27,6 @@ outputs:
         - echo SKIPPED for want of a GPU
         - grep -v "b untestable" $PREFIX/tiny.txt
 """
-
-
-@pytest.fixture(scope="session")
-def conda_build():
-    return tools.executable("conda-build")
 
 
 @pytest.fixture

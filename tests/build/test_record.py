@@ -14,7 +14,9 @@ PACKAGE = Path(__file__).parent / "samples/version-1.conda"
 
 def test_a_record_of_version_1_opens_whole():
     stored = json.loads(record_path(PACKAGE).read_text())
-    assert {"version": 1, **asdict(read_record(PACKAGE))} == stored
+    read = {"version": 1, **asdict(read_record(PACKAGE))}
+    read["inputs"] = {name: read["inputs"][name] for name in stored["inputs"]}
+    assert {name: read[name] for name in stored} == stored
 
 
 @pytest.mark.parametrize(

@@ -129,3 +129,40 @@ def test_two_shards_merged_give_the_channel_of_one_build(tiny, merge, tmp_path):
 
     assert len(described(tmp_path / "whole")) == 3
     assert described(tmp_path / "channel") == described(tmp_path / "whole")
+
+
+@pytest.mark.real
+def test_the_present_matrix_counts_and_not_that_of_a_cached_package(tiny, merge, tmp_path):
+    tiny.build()
+    tiny.edit("recipe/conda_build_config.yaml", "- b", "- c")
+    tiny.build("--only", "a")
+    assert [finding["variants"] for finding in merge(tiny.output).json["findings"]] == [["c"]]
+    tiny.build()
+    assert merge(tiny.output).status == 0
+    assert sorted(name.split("-")[2][0] for name in index(tmp_path / "channel")) == ["a", "c"]
+
+
+@pytest.mark.real
+def test_a_package_of_older_sources_or_headers_is_not_merged(tiny, merge, tmp_path):
+    tiny.write("recipe/add/recipe.yaml", ADD_ON)
+    tiny.build()
+    shutil.move(tiny.output, tmp_path / "old")
+    tiny.write("src/tiny.h", "long tiny(void);\n")
+    tiny.build("--only", "b")
+    said = [
+        finding["message"].splitlines()[1]
+        for finding in merge(tmp_path / "old", tiny.output).json["findings"]
+    ]
+    assert ("from other sources" in said[0], "against other headers" in said[1], len(said)) == (True, True, 2)
+    tiny.build()
+    assert merge(tmp_path / "old", tiny.output).status == 0
+    assert (
+        member(next((tmp_path / "channel").glob("*/tiny-1.0-a*.conda")), "include/tiny.h")
+        == "long tiny(void);"
+    )
+
+
+def test_builds_from_an_unpinned_source_are_compared_by_their_files(job, merge):
+    assert merge(job("one", *MATRIX, source="unknown"), job("two", "b", source="unknown")).rules == [
+        "package-clash"
+    ]

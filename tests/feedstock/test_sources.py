@@ -1,7 +1,12 @@
+import json
+import random
+import subprocess
+
 import pytest
 
 from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import input_files, unpinned_sources
+from forgeline.feedstock.inputs import input_files
+from forgeline.feedstock.sources import local_sources
 
 pytestmark = pytest.mark.real
 
@@ -41,9 +46,65 @@ def test_inputs_are_what_the_builder_copies(write, tmp_path, source, in_git, exp
     assert [path.relative_to(tmp_path).as_posix() for path in found] == expected + OWN
 
 
-@pytest.mark.parametrize(
-    ("pin", "moves"), [("branch: main", True), ("tag: v1", False), ("rev: 0123abc", False)]
-)
-def test_a_git_branch_can_move_and_a_tag_or_commit_cannot(write, pin, moves):
-    variant, _ = top_variant(write, f"{{git: 'https://example.invalid/x.git', {pin}}}")
-    assert bool(unpinned_sources(variant)) == moves
+PARTS = [
+    "a",
+    "b.txt",
+    "c.o",
+    "d",
+    "*",
+    "*.txt",
+    "**",
+    "?.o",
+    "[a-c]*",
+    "[!a]",
+    "a\\",
+    "[",
+    " ",
+    "\\d",
+    "#",
+    "",
+]
+FILES = [f"{folder}{name}" for folder in ("", "d/", "d/d/", "e/") for name in ("a", "b.txt", "c.o")]
+
+
+@pytest.mark.parametrize("seeds", [6, pytest.param(100, marks=pytest.mark.full)])
+def test_generated_ignore_files_and_filters_keep_what_rattler_build_copies(write, rattler_build, seeds):
+    """Each run of the builder copies 25 sources."""
+    for seed in range(seeds):
+        pick, tree, sources = random.Random(seed), {".git/HEAD": ""}, []
+
+        def pattern(parts, pick=pick):
+            return "/".join(pick.choices(parts, k=pick.choice([1, 1, 1, 2, 3]))) + pick.choice(["", "", "/"])
+
+        for n in range(25):
+            tree |= {f"{n}/{name}": "" for name in FILES}
+            for folder in pick.sample(["", "d/"], k=pick.choice([1, 1, 2])):
+                lines = (
+                    pick.choice(["", "", "!", "/", "!/"]) + pattern(PARTS) for _ in range(pick.randint(1, 4))
+                )
+                tree[f"{n}/{folder}.gitignore"] = pick.choice(["\n", "\r\n"]).join(lines)
+            globs = {
+                kind: [pattern([*PARTS[:10], "{a,d}"])]
+                for kind in ("include", "exclude")
+                if pick.random() < 0.3
+            }
+            sources.append({"path": f"../{n}", "target_directory": f"source/{n}", "filter": globs or []})
+        recipe = {"package": {"name": "k", "version": "1"}, "source": sources}
+        recipe["build"] = {"script": "find source -type f > $RECIPE_DIR/../copied"}
+        root = write(
+            {f"{seed}/{name}": text for name, text in tree.items()}
+            | {f"{seed}/recipe/recipe.yaml": json.dumps(recipe)}
+        ) / str(seed)
+        done = subprocess.run(
+            [rattler_build, "build", "-r", "recipe", "--test", "skip"],
+            cwd=root,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, done.stderr[-2000:]
+        listed = (
+            path for source in local_sources(load_matrix(root).variants[0]) for path in source.entries()
+        )
+        assert {f"source/{path.relative_to(root)}" for path in listed} == set(
+            (root / "copied").read_text().split()
+        ), seed

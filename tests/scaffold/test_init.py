@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from forgeline.feedstock import load_matrix
-from forgeline.feedstock.sources import input_files
+from forgeline.feedstock.inputs import input_files
 from support.folders import contents
 
 PROJECTS = {

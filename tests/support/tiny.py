@@ -130,6 +130,11 @@ def build_tools():
     }
 
 
+@pytest.fixture(scope="session")
+def conda_build():
+    return tools.executable("conda-build")
+
+
 @pytest.fixture
 def tiny(build_tools, home, tmp_path, monkeypatch, forgeline):
     for variable, program in build_tools.items():

@@ -1,8 +1,5 @@
 """Decide whether a package in the channel is up to date, and if not, why."""
 
-import hashlib
-import json
-import os
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,10 +7,9 @@ from pathlib import Path
 from forgeline.build.channel import LocalChannel, package_name
 from forgeline.build.package_info import built_at, interface_digest
 from forgeline.build.plan import BuildPlan
-from forgeline.build.record import BuildRecord, Inputs
+from forgeline.build.record import UNKNOWN, BuildRecord, Inputs
 from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.environments import SolvedVariant
-from forgeline.feedstock.sources import input_files, unpinned_sources
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.text import join_words
@@ -33,59 +29,90 @@ class CacheStatus:
 
 def cache_statuses(variant: Variant, plan: BuildPlan, siblings: Sequence[Path]) -> list[CacheStatus]:
     """The status of each output. `siblings` are the packages of the variants that this one needs."""
-    published = _published(plan.channel)
     statuses = []
     for output in variant.outputs:
-        alone = replace(variant, outputs=(output,))
-        inputs = Inputs(
+        package, record = plan.channel.find(output)
+        inputs = replace(
+            plan.fingerprints.inputs(variant, output, record.inputs.also_read if record else ()),
             builder=plan.builder_versions[variant.recipe.builder],
-            recipe=hashlib.sha256(
-                json.dumps([part.recipe for part in _parts(output)], sort_keys=True).encode()
-            ).hexdigest(),
-            pins=dict(output.config),
-            files=file_digests(alone, plan),
-            dependencies=dict(_dependencies(alone, plan, siblings)),
+            dependencies=dict(_dependencies(output, plan.solved[variant.id], siblings)),
         )
-        package, record = published.get((output.subdir, output.stem), (None, None))
-        reasons = [f"its source {address} is not pinned" for address in unpinned_sources(alone)]
         if package is None or record is None:
             reasons = ["it is not in the channel"]
         elif files.sha256(package) != record.sha256:
             reasons = [f"{package.name} is damaged or was altered"]
         else:
-            reasons += _changes(record.inputs, inputs)
+            reasons = [*changes(record.inputs, inputs)]
         statuses.append(
             CacheStatus(output=output, inputs=inputs, package=package, record=record, reasons=tuple(reasons))
         )
-    return _with_dependents(statuses, plan.solved[variant.id])
+    return with_built_against(_with_dependents(statuses, plan.solved[variant.id]), plan.solved[variant.id])
 
 
 def after_publishing(statuses: Sequence[CacheStatus], channel: LocalChannel) -> list[CacheStatus]:
     """The statuses after the outdated outputs have been built and published."""
-    published = _published(channel)
-    entries = (published[one.output.subdir, one.output.stem] for one in statuses)
+    entries = (channel.find(one.output) for one in statuses)
     return [
         replace(one, package=package, record=record, reasons=())
         for one, (package, record) in zip(statuses, entries, strict=True)
     ]
 
 
-def _published(channel: LocalChannel) -> dict[tuple[str, str], tuple[Path, BuildRecord]]:
-    """The newest package of each output, by its subdir and its name in the matrix."""
-    by_age = sorted(channel.records(), key=lambda entry: entry[0].stat().st_mtime)
-    return {(package.parent.name, record.output): (package, record) for package, record in by_age}
+def with_built_against(statuses: Sequence[CacheStatus], solved: SolvedVariant) -> list[CacheStatus]:
+    """Add to each output's inputs those of the outputs that it is built against."""
+    by_stem, uses = {one.output.stem: one for one in statuses}, _uses(statuses, solved)
+
+    def inputs_of(stem: str, users: frozenset[str]) -> Inputs:
+        status = by_stem[stem]
+        if users and status.record and not status.reasons:
+            return status.record.inputs
+        used = sorted(used for user, used in uses if user == stem and used not in users)
+        return replace(
+            status.inputs, built_against={one: inputs_of(one, users | {stem}).digest for one in used}
+        )
+
+    return [replace(one, inputs=inputs_of(one.output.stem, frozenset())) for one in statuses]
+
+
+def changes(old: Inputs, new: Inputs) -> Iterator[str]:
+    """Why a package that was built from `old` is not what `new` would give."""
+    yield from dict.fromkeys((*new.unpinned, *old.unpinned))
+    if old.builder != new.builder:
+        yield f"the builder was {old.builder}"
+    changed = {
+        "pins": _differing(old.pins, new.pins),
+        "files": _differing({**old.files, **old.other_files}, {**new.files, **new.other_files}),
+        "commits": _differing(old.commits, new.commits),
+        "environment variables": _differing(old.variables, new.variables),
+        "dependencies": _differing(old.dependencies, new.dependencies),
+    }
+    for what, names in changed.items():
+        if names:
+            yield f"{what} changed: {join_words(names)}"
+    if old.recipe != new.recipe and not any(changed.values()):
+        yield "the recipe renders differently"
+
+
+def sibling_digest(package: Path, kind: str) -> str:
+    """A sibling in `host` counts by its headers only; one in `build`, by its whole file."""
+    return interface_digest(package) if kind == "host" else files.sha256(package)
+
+
+def _uses(statuses: Sequence[CacheStatus], solved: SolvedVariant) -> list[tuple[str, str]]:
+    """Each output with one of the same recipe that it is built against."""
+    stems = {one.output.stem for one in statuses}
+    return [
+        (environment.output.stem, used)
+        for environment in solved.environments
+        if environment.kind in ("build", "host") and environment.output.stem in stems
+        for record in environment.records
+        if not record.file_name and (used := str(record)) in stems
+    ]
 
 
 def _with_dependents(statuses: Sequence[CacheStatus], solved: SolvedVariant) -> list[CacheStatus]:
     """Also mark an output outdated if it is built against an outdated one of the same recipe."""
-    by_stem = {one.output.stem: one for one in statuses}
-    uses = [
-        (environment.output.stem, used)
-        for environment in solved.environments
-        if environment.kind in ("build", "host") and environment.output.stem in by_stem
-        for record in environment.records
-        if not record.file_name and (used := str(record)) in by_stem
-    ]
+    by_stem, uses = {one.output.stem: one for one in statuses}, _uses(statuses, solved)
     while late := [(user, used) for user, used in uses if _needs_rebuild_after(by_stem[user], by_stem[used])]:
         for user, used in late:
             reason = f"it is built against {by_stem[used].output.name}, which changed"
@@ -99,62 +126,26 @@ def _needs_rebuild_after(user: CacheStatus, used: CacheStatus) -> bool:
     return bool(used.reasons) or not used.package or built_at(used.package) > built_at(user.package)
 
 
-def file_digests(variant: Variant, plan: BuildPlan) -> dict[str, str]:
-    paths = (
-        path for path in input_files(variant, plan.matrix.feedstock) if plan.channel.path not in path.parents
-    )
-    return {os.path.relpath(path, variant.recipe.folder): _file_digest(path) for path in paths}
-
-
-def _file_digest(path: Path) -> str:
-    """For a link, both its target's name and its content count: a script may read through it."""
-    content = (
-        files.sha256(path) + ("+x" if path.stat().st_mode & 0o100 else "") if path.is_file() else "absent"
-    )
-    if not path.is_symlink():
-        return content
-    return f"{content}, link {hashlib.sha256(bytes(path.readlink())).hexdigest()}"
-
-
-def _dependencies(variant: Variant, plan: BuildPlan, siblings: Sequence[Path]) -> Iterator[tuple[str, str]]:
+def _dependencies(
+    output: Output, solved: SolvedVariant, siblings: Sequence[Path]
+) -> Iterator[tuple[str, str]]:
     by_name = {package_name(package): package for package in siblings}
-    for environment in plan.solved[variant.id].environments:
-        if environment.kind in ("build", "host") and environment.output in _parts(*variant.outputs):
+    for environment in solved.environments:
+        if environment.kind in ("build", "host") and environment.output in (output, output.shared_build):
             for record in environment.records:
                 sibling = None if record.file_name else by_name.get(record.name)
-                shared = "" if environment.output in variant.outputs else "shared "
+                shared = "" if environment.output == output else "shared "
                 yield (
                     f"{shared}{environment.kind}/{record.name}",
                     _identity(record, environment.kind, sibling),
                 )
 
 
-def _parts(output: Output) -> list[Output]:
-    return [output, output.shared_build] if output.shared_build else [output]
-
-
 def _identity(record: PackageRecord, kind: str, sibling: Path | None) -> str:
-    """A sibling in `host` counts by its headers only; one in `build`, by its whole file."""
-    digest = record.sha256
-    if sibling:
-        digest = interface_digest(sibling) if kind == "host" else files.sha256(sibling)
+    digest = sibling_digest(sibling, kind) if sibling else record.sha256
     return f"{record.version} {record.build} {digest}".rstrip()
 
 
-def _changes(old: Inputs, new: Inputs) -> Iterator[str]:
-    if old.builder != new.builder:
-        yield f"the builder was {old.builder}"
-    changed = {
-        "pins": _differing(old.pins, new.pins),
-        "files": _differing(old.files, new.files),
-        "dependencies": _differing(old.dependencies, new.dependencies),
-    }
-    for what, names in changed.items():
-        if names:
-            yield f"{what} changed: {join_words(names)}"
-    if old.recipe != new.recipe and not any(changed.values()):
-        yield "the recipe renders differently"
-
-
 def _differing(old: Mapping[str, str], new: Mapping[str, str]) -> list[str]:
-    return sorted(name for name in old.keys() | new.keys() if old.get(name) != new.get(name))
+    names = old.keys() | new.keys()
+    return sorted(name for name in names if old.get(name) != new.get(name) or old[name] == UNKNOWN)

@@ -5,6 +5,7 @@ import json
 import logging
 import os
 import shutil
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
@@ -13,6 +14,7 @@ from forgeline.build.record import BuildRecord, read_record, record_path
 from forgeline.conda import indexer
 from forgeline.conda.indexer import packages_in, subdirs_of
 from forgeline.errors import InputError
+from forgeline.model.outputs import Output
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
 
@@ -26,15 +28,36 @@ class LocalChannel:
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
+        self._outputs: dict[tuple[str, str], list[Path]] = {}
+        self._output_of: dict[tuple[Path, int, int], str] = {}
+        self._recorded_hashes: dict[tuple[Path, int, int], str] = {}
+        self._listed_at: object = None
+        self._listing = threading.Lock()
 
     def packages(self) -> list[Path]:
         return packages_in(self.path)
 
-    def records(self) -> Iterator[tuple[Path, BuildRecord]]:
-        """The packages that have a readable record."""
-        for package in self.packages():
+    def find(self, output: Output) -> tuple[Path, BuildRecord] | tuple[None, None]:
+        """The newest package of an output that has a readable record."""
+        for package in self._packages_of(output):
             with suppress(InputError):
-                yield package, read_record(package)
+                return package, read_record(package)
+        return None, None
+
+    def _packages_of(self, output: Output) -> list[Path]:
+        """Only a record says which output a package is, since conda-build decides some build strings late."""
+        with self._listing:
+            if (state := [_identity(subdir) for subdir in subdirs_of(self.path)]) != self._listed_at:
+                self._outputs, self._listed_at = {}, state
+                for package in sorted(self.packages(), key=lambda path: -_identity(path)[2]):
+                    if (key := _identity(record_path(package))) not in self._output_of:
+                        with suppress(InputError):
+                            self._output_of[key] = read_record(package).output
+                    if key in self._output_of:
+                        self._outputs.setdefault((package.parent.name, self._output_of[key]), []).append(
+                            package
+                        )
+            return self._outputs.get((output.subdir, output.stem), [])
 
     def publish(self, packages: Sequence[Path] = ()) -> list[Path]:
         """Add packages and their build records. Each must be in a folder named after its subdir.
@@ -44,9 +67,11 @@ class LocalChannel:
         channel or repairs its index.
         """
         with self._writing() as next_state:
-            for file in (file for subdir in subdirs_of(self.path) for file in subdir.rglob("*")):
-                if file.is_file():
-                    link_or_copy(file, next_state / file.relative_to(self.path))
+            links = {
+                link: link.readlink()
+                for subdir in subdirs_of(self.path)
+                for link in _clone(subdir, next_state / subdir.name)
+            }
             with suppress(FileNotFoundError):
                 link_or_copy(self.path / indexer.CACHE_FILE, next_state / indexer.CACHE_FILE)
             for package in packages:
@@ -57,9 +82,13 @@ class LocalChannel:
                     link_or_copy(record_path(package), record_path(place))
                 _flush(place)
             indexer.index(next_state)
-            if altered := list(_altered(next_state)):
+            if altered := list(self._altered(next_state)):
                 self._quarantine(altered)
                 indexer.index(next_state)
+            for link, target in links.items():
+                if (copy := next_state / link.relative_to(self.path)).is_symlink():
+                    copy.unlink()
+                    copy.symlink_to(target)
             for subdir in subdirs_of(next_state):
                 _exchange(subdir, self.path / subdir.name)
             (next_state / indexer.CACHE_FILE).replace(self.path / indexer.CACHE_FILE)
@@ -73,6 +102,17 @@ class LocalChannel:
                 link_or_copy(self.path / indexer.CACHE_FILE, staging / indexer.CACHE_FILE)
             for package in packages:
                 link_or_copy(package, staging / package.parent.name / package.name)
+
+    def _altered(self, channel: Path) -> Iterator[Path]:
+        """The packages of a freshly indexed channel whose hash differs from their build record's."""
+        for subdir in subdirs_of(channel):
+            repodata = json.loads((subdir / "repodata.json").read_bytes())
+            for name, entry in (repodata["packages"] | repodata["packages.conda"]).items():
+                with suppress(InputError):
+                    if (key := _identity(record_path(subdir / name))) not in self._recorded_hashes:
+                        self._recorded_hashes[key] = read_record(subdir / name).sha256
+                    if self._recorded_hashes[key] != entry["sha256"]:
+                        yield subdir / name
 
     def _quarantine(self, packages: Sequence[Path]) -> None:
         """Move packages to a hidden folder. They are kept, since another tool may have made them."""
@@ -114,19 +154,37 @@ def link_or_copy(source: Path, destination: Path) -> None:
     destination.parent.mkdir(parents=True, exist_ok=True)
     destination.unlink(missing_ok=True)
     try:
-        destination.hardlink_to(source)
+        destination.hardlink_to(source.resolve())
     except OSError:
         shutil.copy2(source, destination)
 
 
-def _altered(channel: Path) -> Iterator[Path]:
-    """The packages of a freshly indexed channel whose hash differs from their build record's."""
-    for subdir in subdirs_of(channel):
-        repodata = json.loads((subdir / "repodata.json").read_bytes())
-        for name, entry in (repodata["packages"] | repodata["packages.conda"]).items():
-            with suppress(InputError):
-                if read_record(subdir / name).sha256 != entry["sha256"]:
-                    yield subdir / name
+def _identity(path: Path) -> tuple[Path, int, int]:
+    """It changes with a file's content, and with a folder's entries."""
+    try:
+        status = path.stat()
+    except OSError:
+        return path, 0, 0
+    return path, status.st_ino, status.st_mtime_ns
+
+
+def _clone(folder: Path, copy: Path) -> Iterator[Path]:
+    """Copy a folder by hard links, with its modes and groups.
+
+    Yields its symbolic links. Their copies have absolute targets, so that they work where they are.
+    """
+    copy.mkdir(parents=True)
+    with suppress(PermissionError):
+        os.chown(copy, folder.stat().st_uid if os.geteuid() == 0 else -1, folder.stat().st_gid)
+    for entry in folder.iterdir():
+        if entry.is_symlink():
+            (copy / entry.name).symlink_to(folder / entry.readlink())
+            yield entry
+        elif entry.is_dir():
+            yield from _clone(entry, copy / entry.name)
+        else:
+            link_or_copy(entry, copy / entry.name)
+    shutil.copystat(folder, copy)
 
 
 def _flush(path: Path) -> None:
@@ -141,8 +199,11 @@ def _exchange(new: Path, old: Path) -> None:
     swap = getattr(ctypes.CDLL(None), "renameat2", None)
     if old.is_symlink() or not swap or swap(_AT_FDCWD, bytes(new), _AT_FDCWD, bytes(old), _RENAME_EXCHANGE):
         # Some file systems, NFS among them, cannot. There the index follows its packages by an instant.
-        dropped = [path for path in old.glob("*.*") if path.is_file() and not (new / path.name).exists()]
-        for path in sorted(new.glob("*.*"), key=lambda path: path.name == "repodata.json"):
-            path.replace(old / path.name)
+        dropped = [path for path in old.iterdir() if not os.path.lexists(new / path.name)]
+        for path in sorted(new.iterdir(), key=lambda path: path.name == "repodata.json"):
+            place = old / path.name
+            if not (path.is_symlink() or path.is_dir() or (place.exists() and place.samefile(path))):
+                with files.atomic_path(place) as partial:  # the subdir may be on another file system
+                    link_or_copy(path, partial)
         for path in dropped:
             path.unlink()

@@ -16,6 +16,7 @@ PARTS = {
     "logs": "logs of `forgeline test`",
     "ccache": "compiled objects",
     "downloads": "packages that were audited",
+    "sources": "recipes' downloaded sources",
     "binaries": "what was read from binaries",
     "info": "packages' file lists and run_exports",
     "renders": "rendered recipes",

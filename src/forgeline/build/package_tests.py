@@ -118,6 +118,7 @@ class _Tester:
             work_folders.work_folder(f"test {package.name}", package.name) as folder,
             open_log(package.name, log) as build_log,
         ):
+            work_folders.empty(folder)
             # With no driver, a GPU build is installed all the same, for the tests that need none.
             override = None if self.has_driver else implied_cuda(depends)
             context = BuildContext(

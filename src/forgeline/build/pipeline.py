@@ -1,32 +1,38 @@
 """Stage, build, test, audit and publish one variant."""
 
 import logging
-from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline import __version__
-from forgeline.audit import audit
+from forgeline.build import work_folders
 from forgeline.build.build_log import BuildLog
-from forgeline.build.cache_status import CacheStatus, file_digests
+from forgeline.build.cache_status import CacheStatus
 from forgeline.build.channel import link_or_copy, package_name
 from forgeline.build.compile_commands import CompileCommands
+from forgeline.build.dependents import dependents_of
 from forgeline.build.failures import is_outage, log_excerpt
+from forgeline.build.package_audit import audited, findings_in
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import BuildPlan, foreign_packages
-from forgeline.build.record import BuildRecord, write_record
+from forgeline.build.record import BuildRecord, read_record, record_path, write_record
+from forgeline.build.run_state import RunState
+from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_unpinned
 from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.conda import condarc, downloads, indexer, installer
 from forgeline.conda.indexer import packages_in
 from forgeline.conda.worker import Worker
-from forgeline.errors import UnavailableError
+from forgeline.errors import InputError, UnavailableError
 from forgeline.feedstock import Output, Variant
-from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding, Rule, has_errors
 from forgeline.rules.build import BUILD_FAILED, TEST_FAILED
 from forgeline.util import files
+from forgeline.util.text import join_words
+
+_MAX_ATTEMPTS = 4
 
 _log = logging.getLogger(__name__)
 
@@ -46,27 +52,29 @@ class BuildPipeline:
     """The published packages of the variants that it needs."""
     folder: Path
     build_log: BuildLog
-    compile_slot: AbstractContextManager[object]
+    state: RunState
 
-    def run(self, statuses: Sequence[CacheStatus]) -> tuple[Finding, ...]:
+    def run(self, statuses: Sequence[CacheStatus], *, may_reuse: bool) -> tuple[Finding, ...]:
         """Build and publish the outputs that are not up to date. Returns the warnings and notes."""
         context = self.context()
-        up_to_date = [one.package for one in statuses if one.package and not one.reasons]
-        self._fetch()
-        self.stage(context, up_to_date)
-        made, flag_findings = self._build(context)
-        new = {self.find_package(one.output, made): one for one in statuses if one.reasons}
-        self.plan.channel.stage(up_to_date, context.staging)
+        new = (may_reuse and self._left_untested(statuses, context)) or self._build(statuses, context)
+        self.plan.channel.stage(_up_to_date(statuses), context.staging)
         indexer.index(context.staging)
 
         _log.info("%s: testing", self.variant.id)
-        runs = {package: self._test(package, context) for package in new}
-        findings = (*flag_findings, *audit_variant(self.variant, self.plan, list(new)))
-        if has_errors(findings):
+        for package, record in new.items():
+            run = self._test(package, context)
+            assert run.status != "failed"
+            new[package] = replace(record, tests=run.status, skipped_tests=run.skipped)
+        new = audited(new, self.variant, self.plan)
+        if has_errors(findings := findings_in(list(new.values()), self.variant, self.plan)):
             raise StepFailedError(*findings)
-        for package, one in new.items():
-            write_record(self._record(package, one, runs[package]), package)
-        self.plan.channel.publish(list(new))
+        with self.state.publishing:
+            self._test_dependents({record.output: package for package, record in new.items()})
+            for package, record in new.items():
+                write_record(record, package)
+            self.state.built.update(self.plan.channel.publish(list(new)))
+            self.state.finished.add(self.variant.id)
         return findings
 
     def context(self, *, empty_cache: bool = False) -> BuildContext:
@@ -88,36 +96,93 @@ class BuildPipeline:
         for file, subdir in self._from_extra_channels():
             link_or_copy(file, context.staging / subdir / file.name)
 
-    @property
-    def request(self) -> BuildRequest:
-        variant = self.variant
-        return BuildRequest(
-            recipe=variant.recipe.file,
-            pins=variant.pins,
-            platform=variant.platform,
-            build_platform=variant.build_platform,
-            sources=tuple(source.path for source in local_sources(variant)),
-        )
-
-    def _build(self, context: BuildContext) -> tuple[list[Path], tuple[Finding, ...]]:
-        """Run the builder. Returns the packages that it made, and the findings about its compiler flags."""
-        id_, builder = self.variant.id, self.variant.recipe.builder
-        staged = set(packages_in(context.staging))
+    def run_builder(
+        self,
+        statuses: Sequence[CacheStatus],
+        context: BuildContext,
+        step: Callable[[BuildRequest, BuildContext], bool],
+        also_read: frozenset[str] = frozenset(),
+    ) -> Attempt:
+        """Take a snapshot of the inputs, and run `step` of the builder on it."""
+        build = SnapshotBuild(self.variant, self.plan, statuses, self.folder, also_read)
         commands = CompileCommands(self.variant)
 
         def on_line(line: str) -> None:
             commands.add(line)
-            context.on_line(line)
+            context.on_line(build.as_original(line))
 
-        with self.compile_slot:
-            _log.info("%s: building", id_)
-            self.build_log.heading(f"Building {id_} with {self.plan.builder_versions[builder]}")
-            if not builder.build(self.request, replace(context, on_line=on_line)):
-                raise self.failure(BUILD_FAILED, f"{id_} did not build\n{log_excerpt(self.build_log.lines)}")
+        def run(request: BuildRequest) -> bool:
+            succeeded = step(request, replace(context, on_line=on_line))
+            if not succeeded and is_outage(self.build_log.lines):  # a source may be half fetched
+                raise self._build_failure()
+            return succeeded
+
+        with self.state.compile_slots:
+            attempt = build.run(run)
         for line in ccache.read_commands(self.folder):
             commands.add(line)
+        flags = (
+            replace(finding, file=None, variants=()) for finding in commands.findings(self.plan.findings)
+        )
+        return replace(attempt, findings=(*attempt.findings, *flags))
+
+    def _build(self, statuses: Sequence[CacheStatus], context: BuildContext) -> dict[Path, BuildRecord]:
+        """Build the outputs that are not up to date. Their records say nothing of tests yet."""
+        builder, also_read = self.variant.recipe.builder, frozenset[str]()
+        self._fetch()
+
+        def step(request: BuildRequest, context: BuildContext) -> bool:
+            _log.info("%s: building", self.variant.id)
+            self.build_log.heading(f"Building {self.variant.id} with {self.plan.builder_versions[builder]}")
+            return builder.build(request, context)
+
+        for _ in range(_MAX_ATTEMPTS):
+            work_folders.empty(self.folder)
+            self.stage(context, _up_to_date(statuses))
+            staged = set(packages_in(context.staging))
+            attempt = self.run_builder(statuses, context, step, also_read)
+            if not (lacked := attempt.lacked - also_read):
+                break
+            _log.info("%s: it also reads %s", self.variant.id, join_words(sorted(lacked)))
+            also_read |= lacked
+        if not attempt.succeeded:
+            raise self._build_failure()
         made = [package for package in packages_in(context.staging) if package not in staged]
-        return made, self.plan.settings.apply(commands.findings(self.plan.findings))
+        records = {}
+        for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
+            package = self.find_package(one.output, made)
+            records[package] = self._record(package, one, attempt.findings)
+            write_record(records[package], package)
+        return records
+
+    def _build_failure(self) -> StepFailedError:
+        return self.failure(
+            BUILD_FAILED, f"{self.variant.id} did not build\n{log_excerpt(self.build_log.lines)}"
+        )
+
+    def _left_untested(
+        self, statuses: Sequence[CacheStatus], context: BuildContext
+    ) -> dict[Path, BuildRecord]:
+        """The packages of an earlier run that failed later on, if they were built from the same inputs."""
+        left = {}
+        for package in packages_in(context.staging):
+            with suppress(InputError):
+                record = read_record(package)
+                left[record.output] = package, record
+        kept = {}
+        for one in (one for one in statuses if one.reasons):
+            if one.output.stem not in left:
+                return {}
+            package, record = left[one.output.stem]
+            now = self.plan.fingerprints.inputs(self.variant, one.output, record.inputs.also_read)
+            inputs = replace(one.inputs, also_read=now.also_read, other_files=now.other_files)
+            if inputs != record.inputs or inputs.unpinned or files.sha256(package) != record.sha256:
+                return {}
+            kept[package] = self._record(package, replace(one, inputs=inputs), record.build_findings)
+        _log.info("%s: nothing has changed since it was built, so it is only tested", self.variant.id)
+        work_folders.empty(self.folder, keep=[*kept, *map(record_path, kept)])
+        self.stage(context, ())
+        return kept
 
     def find_package(self, output: Output, made: Sequence[Path]) -> Path:
         """Find an output's package.
@@ -154,20 +219,36 @@ class BuildPipeline:
             if record.file_name and record.channel not in sources:
                 yield downloads.download(record), record.subdir
 
-    def _test(self, package: Path, context: BuildContext) -> TestRun:
+    def _test(self, package: Path, context: BuildContext, circumstance: str = "") -> TestRun:
         run = run_staged_tests(package, context, self.build_log)
         if run.status == "failed":
-            raise self.failure(TEST_FAILED, f"{package.name} failed its tests\n{run.cause}")
+            raise self.failure(TEST_FAILED, f"{package.name} failed its tests{circumstance}\n{run.cause}")
         return run
 
-    def _record(self, package: Path, status: CacheStatus, run: TestRun) -> BuildRecord:
-        assert run.status != "failed"
-        # A file that was edited during the build may or may not be in the package.
-        now = file_digests(replace(self.variant, outputs=(status.output,)), self.plan)
-        before = status.inputs.files
-        certain = {
-            name: now[name] if now.get(name) == before.get(name) else "unknown" for name in {**before, **now}
-        }
+    def _test_dependents(self, new: Mapping[str, Path]) -> None:
+        """Test the published packages that need the new ones, in a channel as it is about to be."""
+        channel, tested = self.plan.channel, set[Path]()
+        circumstance = f" with the new {join_words(map(package_name, new.values()))}"
+        for dependents in dependents_of(self.variant, new, self.plan, self.state.finished):
+            variant = dependents.variant
+            context = replace(
+                self.context(),
+                folder=self.folder / "dependents",
+                channels=variant.channels,
+                cuda=self.plan.assumed_cuda(variant),
+            )
+            for package in (package for package in dependents.to_test if package not in tested):
+                _log.info("%s: testing %s again", self.variant.id, package.name)
+                work_folders.empty(context.folder)
+                channel.stage(
+                    [*foreign_packages(self.plan.matrix, channel), *dependents.published, *new.values()],
+                    context.staging,
+                )
+                indexer.index(context.staging)
+                self._test(context.staging / package.parent.name / package.name, context, circumstance)
+                tested.add(package)
+
+    def _record(self, package: Path, status: CacheStatus, findings: Sequence[Finding]) -> BuildRecord:
         environments: dict[str, set[str]] = {}
         for environment in self.plan.solved[self.variant.id].environments:
             if environment.output == status.output:
@@ -179,24 +260,13 @@ class BuildPipeline:
             variant=self.variant.id,
             matrix={v.id: [output.stem for output in v.outputs] for v in self.plan.order.variants},
             forgeline=__version__,
-            inputs=replace(status.inputs, files=certain),
+            inputs=status.inputs,
             environments={kind: sorted(stems) for kind, stems in environments.items()},
-            tests=run.status,
-            skipped_tests=run.skipped,
+            tests="none",
+            skipped_tests=(),
+            build_findings=findings,
         )
 
 
-def audit_variant(variant: Variant, plan: BuildPlan, packages: Sequence[Path]) -> tuple[Finding, ...]:
-    """Audit packages in an indexed channel, and drop the findings that forgeline.toml ignores."""
-    audits = audit(
-        packages,
-        channels=variant.channels,
-        target_gpus=plan.settings.target_gpus,
-        deep=True,
-        part_of_matrix=True,
-    )
-    return plan.settings.apply(
-        replace(finding, file=package.name, variants=(variant.id,))
-        for package, one in zip(packages, audits, strict=True)
-        for finding in one.findings
-    )
+def _up_to_date(statuses: Sequence[CacheStatus]) -> list[Path]:
+    return [one.package for one in statuses if one.package and not one.reasons]

@@ -3,10 +3,12 @@
 import logging
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from forgeline import settings
 from forgeline.build.channel import LocalChannel, package_name
+from forgeline.build.fingerprints import Fingerprinter
 from forgeline.build.shards import Shard
 from forgeline.builders.protocol import Builder
 from forgeline.check import check_matrix
@@ -15,6 +17,7 @@ from forgeline.feedstock import BuildOrder, Matrix, Selection, Variant, build_or
 from forgeline.feedstock.build_machine import driver_cuda
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
 from forgeline.findings import Finding
+from forgeline.util.cache import cache_root
 
 _log = logging.getLogger(__name__)
 
@@ -30,6 +33,15 @@ class BuildPlan:
     solved: Mapping[str, SolvedVariant]
     findings: tuple[Finding, ...]
     builder_versions: Mapping[Builder, str]
+    fingerprints: Fingerprinter
+    """The inputs as they were when each was first asked for."""
+
+    def new_fingerprints(self) -> Fingerprinter:
+        return Fingerprinter(self.matrix.feedstock, self.not_inputs)
+
+    @property
+    def not_inputs(self) -> tuple[Path, ...]:
+        return _not_inputs(self.channel)
 
     def needs(self, variant: Variant) -> list[Variant]:
         return _needs(variant, self.order)
@@ -39,10 +51,15 @@ class BuildPlan:
         return driver_cuda(variant, self.needs(variant)) or ""
 
     def errors(self, variant: Variant) -> list[Finding]:
-        concerning = (
-            finding for finding in self.findings if variant.id in (finding.variants or [variant.id])
-        )
-        return [finding for finding in concerning if finding.severity == "error"]
+        return [*self._errors.get("", ()), *self._errors.get(variant.id, ())]
+
+    @cached_property
+    def _errors(self) -> dict[str, list[Finding]]:
+        by_id: dict[str, list[Finding]] = {}
+        for finding in (finding for finding in self.findings if finding.severity == "error"):
+            for id_ in finding.variants or [""]:
+                by_id.setdefault(id_, []).append(finding)
+        return by_id
 
 
 def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: LocalChannel) -> BuildPlan:
@@ -74,6 +91,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
         solved={one.variant.id: one for one in solved},
         findings=findings,
         builder_versions={builder: builder.version() for builder in {v.recipe.builder for v in variants}},
+        fingerprints=Fingerprinter(matrix.feedstock, _not_inputs(channel)),
     )
 
 
@@ -84,4 +102,9 @@ def foreign_packages(matrix: Matrix, channel: LocalChannel) -> list[Path]:
 
 
 def _needs(variant: Variant, order: BuildOrder) -> list[Variant]:
-    return [other for other in order.variants if other.id in order.needs[variant.id]]
+    needs = order.needs[variant.id]
+    return [other for other in order.variants if other.id in needs] if needs else []
+
+
+def _not_inputs(channel: LocalChannel) -> tuple[Path, ...]:
+    return channel.path, cache_root().resolve()

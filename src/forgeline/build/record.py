@@ -1,16 +1,21 @@
 """The build record beside each package: what it was built from, and how it was tested."""
 
+import hashlib
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from forgeline.errors import InputError
+from forgeline.findings import Finding
 from forgeline.util import files
 
 VERSION = 1
 SUFFIX = ".build.json"
+
+UNKNOWN = "unknown"
+"""In place of the digest of an input that changed while it may have been read."""
 
 TestStatus = Literal["passed", "none", "skipped"]
 
@@ -28,6 +33,27 @@ class Inputs:
     """Each file's SHA-256, by its path from the recipe's folder."""
     dependencies: Mapping[str, str]
     """The build and host packages, by environment and name."""
+    other_files: Mapping[str, str] = field(default_factory=dict)
+    """The same as `files`, for those that a script names by an absolute path or that are in `also_read`."""
+    also_read: Sequence[str] = field(default_factory=list)
+    """The files and folders that the build was seen to read, although the recipe does not name them."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """A hash of each environment variable that is passed in."""
+    commits: Mapping[str, str] = field(default_factory=dict)
+    """The commit of each git source, and a hash of the state of each repository that the build may ask."""
+    built_against: Mapping[str, str] = field(default_factory=dict)
+    """A hash of the inputs of each output of the same recipe that is in its build or host environment."""
+    unpinned: Sequence[str] = field(default_factory=list)
+    """Why these may not be all. A package with any is rebuilt every time."""
+
+    @property
+    def is_certain(self) -> bool:
+        digests = (*self.files.values(), *self.other_files.values(), *self.commits.values())
+        return not self.unpinned and UNKNOWN not in digests
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +65,7 @@ class BuildRecord:
     """NAME-VERSION-BUILD as the matrix lists it."""
     variant: str
     matrix: Mapping[str, Sequence[str]]
-    """The outputs of every variant of the feedstock, by id, from which `ci merge` sees what is missing."""
+    """The outputs of every variant of the feedstock when it was built, by id."""
     forgeline: str
     inputs: Inputs
     environments: Mapping[str, Sequence[str]]
@@ -47,6 +73,12 @@ class BuildRecord:
     tests: TestStatus
     skipped_tests: Sequence[str]
     """The lines in which tests said that they were skipped."""
+    audited_with: Sequence[str] | None = None
+    """The target GPUs of its audit. None if the findings were not kept."""
+    findings: Sequence[Finding] = ()
+    """Those of its audit, before any is ignored."""
+    build_findings: Sequence[Finding] = ()
+    """Those about how it was built, such as the compiler's flags."""
 
 
 def record_path(package: Path) -> Path:
@@ -66,10 +98,18 @@ def read_record(package: Path) -> BuildRecord:
         if stored["version"] != VERSION:
             message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
             raise InputError(message, file=files.display_path(path), fix="Upgrade forgeline.")
-        stored["inputs"] = Inputs(**{field.name: stored["inputs"][field.name] for field in fields(Inputs)})
-        return BuildRecord(**{field.name: stored[field.name] for field in fields(BuildRecord)})
-    except (OSError, ValueError, KeyError, TypeError) as error:
+        stored["inputs"] = Inputs(**_known(Inputs, stored["inputs"]))
+        for name in ("findings", "build_findings"):
+            stored[name] = tuple(
+                replace(Finding(**_known(Finding, one)), variants=()) for one in stored.get(name, ())
+            )
+        return BuildRecord(**_known(BuildRecord, stored))
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         fix = "Build the package again, and keep this file beside it."
         raise InputError(
             f"is not a build record: {error!r}", file=files.display_path(path), fix=fix
         ) from error
+
+
+def _known(kind: type[Inputs | BuildRecord | Finding], stored: Mapping[str, Any]) -> dict[str, Any]:
+    return {one.name: stored[one.name] for one in fields(kind) if one.name in stored}

@@ -8,6 +8,7 @@ from forgeline.build.cache_status import CacheStatus
 from forgeline.build.failures import log_excerpt
 from forgeline.build.package_info import differing_files
 from forgeline.build.pipeline import BuildPipeline
+from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.findings import Finding
 from forgeline.rules.build import BUILD_FAILED, NOT_REPRODUCIBLE
 from forgeline.util import files
@@ -18,14 +19,18 @@ _log = logging.getLogger(__name__)
 
 
 def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Finding]:
-    """Rebuild up-to-date packages without caches, and compare. The job's folder must be empty."""
+    """Rebuild up-to-date packages without caches, and compare. The work folder must be empty."""
     _log.info("%s: building again to verify", pipeline.variant.id)
     builder, context = pipeline.variant.recipe.builder, pipeline.context(empty_cache=True)
     packages = {one.package: one.output for one in statuses if one.package}
     pipeline.stage(context, list(packages))
-    with pipeline.compile_slot:
-        rebuilt = builder.rebuild(pipeline.request, list(packages), context)
-    if rebuilt is None:
+    rebuilt: list[Path] = []
+
+    def rebuild(request: BuildRequest, context: BuildContext) -> bool:
+        rebuilt.extend(builder.rebuild(request, list(packages), context) or ())
+        return bool(rebuilt)
+
+    if not pipeline.run_builder(statuses, context, rebuild).succeeded:
         raise pipeline.failure(
             BUILD_FAILED,
             f"{pipeline.variant.id} did not build again\n{log_excerpt(pipeline.build_log.lines)}",

@@ -8,10 +8,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline.build.channel import LocalChannel
+from forgeline.build.matrix_file import write_matrix_file
 from forgeline.build.plan import BuildPlan, make_plan
 from forgeline.build.results import BuildResult, VariantResult
+from forgeline.build.run_state import CompileSlots, RunState
 from forgeline.build.shards import Shard, waits_for
-from forgeline.build.variant_builder import CompileSlots, VariantBuilder
+from forgeline.build.variant_builder import VariantBuilder
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_arguments
@@ -47,9 +49,11 @@ def build_matrix(
     if not dry_run:
         channel.publish()  # a folder that cannot be written shows now, not after an hour's compiling
     plan = make_plan(matrix, selection or Selection(), part, channel)
+    if not dry_run:
+        write_matrix_file(plan)
     builder = VariantBuilder(
         plan=plan,
-        slots=CompileSlots(max(jobs - 1, 1)),
+        state=RunState(compile_slots=CompileSlots(max(jobs - 1, 1))),
         retry=_command_line(Path(path), options, Path(output_dir)),
         force=force,
         dry_run=dry_run,
@@ -73,15 +77,15 @@ def _refuse_inputs_within(channel: LocalChannel, matrix: Matrix) -> None:
 
 def _build_all(plan: BuildPlan, builder: VariantBuilder, jobs: int) -> tuple[VariantResult, ...]:
     futures: dict[str, Future[VariantResult]] = {}
-    ended = itertools.count(1)
+    ended, waits = itertools.count(1), waits_for(plan.variants, plan.order)
 
     def build_at(position: int) -> VariantResult:
         variant = plan.variants[position]
         # Variants start in order, so whatever this one waits for has started before it.
-        earlier = [futures[id_].result() for id_ in waits_for(variant, plan.variants[:position], plan.order)]
+        earlier = [futures[id_].result() for id_ in waits[variant.id]]
         started = time.monotonic()
         result = builder.build(variant, earlier)
-        if not (builder.dry_run or builder.slots.cancelled):
+        if not (builder.dry_run or builder.state.compile_slots.cancelled):
             _log.info("[%d/%d] %s: %s", next(ended), len(plan.variants), variant.id, result.status)
         return replace(result, seconds=time.monotonic() - started)
 
@@ -91,7 +95,7 @@ def _build_all(plan: BuildPlan, builder: VariantBuilder, jobs: int) -> tuple[Var
                 futures[variant.id] = pool.submit(build_at, position)
             return tuple(future.result() for future in futures.values())
         except BaseException:
-            builder.slots.cancelled = True
+            builder.state.compile_slots.cancelled = True
             pool.shutdown(wait=False, cancel_futures=True)
             while running := [future for future in futures.values() if not future.done()]:
                 process.kill_all()

@@ -35,16 +35,23 @@ class Shard:
 
 def _connected_groups(variants: Sequence[Variant], order: BuildOrder) -> list[set[str]]:
     """Groups of variants that depend on one another or share an output."""
-    groups: list[set[str]] = []
-    for position, variant in enumerate(variants):
-        connected = {variant.id, *waits_for(variant, variants[:position], order)}
-        related = [group for group in groups if group & connected]
-        groups = [group for group in groups if group not in related] + [connected.union(*related)]
-    return groups
+    groups: dict[str, set[str]] = {}
+    for id_, earlier in waits_for(variants, order).items():
+        *others, largest = sorted([{id_}, *(groups[other] for other in earlier)], key=len)
+        for member in [member for group in others if group is not largest for member in group]:
+            largest.add(member)
+            groups[member] = largest
+        groups[id_] = largest
+    # In the order of their last members.
+    return list({id(groups[v.id]): groups[v.id] for v in reversed(variants)}.values())[::-1]
 
 
-def waits_for(variant: Variant, earlier: Sequence[Variant], order: BuildOrder) -> set[str]:
-    """The ids of the earlier variants that make something which this one needs, or makes too."""
-    stems = {output.stem for output in variant.outputs}
-    sharing = {other.id for other in earlier if any(output.stem in stems for output in other.outputs)}
-    return sharing | set(order.needs[variant.id])
+def waits_for(variants: Sequence[Variant], order: BuildOrder) -> dict[str, set[str]]:
+    """For each variant, those that it needs, and the last one before it to make each of its outputs."""
+    waits: dict[str, set[str]] = {}
+    makers: dict[str, str] = {}
+    for variant in variants:
+        stems = [output.stem for output in variant.outputs]
+        waits[variant.id] = {*(makers[stem] for stem in stems if stem in makers), *order.needs[variant.id]}
+        makers |= dict.fromkeys(stems, variant.id)
+    return waits

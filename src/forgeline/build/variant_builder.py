@@ -1,9 +1,7 @@
 """Build one variant unless it is cached or blocked."""
 
 import shlex
-import threading
 from collections.abc import Sequence
-from concurrent.futures import CancelledError
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,39 +9,24 @@ from forgeline.build import work_folders
 from forgeline.build.build_log import open_log
 from forgeline.build.cache_status import CacheStatus, after_publishing, cache_statuses
 from forgeline.build.failures import advice_for
-from forgeline.build.pipeline import BuildPipeline, StepFailedError, audit_variant
+from forgeline.build.package_audit import audited, findings_in
+from forgeline.build.pipeline import BuildPipeline, StepFailedError
 from forgeline.build.plan import BuildPlan
 from forgeline.build.reproducibility import verify
 from forgeline.build.results import VariantResult
+from forgeline.build.run_state import RunState
 from forgeline.builders import ccache
 from forgeline.errors import ForgelineError, UnavailableError, from_os_error
 from forgeline.feedstock import Variant
-from forgeline.findings import Finding, has_errors
+from forgeline.findings import Finding
 from forgeline.rules.build import BLOCKED, BUILD_FAILED, TEST_FAILED, TEST_SKIPPED
 from forgeline.util import files
-
-
-class CompileSlots:
-    """Limits how many builders run at once, and starts none after an interrupt."""
-
-    def __init__(self, count: int) -> None:
-        self._free = threading.Semaphore(count)
-        self.cancelled = False
-
-    def __enter__(self) -> None:
-        self._free.acquire()
-        if self.cancelled:
-            self._free.release()
-            raise CancelledError
-
-    def __exit__(self, *exception: object) -> None:
-        self._free.release()
 
 
 @dataclass(frozen=True, kw_only=True)
 class VariantBuilder:
     plan: BuildPlan
-    slots: CompileSlots
+    state: RunState
     retry: tuple[str, ...]
     """The command that retries a failed variant, without its `--only`."""
     force: bool
@@ -53,6 +36,7 @@ class VariantBuilder:
     def build(self, variant: Variant, earlier: Sequence[VariantResult]) -> VariantResult:
         """`earlier` are the results of the variants that it needs or shares an output with."""
         result = self._build_unless_blocked(variant, earlier)
+        self.state.finished.add(variant.id)
         findings = [replace(finding, variants=(variant.id,)) for finding in result.findings]
         notes = (TEST_SKIPPED.finding(line, variants=[variant.id]) for line in result.skipped_tests)
         return replace(result, findings=(*findings, *self.plan.settings.apply(notes)))
@@ -71,26 +55,23 @@ class VariantBuilder:
             return VariantResult(id=variant.id, status="pending", reasons=(reason,))
 
         siblings = [package for need in needs for package in need.packages]
-        new = {package for result in earlier if result.status == "built" for package in result.packages}
         if self.dry_run:
-            statuses = self._cache_statuses(variant, siblings, new)
+            statuses = self._cache_statuses(variant, siblings)
             if reasons := _reasons(statuses):
                 return VariantResult(id=variant.id, status="pending", reasons=reasons)
             return self._cached_result(variant, statuses)
         try:
-            return self._build_unless_cached(variant, siblings, new)
+            return self._build_unless_cached(variant, siblings)
         except (ForgelineError, OSError) as error:
             cause = error if isinstance(error, ForgelineError) else from_os_error(error)
             return VariantResult(id=variant.id, status="failed", findings=(Finding.from_error(cause),))
 
-    def _build_unless_cached(
-        self, variant: Variant, siblings: Sequence[Path], new: set[Path]
-    ) -> VariantResult:
+    def _build_unless_cached(self, variant: Variant, siblings: Sequence[Path]) -> VariantResult:
         # Check the cache only once the folder is locked: its last holder may have just built this variant.
         with work_folders.work_folder(f"{variant.outputs[0].name} {variant.id}", variant.id) as folder:
             has_failed = False
             try:
-                statuses = self._cache_statuses(variant, siblings, new)
+                statuses = self._cache_statuses(variant, siblings)
                 if not (_reasons(statuses) or self.verify):
                     return self._cached_result(variant, statuses)
                 log = self._log_path(variant)
@@ -101,10 +82,10 @@ class VariantBuilder:
                         siblings=siblings,
                         folder=folder,
                         build_log=build_log,
-                        compile_slot=self.slots,
+                        state=self.state,
                     )
                     result = self._run_pipeline(pipeline, statuses)
-                has_failed = result.status == "failed" and not self.slots.cancelled
+                has_failed = result.status == "failed" and not self.state.compile_slots.cancelled
                 return result
             finally:
                 if not has_failed:  # what is left of a failure helps to find its cause
@@ -114,20 +95,20 @@ class VariantBuilder:
         variant, reasons = pipeline.variant, _reasons(statuses)
         try:
             if reasons:
-                findings = pipeline.run(statuses)
+                findings = pipeline.run(statuses, may_reuse=not self.force)
+                kept = self._findings_of(variant, [one for one in statuses if not one.reasons])
                 statuses = after_publishing(statuses, self.plan.channel)
                 result = replace(
                     self._result_from_records(variant, statuses),
                     status="built",
                     reasons=reasons,
-                    findings=findings,
+                    findings=(*findings, *kept),
                     compiler_cache=ccache.read_statistics(pipeline.folder),
                 )
             else:
                 result = self._cached_result(variant, statuses)
             if self.verify:
-                work_folders.remove(pipeline.folder)
-                pipeline.folder.mkdir()
+                work_folders.empty(pipeline.folder)
                 differences = verify(pipeline, statuses)
                 result = replace(result, verified=not differences, findings=(*result.findings, *differences))
         except StepFailedError as failure:
@@ -136,23 +117,23 @@ class VariantBuilder:
             return VariantResult(id=variant.id, status="failed", log=log, reasons=reasons, findings=findings)
         return result
 
-    def _cache_statuses(
-        self, variant: Variant, siblings: Sequence[Path], new: set[Path]
-    ) -> list[CacheStatus]:
+    def _cache_statuses(self, variant: Variant, siblings: Sequence[Path]) -> list[CacheStatus]:
         """A package that another variant built in this run is up to date, even with `--force`."""
         forced = ("it was forced",) * self.force
+        statuses = cache_statuses(variant, self.plan, siblings)
         return [
-            replace(one, reasons=() if one.package in new else one.reasons or forced)
-            for one in cache_statuses(variant, self.plan, siblings)
+            replace(one, reasons=() if one.package in self.state.built else one.reasons or forced)
+            for one in statuses
         ]
 
     def _cached_result(self, variant: Variant, statuses: Sequence[CacheStatus]) -> VariantResult:
-        result = self._result_from_records(variant, statuses)
-        if not self.plan.settings.target_gpus:
-            return result
-        # Target GPUs may have been added since the packages were built.
-        findings = audit_variant(variant, self.plan, result.packages)
-        return replace(result, findings=findings if has_errors(findings) else ())
+        return replace(
+            self._result_from_records(variant, statuses), findings=self._findings_of(variant, statuses)
+        )
+
+    def _findings_of(self, variant: Variant, statuses: Sequence[CacheStatus]) -> tuple[Finding, ...]:
+        records = {one.package: one.record for one in statuses if one.package and one.record}
+        return findings_in(list(audited(records, variant, self.plan).values()), variant, self.plan)
 
     def _result_from_records(self, variant: Variant, statuses: Sequence[CacheStatus]) -> VariantResult:
         records = [one.record for one in statuses if one.record]

@@ -3,7 +3,7 @@
 import hashlib
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,7 +15,7 @@ _PATH_LENGTH = 72
 
 @contextmanager
 def work_folder(key: str, label: str) -> Iterator[Path]:
-    """Lock and empty the work folder for `key`.
+    """Lock the work folder for `key`. It may hold what a failed run left.
 
     Its path is the same in every run and checkout, and equally long on every machine. The length shows in
     the padding of the host prefix, which the compiler cache sees, and in the room kept for a run path.
@@ -23,13 +23,27 @@ def work_folder(key: str, label: str) -> Iterator[Path]:
     parent = cache_dir("work").resolve()
     folder = parent / hashlib.sha256(key.encode()).hexdigest()[: max(_PATH_LENGTH - len(f"{parent}/"), 16)]
     with file_lock(lock_of(folder), waiting=f"{label}: waiting for another process that is working on it"):
-        remove(folder)
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         yield folder
 
 
 def lock_of(folder: Path) -> Path:
     return folder.with_suffix(".lock")
+
+
+def empty(folder: Path, keep: Collection[Path] = ()) -> None:
+    """Make a folder that holds nothing, or only the files to `keep`."""
+    if not keep:
+        remove(folder)
+        folder.mkdir(parents=True)
+        return
+    for entry in folder.iterdir():
+        if any(entry in path.parents for path in keep):
+            empty(entry, keep)
+        elif entry.is_dir() and not entry.is_symlink():
+            remove(entry)
+        elif entry not in keep:
+            entry.unlink()
 
 
 def remove(folder: Path) -> None:

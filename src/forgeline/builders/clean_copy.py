@@ -1,9 +1,8 @@
-"""Give the builders a clean copy of a recipe whose encoding or line ends they cannot read."""
+"""To render it, give the builders a clean copy of a recipe whose encoding or line ends they cannot read."""
 
 import re
-import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,12 +12,10 @@ from forgeline.util.files import read_script_text
 
 
 @contextmanager
-def readable_recipe(
-    recipe: Path, *, sources: Collection[Path] = (), within: Path | None = None
-) -> Iterator[Path]:
+def readable_recipe(recipe: Path) -> Iterator[Path]:
     """Yield the recipe, or a clean copy if it or a script beside it is not plain UTF-8 with LF.
 
-    `sources` are the local source folders, for a build. Errors in the copy name the user's file.
+    Errors in the copy name the user's file.
     """
     cleaned = {path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_script_text(path))}
     cleaned[recipe] = files.read_text(recipe).encode()
@@ -26,12 +23,11 @@ def readable_recipe(
     if all(path.read_bytes() == clean for path, clean in cleaned.items()):
         yield recipe
         return
-    with tempfile.TemporaryDirectory(prefix="forgeline-", dir=within) as name:
-        folder = mirror_folder(recipe.parent, Path(name), copied=[recipe.parent, *sources])
+    with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
+        folder = _mirror_folder(recipe.parent, Path(name))
         for path, clean in cleaned.items():
-            (folder / path.name).unlink()  # it may be a link into the user's tree
+            (folder / path.name).unlink()
             (folder / path.name).write_bytes(clean)
-            shutil.copymode(path, folder / path.name)
         try:
             yield folder / recipe.name
         except InputError as error:
@@ -39,32 +35,15 @@ def readable_recipe(
             raise
 
 
-def mirror_folder(folder: Path, within: Path, *, copied: Collection[Path]) -> Path:
-    """Make a writable mirror of `folder` below `within`, in which relative paths still resolve.
-
-    The folders above it hold links to the real entries; but a builder would copy links as links, so those of
-    them that are in `copied` are real copies.
-    """
+def _mirror_folder(folder: Path, within: Path) -> Path:
+    """Make a folder of links to the entries of `folder`, from which relative paths still resolve."""
     for original in (*reversed(folder.parents), folder):
         copy = within / original.relative_to(original.anchor)
-        if original in copied:
-            shutil.copytree(original, copy, symlinks=True, ignore=_not_sources, dirs_exist_ok=True)
-            break
         copy.mkdir(exist_ok=True)
         for entry in original.glob("*"):
             if not folder.is_relative_to(entry):
                 (copy / entry.name).symlink_to(entry)
     return within / folder.relative_to(folder.anchor)
-
-
-def _not_sources(folder: str, names: list[str]) -> list[str]:
-    """Skip channels and caches, which are often inside a source tree, as the mirror may be."""
-    return [name for name in names if _is_marked_as_output(Path(folder, name))]
-
-
-def _is_marked_as_output(folder: Path) -> bool:
-    mark = folder / ".condapackageignore"
-    return mark.is_file() and mark.read_bytes().strip() == b"*"
 
 
 def _refuse_tabs(path: Path, text: str) -> None:

@@ -16,11 +16,12 @@ class BuildRequest:
     """One variant to build."""
 
     recipe: Path
+    """In a snapshot, which the builder may write to."""
     pins: Pins
     platform: str
     build_platform: str
-    sources: tuple[Path, ...]
-    """The recipe's local source folders."""
+    source_cache: Path | None
+    """Where the builder keeps its downloads. None if they must not outlast the build."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -23,6 +23,8 @@ class Quirks:
     """Whether scripts see every variant key, or only those that the recipe uses."""
     honours_gitignore: bool
     """Whether it leaves ignored files out of a local source."""
+    passes_environment: bool
+    """Whether scripts see variables of its own environment that the recipe does not ask for."""
     shares_package_cache: bool
     """Whether it uses the package cache that our installer fills."""
     skips_staged_outputs: bool

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from forgeline.errors import ForgelineError, InputError, UnavailableError
 from forgeline.feedstock import Matrix, Variant, load_matrix
+from forgeline.feedstock.inputs import input_files
 from forgeline.feedstock.layout import VARIANT_FILES
-from forgeline.feedstock.sources import input_files, local_sources
+from forgeline.feedstock.sources import local_sources
 from forgeline.util import files, git
 
 

@@ -1,17 +1,22 @@
 """Merge the channels that CI jobs built into one, if they cover the whole matrix."""
 
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.build.channel import LocalChannel
+from forgeline.build.package_info import differing_files
 from forgeline.build.record import BuildRecord, read_record, record_path
+from forgeline.ci.staleness import PresentMatrix
 from forgeline.conda.indexer import packages_in
 from forgeline.errors import InputError
 from forgeline.feedstock import Selection
 from forgeline.findings import Finding
 from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
 from forgeline.util import files
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,10 +43,25 @@ class _Artifact:
     def name(self) -> str:
         return _name_in_channel(self.path)
 
+    @property
+    def is_damaged(self) -> bool:
+        return self.record is not None and self.record.sha256 != self.sha256
+
     def equals(self, other: "_Artifact") -> bool:
-        """Two builds from the same inputs differ in their time stamps alone."""
-        same_inputs = self.record and other.record and self.record.inputs == other.record.inputs
-        return self.sha256 == other.sha256 or bool(same_inputs)
+        """Two builds from the same inputs count as one. Where the inputs are in doubt, the files decide."""
+        if self.sha256 == other.sha256:
+            return True
+        if self.is_damaged or other.is_damaged:  # that is reported, and they may not be readable
+            return (
+                self.record is not None
+                and other.record is not None
+                and self.record.inputs == other.record.inputs
+            )
+        if not (self.record and other.record and self.record.inputs == other.record.inputs):
+            return False
+        return self.record.inputs.is_certain or all(
+            name.startswith("info/") for name in differing_files(self.path, other.path)
+        )
 
 
 def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -> MergeResult:
@@ -50,8 +70,20 @@ def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -
     Each result is a channel that `build` wrote, or a folder of such. They tell what the matrix was; `only`
     names the variants, or recipes, to take in place of all.
     """
-    found = [_Artifact.read(path) for result in results for path in _package_files(result)]
-    expected = _expected([package.record for package in found if package.record], only, results)
+    channels = [folder for result in results for folder in _channels_in(result)]
+    found = [_Artifact.read(path) for folder in channels for path in packages_in(folder)]
+    if not (records := {package.path: package.record for package in found if package.record}):
+        fix = "Name the --output-dir of each job, with the .build.json files beside its packages."
+        raise InputError(
+            f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
+        )
+    damaged = {package.path for package in found if package.is_damaged}
+    present = PresentMatrix(channels, records, unreadable=damaged)
+    expected = {id_: present.variants[id_] for id_ in Selection(only=only).among(present.variants)}
+    for path, why in present.stale.items():
+        _log.info("%s is left out: it %s", files.display_path(path), why)
+    stale = {records[path].output: why for path, why in present.stale.items()}
+    found = [package for package in found if package.path not in present.stale]
     if only:
         wanted = set().union(*expected.values())
         found = [package for package in found if package.record and package.record.output in wanted]
@@ -61,7 +93,7 @@ def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -
         *_damaged(found),
         *_damaged(held, fix="Delete it from the channel, and merge again."),
         *_clashes([*held, *found]),
-        *_missing(expected, found),
+        *_missing(expected, found, stale),
     )
     if findings:
         return MergeResult(packages=(), variants=tuple(expected), findings=findings)
@@ -77,33 +109,17 @@ def _name_in_channel(package: Path) -> str:
     return f"{package.parent.name}/{package.name}"
 
 
-def _package_files(result: Path) -> list[Path]:
+def _channels_in(result: Path) -> list[Path]:
     if not result.is_dir():
         raise InputError(
             "is not a folder", fix="Name the --output-dir of a build.", file=files.display_path(result)
         )
-    return [path for folder in (result, *sorted(result.glob("[!.]*/"))) for path in packages_in(folder)]
-
-
-def _expected(
-    records: Sequence[BuildRecord], only: Sequence[str], results: Sequence[Path]
-) -> dict[str, set[str]]:
-    """The packages of each variant, as NAME-VERSION-BUILD."""
-    if not records:
-        fix = "Name the --output-dir of each job, with the .build.json files beside its packages."
-        raise InputError(
-            f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
-        )
-    matrix: dict[str, set[str]] = {}
-    for record in records:
-        for id_, outputs in record.matrix.items():
-            matrix.setdefault(id_, set()).update(outputs)
-    return {id_: matrix[id_] for id_ in Selection(only=only).among(matrix)}
+    return [result, *sorted(result.glob("[!.]*/"))]
 
 
 def _damaged(packages: Sequence[_Artifact], *, fix: str | None = None) -> Iterator[Finding]:
     for package in packages:
-        if package.record and package.record.sha256 != package.sha256:
+        if package.record and package.is_damaged:
             yield DAMAGED_PACKAGE.finding(
                 "its SHA-256 is not the one in its build record",
                 fix=fix,
@@ -123,10 +139,12 @@ def _clashes(packages: Sequence[_Artifact]) -> Iterator[Finding]:
             )
 
 
-def _missing(expected: dict[str, set[str]], found: Sequence[_Artifact]) -> Iterator[Finding]:
+def _missing(
+    expected: dict[str, set[str]], found: Sequence[_Artifact], stale: Mapping[str, str]
+) -> Iterator[Finding]:
     built = {package.record.output for package in found if package.record}
     for id_, outputs in expected.items():
         if lacking := sorted(outputs - built):
-            yield MISSING_VARIANT.finding(
-                f"{id_} is missing: no result holds {', '.join(lacking)}", variants=[id_]
-            )
+            lines = [f"{id_} is missing: no result holds {', '.join(lacking)}"]
+            lines += (f"The {stem} that is there {stale[stem]}." for stem in lacking if stem in stale)
+            yield MISSING_VARIANT.finding("\n".join(lines), variants=[id_])

@@ -1,6 +1,7 @@
 """Make a conda-forge feedstock from a recipe, with conda-smithy."""
 
 import logging
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -15,9 +16,11 @@ from forgeline.feedstock.sources import local_sources
 from forgeline.findings import Finding
 from forgeline.model.recipes import BuilderName
 from forgeline.platforms import DEFAULT_PLATFORM
+from forgeline.rules.build import LINE_ENDS
 from forgeline.rules.check import SMITHY_LINT
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS
 from forgeline.util import files
+from forgeline.util.line_ends import mend_script
 
 _log = logging.getLogger(__name__)
 
@@ -48,12 +51,20 @@ def rerender(
         # conda-smithy takes the repository's name from the folder's.
         copy = Path(scratch, f"{Selection().apply(matrix)[0].outputs[-1].name}-feedstock")
         smithy.copy_feedstock(recipe.file, recipe.variant_files, matrix.feedstock.root, copy)
+        mended = [script for script in sorted((copy / "recipe").glob("*.sh")) if mend_script(script)]
         if archive:
             _use_archive(archive, matrix, recipe, copy / "recipe")
         _log.info("Running conda-smithy")
         smithy.rerender(copy, recipe.file)
         rendered = load_matrix(copy, options=options)
         findings = (
+            *(
+                LINE_ENDS.finding(
+                    "was saved for Windows; its copy is mended",
+                    file=files.display_path(recipe.folder / script.name),
+                )
+                for script in mended
+            ),
             *_differences(matrix, rendered, recipe),
             *_folders_left(rendered, recipe),
             *_lints(rendered, recipe),
@@ -98,7 +109,8 @@ def _use_archive(archive: Archive, matrix: Matrix, recipe: Recipe, copy: Path) -
     folder, script = folders.pop(), copy / "build.sh"
     root = files.repository_root(matrix.feedstock.root) or matrix.feedstock.root
     if root in folder.parents and script.is_file():
-        files.write_text(script, with_subfolder(files.read_text(script), folder.relative_to(root).as_posix()))
+        step_added = with_subfolder(os.fsdecode(script.read_bytes()), folder.relative_to(root).as_posix())
+        script.write_bytes(os.fsencode(step_added))
 
 
 def _differences(ours: Matrix, theirs: Matrix, recipe: Recipe) -> Iterator[Finding]:

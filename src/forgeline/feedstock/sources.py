@@ -1,28 +1,17 @@
-"""List the local files that a variant is built from.
+"""The sources that a recipe lists, and the files of those that are on this machine."""
 
-Where in doubt a file is counted: that costs a rebuild, while a missed one would leave a stale package.
-"""
-
+import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from pathspec import GitIgnoreSpec
-
-from forgeline.feedstock.layout import VARIANT_FILES, Feedstock
+from forgeline.feedstock.globs import IgnoreRule, matches_filter, read_ignore_file
 from forgeline.feedstock.matrix import Variant
-from forgeline.model.recipes import RECIPE_FILES
 from forgeline.util import files
 
-_Rules = Sequence[tuple[Path, GitIgnoreSpec]]
-
-# A commit, or a tag that names a release. `1.x` and `2.0-dev` are branches.
-_FIXED_REVISION = re.compile(
-    r"refs/tags/.+|[0-9a-f]{7,}|v?\d+([._-]\d+)*([.-]?(a|b|rc|alpha|beta|post)\.?\d*)?"
-)
+_CHECKSUMS = ("sha256", "sha224", "sha384", "sha512", "sha1", "md5")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,23 +19,38 @@ class LocalSource:
     """A file or folder, and the part of it that the builder copies."""
 
     path: Path
+    """After links."""
+    written: Path = Path()
+    """As the recipe has it, so absolute or relative to the recipe's folder."""
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     use_gitignore: bool = True
 
-    def files(self, without: frozenset[Path]) -> Iterator[Path]:
+    def entries(self, without: Collection[Path] = ()) -> Iterator[Path]:
+        """Its files, links and empty folders. `.git` is left out."""
         if not self.path.is_dir():
             yield self.path
             return
-        in_git = files.repository_root(self.path) is not None
-        names = (".gitignore",) * (self.use_gitignore and in_git) + (".condapackageignore",)
-        for path in _walk(self.path, names, (), without):
-            name = path.relative_to(self.path).as_posix()
-            included = not self.include or any(
-                "{" in glob or _matches_glob(name, glob) for glob in self.include
-            )
-            if included and not any(_matches_glob(name, glob) for glob in self.exclude):
-                yield path
+        use_gitignore = self.use_gitignore and files.repository_root(self.path) is not None
+        names = (".git/info/exclude", ".gitignore") * use_gitignore + (".condapackageignore",)
+        start = len(str(self.path / "_")) - 1
+        for path in _walk(self.path, names, (), {*map(str, without)}):
+            name = path[start:] or "."
+            is_included = not self.include or any(matches_filter(name, glob) for glob in self.include)
+            if is_included and not any(matches_filter(name, glob) for glob in self.exclude):
+                yield Path(path)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RemoteSource:
+    address: str
+    checksum: str = ""
+    revision: str | None = None
+    """For a git repository: a commit, a branch or tag, or `HEAD`."""
+
+    @property
+    def is_local_repository(self) -> bool:
+        return self.revision is not None and not re.match(r"[^/]+:", self.address)
 
 
 def local_sources(variant: Variant) -> list[LocalSource]:
@@ -55,9 +59,11 @@ def local_sources(variant: Variant) -> list[LocalSource]:
         if path := source.get("path"):
             globs = source.get("filter") or {}
             globs = globs if isinstance(globs, dict) else {"include": globs}
+            written = Path(path).expanduser()
             found.append(
                 LocalSource(
-                    path=(variant.recipe.folder / Path(path).expanduser()).resolve(),
+                    path=Path(os.path.realpath(variant.recipe.folder / written)),
+                    written=written,
                     include=tuple(globs.get("include", ())),
                     exclude=tuple(globs.get("exclude", ())),
                     use_gitignore=variant.recipe.builder.quirks.honours_gitignore
@@ -67,71 +73,59 @@ def local_sources(variant: Variant) -> list[LocalSource]:
     return list(dict.fromkeys(found))
 
 
-def input_files(variant: Variant, feedstock: Feedstock) -> list[Path]:
-    """Its recipe folder, the scripts and patches that it names, and its local sources.
-
-    Other recipes are left out, and so are variant files: a variant depends on its own pins, not on the file.
-    """
-    recipe = variant.recipe
-    nested = {other.folder for other in feedstock.recipes if other.folder.parent == recipe.folder}
-    beside = {recipe.folder / name for name in (*VARIANT_FILES, *RECIPE_FILES.values())} - {recipe.file}
-    without = frozenset({*nested, *beside, *recipe.variant_files})
-    sources = [LocalSource(path=recipe.folder), *local_sources(variant)]
-    found = {path for source in sources for path in source.files(without)}
-    named = {
-        (recipe.folder / name).resolve() for output in variant.outputs for name in _named_files(output.recipe)
-    }
-    return sorted(found | {recipe.file} | {path for path in named if path.is_file()})
-
-
-def unpinned_sources(variant: Variant) -> list[str]:
-    """Remote sources that can change while the recipe stays the same: a branch, or a URL with no checksum."""
-    moving = []
+def remote_sources(variant: Variant) -> list[RemoteSource]:
+    """Archives and repositories. Mercurial and Subversion count as an address with no checksum."""
+    found = []
     for source in _sources(variant):
         if repository := source.get("git") or source.get("git_url"):
-            revision = str(source.get("rev") or source.get("git_rev") or "")
-            if not (source.get("tag") or source.get("git_tag") or _FIXED_REVISION.fullmatch(revision)):
-                moving.append(str(repository))
-        elif source.get("url") and not any(source.get(digest) for digest in ("sha256", "sha1", "md5")):
-            moving.append(str(source["url"]))
-    return list(dict.fromkeys(moving))
+            found.append(RemoteSource(address=str(repository), revision=_revision(source)))
+        elif address := source.get("url") or source.get("hg_url") or source.get("svn_url"):
+            checksum = next((str(source[name]) for name in _CHECKSUMS if source.get(name)), "")
+            first = address[0] if isinstance(address, list) else address
+            found.append(RemoteSource(address=str(first), checksum=checksum))
+    return list(dict.fromkeys(found))
+
+
+def _revision(source: Mapping[str, Any]) -> str:
+    for key, prefix in (("tag", "refs/tags/"), ("branch", "refs/heads/")):
+        if source.get(key):
+            return f"{prefix}{source[key]}"
+    keys = ("rev", "git_rev", "git_tag", "git_branch")  # conda-build takes its three for the same
+    return next((str(source[key]) for key in keys if source.get(key)), "HEAD")
+
+
+def recipe_sections(variant: Variant) -> Iterator[Mapping[str, Any]]:
+    """The rendered recipe of each output, and of whatever is built before it."""
+    for output in variant.outputs:
+        yield from (output.recipe, *output.recipe.get("staging_caches", ()))
+        if output.shared_build:
+            yield output.shared_build.recipe
 
 
 def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:
-    for output in variant.outputs:
-        for section in (output.recipe, *output.recipe.get("staging_caches", ())):
-            listed = section.get("source") or []
-            yield from [listed] if isinstance(listed, dict) else listed
-
-
-def _named_files(node: object) -> Iterator[str]:
-    """The paths anywhere in a recipe that point outside its folder."""
-    if isinstance(node, str) and re.fullmatch(r"\.\./[^\n\0]{1,200}", node):
-        yield node
-    elif isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
-            yield from _named_files(child)
+    for section in recipe_sections(variant):
+        listed = section.get("source") or []
+        yield from [listed] if isinstance(listed, dict) else listed
 
 
 def _walk(
-    folder: Path, ignore_files: Sequence[str], rules: _Rules, without: frozenset[Path]
-) -> Iterator[Path]:
+    folder: Path, ignore_files: Sequence[str], rules: Sequence[IgnoreRule], without: set[str]
+) -> Iterator[str]:
+    """`rules` are in order of precedence."""
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    if not entries:
+        yield str(folder)
+    present = {entry.name for entry in entries}
     for name in ignore_files:
-        if (folder / name).is_file():
-            rules = [(folder, GitIgnoreSpec.from_lines(files.read_text(folder / name).split("\n"))), *rules]
-    for path in sorted(folder.iterdir()):
-        is_folder = path.is_dir() and not path.is_symlink()
-        if path.name == ".git" or path in without or _is_ignored(path, "/" * is_folder, rules):
+        if name.partition("/")[0] in present and (folder / name).is_file():
+            rules = [*reversed([*read_ignore_file(folder / name, folder)]), *rules]
+    for entry in entries:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        rule = next((rule for rule in rules if rule.matches(entry.path, is_folder=is_folder)), None)
+        if entry.name == ".git" or entry.path in without or (rule and not rule.keeps):
             continue
-        yield from _walk(path, ignore_files, rules, without) if is_folder else [path]
-
-
-def _is_ignored(path: Path, slash: str, rules: _Rules) -> bool:
-    verdicts = (spec.check_file(path.relative_to(base).as_posix() + slash).include for base, spec in rules)
-    return next((verdict for verdict in verdicts if verdict is not None), False)
-
-
-def _matches_glob(name: str, glob: str) -> bool:
-    glob = glob.removeprefix("./").rstrip("/")
-    forms = {glob, glob.replace("**/", ""), f"{glob}/*"}
-    return any(fnmatchcase(name, form) for form in forms)
+        if is_folder:
+            yield from _walk(Path(entry.path), ignore_files, rules, without)
+        elif entry.is_symlink() or entry.is_file():  # not a socket or a pipe
+            yield entry.path

@@ -58,3 +58,25 @@ NOT_REPRODUCIBLE = Rule(
     why="Nobody can then confirm that the published package was made from these sources.",
     fix="Keep dates, random numbers, host names and the order of folder listings out of the files named.",
 )
+
+LINE_ENDS = Rule(
+    name="line-ends",
+    severity="warning",
+    summary="A shell script has Windows line ends, or a byte order mark.",
+    why=(
+        "bash takes these for part of the commands. forgeline mends them in its own copy, and touches "
+        "nothing else in the script, but the plain builders fail on it."
+    ),
+    fix="Save it as UTF-8 with LF, and add `*.sh text eol=lf` to .gitattributes.",
+)
+
+UNDECLARED_INPUT = Rule(
+    name="undeclared-input",
+    severity="warning",
+    summary="A build reads files that are neither in the recipe's folder nor among its sources.",
+    why=(
+        "They are missing wherever the recipe is built alone, as on conda-forge. forgeline adds those of the "
+        "project to its snapshot, at the cost of one more build. With others, the package is never cached."
+    ),
+    fix="List them as a source, or move them into the recipe's folder.",
+)

@@ -10,6 +10,9 @@ from pathlib import Path
 from forgeline.errors import InputError, UnavailableError
 from forgeline.util import files, process
 
+# Ask for no password, and give up on a server that sends nothing for a minute.
+_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+
 
 def commit_of(top: Path, revision: str) -> str:
     arguments = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
@@ -40,11 +43,36 @@ def checked_out(top: Path, commit: str) -> Iterator[Path]:
         yield tree
 
 
-def _git(top: Path, *arguments: str, failure: str = "", variables: Mapping[str, str] | None = None) -> str:
+def remote_commit(address: str, revision: str, folder: Path) -> str | None:
+    """The commit that a branch or tag names now, or None if there is none. `address` may be relative."""
+    done = _run(folder, "ls-remote", "--", address, revision, f"{revision}^{{}}", variables=_UNATTENDED)
+    if done.status:
+        raise UnavailableError(done.stderr.strip().partition("\n")[0])
+    commits = {name: commit for commit, name in (line.split("\t") for line in done.stdout.splitlines())}
+    names = (f"{kind}{revision}" for kind in ("", "refs/tags/", "refs/heads/"))
+    found = [commits.get(f"{name}^{{}}") or commits[name] for name in names if name in commits]
+    return " ".join(dict.fromkeys(found)) or None  # a tag and a branch may share a name
+
+
+def state_of(top: Path) -> str:
+    """The commit, branch, tags and submodules of a work tree: what `git describe` and its like depend on."""
+    questions = (
+        ("rev-parse", "HEAD", "--abbrev-ref", "HEAD"),
+        ("show-ref", "--tags"),
+        ("ls-files", "--stage"),
+    )
+    return "".join(_run(top, *question).stdout for question in questions)
+
+
+def _run(folder: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> process.Completed:
     if not shutil.which("git"):
-        raise UnavailableError("git is not installed", fix="Install it, to compare with a revision.")
+        raise UnavailableError("git is not installed", fix="Install it, and put it on PATH.")
     environment = {**os.environ, "GIT_OPTIONAL_LOCKS": "0", **(variables or {})}
-    done = process.run(["git", *arguments], cwd=top, env=environment)
+    return process.run(["git", *arguments], cwd=folder, env=environment)
+
+
+def _git(top: Path, *arguments: str, failure: str = "", variables: Mapping[str, str] | None = None) -> str:
+    done = _run(top, *arguments, variables=variables)
     if done.status:
         fix = "Check the revision's name. A shallow clone may lack it: fetch the whole history."
         raise InputError(done.stderr.strip() or failure, fix=fix, file=files.display_path(top))

@@ -32,6 +32,7 @@ class CondaBuild:
         drops_flow_lists=True,
         exports_unused_keys=True,
         honours_gitignore=False,
+        passes_environment=True,
         shares_package_cache=False,
         skips_staged_outputs=False,
         rebuilds_identically=False,  # it cannot repeat a time stamp
@@ -61,10 +62,10 @@ class CondaBuild:
             appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
             settings["append_sections_file"] = appended
         config = as_strings(variant_config(request.pins), request.platform)
-        with readable_recipe(request.recipe, sources=request.sources, within=context.folder) as recipe:
-            return _run(
-                {"job": "build", "recipe": recipe.parent, "config": config, "settings": settings}, context
-            )
+        if request.source_cache:
+            settings["cache_dir"] = request.source_cache
+        recipe = request.recipe.parent
+        return _run({"job": "build", "recipe": recipe, "config": config, "settings": settings}, context)
 
     def test(self, package: Path, context: BuildContext) -> bool:
         return _run({"job": "test", "package": package, "settings": _settings(context)}, context)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from forgeline.builders import tools
-from forgeline.builders.clean_copy import mirror_folder, readable_recipe
+from forgeline.builders.clean_copy import readable_recipe
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
@@ -36,6 +36,7 @@ class RattlerBuild:
         drops_flow_lists=False,
         exports_unused_keys=False,
         honours_gitignore=True,
+        passes_environment=False,
         shares_package_cache=True,
         skips_staged_outputs=True,
         rebuilds_identically=True,
@@ -59,15 +60,15 @@ class RattlerBuild:
     def build(self, request: BuildRequest, context: BuildContext) -> bool:
         config = request.pins.config
         platforms = {"platform": request.platform, "build_platform": request.build_platform}
-        with readable_recipe(request.recipe, sources=request.sources, within=context.folder) as recipe:
-            arguments = [
-                *recipe_arguments(recipe, config, context.folder, **platforms),
-                *("--output-dir", context.staging, "--test", "skip", "--skip-existing", "local"),
-                "--no-build-id",  # the same folders in every run, for the compiler cache
-                # It refuses -c beside this key, and changing the key would change the package's hash.
-                *(() if "channel_sources" in config else _channel_arguments(context.channels)),
-            ]
-            return _run("build", arguments, context)
+        arguments = [
+            *recipe_arguments(request.recipe, config, context.folder, **platforms),
+            *("--output-dir", context.staging, "--test", "skip", "--skip-existing", "local"),
+            "--no-build-id",  # the same folders in every run, for the compiler cache
+            # It refuses -c beside this key, and changing the key would change the package's hash.
+            *(() if "channel_sources" in config else _channel_arguments(context.channels)),
+        ]
+        _link_source_cache(request, context.staging)
+        return _run("build", arguments, context)
 
     def test(self, package: Path, context: BuildContext) -> bool:
         channels = _channel_arguments((str(context.staging), *context.channels))
@@ -90,10 +91,9 @@ class RattlerBuild:
     ) -> list[Path] | None:
         """Build each package from the recipe, environments and time stamp stored in it."""
         # rattler-build unpacks that recipe into TMPDIR and follows relative paths from there.
-        beside_recipe = mirror_folder(
-            request.recipe.parent, context.folder / "tree", copied=request.sources
-        ).parent
+        beside_recipe = request.recipe.parent.parent
         folder, rebuilt = context.folder / "rebuilt", []
+        _link_source_cache(request, folder)
         for package in packages:
             context.on_heading(f"Building {package.name} again")
             arguments: list[str | Path] = [
@@ -109,6 +109,12 @@ class RattlerBuild:
                 return None
             rebuilt.append(made.replace(folder / package.name))
         return rebuilt
+
+
+def _link_source_cache(request: BuildRequest, output: Path) -> None:
+    if request.source_cache:
+        output.mkdir(exist_ok=True)
+        (output / "src_cache").symlink_to(request.source_cache)
 
 
 def _channel_arguments(channels: Sequence[str]) -> list[str]:

@@ -1,0 +1,185 @@
+"""Copy a variant's inputs to where the builder reads them, so that an edit cannot reach a running build.
+
+The copy has the same layout as the original, below another root, so relative paths work. Beside the folders
+that lead down to the recipe, every entry that is no input is a link to the original. Following a link sets
+its access time, which shows afterwards that the build read more than was copied.
+"""
+
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+from forgeline.errors import InputError
+from forgeline.feedstock import Variant
+from forgeline.feedstock.inputs import InputFiles
+from forgeline.feedstock.sources import local_sources, remote_sources
+from forgeline.util import files
+from forgeline.util.line_ends import mend_script
+
+# The builders and git look for these in every folder above the one that they work in.
+_LOOKED_FOR = (".git", ".gitignore", ".ignore", ".condapackageignore", ".hg", ".jj", "HEAD")
+
+
+class Snapshot:
+    def __init__(
+        self, root: Path, variant: Variant, inputs: Iterable[InputFiles], without: Iterable[Path]
+    ) -> None:
+        """`without` are folders that get no link."""
+        self.root, self._variant = root, variant
+        self._folder = variant.recipe.folder.resolve()
+        self._inputs = list(inputs)
+        self._links: list[Path] = []
+        self._copy_inputs()
+        self._link_repositories()
+        self._link_surroundings(set(without))
+
+    @property
+    def recipe(self) -> Path:
+        return self.copy_of(self._folder) / self._variant.recipe.file.name
+
+    def copy_of(self, path: Path) -> Path:
+        return Path(f"{self.root}{path}")
+
+    def mend_text(self) -> list[Path]:
+        """Make the recipe and the shell scripts readable to the builder. Returns the scripts that changed."""
+        recipe = self.recipe.resolve()
+        if (
+            recipe.is_relative_to(self.root)
+            and (text := files.read_text(recipe)).encode() != recipe.read_bytes()
+        ):
+            files.write_text(recipe, text)
+        named = (
+            script.file for output in self._variant.outputs for script in output.scripts if script.is_bash
+        )
+        folder = self.recipe.parent
+        scripts = sorted({*folder.glob("*.sh"), *(folder / name for name in named if name)})
+        return [
+            self._folder / os.path.relpath(script, folder)
+            for script in scripts
+            if script.is_file() and self._mend(script)
+        ]
+
+    def watch_links(self) -> None:
+        """Where the file system keeps no access times, the links go, and a build fails on what it lacks."""
+        for path in self._links:
+            os.utime(self.copy_of(path), (0, 1), follow_symlinks=False)
+        if self._links and not self._keeps_access_times(self.copy_of(self._links[0])):
+            while self._links:
+                self.copy_of(self._links.pop()).unlink()
+
+    def strays(self, output: Iterable[str]) -> set[Path]:
+        """What the build read through a link, and what its `output` shows that it looked for in vain."""
+        found = {path for path in self._links if self._was_followed(self.copy_of(path))}
+        for line in output:
+            for rest in line.split(f"{self.root}/")[1:]:
+                name = rest.replace("'", " ").replace('"', " ").replace(": ", " ").partition(" ")[0]
+                path = Path(os.path.normpath(f"/{name}"))
+                if os.path.lexists(path) and not os.path.lexists(self.copy_of(path)):
+                    found.add(path)
+        return found
+
+    def _mend(self, script: Path) -> bool:
+        if not script.resolve().is_relative_to(self.root):  # the original must stay as it is
+            if not script.is_symlink():
+                return False
+            original = script.resolve()
+            script.unlink()
+            shutil.copy2(original, script)
+        return mend_script(script.resolve())
+
+    def _copy_inputs(self) -> None:
+        inputs = self._inputs
+        paths = {
+            path
+            for one in inputs
+            for path in (one.declared | one.undeclared | one.link_targets)
+            if path not in one.by_absolute_path
+            or path.is_relative_to(self._folder)
+            or self._is_relative(path)
+        }
+        folders = {folder for path in paths for folder in path.parents}
+        folders.update(source.path for source in local_sources(self._variant) if source.path.is_dir())
+        for folder in sorted(folders):
+            self.copy_of(folder).mkdir(parents=True, exist_ok=True)
+        for path in paths - folders:
+            self._copy(path)
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):  # its owner has to be able to delete the snapshot
+                self.copy_of(folder).chmod(folder.stat().st_mode | 0o700)
+        for top in {top for one in inputs for top in one.repositories}:
+            _copy_repository(top / ".git", self.copy_of(top) / ".git")
+
+    def _is_relative(self, path: Path) -> bool:
+        """Whether the build may also reach it from the recipe's folder."""
+        return path.is_relative_to(self._folder.parent)
+
+    def _copy(self, path: Path) -> None:
+        try:
+            if path.is_dir() and not path.is_symlink():
+                self.copy_of(path).mkdir(exist_ok=True)
+            else:
+                shutil.copy2(path, self.copy_of(path), follow_symlinks=False)
+        except FileNotFoundError:  # it counts as absent
+            return
+        except PermissionError as error:
+            fix = "Check its permissions, or leave it out of the source."
+            raise InputError("cannot be read", file=files.display_path(path), fix=fix) from error
+
+    def _link_repositories(self) -> None:
+        """A repository that is cloned, and a folder too large to copy, are read where they are."""
+        cloned = (s.address for s in remote_sources(self._variant) if s.is_local_repository)
+        for top in (Path(os.path.normpath(self._folder / address)) for address in cloned):
+            self._link(top / ".git" if self.copy_of(top).is_dir() else top)
+        for folder in {folder for one in self._inputs for folder in one.unlisted}:
+            self._link(folder)
+        # rattler-build heeds .gitignore only below a folder that has a .git.
+        if top_ := files.repository_root(self._folder):
+            (self.copy_of(top_.parent) / ".git").mkdir(exist_ok=True)
+
+    def _link_surroundings(self, without: set[Path]) -> None:
+        listed = {folder for one in self._inputs for folder in one.whole_folders}
+        for folder in self._folder.parents:
+            # In a source, a link would be copied into the build.
+            if not any(folder.is_relative_to(top) for top in listed):
+                with suppress(OSError):
+                    entries = (p for p in folder.iterdir() if p.name not in _LOOKED_FOR and p not in without)
+                    self._links += filter(self._link, entries)
+
+    def _link(self, path: Path) -> bool:
+        if os.path.lexists(place := self.copy_of(path)):
+            return False
+        place.parent.mkdir(parents=True, exist_ok=True)
+        place.symlink_to(path)
+        return True
+
+    def _keeps_access_times(self, link: Path) -> bool:
+        link.readlink()
+        is_kept = self._was_followed(link)
+        os.utime(link, (0, 1), follow_symlinks=False)
+        return is_kept
+
+    @staticmethod
+    def _was_followed(link: Path) -> bool:
+        return not link.is_symlink() or link.lstat().st_atime != 0
+
+
+def _copy_repository(original: Path, copy: Path) -> None:
+    """Objects never change, so they are shared. A `.git` that is a file names the real folder."""
+
+    def copy_file(source: str, destination: str) -> None:
+        if "/objects/" in source:
+            with suppress(OSError):
+                os.link(source, destination)
+                return
+        shutil.copy2(source, destination)
+
+    copy.parent.mkdir(parents=True, exist_ok=True)
+    if original.is_dir():
+        shutil.copytree(
+            original, copy, symlinks=True, copy_function=copy_file, ignore=shutil.ignore_patterns("*.ipc")
+        )
+    else:
+        folder = original.read_text(errors="surrogateescape").partition(":")[2].strip()
+        copy.write_text(f"gitdir: {(original.parent / folder).resolve()}\n", errors="surrogateescape")

@@ -1,0 +1,78 @@
+"""Find the paths, and the uses of git, that a recipe and its scripts mention.
+
+This is only a first guess. A build that turns out to read more is done again: see `build/snapshot.py`.
+"""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+_RECIPE_DIR = r"""\$\{?RECIPE_DIR\b\}?["']?|\{\{\s*RECIPE_DIR\s*\}\}["']?"""
+_FROM_RECIPE_DIR = re.compile(rf"""(?:{_RECIPE_DIR})((?:/[^\s/"'`$*?{{}}\[;|&()<>]+(?=[\s/"'`;|&)<>]|$))*)""")
+_UPWARD = re.compile(r"""(?<=["'])\.\./[^\s"']{1,200}(?=["'])""")
+_ABSOLUTE = re.compile(r"""(?:(?<=[\s"'=<(])|(?<=-[IL])|^)/[\w.@+-]+(?:/[\w.@+-]+)+/?(?=[\s"';|&)]|$)""")
+_WRITES = re.compile(r"""(>|\b(touch|tee|mkdir|rm|rmdir)( +-\w+)*)[ "']*$""")
+_SYSTEM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "usr", "etc", "dev", "proc", "sys", "run")
+_ASKS_GIT = re.compile(
+    rb"""git\b["', ]+(?:-C\W+\S+\W+)?(?:describe|rev-parse|rev-list|log|show|tag|branch|symbolic-ref|"""
+    rb"""status|diff|submodule|ls-files|archive|checkout|clean|reset|stash|lfs|am)\b"""
+    rb"""|\.git/|/\.git\b|GIT_(?:EXECUTABLE|DESCRIBE|FULL_HASH|BUILD_STR)|\(\s*Git\b|\(.git.[,)]"""
+    rb"""|setuptools.scm|versioneer|versioningit|hatch-vcs|dynamic-versioning|vcs_tag"""
+)
+_PROSE = re.compile(r".*\.(md|rst|adoc|html|ipynb|lock)|\.[\w-]*ignore|\.gitattributes|README.*|LICENSE.*")
+_MAX_SEARCHED_BYTES = 2**20
+
+
+def read_head(path: Path) -> bytes:
+    """The start of a file that may be a script. Empty for prose and for binaries."""
+    if _PROSE.fullmatch(path.name) or ".github" in path.parts or not path.is_file():
+        return b""
+    with path.open("rb") as stream:
+        data = stream.read(_MAX_SEARCHED_BYTES)
+    return data.partition(b"\0")[0]
+
+
+def asks_git(text: bytes) -> bool:
+    """Whether a build file may ask git about the repository, as for a version number."""
+    lowered = text.lower()
+    return any(word in lowered for word in (b"git", b"scm", b"vcs", b"version")) and bool(
+        _ASKS_GIT.search(text)
+    )
+
+
+def strings_in(node: object) -> Iterator[str]:
+    if isinstance(node, str):
+        yield node
+    elif isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from strings_in(child)
+
+
+def paths_from_recipe_dir(script: str) -> Iterator[str]:
+    """The fixed start of each path below or above `$RECIPE_DIR`. `.` where none of it is fixed."""
+    yield from (f".{found[1]}" for found in _FROM_RECIPE_DIR.finditer(script))
+    if re.search(r"RECIPE_DIR", _FROM_RECIPE_DIR.sub("", script)):
+        yield "."
+
+
+def paths_in_jinja(recipe: str) -> list[str]:
+    """Such as that of `load_file_data("../pyproject.toml")`."""
+    return [
+        path for code in re.findall(r"\{[{%].*?[%}]\}", recipe, re.DOTALL) for path in _UPWARD.findall(code)
+    ]
+
+
+def absolute_paths(script: str) -> Iterator[Path]:
+    """The paths that a script may read, outside the system's folders."""
+    for line in script.splitlines():
+        for found in () if line.lstrip().startswith("#") else _ABSOLUTE.finditer(line):
+            path = Path(found[0])
+            if not is_system_path(path) and not _WRITES.search(
+                line, max(found.start() - 40, 0), found.start()
+            ):
+                yield path
+
+
+def is_system_path(path: Path) -> bool:
+    """Whether it belongs to the machine, whose files are no inputs. Projects are kept in /usr/src too."""
+    return len(path.parts) < 3 or (path.parts[1] in _SYSTEM_FOLDERS and "src" not in path.parts[2:4])
