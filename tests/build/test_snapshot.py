@@ -148,7 +148,7 @@ def test_an_archive_is_downloaded_once_if_it_has_a_checksum(tiny, tmp_path, has_
 
 
 def test_a_passed_in_secret_is_an_input_and_is_not_recorded(tiny, monkeypatch):
-    text = "script: {secrets: [WORD], content: 'echo ${#WORD} > $PREFIX/seen'}"
+    text = "script: {secrets: [WORD], content: 'printf $WORD | wc -c > $PREFIX/seen'}"
     script(tiny, "", f"build: {{{text}}}")
     monkeypatch.setenv("WORD", "hunter2")
     assert [build(tiny), build(tiny)] == [("built", "7"), ("cached", "7")]

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from forgeline.build.fingerprints import digest_of, source_digest
 from forgeline.build.plan import BuildPlan
+from forgeline.build.record import Inputs
 from forgeline.errors import InputError
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
@@ -39,10 +40,10 @@ class MatrixState:
 
 def write_matrix_file(plan: BuildPlan) -> None:
     variants = plan.order.variants
-    inputs = {}
-    for variant, output in ((variant, output) for variant in variants for output in variant.outputs):
+    inputs: dict[str, Inputs] = {}
+    for variant in variants:
         with suppress(OSError):  # that fails the variant, if it is selected
-            inputs[output.stem] = plan.fingerprints.inputs(variant, output)
+            inputs |= {output.stem: plan.fingerprints.inputs(variant, output) for output in variant.outputs}
     state = MatrixState(
         checkout=digest_of(str(plan.matrix.feedstock.root))[:16],
         platform=plan.matrix.options.platform,

@@ -6,6 +6,8 @@ its access time, which shows afterwards that the build read more than was copied
 """
 
 import os
+import re
+import shlex
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
@@ -50,16 +52,16 @@ class Snapshot:
             and (text := files.read_text(recipe)).encode() != recipe.read_bytes()
         ):
             files.write_text(recipe, text)
-        named = (
-            script.file for output in self._variant.outputs for script in output.scripts if script.is_bash
-        )
         folder = self.recipe.parent
-        scripts = sorted({*folder.glob("*.sh"), *(folder / name for name in named if name)})
-        return [
-            self._folder / os.path.relpath(script, folder)
-            for script in scripts
-            if script.is_file() and self._mend(script)
-        ]
+        outputs = (part for output in self._variant.outputs for part in (output, output.shared_build) if part)
+        named = {folder / s.file for output in outputs for s in output.scripts if s.file and s.is_bash}
+        mended = []
+        for script in filter(Path.is_file, sorted({*folder.glob("*.sh"), *named})):
+            if copy := self._own_copy(script):
+                mended += [self._folder / os.path.relpath(script, folder)] * mend_script(copy)
+                if script in named:
+                    _wrap_unless_utf8(copy, folder)
+        return mended
 
     def watch_links(self) -> None:
         """Where the file system keeps no access times, the links go, and a build fails on what it lacks."""
@@ -80,14 +82,14 @@ class Snapshot:
                     found.add(path)
         return found
 
-    def _mend(self, script: Path) -> bool:
-        if not script.resolve().is_relative_to(self.root):  # the original must stay as it is
-            if not script.is_symlink():
-                return False
-            original = script.resolve()
+    def _own_copy(self, script: Path) -> Path | None:
+        """The file behind a script's path, if it may be changed."""
+        if script.is_symlink() and not (original := script.resolve()).is_relative_to(self.root):
+            if not script.parent.resolve().is_relative_to(self.root):
+                return None
             script.unlink()
             shutil.copy2(original, script)
-        return mend_script(script.resolve())
+        return script.resolve() if script.resolve().is_relative_to(self.root) else None
 
     def _copy_inputs(self) -> None:
         inputs = self._inputs
@@ -163,6 +165,18 @@ class Snapshot:
     @staticmethod
     def _was_followed(link: Path) -> bool:
         return not link.is_symlink() or link.lstat().st_atime != 0
+
+
+def _wrap_unless_utf8(script: Path, recipe_folder: Path) -> None:
+    """The builders read only UTF-8, but bash reads any bytes. So it sources the script from another file."""
+    try:
+        (data := script.read_bytes()).decode()
+    except UnicodeDecodeError:
+        moved = script.rename(script.with_name(f"{script.name}.original"))
+        variables = sorted(set(re.findall(rb"\$\{?\w+\}?", data)))  # conda-build looks for variant keys
+        call = f'. "$RECIPE_DIR"/{shlex.quote(os.path.relpath(moved, recipe_folder))}\n'
+        script.write_bytes(os.fsencode(call) + b"".join(b"# %s\n" % name for name in variables))
+        shutil.copymode(moved, script)
 
 
 def _copy_repository(original: Path, copy: Path) -> None:

@@ -37,7 +37,7 @@ def read_ignore_file(file: Path, folder: Path) -> Iterator[IgnoreRule]:
         if not line or line.startswith("#"):
             continue
         glob = line.removeprefix("!").removesuffix("/")
-        anchored = glob.removeprefix("/") if "/" in glob else f"**/{glob}"
+        anchored = glob.removeprefix("/") if "/" in glob else f"**/{glob or '*'}"
         with suppress(re.error):
             pattern = re.compile(_translate(anchored, any_character="[^/]"), re.DOTALL)
             yield IgnoreRule(
