@@ -17,6 +17,7 @@ TOOLS = {
     "conda-smithy": ("conda-smithy 3.57.*", "conda-build 26.3.*", "python 3.13.*", PINNING),
     "conda-forge-pinning": (PINNING,),
     "ccache": ("ccache >=4.11",),
+    "bubblewrap": ("bubblewrap >=0.11",),
 }
 
 
