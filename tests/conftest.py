@@ -7,6 +7,7 @@ from forgeline.cli import run
 from support.channels import demo, home, rattler_build  # noqa: F401
 from support.own_channel import own_channel, own_output  # noqa: F401
 from support.prefixes import conda_prefix, git_on_path  # noqa: F401
+from support.scripted import bubblewrap, isolating, scripted  # noqa: F401
 from support.tiny import build_tools, conda_build, tiny  # noqa: F401
 
 

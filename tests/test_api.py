@@ -14,7 +14,7 @@ ARGUMENTS = {
     "load_matrix": "path *options",
     "check_feedstock": f"{SHARED} *solve *with_smithy",
     "diff_matrices": "before after *options *selection",
-    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify",
+    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate",
     "run_package_tests": "paths *channels *require_gpu",
     "audit_packages": "paths *channels *target_gpus *offline *deep",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",

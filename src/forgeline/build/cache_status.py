@@ -43,6 +43,7 @@ def cache_statuses(variant: Variant, plan: BuildPlan, siblings: Sequence[Path]) 
             reasons = [f"{package.name} is damaged or was altered"]
         else:
             reasons = [*changes(record.inputs, inputs)]
+            reasons += ["it was built without --isolate"] * (plan.isolate and not record.isolated)
         statuses.append(
             CacheStatus(output=output, inputs=inputs, package=package, record=record, reasons=tuple(reasons))
         )

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Iterable, Iterator
 
+from forgeline.builders.build_tools import PROBE
 from forgeline.feedstock import Variant
 from forgeline.findings import Finding
 from forgeline.model.microarch import CpuFlag, cpu_flags, level_of_outputs, names_instruction_set, worst_flag
@@ -16,8 +17,6 @@ _SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx", ".c++", ".cu", ".f", ".f90", ".
 _COMPILER = re.compile(
     r"(.*[/-])?(g?cc|[gc]\+\+|clang(\+\+)?|gfortran|flang|nvcc|i[cf]p?[cx]|mpi\w+)(-[\d.]+)?"
 )
-# What CMake, Autoconf and Meson compile to find out whether a flag works.
-_PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|conftest\.|meson-private")
 
 
 class CompileCommands:
@@ -33,7 +32,7 @@ class CompileCommands:
         """Lines that compile nothing are ignored."""
         words = line.split()
         sources = [word for word in words if word.lower().endswith(_SOURCE_SUFFIXES)]
-        if not sources or _PROBE.search(line) or not any(map(_COMPILER.fullmatch, words[:12])):
+        if not sources or PROBE.search(line) or not any(map(_COMPILER.fullmatch, words[:12])):
             return
         self._sources.update(sources)
         # Of several -march options, the last one counts.

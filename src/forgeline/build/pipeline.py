@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline import __version__
-from forgeline.build import work_folders
+from forgeline.build import machine_tools, work_folders
 from forgeline.build.build_log import BuildLog
 from forgeline.build.cache_status import CacheStatus
 from forgeline.build.channel import link_or_copy, package_name
 from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.dependents import dependents_of
 from forgeline.build.failures import is_outage, log_excerpt
+from forgeline.build.isolation import readable_inputs
 from forgeline.build.package_audit import audited, findings_in
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import BuildPlan, foreign_packages
@@ -22,6 +23,7 @@ from forgeline.build.run_state import RunState
 from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_unpinned
 from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.sandbox import Sandbox
 from forgeline.conda import condarc, downloads, indexer, installer
 from forgeline.conda.indexer import packages_in
 from forgeline.conda.worker import Worker
@@ -85,6 +87,7 @@ class BuildPipeline:
             on_line=self.build_log.add,
             on_heading=self.build_log.heading,
             script_variables=ccache.script_variables(self.folder, empty=empty_cache),
+            sandbox=Sandbox() if self.plan.isolate else None,
         )
 
     def stage(self, context: BuildContext, own: Sequence[Path]) -> None:
@@ -106,6 +109,10 @@ class BuildPipeline:
         """Take a snapshot of the inputs, and run `step` of the builder on it."""
         build = SnapshotBuild(self.variant, self.plan, statuses, self.folder, also_read)
         commands = CompileCommands(self.variant)
+        context = ccache.prepare(context)
+        if context.sandbox:
+            inputs = readable_inputs(build.listings, self.plan.matrix.feedstock.root)
+            context = replace(context, sandbox=context.sandbox.also(readable=inputs))
 
         def on_line(line: str) -> None:
             commands.add(line)
@@ -136,22 +143,31 @@ class BuildPipeline:
             self.build_log.heading(f"Building {self.variant.id} with {self.plan.builder_versions[builder]}")
             return builder.build(request, context)
 
+        tool_log, privileged = self.folder / "tools.log", list[str]()
         for _ in range(_MAX_ATTEMPTS):
             work_folders.empty(self.folder)
             self.stage(context, _up_to_date(statuses))
             staged = set(packages_in(context.staging))
-            attempt = self.run_builder(statuses, context, step, also_read)
-            if not (lacked := attempt.lacked - also_read):
+            watched = context if context.sandbox or privileged else replace(context, tool_log=tool_log)
+            attempt = self.run_builder(statuses, watched, step, also_read)
+            lacked = attempt.lacked - also_read
+            if found := machine_tools.privileged_programs(tool_log):
+                privileged = found
+                continue
+            if not lacked:
                 break
             _log.info("%s: it also reads %s", self.variant.id, join_words(sorted(lacked)))
             also_read |= lacked
         if not attempt.succeeded:
             raise self._build_failure()
         made = [package for package in packages_in(context.staging) if package not in staged]
-        records = {}
+        records, findings = (
+            {},
+            (*attempt.findings, *machine_tools.findings(tool_log, self.variant, privileged)),
+        )
         for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
             package = self.find_package(one.output, made)
-            records[package] = self._record(package, one, attempt.findings)
+            records[package] = self._record(package, one, findings)
             write_record(records[package], package)
         return records
 
@@ -174,6 +190,8 @@ class BuildPipeline:
             if one.output.stem not in left:
                 return {}
             package, record = left[one.output.stem]
+            if self.plan.isolate and not record.isolated:
+                return {}
             now = self.plan.fingerprints.inputs(self.variant, one.output, record.inputs.also_read)
             inputs = replace(one.inputs, also_read=now.also_read, other_files=now.other_files)
             if inputs != record.inputs or inputs.unpinned or files.sha256(package) != record.sha256:
@@ -265,6 +283,7 @@ class BuildPipeline:
             tests="none",
             skipped_tests=(),
             build_findings=findings,
+            isolated=self.plan.isolate,
         )
 
 

@@ -35,6 +35,7 @@ class BuildPlan:
     builder_versions: Mapping[Builder, str]
     fingerprints: Fingerprinter
     """The inputs as they were when each was first asked for."""
+    isolate: bool = False
 
     def new_fingerprints(self) -> Fingerprinter:
         return Fingerprinter(self.matrix.feedstock, self.not_inputs)

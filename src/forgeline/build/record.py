@@ -79,6 +79,8 @@ class BuildRecord:
     """Those of its audit, before any is ignored."""
     build_findings: Sequence[Finding] = ()
     """Those about how it was built, such as the compiler's flags."""
+    isolated: bool = False
+    """Whether its scripts ran in the sandbox."""
 
 
 def record_path(package: Path) -> Path:

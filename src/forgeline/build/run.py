@@ -8,12 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline.build.channel import LocalChannel
+from forgeline.build.isolation import refuse_escapes
 from forgeline.build.matrix_file import write_matrix_file
 from forgeline.build.plan import BuildPlan, make_plan
 from forgeline.build.results import BuildResult, VariantResult
 from forgeline.build.run_state import CompileSlots, RunState
 from forgeline.build.shards import Shard, waits_for
 from forgeline.build.variant_builder import VariantBuilder
+from forgeline.builders import sandbox
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_arguments
@@ -36,25 +38,31 @@ def build_matrix(
     force: bool = False,
     dry_run: bool = False,
     verify: bool = False,
+    isolate: bool = False,
 ) -> BuildResult:
     """Build, test and audit the selected variants and their dependencies into the channel `output_dir`.
 
     A variant that is up to date is skipped, unless `force` is set. Up to `jobs` variants run at once, and all
     but one of them may be compiling. A failure does not stop the other variants. `shard` is I/N.
+    With `isolate`, scripts run in a sandbox, without the network, the home folder or the machine's tools.
     """
     options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
     matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
     channel = LocalChannel(Path(output_dir))
     _refuse_inputs_within(channel, matrix)
+    if isolate and not dry_run:
+        sandbox.require()
     if not dry_run:
         channel.publish()  # a folder that cannot be written shows now, not after an hour's compiling
-    plan = make_plan(matrix, selection or Selection(), part, channel)
+    plan = replace(make_plan(matrix, selection or Selection(), part, channel), isolate=isolate)
+    if isolate:
+        refuse_escapes(plan.variants)
     if not dry_run:
         write_matrix_file(plan)
     builder = VariantBuilder(
         plan=plan,
         state=RunState(compile_slots=CompileSlots(max(jobs - 1, 1))),
-        retry=_command_line(Path(path), options, Path(output_dir)),
+        retry=_command_line(Path(path), options, Path(output_dir)) + ("--isolate",) * isolate,
         force=force,
         dry_run=dry_run,
         verify=verify,

@@ -48,6 +48,7 @@ class SnapshotBuild:
         fresh.commit = plan.fingerprints.commit  # all variants get the same commit
         wanted = {one.output.stem: sorted({*one.inputs.also_read, *also_read}) for one in statuses}
         listings = [fresh.listing(variant, one.output, wanted[one.output.stem]) for one in statuses]
+        self.listings = listings
         # These are read where they are, so only their change times can show an edit that was undone.
         watched = {path for one in listings for path in one.by_absolute_path}
         self._times = change_times(watched | {f for one in listings for f in one.absolute_folders})

@@ -9,6 +9,7 @@ from forgeline.build import work_folders
 from forgeline.build.build_log import open_log
 from forgeline.build.cache_status import CacheStatus, after_publishing, cache_statuses
 from forgeline.build.failures import advice_for
+from forgeline.build.machine_tools import isolation_advice
 from forgeline.build.package_audit import audited, findings_in
 from forgeline.build.pipeline import BuildPipeline, StepFailedError
 from forgeline.build.plan import BuildPlan
@@ -161,6 +162,9 @@ class VariantBuilder:
         ]
         retry = shlex.join([*self.retry, "--only", pipeline.variant.id])
         step = "Check the network and the disk" if is_outage else advice_for(finding.message)
+        if self.plan.isolate and not is_outage:
+            is_test = finding.rule == TEST_FAILED.name
+            step = isolation_advice(finding.message, pipeline.variant, is_test=is_test) or step
         return replace(
             finding, message="\n".join([finding.message, *where]), fix=f"{step}, then run: {retry}"
         )

@@ -4,10 +4,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forgeline.builders import tools
+from forgeline.builders import ccache_launcher, tools
+from forgeline.builders.protocol import BuildContext
+from forgeline.builders.sandbox import installation_of
 from forgeline.util.cache import cache_root
 
 _STATISTICS = "ccache.log"
@@ -29,7 +31,7 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
     users = {name: value for name, value in os.environ.items() if name.startswith("CCACHE_")}
     if users.get("CCACHE_DISABLE"):
         return {}
-    program = str(tools.executable("ccache"))
+    program = str(ccache_launcher.path_in(folder))
     variables = {
         # Each build installs its compilers again, so their time stamps say nothing.
         "CCACHE_COMPILERCHECK": "content",
@@ -44,6 +46,19 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
     }
     unshared = {"CCACHE_DIR": str(folder / "ccache"), "CCACHE_REMOTE_STORAGE": "", "CCACHE_RECACHE": "1"}
     return variables | unshared if empty else variables
+
+
+def prepare(context: BuildContext) -> BuildContext:
+    """Write the launcher that the context's variables name, and open its sandbox to the cache."""
+    if not (cache := context.script_variables.get("CCACHE_DIR")):
+        return context
+    ccache_launcher.write(context.folder, program := tools.executable("ccache"))
+    if not context.sandbox:
+        return context
+    Path(cache).mkdir(parents=True, exist_ok=True)
+    configuration = [Path(name) for name in [context.script_variables.get("CCACHE_CONFIGPATH")] if name]
+    readable = [*installation_of(program), *map(Path.absolute, configuration)]
+    return replace(context, sandbox=context.sandbox.also(readable=readable, writable=[Path(cache)]))
 
 
 def read_commands(folder: Path) -> Iterator[str]:

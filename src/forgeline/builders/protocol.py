@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from forgeline.builders.quirks import Quirks
+from forgeline.builders.sandbox import Sandbox
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
@@ -38,6 +39,10 @@ class BuildContext:
     """Starts a new section of the log."""
     script_variables: Mapping[str, str] = field(default_factory=dict)
     """Variables for the build scripts, passed through the builder's isolation."""
+    sandbox: Sandbox | None = None
+    """For the scripts, which may also write to `folder`."""
+    tool_log: Path | None = None
+    """Where to record the machine's build tools that the scripts start."""
 
     @property
     def staging(self) -> Path:

@@ -31,3 +31,5 @@ class Quirks:
     """Whether it leaves an output alone that is already in the staging channel."""
     rebuilds_identically: bool
     """Whether `rebuild` can reproduce the whole file. If not, `info/` differs."""
+    finds_bash_on_script_path: bool
+    """Whether a recipe that sets PATH for a script takes that script away from our launcher."""

@@ -46,6 +46,11 @@ _TONES: dict[str, Tone] = {
 @click.option("--force", is_flag=True, help="Rebuild packages that are up to date.")
 @click.option("--dry-run", is_flag=True, help="Say what would be built, and why.")
 @click.option("--verify", is_flag=True, help="Build each package again with nothing cached, and compare.")
+@click.option(
+    "--isolate",
+    is_flag=True,
+    help="Run scripts with no network, no home folder and none of this machine's tools.",
+)
 @reporting
 def command(
     directory: Path,
@@ -57,6 +62,7 @@ def command(
     force: bool,
     dry_run: bool,
     verify: bool,
+    isolate: bool,
 ) -> Report:
     """Build, test and audit the variants into a local channel."""
     from forgeline.build import build_matrix
@@ -71,6 +77,7 @@ def command(
         force=force,
         dry_run=dry_run,
         verify=verify,
+        isolate=isolate,
     )
     return Report(
         title="forgeline build",

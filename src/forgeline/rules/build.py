@@ -80,3 +80,15 @@ UNDECLARED_INPUT = Rule(
     ),
     fix="List them as a source, or move them into the recipe's folder.",
 )
+
+MACHINE_TOOL_USED = Rule(
+    name="machine-tool-used",
+    severity="warning",
+    summary="A build used a compiler or build tool of the machine, not of its requirements.",
+    why=(
+        "On another machine the tool is missing or different, so the build fails or gives another package. "
+        "The machine's compiler also links against the machine's C library, which may be newer than the "
+        "package says."
+    ),
+    fix="Add the tool to the recipe's `build` requirements. `build --isolate` shows that none is left.",
+)

@@ -1,16 +1,16 @@
 """The `Builder` for conda-build: its quirks, and its build, test and rebuild commands."""
 
-import json
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
 
-from forgeline.builders import tools
+from forgeline.builders import script_launcher, tools
 from forgeline.builders.clean_copy import readable_recipe
 from forgeline.builders.conda_build.render import as_strings, driver_command, render
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
+from forgeline.builders.sandbox import installation_of
 from forgeline.conda import condarc
 from forgeline.conda.indexer import packages_in
 from forgeline.model.outputs import Output, VariantConfig
@@ -36,6 +36,7 @@ class CondaBuild:
         shares_package_cache=False,
         skips_staged_outputs=False,
         rebuilds_identically=False,  # it cannot repeat a time stamp
+        finds_bash_on_script_path=False,
     )
 
     def version(self) -> str:
@@ -57,10 +58,6 @@ class CondaBuild:
 
     def build(self, request: BuildRequest, context: BuildContext) -> bool:
         settings = _settings(context)
-        if context.script_variables:
-            appended = context.folder / "append.yaml"
-            appended.write_text(json.dumps({"build": {"script_env": list(context.script_variables)}}))
-            settings["append_sections_file"] = appended
         config = as_strings(variant_config(request.pins), request.platform)
         if request.source_cache:
             settings["cache_dir"] = request.source_cache
@@ -68,7 +65,8 @@ class CondaBuild:
         return _run({"job": "build", "recipe": recipe, "config": config, "settings": settings}, context)
 
     def test(self, package: Path, context: BuildContext) -> bool:
-        return _run({"job": "test", "package": package, "settings": _settings(context)}, context)
+        request = {"job": "test", "package": package, "settings": _settings(context)}
+        return _run(request, replace(context, script_variables={}))
 
     def rebuild(
         self, request: BuildRequest, packages: Sequence[Path], context: BuildContext
@@ -113,7 +111,10 @@ def _run(request: Mapping[str, object], context: BuildContext) -> bool:
         "CONDA_REGISTER_ENVS": "false",
         **tools.environment("conda-build"),
         **context.variables,
-        **context.script_variables,
     }
-    argv = driver_command(request, context.folder)
+    # A script begins by having conda activate its environments.
+    conda = installation_of(tools.executable("conda-build", "python")) if context.sandbox else []
+    off_path = [tools.executable("conda-build").parent] if context.sandbox else []
+    launcher = script_launcher.write(context, waits_for_output=False, not_on_path=off_path, readable=conda)
+    argv = driver_command({**request, "launcher": launcher}, context.folder)
     return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0

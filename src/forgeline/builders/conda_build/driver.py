@@ -5,12 +5,15 @@ after failures. Its API does none of that.
 """
 
 import json
+import os
 import re
+import subprocess
 import sys
+import time
 from pathlib import Path
 from typing import Any
 
-from conda_build import api, jinja_context, variants  # type: ignore[import-not-found]
+from conda_build import api, jinja_context, utils, variants  # type: ignore[import-not-found]
 from conda_build import metadata as conda_metadata
 from conda_build.config import Config  # type: ignore[import-not-found]
 from conda_build.render import render_recipe  # type: ignore[import-not-found]
@@ -152,11 +155,39 @@ def render(request: dict[str, Any]) -> dict[str, Any]:
     return {"builds": builds, "pins": pins}
 
 
+def run_scripts_with(launcher: str) -> None:
+    """conda-build's own way passes a script's output on in a thread, out of order with its errors."""
+    check_call = utils.check_call_env
+
+    def run(argv: list[Any], **options: Any) -> None:
+        if sys._getframe(1).f_globals["__name__"] != "conda_build.build":
+            check_call(argv, **options)
+            return
+        names = sorted((options.get("rewrite_stdout_env") or {}).items(), key=lambda item: -len(item[1]))
+        command, started = list(map(str, argv)), time.monotonic()
+        variables = {str(name): str(value) for name, value in options["env"].items()}
+        with subprocess.Popen(
+            [launcher, *command], cwd=options["cwd"], env=variables, stdout=subprocess.PIPE
+        ) as script:
+            for line in script.stdout or ():
+                short = line
+                for name, path in names:
+                    short = short.replace(os.fsencode(path), f"${name}".encode())
+                sys.stdout.buffer.write(short)
+        if script.returncode:
+            raise subprocess.CalledProcessError(script.returncode, command)
+        options["stats"].update(elapsed=time.monotonic() - started, disk=utils.directory_size(options["cwd"]))
+
+    utils.check_call_env = run
+
+
 def build(request: dict[str, Any]) -> None:
+    run_scripts_with(request["launcher"])
     api.build(request["recipe"], config=configure(request, request["config"]), notest=True)
 
 
 def test(request: dict[str, Any]) -> None:
+    run_scripts_with(request["launcher"])
     api.test(request["package"], config=Config(**request["settings"]), move_broken=False)
 
 

@@ -1,14 +1,16 @@
-"""A `bash` wrapper with which rattler-build runs a recipe's scripts.
+"""The `bash` and `nu` with which rattler-build runs a recipe's scripts.
 
-rattler-build passes a script little but PATH, and runs it with the `bash` that it finds there. Ours gets a
-few variables through without giving up the isolation from all the others, and says at which command the
-script stopped, which rattler-build does not.
+rattler-build runs a script with the `bash` that it finds on PATH, which then starts any other interpreter but
+nushell. Ours hands the script to the launcher, and says at which command it stopped.
 """
 
 import shlex
 import shutil
-from collections.abc import Mapping
 from pathlib import Path
+
+from forgeline.builders import script_launcher
+from forgeline.builders.protocol import BuildContext
+from forgeline.builders.script_launcher import write_program
 
 # The command is shown as it was written, so no secret's value reaches the log.
 _START_UP = """\
@@ -16,22 +18,41 @@ unset BASH_ENV
 trap 'case $- in *e*) printf "The script stopped at: %s\\n" "$BASH_COMMAND" >&2 ;; esac' ERR
 """
 
+# It takes `nu` from the build environment, but first has bash activate that. Then our stand-in goes there.
+_BASH = """\
+case "$*" in */conda_build.sh) BASH_ENV={start_up} exec {launcher} {script_bash} "$@" ;; esac
+if [ $# = 1 ] && [ -f "$1" ] && grep -q RATTLER_ENV_START "$1"; then
+    prefix=$(eval "$(grep '^export CONDA_PREFIX=' "$1")"; printf %s "$CONDA_PREFIX")
+    case $prefix in {folder}/*)
+        if [ -f "$prefix/bin/nu" ] && [ ! -e "$prefix/bin/nu.real" ]; then
+            mv "$prefix/bin/nu" "$prefix/bin/nu.real" && cp {nu} "$prefix/bin/nu" || exit
+        fi ;;
+    esac
+fi
+exec {bash} "$@"\
+"""
 
-def write(folder: Path, variables: Mapping[str, str]) -> Path:
-    """Write the program into `folder`. A variable that the recipe has set keeps its value."""
-    folder.mkdir(exist_ok=True)
-    start_up, program = folder / "start-up.sh", folder / "bash"
-    start_up.write_text(_START_UP, encoding="utf-8")
-    lines = [
-        "#!/bin/sh",
-        *(
-            f'[ -n "${{{name}+set}}" ] || export {name}={shlex.quote(text)}'
-            for name, text in variables.items()
-        ),
-        # Only for the script that rattler-build wrote, not for those that it goes on to run.
-        f'case "$*" in */conda_build.sh) export BASH_ENV={shlex.quote(str(start_up))} ;; esac',
-        f'exec {shlex.quote(shutil.which("bash") or "/bin/bash")} "$@"',
-    ]
-    program.write_text("\n".join(lines) + "\n", encoding="utf-8")
-    program.chmod(0o755)
-    return program
+_NU = """\
+if [ -e "$0.real" ]; then mv -f "$0.real" "$0" && exec {launcher} "$0" "$@"; exit 1; fi
+exec {launcher} nu "$@"\
+"""
+
+
+def write(context: BuildContext) -> Path:
+    """Returns the folder to put first on rattler-build's PATH. Scripts do not have it on theirs."""
+    folder = context.folder / "shell"
+    launcher = script_launcher.write(context, waits_for_output=True, not_on_path=[folder])
+    bash = shutil.which("bash") or "/bin/bash"
+    words = {
+        "folder": context.folder,
+        "launcher": launcher,
+        "start_up": folder / "start-up.sh",
+        "nu": folder / "nu",
+        "bash": bash,
+        "script_bash": "/bin/bash" if context.sandbox else bash,
+    }
+    quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
+    write_program(folder / "bash", [_BASH.format(**quoted)])
+    write_program(folder / "nu", [_NU.format(**quoted)])
+    (folder / "start-up.sh").write_text(_START_UP, encoding="utf-8")
+    return folder

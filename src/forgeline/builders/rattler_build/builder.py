@@ -40,6 +40,7 @@ class RattlerBuild:
         shares_package_cache=True,
         skips_staged_outputs=True,
         rebuilds_identically=True,
+        finds_bash_on_script_path=True,
     )
 
     def version(self) -> str:
@@ -124,7 +125,6 @@ def _channel_arguments(channels: Sequence[str]) -> list[str]:
 def _run(subcommand: str, arguments: Sequence[str | Path], context: BuildContext, **variables: str) -> bool:
     with tools.rattler_build_invocation() as invocation:
         environment = invocation.environment | context.variables | variables
-        shell = bash_shim.write(context.folder / "shell", context.script_variables)
-        environment["PATH"] = os.pathsep.join([str(shell.parent), environment["PATH"]])
+        environment["PATH"] = os.pathsep.join([str(bash_shim.write(context)), environment["PATH"]])
         argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
         return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0

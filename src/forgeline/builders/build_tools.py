@@ -1,0 +1,76 @@
+"""Which programs are compilers and build tools, and which requirement provides each."""
+
+import re
+
+_C, _CXX = "compiler('c')", "compiler('cxx')"
+_BINUTILS = r"ld(\.\w+)?|as|ar|ranlib|nm|strip|objcopy|objdump|readelf|gcc-(ar|nm|ranlib)"
+# An empty requirement stands for a package with the program's name.
+_REQUIREMENTS = {
+    r"cc|gcc|cpp|c89|c99|clang|icx|tcc": _C,
+    r"c\+\+|g\+\+|clang\+\+|icpx": _CXX,
+    r"gfortran|f77|f95|flang(-new)?|ifx": "compiler('fortran')",
+    r"nvcc|ptxas|nvlink|fatbinary": "compiler('cuda')",
+    r"rustc|cargo": "compiler('rust')",
+    r"go": "compiler('go')",
+    _BINUTILS: "binutils",
+    r"g?make": "make",
+    r"cmake3?|ctest|cpack": "cmake",
+    r"ninja(-build)?": "ninja",
+    r"pkg-config|pkgconf": "pkg-config",
+    r"autoconf|autoreconf|autoheader": "autoconf",
+    r"automake|aclocal": "automake",
+    r"libtool|libtoolize": "libtool",
+    r"bison|yacc": "bison",
+    r"flex|lex": "flex",
+    r"msgfmt|autopoint": "gettext",
+    r"protoc": "libprotobuf",
+    r"python[\d.]*": "python",
+    r"pip[\d.]*": "pip",
+    r"perl[\d.]*": "perl",
+    r"node|npm": "nodejs",
+    r"nu": "nushell",
+    r"javac": "openjdk",
+    r"mvn": "maven",
+    r"makeinfo": "texinfo",
+    r"llvm-(ar|ranlib|nm|strip|objcopy|config)": "llvm-tools",
+    r"meson|scons|bazel|m4|swig|nasm|yasm|gperf|doxygen|cython|patchelf|ruby|mold|lld": "",
+}
+_NAMES = [re.compile(rf"(?:(?:\w+-){{1,2}}linux-\w+-)?({names})(?:-[\d.]+)?") for names in _REQUIREMENTS]
+
+PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|\bconftest\b|meson-private")
+"""In the paths of what CMake, Autoconf and Meson compile to find out what works."""
+
+_QUESTION = re.compile(
+    r"(-Wl,)?--?(version|help|dump(\w*version|machine|specs)|print-.*|exists|modversion|atleast-.*)"
+    r"|-qversion|-V:.*|-###|/dev/null"
+)
+_COMPILED = re.compile(r"@.*|-o.*|[^-].*\.\w{1,3}")
+
+
+def requirement_for(program: str) -> str | None:
+    """By the program's file name. None for anything else, such as a shell's basic commands."""
+    for pattern, requirement in zip(_NAMES, _REQUIREMENTS.values(), strict=True):
+        if found := pattern.fullmatch(program):
+            return requirement or found[1]
+    return None
+
+
+def is_compiler(program: str) -> bool:
+    return (requirement_for(program) or "").startswith("compiler(")
+
+
+def is_probe(program: str, arguments: list[str], *, folder: str, caller: str) -> bool:
+    """Whether a call in `folder` by the program `caller` only asks what the tool is or can do."""
+    if PROBE.search(" ".join([folder, *arguments])) or arguments in (["-v"], ["-V"], ["version"]):
+        return True
+    requirement = requirement_for(program)
+    if requirement in ("python", "perl", "ruby"):
+        # CMake questions each interpreter that it finds.
+        if {"-c", "-e"} & set(arguments[:3]) and caller == "cmake":
+            return True
+        arguments = arguments[:1]  # the others are for its script
+    if requirement == "make" and arguments[:2] == ["-f", "-"]:
+        return True
+    if requirement in (_C, _CXX) and not any(map(_COMPILED.fullmatch, arguments)):
+        return True
+    return any(map(_QUESTION.fullmatch, arguments))
