@@ -3,6 +3,9 @@ set -euxo pipefail
 
 # The builders switch the index off, so that no dependency slips in unseen. The hash does that here.
 unset PIP_NO_INDEX
+if [[ -d downloaded ]]; then
+    export PIP_NO_INDEX=1 PIP_FIND_LINKS=downloaded
+fi
 echo "halide==${PKG_VERSION} --hash=sha256:${WHEEL_SHA256}" >requirements.txt
 "${BUILD_PREFIX}/bin/python" -m pip install --requirement requirements.txt --target wheel \
     --require-hashes --no-deps --no-compile --no-cache-dir --disable-pip-version-check \

@@ -10,6 +10,15 @@ package:
   name: halide
   version: ${{ version }}
 
+# A build with no network takes the wheel from a folder.
+source:
+  - if: env.get("HALIDE_WHEELS", default="") != ""
+    then:
+      path: ${{ env.get("HALIDE_WHEELS", default="") }}
+      filter: [halide-*.whl]
+      use_gitignore: false
+      target_directory: downloaded
+
 build:
   number: 0
   skip: target_platform != "linux-64"

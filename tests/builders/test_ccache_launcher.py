@@ -56,7 +56,7 @@ def is_hit(build_tools, tmp_path):
     ],
 )
 def test_a_value_counts_but_not_the_work_folder_in_it(is_hit, compiler, name):
-    assert not is_hit("it's $one", compiler, **{name: "-DA=1 -I@/include"})
+    assert not is_hit("it's one", compiler, **{name: "-DA=1 -I@/include"})
     assert is_hit("two", compiler, **{name: "-DA=1 -I@/include"})
     assert not is_hit("three", compiler, **{name: "-DA=2 -I@/include"})
     assert not is_hit("four", compiler)

@@ -7,6 +7,7 @@ after failures. Its API does none of that.
 import json
 import os
 import re
+import resource
 import subprocess
 import sys
 import time
@@ -165,6 +166,7 @@ def run_scripts_with(launcher: str) -> None:
             return
         names = sorted((options.get("rewrite_stdout_env") or {}).items(), key=lambda item: -len(item[1]))
         command, started = list(map(str, argv)), time.monotonic()
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
         variables = {str(name): str(value) for name, value in options["env"].items()}
         with subprocess.Popen(
             [launcher, *command], cwd=options["cwd"], env=variables, stdout=subprocess.PIPE
@@ -176,7 +178,14 @@ def run_scripts_with(launcher: str) -> None:
                 sys.stdout.buffer.write(short)
         if script.returncode:
             raise subprocess.CalledProcessError(script.returncode, command)
-        options["stats"].update(elapsed=time.monotonic() - started, disk=utils.directory_size(options["cwd"]))
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        options["stats"].update(
+            elapsed=time.monotonic() - started,
+            disk=utils.directory_size(options["cwd"]),
+            cpu_sys=after.ru_stime - before.ru_stime,
+            cpu_user=after.ru_utime - before.ru_utime,
+            rss=after.ru_maxrss * 1024,
+        )
 
     utils.check_call_env = run
 
