@@ -34,7 +34,7 @@ def read_ignore_file(file: Path, folder: Path) -> Iterator[IgnoreRule]:
         except UnicodeDecodeError:
             return
         line = line if line.endswith("\\ ") else line.rstrip()
-        if not line or line.startswith("#"):
+        if line in ("", "/", "!/") or line.startswith("#"):
             continue
         glob = line.removeprefix("!").removesuffix("/")
         anchored = glob.removeprefix("/") if "/" in glob else f"**/{glob or '*'}"
