@@ -258,3 +258,18 @@ def test_many_missing_libraries_make_one_finding(cc, pack, channel):
         [audited] = audit([pack(files)], channels=[str(channel)])
         assert len(audited.findings) == expected
         assert all(f"libabsent{n}.so" in str(audited.findings) for n in range(count))
+
+
+def test_a_path_that_the_installer_rewrites_may_lead_into_a_dependency(cc, pack, findings):
+    def found(depends):
+        package = pack(
+            {"bin/k": cc.program(needs=["/opt/h/lib/libz.so.1"])}, depends=depends, suffix=".tar.bz2"
+        )
+        paths = json.dumps({"paths": [{"_path": "bin/k", "prefix_placeholder": "/opt/h"}]})
+        return list(findings(rewrite(package, member("info/paths.json", paths.encode()))))
+
+    assert [found(["libzlib"]), found(["libzlib", "unsolvable"]), found([])] == [
+        [],
+        ["note unchecked-libraries"],
+        ["error missing-library"],
+    ]

@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from forgeline.audit.libraries import external_needs
-from forgeline.audit.package_contents import Contents, find_contents
+from forgeline.audit.package_contents import Contents, find_contents, read_published
 from forgeline.audit.providers import Dependencies, Provider, dependency_levels, non_virtual_names
 from forgeline.binary import MalformedError, Package, read_paths
 from forgeline.conda import downloads
@@ -133,6 +133,10 @@ class ChannelDependencies:
                     self._providers[record] = Provider(
                         about=record, files=read_paths(document), read=partial(self._contents, record)
                     )
+            elif fetch and self._deep:  # it is older than paths.json
+                package = read_published(record, self._solver.worker)
+                if not package.damage:
+                    self._providers[record] = replace(Provider.of(package), about=record)
 
     def _contents(self, record: PackageRecord) -> Contents | None:
         try:

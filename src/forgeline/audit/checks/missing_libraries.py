@@ -10,6 +10,7 @@ from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
 from forgeline.audit.load_report import LoadFailure, LoadReport
+from forgeline.audit.loader import folder_of
 from forgeline.audit.providers import non_virtual_names
 from forgeline.binary import Binary
 from forgeline.cuda import is_driver_library, is_toolkit_package, package_of_soname
@@ -66,8 +67,11 @@ def missing_library(context: AuditContext) -> Iterator[Finding]:
 def needed_by_path(context: AuditContext) -> Iterator[Finding]:
     """A library with no soname that was linked by its path is looked for at that path, and nowhere else."""
     failures: dict[str, list[LoadFailure]] = {}
-    for failure in context.environment.loading.of_kind("library"):
-        if "/" in failure.name and (context.package.metadata.name or "$" not in failure.name):
+    loading = context.environment.loading
+    is_known = context.package.metadata.name and not context.dependencies.unread
+    for failure in loading.of_kind("library"):
+        is_inside = folder_of(failure.name, "", loading.prefix.placeholder(failure.binary.path)) is not None
+        if "/" in failure.name and (is_known or not is_inside):
             failures.setdefault(failure.name, []).append(failure)
     for name, group in failures.items():
         is_certain = not re.match(r"/(usr/)?lib", name) and any(

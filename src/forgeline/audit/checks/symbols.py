@@ -1,5 +1,6 @@
 """Check that every symbol and symbol version that a binary needs is defined, also at the lowest pins."""
 
+import posixpath
 from collections.abc import Iterable, Iterator
 
 from forgeline.audit import libraries
@@ -72,7 +73,8 @@ def unchecked_libraries(context: AuditContext) -> Iterator[Finding]:
     if not package.metadata.name or not libraries.loadable_binaries(package):
         return
     if why := context.dependencies.unread:
-        names = [failure.name for failure in loading.of_kind("library") if not loading.elsewhere(failure)]
+        lacking = (failure for failure in loading.of_kind("library") if not loading.elsewhere(failure))
+        names = [posixpath.basename(failure.name) for failure in lacking]
         unchecked = join_words([*names, "symbols", "unused dependencies"], limit=20)
         yield UNCHECKED_LIBRARIES.finding(
             f"not checked: {unchecked}\nThe run dependencies were not read: {why}."
