@@ -81,9 +81,9 @@ def _verdict(images: Images, gpu: Version, driver: Version | None) -> Verdict:
 
 @lru_cache(maxsize=256)
 def _relink(link: DeviceLink, gpu: Version, driver: Version | None) -> Verdict:
-    """How the driver's own device link goes. It skips members without code, and fails if one is called."""
+    """How the driver's own device link goes. It skips members without code, and fails if one is needed."""
     verdicts = {member: _verdict(member, gpu, driver) for member in link.members}
-    if any(verdicts[caller] != "none" and verdicts[callee] == "none" for caller, callee in link.calls):
+    if any(verdicts[user] != "none" and verdicts[owner] == "none" for user, owner in link.uses):
         return "none"
     return "jit" if "jit" in verdicts.values() else "native"
 
@@ -106,10 +106,10 @@ def _roles(code: GpuCode) -> _Roles:
         own = served[unit]
         if not (wider := [gpus for gpus in lists if own < gpus]):
             return False
-        if all(image.arch.suffix for image in unit.images | unit.linked):
+        if unit.named_for_gpu or all(image.arch.suffix for image in unit.images | unit.linked):
             return True
         needs_newer_gpu = bool(own) and any(max(gpus - own) < min(own) for gpus in wider)
-        return is_large and (unit.named_for_gpu or needs_newer_gpu)
+        return is_large and needs_newer_gpu
 
     required = [unit for unit in compiled if not is_optional(unit)]
     return _Roles(launched=required if is_large else code.units, required=required)

@@ -70,7 +70,7 @@ def alternatives(binaries: Iterable[Binary]) -> list[list[Binary]]:
     return list(groups.values())
 
 
-def may_run(package: Package, support: GpuSupport, gpu: Gpu) -> bool:
+def is_jetson_mismatch(package: Package, support: GpuSupport, gpu: Gpu) -> bool:
     """For a verdict of `none`: whether its only cause is that Jetson and desktop machine code differ."""
 
     def fits_by_number(binary: Binary) -> bool:

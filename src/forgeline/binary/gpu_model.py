@@ -30,8 +30,8 @@ class DeviceLink:
     """What was linked ahead of time, including images that lack some or all of the kernels."""
     members: frozenset[Images] = frozenset()
     """The relocatable code of each unit, with or without kernels."""
-    calls: frozenset[tuple[Images, Images]] = frozenset()
-    """Pairs of members, of which the first calls a device function of the second."""
+    uses: frozenset[tuple[Images, Images]] = frozenset()
+    """Pairs of members, of which the first needs a device function or a variable of the second."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,7 +61,7 @@ class GpuUnit:
     def label(self) -> str:
         """Its kernels in a message: `fill`, or `fill, scale and other kernels`."""
         if not self.kernels:
-            return "code with unread kernel names"
+            return "kernels whose names could not be read"
         names = [*self.kernels, *(["other kernels"] if self.has_more_kernels else [])]
         return join_words(names, limit=len(names))
 

@@ -1,10 +1,12 @@
-"""Read the names of the kernels and device functions in a GPU image.
+"""Read the names of the kernels, device functions and variables in a GPU image.
 
 A cubin starts with the names of its sections, and each function has sections that are named after it. So only
 the start of an image is decompressed.
 """
 
 import re
+import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import zstandard
@@ -23,11 +25,21 @@ _CUBIN_FUNCTION = re.compile(rb"\0\.text\.([\w$]+)(?=\0)")
 _CUBIN_KERNEL = re.compile(rb"\0\.nv\.(?:shared|constant0)\.([\w$]+)(?=\0)")
 _PTX_KERNEL = re.compile(rb"\.entry\s+([\w$]+)")
 _PTX_FUNCTION = re.compile(rb"(?<!\.extern )\.func\s+(?:\([^()]{0,200}\)\s*)?([\w$]+)")
-_WORD = re.compile(rb"[\w$]+")
+_PTX_VARIABLE = rb"\.(?:global|const)\s+(?:\.[\w(.)]+\s+(?:\d+\s+)?){1,5}([\w$]+)"
+_PTX_EXPORTED_VARIABLE = re.compile(rb"\.visible\s+" + _PTX_VARIABLE)
+_PTX_IMPORTS = (
+    re.compile(rb"\.extern\s+" + _PTX_VARIABLE),
+    re.compile(rb"\.extern\s+\.(?:func|entry)\s+(?:\([^()]{0,200}\)\s*)?([\w$]+)"),
+)
+
+_SECTION_TABLE = struct.Struct("<40xQ12xHH")  # in the header: its offset and length, the index of its names
+_SECTION = struct.Struct("<4xI16xQQI20x")  # type, offset, size, linked section
+_SYMBOL = struct.Struct("<IBxH16x")  # name, binding and type, section
+_SYMBOL_TABLE, _GLOBAL = 2, 1
 
 _MANGLED = re.compile(r"_Z(N?)L?(?=\d)")
 _LENGTH = re.compile(r"L?(\d{1,4})")
-_LONGEST_NAME = 100
+_LONGEST_NAME, _LONGEST_SYMBOL = 100, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,23 +74,38 @@ class GpuSymbolReader:
         kernels = dict.fromkeys(name for name in _CUBIN_KERNEL.findall(names) if name in functions)
         return Symbols(kernels=tuple(kernels), functions=functions, is_complete=is_complete)
 
-    def mentioned(self, container: Container) -> frozenset[bytes]:
-        """The names that a container defines or uses, among other words."""
+    def exports(self, container: Container) -> frozenset[bytes]:
+        """The functions that a relocatable unit defines and, unless its image is long, the variables."""
+        entry = _fullest(container)
+        functions = self.of_entry(entry).functions
+        if entry.image.arch.kind == "ptx":
+            return functions.union(_PTX_EXPORTED_VARIABLE.findall(self._start(entry, _READS[-1])))
+        if entry.size > _READS[-1]:
+            return functions
+        return functions.union(_global_symbols(self._start(entry, entry.size)))
+
+    def imports(self, container: Container) -> frozenset[bytes]:
+        """The names that a relocatable unit needs from others. For machine code, also its own."""
         entry = _fullest(container)
         if entry.image.arch.kind == "ptx":
-            return frozenset(_WORD.findall(self._start(entry, _READS[-1])))
-        return frozenset(self._name_tables(entry, 2)[0].split(b"\0"))
+            text = self._start(entry, _READS[-1])
+            return frozenset(name for pattern in _PTX_IMPORTS for name in pattern.findall(text))
+        names, is_complete = self._name_tables(entry, 2)
+        return frozenset(names.split(b"\0") if is_complete else ())
 
     def _name_tables(self, cubin: Entry, count: int) -> tuple[bytes, bool]:
         """The names of its sections and, if `count` is 2, of its symbols; and whether those are all."""
         tables: list[bytes] = []
         for length in _READS:
             start = self._start(cubin, length)
-            if not _CUBIN_START.match(start):
+            if _CUBIN_START.match(start):
+                tables = start[_CUBIN_HEADER:].split(_TABLE_END, count)
+                if len(tables) > count:
+                    return b"\0".join(tables[:count]) + b"\0", True
+            elif not _has_early_section_table(start):
                 break
-            tables = start[_CUBIN_HEADER:].split(_TABLE_END, count)
-            if len(tables) > count:
-                return b"\0".join(tables[:count]) + b"\0", True
+            elif names := _section_names(start):
+                return names, count == 1
             if len(start) < length:
                 break
         return b"\0".join(tables), False
@@ -153,6 +180,44 @@ def demangle(symbol: bytes) -> str:
 def _fullest(container: Container) -> Entry:
     """The image that is likeliest to have every kernel. Machine code is quicker to read than PTX."""
     return max(container.entries, key=lambda entry: (entry.image.arch.kind == "sass", entry.size))
+
+
+def _has_early_section_table(start: bytes) -> bool:
+    """NVIDIA's libraries hold cubins that ptxas did not write. There the section table comes first."""
+    if not start.startswith(b"\x7fELF") or len(start) < _CUBIN_HEADER:
+        return False
+    return bool(_SECTION_TABLE.unpack_from(start)[0] == _CUBIN_HEADER)
+
+
+def _sections(cubin: bytes) -> list[tuple[int, int, int, int]]:
+    """Its section table. Empty if that is not within these bytes."""
+    if len(cubin) < _CUBIN_HEADER:
+        return []
+    offset, count, _ = _SECTION_TABLE.unpack_from(cubin)
+    table = cubin[offset : offset + count * _SECTION.size]
+    return list(_SECTION.iter_unpack(table)) if len(table) == count * _SECTION.size else []
+
+
+def _section_names(cubin: bytes) -> bytes:
+    sections, index = _sections(cubin), _SECTION_TABLE.unpack_from(cubin)[2]
+    if index >= len(sections):
+        return b""
+    _, offset, size, _ = sections[index]
+    return cubin[offset : offset + size] if offset + size <= len(cubin) else b""
+
+
+def _global_symbols(cubin: bytes) -> Iterator[bytes]:
+    """The names that a whole cubin defines for other units, weak ones excepted."""
+    sections = _sections(cubin)
+    _, offset, size, link = next((s for s in sections if s[0] == _SYMBOL_TABLE), (0, 0, 0, 0))
+    table = cubin[offset : offset + size]
+    if link >= len(sections) or len(table) % _SYMBOL.size:
+        return
+    for name, info, section in _SYMBOL.iter_unpack(table):
+        if section and info >> 4 == _GLOBAL:
+            start = sections[link][1] + name
+            if symbol := cubin[start : start + _LONGEST_SYMBOL].partition(b"\0")[0]:
+                yield symbol
 
 
 def _ptx_symbols(text: bytes, size: int) -> Symbols:

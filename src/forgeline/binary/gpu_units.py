@@ -10,15 +10,19 @@ from forgeline.binary.errors import MalformedError
 from forgeline.binary.fatbin import Container
 from forgeline.binary.gpu_model import DeviceLink, GpuUnit, Images
 from forgeline.binary.gpu_symbols import GpuSymbolReader, Symbols, demangle
-from forgeline.cuda import Arch
+from forgeline.cuda import GPUS, Arch
 
 _KERNELS_KEPT = 8
 _CONTAINERS_NAMED = 16
 _MAX_KINDS = 256
-_MAX_KINDS_WITH_CALLS = 16
+_MAX_KINDS_COMPARED = 16
 _LARGEST_EMPTY_IMAGE = 4096
 
-_GPU_IN_NAME = re.compile(rb"[sS][mM]_?\d\d|(?i:kepler|maxwell|pascal|volta|turing|ampere|hopper|blackwell)")
+# Only real architectures count: CUB's namespace lists all the targets of any unit, as in `SM_750_800`.
+_GPU_IN_NAME = re.compile(
+    rb"(?i)sm_?(?:%s)(?!\d)|kepler|maxwell|pascal|volta|turing|ampere|hopper|blackwell"
+    % "|".join(Arch.of(gpu.capability).label for gpu in GPUS).encode()
+)
 _DEVICE_RUNTIME = b"cuda_device_runtime"
 
 
@@ -73,21 +77,20 @@ def _link_units(reader: GpuSymbolReader, linked: Images, members: Iterable[Conta
         code = [*(entry.image.arch for entry in member.entries), *member.lto]
         kinds[member.images, frozenset(i for i in linked if _links_into(code, i.arch))].append(member)
     _check_count(len(kinds))
-    link = DeviceLink(
-        images=linked,
-        members=frozenset(images for images, _ in kinds),
-        calls=frozenset(_calls(reader, list(kinds.values()))),
-    )
     units = []
     for (images, holding), alike in kinds.items():
         symbols: Iterable[Symbols] = map(reader.of_container, alike)
-        if (
-            len(kinds) > 1
-        ):  # NVIDIA's device runtime is linked in for every GPU, which says nothing of the rest
+        # NVIDIA's device runtime is linked in for every GPU, which says nothing of the rest.
+        if len(kinds) > 1:
             symbols = (s for s in symbols if not any(_DEVICE_RUNTIME in name for name in s.kernels))
         if unit := _unit(images, alike, symbols):
-            units.append(replace(unit, link=link, linked=holding))
-    yield from units
+            units.append(replace(unit, linked=holding))
+    link = DeviceLink(
+        images=linked,
+        members=frozenset(images for images, _ in kinds),
+        uses=frozenset(_uses(reader, list(kinds.values()))),
+    )
+    yield from (replace(unit, link=link) for unit in units)
     if not units and not linked:  # a library of device functions, for other people's kernels
         for (images, _), alike in kinds.items():
             functions = (
@@ -152,21 +155,19 @@ def _links_into(code: Iterable[Arch], target: Arch) -> bool:
     return any(arch.may_run_on(target.capability) for arch in code)
 
 
-def _calls(reader: GpuSymbolReader, kinds: Sequence[list[Container]]) -> Iterator[tuple[Images, Images]]:
-    """Which members call which others. This matters only between members for different GPUs."""
-    if not 1 < len(kinds) <= _MAX_KINDS_WITH_CALLS:
+def _uses(reader: GpuSymbolReader, kinds: Sequence[list[Container]]) -> Iterator[tuple[Images, Images]]:
+    """Which members need a function or variable of which others, among members for different GPUs."""
+    if not 1 < len(kinds) <= _MAX_KINDS_COMPARED:
         return
     defined: list[set[bytes]] = [set() for _ in kinds]
     imported: list[set[bytes]] = [set() for _ in kinds]
     for index, alike in enumerate(kinds):
         for member in alike[:_CONTAINERS_NAMED]:
-            symbols = reader.of_container(member)
-            defined[index] |= symbols.functions
-            if symbols.is_complete:
-                imported[index] |= reader.mentioned(member) - symbols.functions
-    for caller, callee in permutations(range(len(kinds)), 2):
-        if (imported[caller] - defined[caller]) & defined[callee]:
-            yield kinds[caller][0].images, kinds[callee][0].images
+            defined[index] |= reader.exports(member)
+            imported[index] |= reader.imports(member)
+    for user, owner in permutations(range(len(kinds)), 2):
+        if (imported[user] - defined[user]) & defined[owner]:
+            yield kinds[user][0].images, kinds[owner][0].images
 
 
 def _check_count(kinds: int) -> None:

@@ -24,8 +24,8 @@ from forgeline.findings import Finding
 Check = Callable[[AuditContext], Iterator[Finding]]
 
 ALL: tuple[Check, ...] = (
-    gpus.missed_targets,
-    gpus.other_gaps,
+    gpus.target_gpus_without_code,
+    gpus.toolkit_gpus_without_code,
     integrity.package_is_readable,
     integrity.files_match_list,
     integrity.binaries_are_readable,

@@ -5,7 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from forgeline.audit.checks._messages import code_of, code_of_unit, paths_of
 from forgeline.audit.context import AuditContext
 from forgeline.audit.driver import ZSTD_DRIVER, binary_support, driver_for
-from forgeline.audit.gpu_support import GpuSupport, MissingKernels, alternatives, may_run, support_for
+from forgeline.audit.gpu_support import (
+    GpuSupport,
+    MissingKernels,
+    alternatives,
+    is_jetson_mismatch,
+    support_for,
+)
 from forgeline.audit.toolkit import toolkit_of
 from forgeline.binary import Package
 from forgeline.binary.gpu_model import GpuUnit
@@ -22,33 +28,37 @@ _UNITS_SHOWN = 8
 _FUTURE_GPU = Version(99, 0)
 
 
-def missed_targets(context: AuditContext) -> Iterator[Finding]:
-    """The target GPUs that the package cannot run on."""
-    package, table, covered = context.package, context.gpus, context.served_elsewhere
+def target_gpus_without_code(context: AuditContext) -> Iterator[Finding]:
+    """The GPUs from --target-gpu or forgeline.toml that the package cannot run on."""
+    package, table, served_elsewhere = context.package, context.gpus, context.served_elsewhere
     toolkit = toolkit_of(package)
     missed = [gpu for gpu, found in table.items() if found.verdict == "none" and gpu in context.target_gpus]
-    if unsure := [gpu for gpu in missed if may_run(package, table[gpu], gpu)]:
+    if unsure := [gpu for gpu in missed if is_jetson_mismatch(package, table[gpu], gpu)]:
         missed = [gpu for gpu in missed if gpu not in unsure]
         yield GPU_GAP.finding(
-            f"may not run on {join_words(unsure, _GPUS_NAMED)}, named as a target\n"
-            "Machine code for a desktop GPU is not assured to run on a Jetson, nor the reverse.\n"
-            + "\n".join(_code_lines(package, table, unsure)),
-            fix=_what_to_add(unsure, toolkit),
+            f"may not run on {join_words(unsure, _GPUS_NAMED)}, which you named as a target\n"
+            "Machine code for a desktop GPU may not run on a Jetson, nor the reverse.\n"
+            + "\n".join(_describe_binaries(package, table, unsure)),
+            fix=_suggest_architectures(unsure, toolkit),
         )
     dropped = [gpu for gpu in missed if toolkit and toolkit.dropped(Arch.of(gpu.capability))]
     if fixable := [gpu for gpu in missed if gpu not in dropped]:
-        message = _describe_gap(package, table, fixable, "named as a target")
-        yield GPU_GAP.finding(message, severity="error", fix=_what_to_add(fixable, toolkit))
-    if lost := [gpu for gpu in dropped if gpu not in covered]:
-        message = _describe_gap(package, table, lost, f"named as a target, but dropped by {toolkit}")
+        message = _cannot_run_message(package, table, fixable, "which you named as a target")
+        yield GPU_GAP.finding(message, severity="error", fix=_suggest_architectures(fixable, toolkit))
+    if lost := [gpu for gpu in dropped if gpu not in served_elsewhere]:
+        message = _cannot_run_message(
+            package, table, lost, f"which you named as a target but {toolkit} no longer supports"
+        )
         yield GPU_GAP.finding(message, severity="error", fix="Build a variant with an older toolkit for it.")
-    if left := [gpu for gpu in dropped if gpu in covered]:
-        message = _describe_gap(package, table, left, f"dropped by {toolkit}, and so left to another build")
+    if left := [gpu for gpu in dropped if gpu in served_elsewhere]:
+        message = _cannot_run_message(
+            package, table, left, f"which {toolkit} no longer supports, so another build must"
+        )
         yield GPU_GAP.finding(message, severity="note", fix="")
 
 
-def other_gaps(context: AuditContext) -> Iterator[Finding]:
-    """The other GPUs that its toolkit supports and that it cannot run on."""
+def toolkit_gpus_without_code(context: AuditContext) -> Iterator[Finding]:
+    """The GPUs that its toolkit supports and that it cannot run on, apart from the targets."""
     package, table = context.package, context.gpus
     if not table or not (toolkit := toolkit_of(package)):
         return
@@ -57,8 +67,8 @@ def other_gaps(context: AuditContext) -> Iterator[Finding]:
         return
     others = (gpu for gpu in _intended_gpus(package, toolkit) if gpu not in context.target_gpus)
     if missed := [gpu for gpu in others if table[gpu].verdict == "none"]:
-        message = _describe_gap(package, table, missed, f"supported by {toolkit}")
-        yield GPU_GAP.finding(message, fix=_what_to_add(missed, toolkit))
+        message = _cannot_run_message(package, table, missed, f"supported by {toolkit}")
+        yield GPU_GAP.finding(message, fix=_suggest_architectures(missed, toolkit))
 
 
 def no_forward_ptx(context: AuditContext) -> Iterator[Finding]:
@@ -82,7 +92,7 @@ def ptx_needs_newer_driver(context: AuditContext) -> Iterator[Finding]:
     accepted = max(toolkit.min_driver_cuda, lower_bound_on(package.metadata, "__cuda") or Version(0, 0))
     failing: dict[Gpu, set[str]] = {}
     for gpu in _intended_gpus(package, toolkit):
-        if paths := _lost_with_driver(context, gpu, max(accepted, _first_driver(gpu))):
+        if paths := _failing_with_driver(context, gpu, max(accepted, _first_driver(gpu))):
             failing[gpu] = paths
     if not failing:
         return
@@ -90,7 +100,7 @@ def ptx_needs_newer_driver(context: AuditContext) -> Iterator[Finding]:
     binaries = [binary for binary in package.binaries if binary.path in paths]
     levels = sorted({driver_for(image) for binary in binaries for image in binary.images})
     enough = (
-        d for d in levels if d > accepted and not any(_lost_with_driver(context, g, d) for g in failing)
+        d for d in levels if d > accepted and not any(_failing_with_driver(context, g, d) for g in failing)
     )
     needed = next(enough, levels[-1])
     has_zstd = any(image.zstd for binary in binaries for image in binary.images)
@@ -117,12 +127,12 @@ def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
         for gpu, support in context.gpus.items()
         if gpu in context.target_gpus or (gpu.is_mainstream if known is None else gpu in known)
     }
-    if failing := _by_unit({gpu: support.failing for gpu, support in table.items()}):
+    if failing := _gpus_by_unit({gpu: support.failing for gpu, support in table.items()}):
         gpus = [gpu for gpu, support in table.items() if support.failing]
         targets_first = sorted(failing.items(), key=lambda item: set(item[1]).isdisjoint(context.target_gpus))
         lines = [
-            f"{unit.label} in {path}: built with {code_of_unit(unit)}; "
-            f"cannot run on {join_words(lacking, _GPUS_NAMED)}."
+            f"In {path}, {unit.label} cannot run on {join_words(lacking, _GPUS_NAMED)}: "
+            f"compiled for {code_of_unit(unit)}."
             for (path, unit), lacking in targets_first[:_UNITS_SHOWN]
         ]
         if rest := targets_first[_UNITS_SHOWN:]:
@@ -130,7 +140,7 @@ def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
         yield PARTIAL_GPU_CODE.finding(
             "\n".join([f"some kernels fail on {join_words(gpus, _GPUS_NAMED)}", *lines])
         )
-    if unused := _by_unit({gpu: support.unused for gpu, support in table.items()}):
+    if unused := _gpus_by_unit({gpu: support.unused for gpu, support in table.items()}):
         examples = [unit.kernels[0] for _, unit in unused if unit.kernels][:_BINARIES_SHOWN]
         yield PARTIAL_GPU_CODE.finding(
             f"some kernels in {join_words(path for path, _ in unused)} are for certain GPUs only\n"
@@ -148,7 +158,7 @@ def partial_gpu_code(context: AuditContext) -> Iterator[Finding]:
         )
 
 
-def _by_unit(missing: Mapping[Gpu, Sequence[MissingKernels]]) -> dict[tuple[str, GpuUnit], list[Gpu]]:
+def _gpus_by_unit(missing: Mapping[Gpu, Sequence[MissingKernels]]) -> dict[tuple[str, GpuUnit], list[Gpu]]:
     """The GPUs that each unit of each binary has no code for."""
     gpus: dict[tuple[str, GpuUnit], list[Gpu]] = {}
     for gpu, parts in missing.items():
@@ -158,7 +168,7 @@ def _by_unit(missing: Mapping[Gpu, Sequence[MissingKernels]]) -> dict[tuple[str,
     return gpus
 
 
-def _lost_with_driver(context: AuditContext, gpu: Gpu, driver: Version) -> set[str]:
+def _failing_with_driver(context: AuditContext, gpu: Gpu, driver: Version) -> set[str]:
     """The binaries in which more kernels fail with this driver than with the newest."""
     newest = context.gpus.get(gpu)
     if not newest or newest.verdict == "none":
@@ -180,12 +190,14 @@ def _first_driver(gpu: Gpu) -> Version:
     return next(toolkit.version for toolkit in TOOLKITS if gpu in toolkit.gpus)
 
 
-def _describe_gap(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu], why: str) -> str:
-    lines = _code_lines(package, table, gpus)
+def _cannot_run_message(
+    package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu], why: str
+) -> str:
+    lines = _describe_binaries(package, table, gpus)
     return "\n".join([f"cannot run on {join_words(gpus, _GPUS_NAMED)}, {why}", *lines])
 
 
-def _code_lines(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu]) -> list[str]:
+def _describe_binaries(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequence[Gpu]) -> list[str]:
     """What the binaries that cannot run on these GPUs hold."""
     lines = []
     for binary in package.binaries:
@@ -197,7 +209,7 @@ def _code_lines(package: Package, table: Mapping[Gpu, GpuSupport], gpus: Sequenc
     return lines
 
 
-def _what_to_add(gpus: Sequence[Gpu], toolkit: Toolkit | None) -> str:
+def _suggest_architectures(gpus: Sequence[Gpu], toolkit: Toolkit | None) -> str:
     """Suggest architectures: each Jetson's, the oldest of each generation, or PTX for newer GPUs."""
     oldest = {
         gpu.capability if gpu.is_jetson else gpu.capability.major: Arch.of(gpu.capability)

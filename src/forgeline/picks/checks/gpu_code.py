@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from forgeline.audit import support_for
-from forgeline.audit.gpu_support import may_run
+from forgeline.audit.gpu_support import is_jetson_mismatch
 from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Gpu, find_toolkit, is_toolkit_package
 from forgeline.findings import Finding, Severity
@@ -38,7 +38,7 @@ def cannot_run(context: PickContext) -> Iterator[Finding]:
         elif with_any_driver and with_any_driver.verdict == "native":
             message = f"{culprit} needs a newer driver than CUDA {driver}"
             yield CANNOT_RUN.finding(message, fix="Depend on cuda-version, or on __cuda.", severity=severity)
-        elif may_run(context.packages[record], support, gpu):
+        elif is_jetson_mismatch(context.packages[record], support, gpu):
             message = (
                 f"{culprit} has machine code of the {gpu}'s generation, but Jetson and desktop code differ"
             )
