@@ -37,6 +37,7 @@ KERNELS = {
     "template": ("template <int N = 42> static", "N"),
     "caller": ("extern __device__ int answer();", "answer()"),
     "reader": ("extern __device__ int stored;", "stored"),
+    "printer": ("#include <stdio.h>", 'printf("%s", "") < 0 ? 0 : 42'),
     "device-runtime": ("", "42 + cudaGetLastError()"),
     "not-hopper": ("#if __CUDA_ARCH__ != 900", "42"),
 }
@@ -180,6 +181,20 @@ def chosen():
         linked("rdc-device-runtime-no-ptx", Unit("sm_80", "device-runtime", 0), link="sm_80"),
         linked("rdc-a-in-plain-link", "sm_90a", "sm_90", link="sm_90"),
         linked("rdc-a-unlinked", "sm_80 sm_90a", both, link="sm_80"),
+        linked(
+            "rdc-sass-caller", Unit("sm_80 sm_90", "caller", 0), Unit("sm_80", "function", 0), link="sm_80"
+        ),
+        linked("lto-function", caller, Unit("lto_80", "function", 0), link="sm_80"),
+        linked("lto-and-printf", Unit(both, "printer", 0), "lto_80", link="sm_80"),
+        linked("lto-and-device-runtime", Unit(both, "device-runtime", 0), "lto_80", link="sm_80"),
+        linked("lto-inlined", Unit("lto_80", "caller", 0), Unit("lto_80 sm_90", "function", 0), link="sm_80"),
+        linked(
+            "two-links-variable",
+            Unit("sm_80 sm_90", "reader", 0),
+            Unit(both, "stored", 0),
+            Unit("sm_90", link=1),
+            link=("sm_80", "sm_90"),
+        ),
     ]
 
 

@@ -82,10 +82,10 @@ def _verdict(images: Images, gpu: Version, driver: Version | None) -> Verdict:
 @lru_cache(maxsize=256)
 def _relink(link: DeviceLink, gpu: Version, driver: Version | None) -> Verdict:
     """How the driver's own device link goes. It skips members without code, and fails if one is needed."""
-    verdicts = {member: _verdict(member, gpu, driver) for member in link.members}
-    if any(verdicts[user] != "none" and verdicts[owner] == "none" for user, owner in link.uses):
-        return "none"
-    return "jit" if "jit" in verdicts.values() else "native"
+    for user, owner in link.uses:
+        if _verdict(user, gpu, driver) != "none" and _verdict(owner, gpu, driver) == "none":
+            return "none"
+    return "jit" if any(_verdict(member, gpu, driver) == "jit" for member in link.members) else "native"
 
 
 @lru_cache(maxsize=256)

@@ -55,6 +55,15 @@ class Symbols:
         return self.is_complete and not self.kernels
 
 
+@dataclass(frozen=True, kw_only=True)
+class UnitLinkage:
+    """The device functions and variables that a relocatable unit defines, and those that it needs."""
+
+    exports: frozenset[bytes]
+    imports: frozenset[bytes]
+    is_complete: bool
+
+
 class GpuSymbolReader:
     """Reads the images of one binary. Once its budget is spent, all answers are incomplete."""
 
@@ -69,46 +78,46 @@ class GpuSymbolReader:
     def of_entry(self, entry: Entry) -> Symbols:
         if entry.image.arch.kind == "ptx":
             return _ptx_symbols(self._start(entry, _READS[-1]), entry.size)
-        names, is_complete = self._name_tables(entry, 1)
+        names, is_complete = self._section_names(entry)
         functions = frozenset(_CUBIN_FUNCTION.findall(names))
         kernels = dict.fromkeys(name for name in _CUBIN_KERNEL.findall(names) if name in functions)
         return Symbols(kernels=tuple(kernels), functions=functions, is_complete=is_complete)
 
-    def exports(self, container: Container) -> frozenset[bytes]:
-        """The functions that a relocatable unit defines and, unless its image is long, the variables."""
-        entry = _fullest(container)
-        functions = self.of_entry(entry).functions
-        if entry.image.arch.kind == "ptx":
-            return functions.union(_PTX_EXPORTED_VARIABLE.findall(self._start(entry, _READS[-1])))
-        if entry.size > _READS[-1]:
-            return functions
-        return functions.union(_global_symbols(self._start(entry, entry.size)))
-
-    def imports(self, container: Container) -> frozenset[bytes]:
-        """The names that a relocatable unit needs from others. For machine code, also its own."""
-        entry = _fullest(container)
+    def linkage(self, container: Container) -> UnitLinkage:
+        """Of a relocatable unit. Of long machine code without PTX, only the functions are known."""
+        symbols = self.of_container(container)
+        entry = min(container.entries, key=lambda entry: (entry.image.arch.kind == "sass", entry.size))
+        is_short = entry.size <= _READS[-1]
+        defined, needed = [], []
         if entry.image.arch.kind == "ptx":
             text = self._start(entry, _READS[-1])
-            return frozenset(name for pattern in _PTX_IMPORTS for name in pattern.findall(text))
-        names, is_complete = self._name_tables(entry, 2)
-        return frozenset(names.split(b"\0") if is_complete else ())
+            defined = _PTX_EXPORTED_VARIABLE.findall(text)
+            needed = [name for pattern in _PTX_IMPORTS for name in pattern.findall(text)]
+        elif is_short:
+            for name, is_defined in _global_symbols(self._start(entry, entry.size)):
+                (defined if is_defined else needed).append(name)
+        return UnitLinkage(
+            exports=symbols.functions.union(defined),
+            imports=frozenset(needed) - symbols.functions,
+            is_complete=is_short and symbols.is_complete,
+        )
 
-    def _name_tables(self, cubin: Entry, count: int) -> tuple[bytes, bool]:
-        """The names of its sections and, if `count` is 2, of its symbols; and whether those are all."""
-        tables: list[bytes] = []
+    def _section_names(self, cubin: Entry) -> tuple[bytes, bool]:
+        """The names of its sections, and whether those are all."""
+        names = b""
         for length in _READS:
             start = self._start(cubin, length)
             if _CUBIN_START.match(start):
-                tables = start[_CUBIN_HEADER:].split(_TABLE_END, count)
-                if len(tables) > count:
-                    return b"\0".join(tables[:count]) + b"\0", True
+                names, end, _ = start[_CUBIN_HEADER:].partition(_TABLE_END)
+                if end:
+                    return names + b"\0", True
             elif not _has_early_section_table(start):
                 break
-            elif names := _section_names(start):
-                return names, count == 1
+            elif names := _names_by_section_table(start):
+                return names, True
             if len(start) < length:
                 break
-        return b"\0".join(tables), False
+        return names, False
 
     def _start(self, entry: Entry, length: int) -> bytes:
         """Up to `length` bytes of an image: fewer if it is short or malformed."""
@@ -198,7 +207,7 @@ def _sections(cubin: bytes) -> list[tuple[int, int, int, int]]:
     return list(_SECTION.iter_unpack(table)) if len(table) == count * _SECTION.size else []
 
 
-def _section_names(cubin: bytes) -> bytes:
+def _names_by_section_table(cubin: bytes) -> bytes:
     sections, index = _sections(cubin), _SECTION_TABLE.unpack_from(cubin)[2]
     if index >= len(sections):
         return b""
@@ -206,18 +215,18 @@ def _section_names(cubin: bytes) -> bytes:
     return cubin[offset : offset + size] if offset + size <= len(cubin) else b""
 
 
-def _global_symbols(cubin: bytes) -> Iterator[bytes]:
-    """The names that a whole cubin defines for other units, weak ones excepted."""
+def _global_symbols(cubin: bytes) -> Iterator[tuple[bytes, bool]]:
+    """The symbols of a whole cubin, except local and weak ones, and whether it defines each."""
     sections = _sections(cubin)
     _, offset, size, link = next((s for s in sections if s[0] == _SYMBOL_TABLE), (0, 0, 0, 0))
     table = cubin[offset : offset + size]
     if link >= len(sections) or len(table) % _SYMBOL.size:
         return
     for name, info, section in _SYMBOL.iter_unpack(table):
-        if section and info >> 4 == _GLOBAL:
+        if info >> 4 == _GLOBAL:
             start = sections[link][1] + name
             if symbol := cubin[start : start + _LONGEST_SYMBOL].partition(b"\0")[0]:
-                yield symbol
+                yield symbol, section != 0
 
 
 def _ptx_symbols(text: bytes, size: int) -> Symbols:

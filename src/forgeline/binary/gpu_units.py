@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import permutations
 
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.fatbin import Container
+from forgeline.binary.gpu_links import members_by_link, uses
 from forgeline.binary.gpu_model import DeviceLink, GpuUnit, Images
 from forgeline.binary.gpu_symbols import GpuSymbolReader, Symbols, demangle
 from forgeline.cuda import GPUS, Arch
@@ -15,7 +15,6 @@ from forgeline.cuda import GPUS, Arch
 _KERNELS_KEPT = 8
 _CONTAINERS_NAMED = 16
 _MAX_KINDS = 256
-_MAX_KINDS_COMPARED = 16
 _LARGEST_EMPTY_IMAGE = 4096
 
 # Only real architectures count: CUB's namespace lists all the targets of any unit, as in `SM_750_800`.
@@ -51,27 +50,28 @@ def relocatable_units(
     links = [link for link in links if not link.entries or not _is_empty(reader, link)]
     _check_count(len(links))
     readable = [member for member in members if member.entries]
-    if len(links) == 1 and members and len(readable) == len(members):
-        yield from _link_units(reader, links[0].images, readable)
+    has_lto_only = len(readable) < len(members)
+    if len(links) == 1 and members and not has_lto_only:
+        yield from _link_units(reader, links[0].images, readable, has_lto_only=False)
         return
     linked = [_merged(map(reader.of_entry, link.entries)) for link in links]
-    owned: dict[int | None, list[Container]] = defaultdict(list)
-    claimed: set[bytes] = set()
-    for member in readable:
-        functions = reader.of_container(member).functions if links else frozenset()
-        claimed |= functions
-        owned[_owner(functions, linked)].append(member)
+    owned = members_by_link(reader, readable, linked)
     for index, own in owned.items():
-        yield from _link_units(reader, frozenset() if index is None else links[index].images, own)
+        images = frozenset() if index is None else links[index].images
+        units = _link_units(reader, images, own, has_lto_only=has_lto_only)
+        yield from units if units or links else _function_units(reader, own)
+    claimed = {name for member in readable if links for name in reader.of_container(member).kernels}
     for index, (link, symbols) in enumerate(zip(links, linked, strict=True)):
         # Kernels that only the linked images hold: those of LTO code, or all if the members were stripped.
         rest = replace(symbols, kernels=tuple(name for name in symbols.kernels if name not in claimed))
-        has_rest = index not in owned or (rest.kernels and len(readable) < len(members))
+        has_rest = index not in owned or (rest.kernels and has_lto_only)
         if link.entries and has_rest and (unit := _unit(link.images, [link], [rest])):
             yield unit
 
 
-def _link_units(reader: GpuSymbolReader, linked: Images, members: Iterable[Container]) -> Iterator[GpuUnit]:
+def _link_units(
+    reader: GpuSymbolReader, linked: Images, members: Iterable[Container], *, has_lto_only: bool
+) -> list[GpuUnit]:
     kinds: dict[tuple[Images, Images], list[Container]] = defaultdict(list)
     for member in members:
         code = [*(entry.image.arch for entry in member.entries), *member.lto]
@@ -88,16 +88,20 @@ def _link_units(reader: GpuSymbolReader, linked: Images, members: Iterable[Conta
     link = DeviceLink(
         images=linked,
         members=frozenset(images for images, _ in kinds),
-        uses=frozenset(_uses(reader, list(kinds.values()))),
+        uses=frozenset(uses(reader, list(kinds.values()), has_lto_only=has_lto_only)),
     )
-    yield from (replace(unit, link=link) for unit in units)
-    if not units and not linked:  # a library of device functions, for other people's kernels
-        for (images, _), alike in kinds.items():
-            functions = (
-                replace(s, kernels=tuple(sorted(s.functions))) for s in map(reader.of_container, alike)
-            )
-            if unit := _unit(images, alike, functions):
-                yield unit
+    return [replace(unit, link=link) for unit in units]
+
+
+def _function_units(reader: GpuSymbolReader, members: Iterable[Container]) -> Iterator[GpuUnit]:
+    """The units of a library of device functions, which is there for other people's kernels."""
+    kinds: dict[Images, list[Container]] = defaultdict(list)
+    for member in members:
+        kinds[member.images].append(member)
+    for images, alike in kinds.items():
+        functions = (replace(s, kernels=tuple(sorted(s.functions))) for s in map(reader.of_container, alike))
+        if unit := _unit(images, alike, functions):
+            yield unit
 
 
 def _unit(images: Images, containers: Sequence[Container], symbols: Iterable[Symbols]) -> GpuUnit | None:
@@ -144,30 +148,9 @@ def _merged(images: Iterable[Symbols]) -> Symbols:
     )
 
 
-def _owner(functions: frozenset[bytes], links: Sequence[Symbols]) -> int | None:
-    """The link that has the most of these functions, or else one that could not be read to its end."""
-    scores = [(len(functions & link.functions), not link.is_complete) for link in links]
-    return scores.index(max(scores)) if any(map(any, scores)) else None
-
-
 def _links_into(code: Iterable[Arch], target: Arch) -> bool:
     """Whether the device link finds something for a target. It leaves out a member that has nothing."""
     return any(arch.may_run_on(target.capability) for arch in code)
-
-
-def _uses(reader: GpuSymbolReader, kinds: Sequence[list[Container]]) -> Iterator[tuple[Images, Images]]:
-    """Which members need a function or variable of which others, among members for different GPUs."""
-    if not 1 < len(kinds) <= _MAX_KINDS_COMPARED:
-        return
-    defined: list[set[bytes]] = [set() for _ in kinds]
-    imported: list[set[bytes]] = [set() for _ in kinds]
-    for index, alike in enumerate(kinds):
-        for member in alike[:_CONTAINERS_NAMED]:
-            defined[index] |= reader.exports(member)
-            imported[index] |= reader.imports(member)
-    for user, owner in permutations(range(len(kinds)), 2):
-        if (imported[user] - defined[user]) & defined[owner]:
-            yield kinds[user][0].images, kinds[owner][0].images
 
 
 def _check_count(kinds: int) -> None:
