@@ -71,13 +71,13 @@ def test_shared_library_from_nvcc(cc):
     assert not any(image.embedded for image in read(data).images)
 
 
-def test_relocatable_code_counts_in_an_archive_but_not_once_linked(cc):
+def test_relocatable_code_counts_in_an_archive_and_once_linked(cc):
     code = cc.file(cc.nvcc("-dc", "-Xcompiler=-fPIC", code=["sm_70", "compute_70"]), ".o")
     static = cc.run("x86_64-conda-linux-gnu-ar", code, option="rc")
     linked = cc.run("nvcc", "-shared", "-arch=sm_70", code)
     assert archs(static) == ["compute_70", "sm_70"]
     assert b"__nv_relfatbin" in linked
-    assert archs(linked) == ["sm_70"]
+    assert archs(linked) == ["compute_70", "sm_70"]
     assert "archive member" in read(static[:-100]).damage
 
 
