@@ -18,7 +18,10 @@ pytestmark = pytest.mark.real
 KNOWN = {
     "libfaiss-1.10.0-cpu_mkl_h158aa43_100.conda": {},
     "libfaiss-1.10.0-cuda129_openblas_hd5b4706_200.conda": {"lib/libfaiss.so": "53 62 72 75 80 86 89 90; 90"},
-    "liblightgbm-4.6.0-cuda130_h36a7f18_7.conda": {"lib/lib_lightgbm.so": "75 80 86 87 89 90 100 120;"},
+    "liblightgbm-4.6.0-cuda130_h36a7f18_7.conda": {"lib/lib_lightgbm.so": "75 80 86 87 89 90 100 120; 120"},
+    "lightgbm-4.4.0-cuda_py3.11h2bba0a7_3.conda": {
+        "lib/python3.11/site-packages/lightgbm/lib/lib_lightgbm.so": "60; 60"
+    },
     "libnvjpeg-12.4.0.76-hecca717_1.conda": {
         "targets/x86_64-linux/lib/libnvjpeg.so.12.4.0.76": (
             "50 52 60 61 70 75 80 86 89 90 100 101 103 120 121; 121"
@@ -26,7 +29,7 @@ KNOWN = {
     },
     "llama.cpp-7700-cuda130_he6c2680_0.conda": {"lib/libggml-cuda.so.0.9.5": "86 89 120a 121a; 80"},
     "nccl-2.7.8.1-h51cf6c1_1.tar.bz2": {
-        "lib/libnccl.so.2.7.8": "35 50 60 61 70;",
+        "lib/libnccl.so.2.7.8": "35 50 60 61 70; 70",
         "lib/libnccl_static.a": "35 50 60 61 70; 70",
     },
 }
@@ -78,7 +81,7 @@ def test_architectures_equal_cuobjdump(published, conda_prefix, tmp_path, file_n
     assert any(binary.images for binary in binaries)
     for binary in binaries:
         listed = subprocess.run(
-            [cuobjdump, "-lelf", "-lptx", tmp_path / binary.path], capture_output=True
+            [cuobjdump, "-all", "-lelf", "-lptx", tmp_path / binary.path], capture_output=True
         ).stdout
         for kind, archs in ((b"ELF", binary.sass), (b"PTX", binary.ptx)):
             theirs = {label.decode() for label in re.findall(kind + rb" file.*sm_(\d+a?)", listed)}
