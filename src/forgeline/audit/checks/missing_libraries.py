@@ -20,6 +20,7 @@ from forgeline.rules.audit import MISSING_LIBRARY
 from forgeline.util.text import join_words
 
 _MAX_FINDINGS = 4
+_OPTIONAL_PLUG_IN = re.compile(r"libnccl-|libnvshmem_(bootstrap|transport)")
 
 # No system promises these, so they are reported. But they are on most machines, or come with the driver of
 # the hardware that a plug-in is for, so a package that relies on them is not certainly broken.
@@ -92,7 +93,8 @@ def cuda_library_opened_by_name(context: AuditContext) -> Iterator[Finding]:
     if dependencies.unread or not is_cuda_build(metadata) or is_toolkit_package(metadata.name):
         return
     # A program may try several versions in turn, and only one of them has to exist.
-    stems = {libraries.stem(name): name for name in sorted(package.names) if libraries.is_cuda_library(name)}
+    named = (name for name in sorted(package.names) if not _OPTIONAL_PLUG_IN.match(name))
+    stems = {libraries.stem(name): name for name in named if libraries.is_cuda_library(name)}
     present = {
         libraries.stem(name)
         for p in context.environment.loading.prefix.providers
