@@ -154,10 +154,11 @@ NO_FORWARD_PTX = Rule(
 PTX_NEEDS_NEWER_DRIVER = Rule(
     name="ptx-needs-newer-driver",
     severity="warning",
-    summary="A GPU is covered only by PTX that is newer than the oldest driver the package accepts.",
+    summary="PTX, or code compressed with zstd, needs a newer driver than the package accepts.",
     why=(
         "Minor-version compatibility lets machine code from CUDA 12.9 run on any CUDA 12 driver, but it does "
-        "not cover PTX. An older driver fails with error 222, although the install succeeded."
+        "not cover PTX. An older driver fails with error 222, although the install succeeded. Code that is "
+        "compressed with zstd needs a CUDA 12.4 driver."
     ),
     fix="Add machine code for those GPUs, or require a driver as new as the toolkit through __cuda.",
 )
@@ -291,7 +292,7 @@ PARTIAL_GPU_CODE = Rule(
     summary="Only some of a binary's kernels have code for a GPU.",
     why=(
         "The driver decides for each compilation unit. The program starts, and the other kernels fail with "
-        "error 209, `no kernel image is available`."
+        "error 209, `no kernel image is available`, or with error 500 if they are relocatable."
     ),
     fix="Compile every source file and static library for the same architectures.",
 )
