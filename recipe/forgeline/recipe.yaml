@@ -39,6 +39,7 @@ requirements:
     - conda-package-streaming >=0.12
     - jinja2 >=3.1
     - lxml >=5
+    - lz4 >=4
     - pathspec >=0.12
     - platformdirs >=4
     - py-rattler >=0.26,<0.27

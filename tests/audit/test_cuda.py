@@ -29,7 +29,9 @@ def test_cuda_in_cpu_package(cc, pack, findings, complete):
     compiled = findings(pack({"lib/libk.so": complete}, build="cpu_0"))
     assert "has GPU code in lib/libk.so" in compiled["error cuda-in-cpu-package"]
     linked = {"lib/libk.so": cc.library(needs=["libcublas.so.13"])}
-    assert list(findings(pack(linked, build="cpu_0", depends=["libcublas 13.*"]))) == ["error cuda-in-cpu-package"]
+    assert list(findings(pack(linked, build="cpu_0", depends=["libcublas 13.*"]))) == [
+        "error cuda-in-cpu-package"
+    ]
     variant = member("info/hash_input.json", b'{"cuda_compiler_version": "None"}')
     unlabelled = rewrite(pack(linked, depends=["libcublas 13.*"], suffix=".tar.bz2"), variant)
     assert list(findings(unlabelled)) == ["warning cuda-in-cpu-package"]

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from forgeline.binary.gpu_symbols import decompress_lz4, demangle
+from forgeline.binary.gpu_symbols import demangle
 from forgeline.binary.reader import read_binary
 from support.fatbins import unit
 
@@ -81,19 +81,6 @@ def test_malformed_headers(offset, value, damage):
 
 def test_too_many_kinds_of_container():
     assert "kinds of GPU container" in read(b"".join(unit(f"sm_{n}", "k") for n in range(10, 300))).damage
-
-
-def test_lz4():
-    block = b"\x3fabc\x03\x00\x01\x10!"  # three literals, 20 bytes from 3 back, one literal
-    assert decompress_lz4(block, 100) == b"abc" * 7 + b"ab!"
-    assert decompress_lz4(block, 5) == b"abcab"
-    assert decompress_lz4(b"\x30abc\x09\x00", 100) == b"abc"  # from before the start
-
-
-@seeded
-@given(st.binary(max_size=200), st.integers(0, 500))
-def test_lz4_keeps_to_its_length(data, length):
-    assert len(decompress_lz4(data, length)) <= length
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,8 @@
 """Read the binaries and links of a dependency, from wherever it is on this disk or by downloading it."""
 
-from functools import cached_property
+import hashlib
+import os
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Protocol
 
@@ -40,8 +42,9 @@ class PackageContents:
 class UnpackedContents:
     """The contents of an entry in a package cache. Only the files that are asked for are read."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, sha256: str) -> None:
+        """`sha256` is that of the package."""
+        self._folder, self._sha256 = folder, sha256
         self._binaries: dict[str, Binary | None] = {}
 
     def link_target(self, path: str) -> str:
@@ -49,15 +52,20 @@ class UnpackedContents:
 
     def binary(self, path: str) -> Binary | None:
         if path not in self._binaries and (self._folder / path).is_file():
-            with open_input(self._folder / path) as stream:
-                self._binaries[path] = read_linkage(path, stream)
+            key = hashlib.sha256(os.fsencode(f"{self._sha256}/{path}")).hexdigest()
+            binary = read_cached(key, Binary, partial(self._read, path))
+            self._binaries[path] = None if binary.damage else binary
         return self._binaries.get(path)
+
+    def _read(self, path: str) -> Binary:
+        with open_input(self._folder / path) as stream:
+            return read_linkage(path, stream) or Binary(path=path, kind="object", damage="it is not ELF")
 
 
 def find_contents(record: PackageRecord, worker: Worker, *, download: bool) -> Contents | None:
     """None if the package is not on this disk and may not be downloaded, or if it is damaged."""
     if folder := package_cache.find_unpacked(record):
-        return UnpackedContents(folder)
+        return UnpackedContents(folder, record.sha256)
     if download or downloads.local_path(record) or downloads.download_path(record).is_file():
         package = read_published(record, worker)
         return None if package.damage else PackageContents(package)

@@ -13,8 +13,8 @@ MAGIC = b"\x50\xed\x55\xba"
 ARCHITECTURES = range(10, 1000)
 
 _CONTAINER = struct.Struct("<4sHHQ")  # magic, version, header size, payload size
-# kind, header size, payload size, minor, major, architecture, flags, size before compression
-_ENTRY = struct.Struct("<H2xIQ8xHHI8xQ8xQ")
+# kind, header size, payload size, compressed size, minor, major, architecture, flags, size before compression
+_ENTRY = struct.Struct("<H2xIQI4xHHI8xQ8xQ")
 _SHORTEST_ENTRY = 48
 _PTX, _SASS, _LTO = 1, 2, 8
 _LZ4, _ZSTD, _SUFFIX_A, _SUFFIX_F = 0x2000, 0x8000, 0x100000, 0x200000
@@ -52,7 +52,7 @@ def read_container(source: BoundedReader, span: Span, *, embedded: bool) -> Cont
     entries, lto = [], []
     while position < end:
         header = source.peek(position, _ENTRY.size).ljust(_ENTRY.size, b"\0")
-        kind, header_size, size, minor, major, number, flags, full_size = _ENTRY.unpack(header)
+        kind, header_size, size, packed, minor, major, number, flags, full_size = _ENTRY.unpack(header)
         payload = Span(position + header_size, position + header_size + size)
         position = payload.end
         is_code = kind in (_PTX, _SASS)
@@ -62,6 +62,7 @@ def read_container(source: BoundedReader, span: Span, *, embedded: bool) -> Cont
         if kind == _LTO:
             lto.append(image.arch)
         elif is_code and flags & (_LZ4 | _ZSTD):
+            payload = Span(payload.start, payload.start + min(packed or size, size))  # without its padding
             entries.append(Entry(image, payload, "zstd" if image.zstd else "lz4", full_size))
         elif is_code:
             entries.append(Entry(image, payload, None, size))

@@ -1,21 +1,24 @@
 """Read the names of the kernels, device functions and variables in a GPU image.
 
 A cubin starts with the names of its sections, and each function has sections that are named after it. So only
-the start of an image is decompressed.
+the start of an image is searched.
 """
 
 import re
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
+import lz4.block
 import zstandard
 
 from forgeline.binary.bounded_reader import BoundedReader
 from forgeline.binary.fatbin import Container, Entry
 
 _READS = (2**9, 2**12, 2**15, 2**17, 2**19)  # how much of an image is tried, until the names end
-_BUDGET = 2**25  # bytes decompressed in one binary
+_BUDGET = 2**25  # bytes searched in one binary
+_MAX_LZ4_BLOCK, _LZ4_BUDGET = 2**26, 2**31
 _ZSTD_BLOCK, _ZSTD_WINDOW = 2**17, 2**27
 
 _CUBIN_START = re.compile(rb"\x7fELF.{60}\0\.shstrtab\0", re.DOTALL)
@@ -69,7 +72,8 @@ class GpuSymbolReader:
 
     def __init__(self, source: BoundedReader) -> None:
         self._source = source
-        self._budget = _BUDGET
+        self._budget, self._lz4_budget = _BUDGET, _LZ4_BUDGET
+        self._block: tuple[Entry | None, bytes] = None, b""
         self._zstd = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
 
     def of_container(self, container: Container) -> Symbols:
@@ -129,46 +133,25 @@ class GpuSymbolReader:
         if entry.compression is None:
             return self._source.peek(start, length)
         if entry.compression == "lz4":
-            return decompress_lz4(self._source.peek(start, min(end - start, 2 * length)), length)
+            return self._lz4_block(entry)[:length]
         try:
             data = self._source.peek(start, min(end - start, length + 2 * _ZSTD_BLOCK))
             return self._zstd.stream_reader(data).read(length)
         except zstandard.ZstdError:
             return b""
 
-
-def decompress_lz4(data: bytes, length: int) -> bytes:
-    """The first `length` bytes of an LZ4 block, or as many as come before a fault."""
-    out = bytearray()
-    position = 0
-
-    def extended(count: int) -> int:
-        nonlocal position
-        while data[position] == 255:
-            count, position = count + 255, position + 1
-        position += 1
-        return count + data[position - 1]
-
-    try:
-        while len(out) < length:
-            literals, repeated = divmod(data[position], 16)
-            position += 1
-            if literals == 15:
-                literals = extended(literals)
-            out += data[position : position + literals]
-            position += literals + 2
-            distance = data[position - 2] | data[position - 1] << 8
-            if not 0 < distance <= len(out):
-                break
-            repeated = min(4 + (extended(repeated) if repeated == 15 else repeated), length)
-            start = len(out) - distance
-            if repeated <= distance:
-                out += out[start : start + repeated]
-            else:
-                out += (out[start:] * (repeated // distance + 1))[:repeated]
-    except IndexError:  # the end of the data
-        pass
-    return bytes(out[:length])
+    def _lz4_block(self, entry: Entry) -> bytes:
+        """LZ4 can only be decompressed whole, so the last block is kept."""
+        if entry != self._block[0]:
+            self._block, (start, end) = (entry, b""), entry.payload
+            if (cost := max(entry.size, end - start)) <= min(_MAX_LZ4_BLOCK, self._lz4_budget):
+                self._lz4_budget -= cost
+                with suppress(lz4.block.LZ4BlockError):
+                    self._block = (
+                        entry,
+                        lz4.block.decompress(self._source.peek(start, end - start), entry.size),
+                    )
+        return self._block[1]
 
 
 def demangle(symbol: bytes) -> str:
