@@ -12,7 +12,7 @@ from forgeline.cli._output import reporting
 from forgeline.report import Case, Cell, Paragraph, Report, Table
 
 if TYPE_CHECKING:
-    from forgeline.doctor import DoctorResult
+    from forgeline.doctor import DoctorResult, PackageStatus
 
 _RUNS = {
     "cpu": Cell("CPU only"),
@@ -80,11 +80,14 @@ def _packages(result: "DoctorResult") -> Iterator[Table | Paragraph]:
         columns = [f"On {c}" for c in capabilities] if len(capabilities) > 1 else ["On the GPU"]
     else:
         columns = ["On a GPU"]
-    rows: list[list[str | Cell]] = [
-        [p.name, f"{p.version} {p.build}", *(_RUNS[runs] for runs in p.gpus.values() or [p.runs])]
-        for p in shown
-    ]
+    rows: list[list[str | Cell]] = [[p.name, f"{p.version} {p.build}", *_verdicts(p)] for p in shown]
     if rows:
         yield Table(columns=["Package", "Build", *columns], rows=rows)
     else:
         yield Paragraph(text="No GPU build is installed.")
+
+
+def _verdicts(package: "PackageStatus") -> list[Cell]:
+    partial = Cell("some kernels fail", "warn")
+    cells = [partial if gpu in package.partial else _RUNS[runs] for gpu, runs in package.gpus.items()]
+    return cells or [_RUNS[package.runs]]

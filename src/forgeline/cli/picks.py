@@ -160,4 +160,6 @@ def _runs(pick: "Pick") -> Cell:
             label += f" of {join_words(names, limit=1)}"
     if pick.runs == "none" and not pick.machine.cuda and not pick.limited_by:
         return Cell(f"{label}, no driver", "warn")
+    if pick.is_partial:
+        return Cell("some kernels fail", "warn")
     return Cell(label) if pick.runs == "unknown" else _RUNS[pick.runs]

@@ -1,16 +1,18 @@
 """Word the fix for each problem. This is the only part of `doctor` that uses the network."""
 
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TypeVar
 
 from forgeline.conda.operations import Operations
 from forgeline.conda.solver import Solver
 from forgeline.cuda import is_toolkit_package
 from forgeline.doctor.channels import channels_of, unreachable
-from forgeline.doctor.commands import command_for
+from forgeline.doctor.commands import command_for, reinstall_command
 from forgeline.doctor.examination import Examination
-from forgeline.doctor.replacements import Goal, Replacements
+from forgeline.doctor.load_problems import LoadProblem
+from forgeline.doctor.load_repair import find_load_repair
+from forgeline.doctor.replacements import Change, Goal, Replacements, exact_spec
 from forgeline.errors import ForgelineError, UnavailableError
 from forgeline.util.text import join_words
 
@@ -37,15 +39,59 @@ class Advisor:
 
     def fix(self, lead: str, names: Sequence[str], goal: Goal, *, remove: Collection[str] = ()) -> str:
         """The lead and the command that replaces these packages. Empty if none was found that helps."""
-        if not (change := self.ask(lambda search: search.find(self._in_order(names), goal, remove=remove))):
+        return self._word(
+            lead, self.ask(lambda search: search.find(self._in_order(names), goal, remove=remove))
+        )
+
+    def load_fix(self, problem: LoadProblem) -> str:
+        if not self._examination.environment.lost_files.keys().isdisjoint(problem.suspects):
+            return self.reinstall
+        problems, fix = self._load_repair
+        return fix if problem in problems else ""
+
+    @cached_property
+    def reinstall(self) -> str:
+        """One fix for all the packages whose binaries are missing or were changed."""
+        environment, host = self._examination.environment, self._examination.host
+        if environment.history.client == "forgeline":
+            return "Delete the environment, and install it from its lock again."
+        specs = [exact_spec(environment.records[name]) for name in environment.lost_files]
+        command = reinstall_command(environment, host, specs, channels=self._channels)
+        self.commands.append(command)
+        return f"Unless you meant that, install the files again:\n  {command}"
+
+    @cached_property
+    def improvement(self) -> str:
+        """One fix for all that runs only after JIT, or only in part. `repair` comes first."""
+        examination = self._examination
+        if examination.with_verdict("none"):
+            return ""
+        names = self.replaceable([*examination.with_verdict("jit"), *examination.with_failing_kernels])
+        return self.fix("Install builds with code for this GPU", names, "native")
+
+    @cached_property
+    def _load_repair(self) -> tuple[list[LoadProblem], str]:
+        """The problems that one change fixes: with the likely ones if possible, else only the certain."""
+        environment = self._examination.environment
+        left = [
+            p for p in self._examination.load_problems if environment.lost_files.keys().isdisjoint(p.suspects)
+        ]
+        certain = [p for p in left if p.is_certain]
+        likely = [p for p in left if not p.is_certain and p.suspects and p.kind != "symbol"]
+        for problems in filter(None, (certain + likely, certain if likely else [])):
+            if change := self.ask(partial(find_load_repair, environment=environment, problems=problems)):
+                return problems, self._word("Install builds that fit each other", change)
+        return [], ""
+
+    def _word(self, lead: str, change: Change | None) -> str:
+        if not change:
             return ""
         environment, host = self._examination.environment, self._examination.host
         if environment.history.client == "forgeline":
             lines = [f"This environment comes from a lock. Lock it again with {' '.join(change.install)}."]
         else:
-            channels = self._replacements.query.channels
             command = command_for(
-                environment, host, install=change.install, remove=change.remove, channels=channels
+                environment, host, install=change.install, remove=change.remove, channels=self._channels
             )
             self.commands.append(command)
             lines = [f"{lead}{'' if host.is_local else ', on that machine'}:", f"  {command}"]
@@ -80,11 +126,18 @@ class Advisor:
         return sorted(names, key=lambda name: -len(self._examination.dependencies(name)))
 
     @cached_property
+    def _alias(self) -> str:
+        return self._solver.worker.call(Operations.default_alias)
+
+    @cached_property
+    def _channels(self) -> tuple[str, ...]:
+        return channels_of(self._examination.environment, self._solver.worker.condarc, self._alias)
+
+    @cached_property
     def _replacements(self) -> Replacements:
         condarc = self._solver.worker.condarc
-        alias = self._solver.worker.call(Operations.default_alias)
-        if not (channels := channels_of(self._examination.environment, condarc, alias)):
+        if not self._channels:
             raise ForgelineError("the environment does not say where its packages came from")
-        if not condarc.offline and (silent := unreachable(channels, condarc, alias)):
+        if not condarc.offline and (silent := unreachable(self._channels, condarc, self._alias)):
             raise UnavailableError(f"no answer from {join_words(map(condarc.name, silent))}")
-        return Replacements(self._examination, self._solver, channels)
+        return Replacements(self._examination, self._solver, self._channels)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from forgeline.conda.credentials import without_credentials
 from forgeline.doctor.environment import Environment
+from forgeline.model.specs import spec_name
 from forgeline.picks.host import Host
 
 
@@ -28,12 +29,30 @@ def command_for(
         steps = [[*require, name, str(version)] for name, version in needs.items() if version]
         steps += [["pixi", "remove", *options, *remove]] if remove else []
         return " && ".join(map(shlex.join, [*steps, ["pixi", "add", *options, *install]]))
-    where = [] if environment.is_active and host.is_local else ["-p", str(environment.prefix)]
+    steps = [[history.client, "remove", *_where(environment, host), *remove]] if remove else []
+    return " && ".join(map(shlex.join, [*steps, _install(environment, host, channels, install)]))
+
+
+def reinstall_command(
+    environment: Environment, host: Host, specs: Sequence[str], *, channels: Sequence[str]
+) -> str:
+    history = environment.history
+    if history.client == "pixi":
+        options = ["--manifest-path", history.manifest, "-e", environment.prefix.name]
+        return shlex.join(["pixi", "reinstall", *options, *map(spec_name, specs)])
+    return shlex.join(_install(environment, host, channels, ["--force-reinstall", *specs]))
+
+
+def _install(
+    environment: Environment, host: Host, channels: Sequence[str], arguments: Sequence[str]
+) -> list[str]:
     sources = [
         word for channel in channels for word in ("-c", without_credentials(channel).partition("?")[0])
     ]
     overrides = [name for name in sorted(os.environ) if name.startswith("CONDA_OVERRIDE_") and host.is_local]
     unset = ["env", *(word for name in overrides for word in ("-u", name))] if overrides else []
-    steps = [[history.client, "remove", *where, *remove]] if remove else []
-    steps.append([*unset, history.client, "install", *where, *sources, *install])
-    return " && ".join(map(shlex.join, steps))
+    return [*unset, environment.history.client, "install", *_where(environment, host), *sources, *arguments]
+
+
+def _where(environment: Environment, host: Host) -> list[str]:
+    return [] if environment.is_active and host.is_local else ["-p", str(environment.prefix)]

@@ -2,24 +2,32 @@
 
 import json
 import os
+import posixpath
+import re
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from forgeline.audit import audit
+from forgeline.audit.context import AuditContext
+from forgeline.audit.inputs import read_inputs
+from forgeline.audit.libraries import is_for_link_time, stem
+from forgeline.audit.providers import Dependencies, non_virtual_names
+from forgeline.audit.samples import is_sample
 from forgeline.binary import Package
 from forgeline.doctor.history import History, read_history
 from forgeline.errors import InputError
-from forgeline.findings import Finding
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 from forgeline.picks.deep import loaded_binaries
+from forgeline.picks.loading import load_together
 from forgeline.platforms import current_platform
 from forgeline.util.files import display_path
 
 Records = Mapping[str, PackageRecord]
+
+_SHARED_LIBRARY = re.compile(r".*\.so(\.\d[^/]*)?(?<!\.py)")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,7 +38,9 @@ class Environment:
     """The packages whose records can be read, by name."""
     packages: Mapping[str, Package]
     """The same, with only the binaries that something may load."""
-    audits: tuple[tuple[Package, Finding], ...]
+    loaded: Mapping[str, AuditContext]
+    """The same with all their binaries, and how those load."""
+    unreadable: tuple[Package, ...]
 
     @cached_property
     def platform(self) -> str:
@@ -48,6 +58,45 @@ class Environment:
     def file_names(self) -> frozenset[str]:
         return frozenset(path.rpartition("/")[2] for one in self.packages.values() for path in one.files)
 
+    @cached_property
+    def library_owners(self) -> dict[str, str]:
+        """The package of each versioned library in lib/, by the library's name without its version."""
+        return {
+            stem(path): name
+            for name, package in self.packages.items()
+            for path in package.files
+            if ".so." in path and posixpath.dirname(path) == "lib"
+        }
+
+    @cached_property
+    def overwritten_files(self) -> dict[tuple[str, str], list[str]]:
+        """The binaries that hold another package's content, by the package that lost them and that other."""
+        found: dict[tuple[str, str], list[str]] = {}
+        for name, paths in self._changed_files.items():
+            for path in paths:
+                listing = (n for n, package in self.packages.items() if path in package.files)
+                if other := next((n for n in listing if path not in self._changed_files.get(n, ())), None):
+                    found.setdefault((name, other), []).append(path)
+        return found
+
+    @cached_property
+    def lost_files(self) -> dict[str, list[str]]:
+        """For each package, the binaries that were deleted or changed since it was installed."""
+        overwritten = {path for paths in self.overwritten_files.values() for path in paths}
+        lost = {
+            name: [p for p in paths if p not in overwritten] for name, paths in self._changed_files.items()
+        }
+        return {name: paths for name, paths in lost.items() if paths}
+
+    @cached_property
+    def _changed_files(self) -> dict[str, list[str]]:
+        changed = {name: list(_changed_binaries(context.package)) for name, context in self.loaded.items()}
+        return {name: paths for name, paths in changed.items() if paths}
+
+    def requirements(self, *names: str) -> list[str]:
+        """The packages on which these depend directly, whether or not they are installed."""
+        return non_virtual_names(spec for name in names for spec in self.records[name].depends)
+
     @property
     def is_active(self) -> bool:
         return (active := os.environ.get("CONDA_PREFIX", "")) != "" and Path(active).resolve() == self.prefix
@@ -64,14 +113,16 @@ def find_prefix(given: Path | None) -> Path:
 
 
 def read_environment(prefix: Path) -> Environment:
-    audits = audit([prefix], offline=True) if any(prefix.glob("conda-meta/*.json")) else ()
-    packages = {_record(one.package): one.package for one in audits if not one.package.damage}
+    found = read_inputs([prefix]) if any(prefix.glob("conda-meta/*.json")) else []
+    packages = {_record(package): package for package in found if not package.damage}
+    loaded = load_together(list(packages.values()), Dependencies())
     return Environment(
         prefix=prefix,
         history=read_history(prefix),
         records={record.name: record for record in packages},
         packages={record.name: package for record, package in loaded_binaries(packages, ()).items()},
-        audits=tuple((one.package, finding) for one in audits for finding in one.findings),
+        loaded={context.package.metadata.name: context for context in loaded},
+        unreadable=tuple(package for package in found if package.damage),
     )
 
 
@@ -83,6 +134,16 @@ def closure(names: Iterable[str], records: Records) -> list[str]:
             n for n in dict.fromkeys(map(spec_name, records[name].depends)) if n in records and n not in found
         ]
     return found
+
+
+def _changed_binaries(package: Package) -> Iterator[str]:
+    for path, listed in (package.metadata.listed or {}).items():
+        if (found := package.files.get(path)) is None:
+            is_changed = bool(_SHARED_LIBRARY.fullmatch(path))
+        else:  # only binaries are hashed
+            is_changed = bool(found.sha256 and listed.sha256) and found.sha256 != listed.sha256
+        if is_changed and not (is_sample(path) or is_for_link_time(path)):
+            yield path
 
 
 def _record(package: Package) -> PackageRecord:

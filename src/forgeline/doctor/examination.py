@@ -3,14 +3,17 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from forgeline.audit.glibc_versions import glibc_needed
 from forgeline.binary import Binary
 from forgeline.conda.match_specs import build_of
 from forgeline.cuda import Machine, Version, is_toolkit_package, package_of_soname
 from forgeline.doctor.environment import Environment, closure
-from forgeline.doctor.verdicts import GpuVerdict, glibc_needed, gpu_verdict, level_needed, toolkit_in
+from forgeline.doctor.load_problems import LoadProblem, load_problems
+from forgeline.doctor.verdicts import GpuVerdict, gpu_verdict, level_needed, toolkit_in
 from forgeline.model.flavors import is_gpu_package, says_cpu
 from forgeline.model.specs import spec_name
 from forgeline.picks.host import Host
+from forgeline.picks.system_support import SystemSupport, system_support
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,10 +59,20 @@ class Examination:
         return [name for name, record in self.environment.records.items() if says_cpu(record.build)]
 
     @cached_property
+    def load_problems(self) -> list[LoadProblem]:
+        wanted = {*self.environment.requested, *self.gpu_packages}
+        return load_problems(self.environment, wanted, is_local=self.host.is_local)
+
+    @cached_property
+    def system_support(self) -> dict[str, SystemSupport]:
+        machine = self.host.machines[0]
+        return {name: system_support(package, machine) for name, package in self.environment.packages.items()}
+
+    @cached_property
     def newer_glibc(self) -> dict[str, Version]:
         """The packages that need a newer glibc than the machine has."""
-        needed = {name: glibc_needed(package) for name, package in self.environment.packages.items()}
-        return {name: version for name, version in needed.items() if version > self.host.glibc}
+        too_new = {name: support.beyond_glibc for name, support in self.system_support.items()}
+        return {name: glibc_needed(binaries[0]) for name, binaries in too_new.items() if binaries}
 
     @cached_property
     def newer_processor(self) -> dict[str, int]:
@@ -74,6 +87,10 @@ class Examination:
     def with_verdict(self, runs: str) -> list[str]:
         found = (name for each in self.verdicts.values() for name in each if each[name].runs == runs)
         return list(dict.fromkeys(found))
+
+    @property
+    def with_failing_kernels(self) -> list[str]:
+        return list(dict.fromkeys(n for each in self.verdicts.values() for n in each if each[n].failing))
 
     def dependencies(self, *names: str) -> list[str]:
         """These packages, and all that they depend on."""

@@ -1,20 +1,21 @@
 """Search the channels for builds that work on the machine, in place of installed ones that do not."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
+from forgeline.audit.package_contents import read_published
 from forgeline.audit.toolkit import pinned_toolkit
-from forgeline.binary import Package, read_archive
+from forgeline.binary import Package
 from forgeline.conda import downloads
 from forgeline.conda.solver import Solver
 from forgeline.cuda import TOOLKIT_PINS, TOOLKITS, Arch, is_toolkit_package
 from forgeline.doctor.environment import Records, closure
 from forgeline.doctor.examination import Examination
-from forgeline.doctor.verdicts import glibc_needed, gpu_verdict, level_needed, toolkit_in
+from forgeline.doctor.verdicts import gpu_verdict, level_needed, toolkit_in
 from forgeline.errors import UnavailableError
 from forgeline.model.flavors import is_cuda_build, is_gpu_package, is_placeholder
 from forgeline.model.records import PackageRecord
@@ -23,10 +24,14 @@ from forgeline.model.specs import spec_name
 from forgeline.picks.deep import loaded_binaries
 from forgeline.picks.gpu_builds import suits
 from forgeline.picks.query import SolveQuery
+from forgeline.picks.system_support import system_support
 from forgeline.platforms import virtual_packages
 
 Goal = Literal["same", "gpu", "native", "cpu"]
-"""What a replacement must be: of the installed build's kind, a GPU build, one with no JIT, or a CPU build."""
+"""What a replacement must be: of the installed build's kind, a GPU build, or a CPU build.
+
+`native` is a GPU build of which every kernel runs without JIT.
+"""
 
 DOWNLOAD_BYTES = 400_000_000
 _BUILDS_TRIED = 200
@@ -95,9 +100,9 @@ class Replacements:
         installed = self._installed[name]
         builds = [b for b in self.builds(name) if self._may_do(b, goal)]
         builds.sort(key=lambda build: build.version != installed.version)
-        untried = map(_pin, builds[:_BUILDS_TRIED])
+        untried = map(exact_spec, builds[:_BUILDS_TRIED])
         while batch := list(islice(untried, _BATCH)):
-            answers = self._solve([[*specs, *pins, pin] for pin in batch], avoid_dropped=goal != "cpu")
+            answers = self.solve([[*specs, *pins, pin] for pin in batch], avoid_dropped=goal != "cpu")
             yield from ((pin, found) for pin, found in zip(batch, answers, strict=True) if found)
 
     def _may_do(self, build: PackageRecord, goal: Goal) -> bool:
@@ -120,7 +125,7 @@ class Replacements:
             if not all(any(arch.runs_on(gpu) for arch in toolkit.archs) for gpu in gpus):
                 return False
         if self._faulty(goal).intersection(
-            n for n in needed if is_toolkit_package(n) and self._is_kept(found[n])
+            n for n in needed if is_toolkit_package(n) and self.is_kept(found[n])
         ):
             return False
         return all(self._works(record, found, goal) for record in self._to_read(found, name, goal))
@@ -131,39 +136,41 @@ class Replacements:
         return [found[name], *(r for r in below if goal != "cpu" and is_gpu_package(r))]
 
     def _works(self, record: PackageRecord, found: Records, goal: Goal) -> bool:
-        if self._is_kept(record):
+        if self.is_kept(record):
             package = self._environment.packages[record.name]
-        elif (read := self._package(record)) is not None:
-            package = read
+        elif (read := self.package(record)) is not None:
+            toolkit_too = [record.name] if is_toolkit_package(record.name) else []
+            package = loaded_binaries({record: read}, toolkit_too)[record]
         else:
             # Unread, it is worth naming in place of a faulty build only if it is made with another toolkit.
             old = self._installed.get(record.name)
             has_gpu_fault = old and record.name in self._faulty(goal) and goal != "cpu"
             return not (old and has_gpu_fault and pinned_toolkit(old) == pinned_toolkit(record))
         machine = self._machines[0]
-        if package.damage or glibc_needed(package) > machine.glibc or level_needed(package, machine):
+        if package.damage or system_support(package, machine).failing or level_needed(package, machine):
             return False
         toolkit = toolkit_in({name: found[name] for name in closure([record.name], found)})
         verdicts = filter(None, (gpu_verdict(package, machine, toolkit) for machine in self._machines))
-        return not any(v.runs == "none" or (v.runs == "jit" and goal == "native") for v in verdicts)
+        return not any(
+            v.runs == "none" or (goal == "native" and (v.runs != "native" or v.failing)) for v in verdicts
+        )
 
     def _faulty(self, goal: Goal) -> set[str]:
-        slow = self._examination.with_verdict("jit") if goal == "native" else ()
-        return {*self._examination.with_verdict("none"), *slow}
+        examination = self._examination
+        flawed = (*examination.with_verdict("jit"), *examination.with_failing_kernels)
+        return {*examination.with_verdict("none"), *(flawed if goal == "native" else ())}
 
-    def _is_kept(self, record: PackageRecord) -> bool:
+    def is_kept(self, record: PackageRecord) -> bool:
         return str(record) == str(self._installed.get(record.name))
 
-    def _package(self, record: PackageRecord) -> Package | None:
+    def package(self, record: PackageRecord) -> Package | None:
         """Its contents, unless that takes too large a download."""
         if record not in self._read:
             self._read[record] = None
             if (size := 0 if downloads.local_path(record) else record.size) <= self._budget:
                 self._budget -= size
                 with suppress(UnavailableError):
-                    package = read_archive(downloads.download(record, worker=self._solver.worker))
-                    toolkit_too = [record.name] if is_toolkit_package(record.name) else []
-                    self._read[record] = loaded_binaries({record: package}, toolkit_too)[record]
+                    self._read[record] = read_published(record, self._solver.worker)
         return self._read[record]
 
     def _as_change(
@@ -171,32 +178,41 @@ class Replacements:
     ) -> Change | None:
         """Name all that the user's client must not keep, and confirm that this is enough."""
         asked = {name: spec for name, spec in self._environment.requested.items() if name not in remove}
-        met = self._solver.matches((spec, found[name]) for name, spec in asked.items())
-        overridden = [name for name, is_met in zip(asked, met, strict=True) if not is_met]
+        overridden = self.overridden(asked, found)
         implied = closure(map(spec_name, pins), found) if goal != "same" else []
-        changed = [n for n in names if n in found and n not in implied and not self._is_kept(found[n])]
+        changed = [n for n in names if n in found and n not in implied and not self.is_kept(found[n])]
         # A client keeps a package that is installed, so the ones that needed a dropped one must be named.
         dropped = set(names) - found.keys()
         users = (n for n in asked if dropped.intersection(closure([n], self._installed)))
-        changed += [n for n in users if n not in implied and not self._is_kept(found[n])]
-        install = {spec_name(pin): pin for pin in (*pins, *(_pin(found[n]) for n in (*changed, *overridden)))}
+        changed += [n for n in users if n not in implied and not self.is_kept(found[n])]
+        install = {
+            spec_name(pin): pin for pin in (*pins, *(exact_spec(found[n]) for n in (*changed, *overridden)))
+        }
         if (
             toolkit_in(found)
             and (pin := found.get("cuda-version"))
-            and not self._is_kept(pin)
+            and not self.is_kept(pin)
             and goal != "cpu"
         ):
             install[pin.name] = f"{pin.name}={pin.version}"
-        [final] = self._solve([(asked | install).values()], avoid_dropped=False)
+        [final] = self.solve([(asked | install).values()])
         if not final or any(name in final for name in remove):
             return None
         if not all(self._is_good(final, name, goal) for name in names):
             return None
         new = (r for name in names if name in final for r in self._to_read(final, name, goal))
-        unread = dict.fromkeys(r.name for r in new if not self._is_kept(r) and self._package(r) is None)
+        unread = dict.fromkeys(r.name for r in new if not self.is_kept(r) and self.package(r) is None)
         return Change(install=tuple(install.values()), remove=tuple(remove), unread=tuple(unread))
 
-    def _solve(self, requests: Iterable[Iterable[str]], *, avoid_dropped: bool) -> list[Records | None]:
+    def overridden(self, asked: Mapping[str, str], found: Records) -> list[str]:
+        """The packages whose requested specs a solution does not meet."""
+        met = self._solver.matches((spec, found[name]) for name, spec in asked.items())
+        return [name for name, is_met in zip(asked, met, strict=True) if not is_met]
+
+    def solve(
+        self, requests: Iterable[Iterable[str]], *, avoid_dropped: bool = False
+    ) -> list[Records | None]:
+        """`avoid_dropped` rules out the toolkits that no longer support the machine's GPU."""
         machine, platform = self._machines[0], self._environment.platform
         cuda = str(machine.cuda) if machine.cuda else None
         constraints = list(self._environment.history.pins)
@@ -225,5 +241,5 @@ class Replacements:
         return tuple({record.name: record for record in reversed(self.published(specs))}.values())
 
 
-def _pin(record: PackageRecord) -> str:
+def exact_spec(record: PackageRecord) -> str:
     return f"{record.name}={record.version}={record.build}"

@@ -1,13 +1,12 @@
 """The public result of `doctor`, for both the JSON and the Python API."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
-from forgeline.cuda import Machine, worst
+from forgeline.cuda import Machine
 from forgeline.doctor.examination import Examination
 from forgeline.findings import Finding
-from forgeline.picks.cpu_support import beyond_level
 from forgeline.picks.host import Host
 from forgeline.picks.model import Runs
 
@@ -57,6 +56,8 @@ class PackageStatus:
     """By compute capability."""
     limited_by: tuple[str, ...]
     """The binaries that cause `jit` or `none`, each as `PACKAGE: PATH`."""
+    partial: tuple[str, ...]
+    """The GPUs on which some kernels fail, although the rest runs."""
     indirect: bool
     """Whether it is only a dependency: of another GPU package or, for a CPU build, of anything."""
 
@@ -71,10 +72,11 @@ class DoctorResult:
     """Sorted by severity."""
 
 
-def package_statuses(examination: Examination, findings: Iterable[Finding]) -> Iterator[PackageStatus]:
+def package_statuses(examination: Examination) -> Iterator[PackageStatus]:
     """The GPU packages, then the CPU builds."""
-    files = {finding.file for finding in findings if finding.severity == "error"}
-    broken = {name for name, package in examination.environment.packages.items() if package.path in files}
+    broken = {
+        name for problem in examination.load_problems if problem.is_certain for name in problem.failures
+    }
     requested = examination.environment.requested
     cpu_builds = [name for name in examination.cpu_builds if name not in examination.gpu_packages]
     for names in (examination.gpu_packages, cpu_builds):
@@ -97,15 +99,21 @@ def package_statuses(examination: Examination, findings: Iterable[Finding]) -> I
                 runs=runs,
                 gpus={str(machine.gpu.capability): found[machine] for machine in found if machine.gpu},
                 limited_by=tuple(dict.fromkeys(limits)),
+                partial=tuple(
+                    str(machine.gpu.capability)
+                    for machine, verdicts in examination.verdicts.items()
+                    if machine.gpu and found[machine] != "none"
+                    if any(verdicts[other].failing for other in needed if other in verdicts)
+                ),
                 indirect=name not in outermost or (names is cpu_builds and name not in requested),
             )
 
 
 def _runs(examination: Examination, needed: list[str], machine: Machine, broken: Collection[str]) -> Runs:
-    """For the first of `needed`. One of them may fail to load, although its GPU code is right."""
-    if examination.is_foreign or any(name in examination.newer_glibc for name in needed):
+    """For the first of `needed`. It may never load the part of a dependency that is `broken`."""
+    if examination.is_foreign or any(examination.system_support[name].failing for name in needed):
         return "none"
-    if any(beyond_level(examination.environment.packages[name], machine.cpu_level) for name in needed):
+    if needed[0] in broken:
         return "none"
     if needed[0] not in examination.gpu_packages:
         return "cpu"
@@ -113,4 +121,4 @@ def _runs(examination: Examination, needed: list[str], machine: Machine, broken:
     driver = examination.host.driver
     if driver.fault or not machine.cuda or "none" in verdicts or (driver.jit_disabled and "jit" in verdicts):
         return "none"
-    return worst(verdicts) if verdicts and not any(name in broken for name in needed) else "unknown"
+    return min(verdicts, key=_WORST_FIRST.index) if verdicts and not set(broken) & set(needed) else "unknown"

@@ -35,7 +35,7 @@ def diagnose(
     return DoctorResult(
         prefix=str(prefix),
         machine=HostResult.of(host),
-        packages=tuple(package_statuses(examination, findings)),
+        packages=tuple(package_statuses(examination)),
         commands=tuple(dict.fromkeys(context.advisor.commands)),
         findings=findings,
     )

@@ -1,4 +1,4 @@
-"""Compare the build that a machine got with the other builds of the same package."""
+"""Explain why the solver chose one build of a package, and find the others that a machine could install."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -15,7 +15,10 @@ from forgeline.picks.ranks import Rank, distinct_by_requirements, is_another_fla
 
 @dataclass(frozen=True, kw_only=True)
 class Candidates:
-    """The builds of one package for one machine. The solver decides whether a loser is installable."""
+    """The builds of one package for one machine: the one that the solver chose (`winner`), and the rest.
+
+    Whether another build is installable is found by solving again with that build pinned.
+    """
 
     query: SolveQuery
     machine: Machine
@@ -32,7 +35,10 @@ class Candidates:
         return next(rank for record, rank in self.ranks.items() if str(record) == str(self.winner))
 
     def choice(self) -> Choice:
-        """The winner and the runner-up: the best loser that is not equivalent to it, if there is one."""
+        """The chosen build, the next best, and why that was not chosen.
+
+        Builds of the same rank and flavor as the chosen one explain nothing, so they come last.
+        """
         best = min(self.losers, key=self._is_equivalent, default=None)
         if best is None:
             return Choice(record=self.winner)
@@ -40,7 +46,7 @@ class Candidates:
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
     def ties(self) -> list[PackageRecord]:
-        """The builds of another flavor that rank as high as the winner and are installable."""
+        """The installable builds of equal rank and another flavor, which another solver might choose."""
         equals = (
             record
             for record in self.losers
@@ -49,11 +55,12 @@ class Candidates:
         return list(self._installable(equals, self.query))
 
     def cpu_alternative(self) -> PackageRecord | None:
+        """The best CPU build that the machine could install instead."""
         builds = distinct_by_requirements(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.query), None)
 
     def gpu_alternative(self) -> PackageRecord | None:
-        """The best GPU build that suits both the machine's driver and its GPU."""
+        """The best installable GPU build whose toolkit supports the machine's driver and its GPU."""
         builds = distinct_by_requirements((r for r in self.losers if suits(r, self.machine)), self.winner)
         return next(self._installable(builds, replace(self.query, cuda_arch=True)), None)
 
@@ -77,6 +84,9 @@ class Candidates:
 
 
 def cpu_siblings(build: PackageRecord, others: Iterable[PackageRecord]) -> list[PackageRecord]:
-    """The CPU builds among `others`. One of another version counts only if it says `cpu`."""
+    """The CPU builds among `others` that could replace the GPU build `build`.
+
+    A build of another version counts only if its build string says `cpu`: it may just predate GPU support.
+    """
     cpu_builds = (record for record in others if not is_cuda_build(record))
     return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]

@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from forgeline.audit.gpu_support import GpuSupport, support_for
-from forgeline.binary import Binary, Package
+from forgeline.binary import Package
 from forgeline.cuda import Machine
 from forgeline.model.records import PackageRecord
 from forgeline.picks.candidates import Candidates
-from forgeline.picks.cpu_support import beyond_level
+from forgeline.picks.loading import LoadResult
 from forgeline.picks.query import SolveQuery
+from forgeline.picks.system_support import SystemSupport, system_support
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,12 +32,18 @@ class PickContext:
     """For the requested packages, then for their dependencies that have both CPU and GPU builds."""
     packages: Mapping[PackageRecord, Package] = field(default_factory=dict)
     """With --deep, the packages that were read, reduced to the binaries that get loaded."""
+    loading: Mapping[PackageRecord, LoadResult] = field(default_factory=dict)
+    """With --deep, how they load, apart from the toolkit's."""
 
     @cached_property
-    def beyond_processor(self) -> dict[PackageRecord, list[Binary]]:
-        """The binaries that need a newer processor than the machine has."""
-        found = {r: beyond_level(package, self.machine.cpu_level) for r, package in self.packages.items()}
-        return {record: binaries for record, binaries in found.items() if binaries}
+    def system_support(self) -> dict[PackageRecord, SystemSupport]:
+        return {record: system_support(package, self.machine) for record, package in self.packages.items()}
+
+    @cached_property
+    def failing(self) -> list[tuple[PackageRecord, str]]:
+        """The binaries that certainly do not start here, whatever the GPU."""
+        too_new = ((r, b.path) for r, support in self.system_support.items() for b in support.failing)
+        return [*too_new, *((r, path) for r, result in self.loading.items() for path in result.failing)]
 
     @cached_property
     def gpu_support(self) -> dict[PackageRecord, GpuSupport]:

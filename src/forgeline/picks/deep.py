@@ -1,41 +1,82 @@
 """Download and read the picked packages for `--deep`."""
 
 import logging
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
+from forgeline.audit.dependencies import ChannelDependencies
 from forgeline.audit.libraries import stem
-from forgeline.binary import Binary, Package, read_archive
+from forgeline.audit.package_contents import read_published
+from forgeline.audit.providers import Dependencies
+from forgeline.binary import Binary, Package
 from forgeline.conda import downloads
-from forgeline.conda.worker import Worker
-from forgeline.cuda import is_toolkit_package
-from forgeline.model.flavors import is_cuda_build
+from forgeline.cuda import Machine, is_toolkit_package
+from forgeline.errors import UnavailableError
+from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
+from forgeline.picks.loading import LoadResult, load_picked
+from forgeline.picks.query import SolveQuery
 from forgeline.util.text import format_size, plural
 
 _log = logging.getLogger(__name__)
 _READERS = 4
 
 
-def read_packages(
-    installed: Iterable[PackageRecord], requested: Collection[str], worker: Worker
-) -> dict[PackageRecord, Package]:
-    """Read the packages that may hold GPU code. Dependencies with no sign of CUDA are not downloaded."""
-    records = [
-        r
-        for r in dict.fromkeys(installed)
-        if r.name in requested or is_cuda_build(r) or downloads.local_path(r)
-    ]
-    if not records:
-        return {}
-    _log.info("Reading %s (%s)", plural(len(records), "package"), format_size(sum(r.size for r in records)))
-    pool = ThreadPoolExecutor(_READERS)
-    try:
-        reading = [pool.submit(read_archive, downloads.download(record, worker=worker)) for record in records]
-        return {record: future.result() for record, future in zip(records, reading, strict=True)}
-    finally:
-        pool.shutdown(wait=False, cancel_futures=True)
+class PickReader:
+    """Reads each package once, and loads each environment once, however many machines get it."""
+
+    def __init__(self, query: SolveQuery) -> None:
+        self._query = query
+        self._dependencies = ChannelDependencies(query.solver, query.channels, (), deep=True)
+        self._packages: dict[PackageRecord, Package] = {}
+        self._loading: dict[frozenset[PackageRecord], dict[PackageRecord, LoadResult]] = {}
+        self._in_use = [name for name in query.names if query.is_for_toolkit or not is_toolkit_package(name)]
+
+    def read(self, environments: Iterable[tuple[Sequence[PackageRecord], Machine]]) -> None:
+        """Call this first, with all the machines."""
+        records = dict.fromkeys(r for each, machine in environments for r in self._to_read(each, machine))
+        if records:
+            size = format_size(sum(record.size for record in records))
+            _log.info("Reading %s (%s)", plural(len(records), "package"), size)
+        pool = ThreadPoolExecutor(_READERS)
+        try:
+            read = partial(read_published, worker=self._query.solver.worker)
+            self._packages = dict(zip(records, pool.map(read, records), strict=True))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def packages(self, records: Sequence[PackageRecord], machine: Machine) -> dict[PackageRecord, Package]:
+        """Those that were read, reduced to the binaries that get loaded."""
+        return loaded_binaries({r: self._packages[r] for r in self._to_read(records, machine)}, self._in_use)
+
+    def loading(self, records: Sequence[PackageRecord]) -> dict[PackageRecord, LoadResult]:
+        """How the picked builds load. The other packages are downloaded as far as that needs them."""
+        if (key := frozenset(records)) not in self._loading:
+            picked = {r: self._packages[r] for r in records if self._is_picked(r)}
+            picked = {record: package for record, package in picked.items() if not package.damage}
+            others = [record for record in records if record not in picked]
+            has_binaries = any(package.binaries for package in picked.values())
+            self._loading[key] = load_picked(picked, self._providers(others)) if has_binaries else {}
+        return self._loading[key]
+
+    def _providers(self, records: Sequence[PackageRecord]) -> Dependencies:
+        try:
+            return self._dependencies.providers(records)
+        except UnavailableError as error:
+            return Dependencies(unread=error.message)
+
+    def _to_read(self, records: Iterable[PackageRecord], machine: Machine) -> list[PackageRecord]:
+        """The toolkit is read for its GPU code, which only matters where there is a GPU."""
+        return [r for r in records if self._is_picked(r) or (machine.gpu and is_cuda_build(r))]
+
+    def _is_picked(self, record: PackageRecord) -> bool:
+        """Whether it was asked for, is local, or is a GPU or CPU build."""
+        if is_toolkit_package(record.name):
+            return record.name in self._in_use
+        is_variant = is_cuda_build(record) or says_cpu(record.build)
+        return is_variant or record.name in self._query.names or bool(downloads.local_path(record))
 
 
 def loaded_binaries(

@@ -33,6 +33,8 @@ class Pick:
     runs: Runs = "none"
     limited_by: tuple[str, ...] = ()
     """The binaries that cannot run or must be compiled first, each as `PACKAGE: PATH`."""
+    is_partial: bool = False
+    """Whether some kernels fail, although `runs` is `native` or `jit`."""
     findings: tuple[Finding, ...] = ()
 
     @property

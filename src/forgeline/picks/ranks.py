@@ -1,4 +1,4 @@
-"""Rank the builds of a package as solvers do, and tell their flavors apart."""
+"""Order the builds of a package as solvers do, and decide which of them differ in a way that matters."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
@@ -12,10 +12,12 @@ from forgeline.model.specs import spec_name
 
 
 class Rank(NamedTuple):
-    """What all solvers compare, in this order. The greater wins."""
+    """The sort key on which conda, mamba and py-rattler agree. The build with the greatest is preferred."""
 
     features: int
+    """Minus the number of track features, since fewer is better."""
     version: int
+    """The version's position in conda's order."""
     build_number: int
 
 
@@ -24,9 +26,11 @@ def rank_of(record: PackageRecord, version_ranks: Mapping[str, int]) -> Rank:
 
 
 def distinct_by_requirements(builds: Iterable[PackageRecord], winner: PackageRecord) -> list[PackageRecord]:
-    """One build for each set of virtual-package and toolkit requirements, per winner's or other version.
+    """A sample of the builds that is enough to tell whether any can be installed on a machine.
 
-    A channel may hold hundreds of builds, and each trial costs a solve.
+    Testing a build takes a solve, and a channel may hold hundreds. Builds that require the same virtual
+    packages and CUDA toolkit usually fare alike, so of each such group this keeps the first with the version
+    of `winner` (the build that the solver chose) and the first with any other version.
     """
     first: dict[Hashable, PackageRecord] = {}
     for build in builds:
@@ -37,9 +41,10 @@ def distinct_by_requirements(builds: Iterable[PackageRecord], winner: PackageRec
 
 
 def is_another_flavor(one: PackageRecord, other: PackageRecord) -> bool:
-    """Whether two builds differ in more than the versions that they were built against.
+    """Whether two builds differ in CUDA toolkit, in BLAS, or in which packages they depend on.
 
-    Builds for different Pythons are never rivals: the environment's Python decides between them.
+    The versions of dependencies do not count. Builds for different Pythons give False, because the
+    environment's Python decides between those.
     """
     return _python(one) == _python(other) and _flavor(one) != _flavor(other)
 

@@ -2,17 +2,16 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import chain
 
 from forgeline.conda.solver import Solver
-from forgeline.cuda import MACHINES, Machine, is_toolkit_package, worst
-from forgeline.model.flavors import is_cuda_build, is_gpu_package
+from forgeline.cuda import MACHINES, Machine, worst
+from forgeline.model.flavors import is_gpu_package
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
 from forgeline.picks import checks
 from forgeline.picks.candidates import Candidates, cpu_siblings
 from forgeline.picks.context import PickContext
-from forgeline.picks.deep import loaded_binaries, read_packages
+from forgeline.picks.deep import PickReader
 from forgeline.picks.model import Pick, Picks, Runs
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank
@@ -35,7 +34,7 @@ def find_picks(
     """Solve the specs for each machine, with strict channel priority.
 
     Without `machines` the built-in ones are used; nobody promised to serve those, so findings are milder.
-    `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the GPU packages and reads their code.
+    `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the builds, and checks that they run.
     """
     specs = tuple(specs)
     validate_specs(specs)
@@ -70,16 +69,11 @@ def _solve(query: SolveQuery, machines: Sequence[Machine], *, is_named: bool) ->
 
 
 def _with_packages(contexts: Sequence[PickContext], query: SolveQuery) -> Iterator[PickContext]:
-    # Without a GPU only the processor is in question, which is not worth downloading a toolkit for.
-    installed = [
-        [r for r in context.records if context.machine.gpu or r.name in query.names or not is_cuda_build(r)]
-        for context in contexts
-    ]
-    packages = read_packages(chain(*installed), query.names, query.solver.worker)
-    in_use = [name for name in query.names if query.is_for_toolkit or not is_toolkit_package(name)]
-    for context, records in zip(contexts, installed, strict=True):
-        own = {record: packages[record] for record in records if record in packages}
-        yield replace(context, packages=loaded_binaries(own, in_use))
+    reader = PickReader(query)
+    reader.read((context.records, context.machine) for context in contexts)
+    for context in contexts:
+        packages = reader.packages(context.records, context.machine)
+        yield replace(context, packages=packages, loading=reader.loading(context.records))
 
 
 def _dependencies_with_cpu_builds(query: SolveQuery, solutions: Iterable[Solution]) -> _Builds:
@@ -92,7 +86,7 @@ def _dependencies_with_cpu_builds(query: SolveQuery, solutions: Iterable[Solutio
 
 def _pick(context: PickContext) -> Pick:
     runs = _how_it_runs(context)
-    limits = [(r, binary.path) for r, binaries in context.beyond_processor.items() for binary in binaries]
+    limits = list(context.failing)
     for record, support in context.gpu_support.items():
         limits += [(record, path) for path in support.limited_by if support.verdict == runs]
     return Pick(
@@ -102,12 +96,13 @@ def _pick(context: PickContext) -> Pick:
         choices={candidates.winner.name: candidates.choice() for candidates in context.candidates},
         runs=runs,
         limited_by=tuple(dict.fromkeys(f"{record.name}: {path}" for record, path in limits)),
+        is_partial=runs != "none" and any(support.failing for support in context.gpu_support.values()),
         findings=tuple(finding for check in checks.ALL for finding in check(context)),
     )
 
 
 def _how_it_runs(context: PickContext) -> Runs:
-    if context.unsolvable or context.beyond_processor:
+    if context.unsolvable or context.failing:
         return "none"
     if any(package.damage for package in context.packages.values()):
         return "unknown"

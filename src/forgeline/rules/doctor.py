@@ -36,17 +36,6 @@ SLOW_FIRST_START = Rule(
     fix="Wait for it once. In containers, keep CUDA_CACHE_PATH on a volume.",
 )
 
-GLIBC_TOO_OLD = Rule(
-    name="glibc-too-old",
-    severity="error",
-    summary="Installed binaries need a newer glibc than the machine has.",
-    why=(
-        'The loader refuses them with "version `GLIBC_2.28\' not found". Usually the environment was '
-        "installed on a newer system, such as a cluster's login node, or a package does not declare its need."
-    ),
-    fix="Use a newer system, or a container of one.",
-)
-
 NOT_CHECKED = Rule(
     name="not-checked",
     severity="note",

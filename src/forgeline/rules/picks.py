@@ -98,13 +98,25 @@ CANNOT_RUN = Rule(
     ),
 )
 
+GLIBC_TOO_OLD = Rule(
+    name="glibc-too-old",
+    severity="error",
+    summary="Binaries need a newer glibc than the machine has.",
+    why=(
+        'The loader refuses them with "version `GLIBC_2.28\' not found". Usually the environment was '
+        "installed on a newer system, such as a cluster's login node, or a package does not declare its need."
+    ),
+    fix="Use a newer system, or a container of one.",
+)
+
 PROCESSOR_TOO_OLD = Rule(
     name="processor-too-old",
     severity="error",
     summary="A binary needs instructions that the machine's processor does not have.",
     why=(
         "It dies with `Illegal instruction`. Solvers know of the need only where the package depends on "
-        "`_x86_64-microarch-level`, and an environment may be installed on one machine and used on another."
+        "`_x86_64-microarch-level`, and an environment may be installed on one machine and used on another. "
+        "It is a warning where only part of the binary needs them, since that part may never be run."
     ),
     fix="Use a build for an older processor. In a recipe, declare the level with x86_64-microarch-level.",
 )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 
-from forgeline.cuda import TOOLKITS, Machine, is_toolkit_package
+from forgeline.cuda import TOOLKITS, Machine, Version, is_toolkit_package
 from forgeline.doctor.context import DoctorContext
 from forgeline.doctor.verdicts import GpuVerdict, toolkit_in
 from forgeline.findings import Finding
 from forgeline.model.flavors import is_gpu_package, needs_driver
+from forgeline.rules.audit import PARTIAL_GPU_CODE
 from forgeline.rules.doctor import DRIVER_TOO_OLD, GPU_UNAVAILABLE, SLOW_FIRST_START
 from forgeline.rules.picks import CANNOT_RUN, TOOLKIT_JIT
 from forgeline.util.text import join_words
@@ -41,12 +42,33 @@ def cannot_run(context: DoctorContext) -> Iterator[Finding]:
             yield CANNOT_RUN.finding(message, fix=fix)
         if too_new := {name: verdict for name, verdict in failing.items() if verdict.driver}:
             needed = max(verdict.driver for verdict in too_new.values() if verdict.driver)
-            number = next((f" to {t.driver} or newer" for t in TOOLKITS if t.version == needed), "")
             message = f"CUDA {needed} is needed, and the driver has {machine.cuda}"
-            repair = context.advisor.repair
             yield DRIVER_TOO_OLD.finding(
                 f"{message}\nNeeded by {_culprits(too_new)}.",
-                fix=f"{repair}\nOr update the driver{number}." if repair else f"Update the driver{number}.",
+                fix=_either(context.advisor.repair, _update_driver(needed)),
+            )
+
+
+def may_not_run(context: DoctorContext) -> Iterator[Finding]:
+    for machine, verdicts in context.examination.verdicts.items():
+        if unsure := {name: verdict for name, verdict in verdicts.items() if verdict.runs == "unknown"}:
+            yield CANNOT_RUN.finding(
+                f"the code may not run on the {_gpu_name(context, machine)}\n"
+                f"Jetson and desktop machine code differ. In {_culprits(unsure)}.",
+                fix="If it fails with error 209, build these packages for this GPU.",
+                severity="warning",
+            )
+
+
+def partial_gpu_code(context: DoctorContext) -> Iterator[Finding]:
+    for machine, verdicts in context.examination.verdicts.items():
+        for name, verdict in ((name, verdict) for name, verdict in verdicts.items() if verdict.failing):
+            kernels = join_words(unit.label for part in verdict.failing for unit in part.units)
+            paths = join_words((part.path for part in verdict.failing), limit=1)
+            fixes = (context.advisor.improvement, verdict.driver and _update_driver(verdict.driver))
+            yield PARTIAL_GPU_CODE.finding(
+                f"some kernels of {name} fail on the {_gpu_name(context, machine)}\nIn {paths}: {kernels}.",
+                fix=_either(*fixes) or "If you need those kernels, build the package for this GPU.",
             )
 
 
@@ -61,7 +83,7 @@ def slow_first_start(context: DoctorContext) -> Iterator[Finding]:
     names = examination.with_verdict("jit")
     if not names or examination.with_verdict("none") or context.host.driver.jit_disabled:
         return
-    fix = advisor.fix("Install builds that start at once", advisor.replaceable(names), "native")
+    fix = advisor.improvement
     toolkit = toolkit_in(context.environment.records)
     for machine, verdicts in examination.verdicts.items():
         if machine.gpu and (slow := {name: v for name, v in verdicts.items() if v.runs == "jit"}):
@@ -76,6 +98,15 @@ def slow_first_start(context: DoctorContext) -> Iterator[Finding]:
             else:
                 message = f"the driver must compile code for the {gpu}\n{where}"
                 yield SLOW_FIRST_START.finding(message, fix=fix or None)
+
+
+def _update_driver(cuda: Version) -> str:
+    number = next((f" to {t.driver} or newer" for t in TOOLKITS if t.version == cuda), "")
+    return f"Update the driver{number}."
+
+
+def _either(first: str, second: str | None) -> str:
+    return f"{first}\nOr {second[0].lower()}{second[1:]}" if first and second else first or second or ""
 
 
 def _gpu_name(context: DoctorContext, machine: Machine) -> str:

@@ -4,10 +4,8 @@ from collections.abc import Iterator
 
 from forgeline.doctor.context import DoctorContext
 from forgeline.findings import Finding
-from forgeline.picks.cpu_support import beyond_level
 from forgeline.rules.audit import WRONG_ARCHITECTURE
-from forgeline.rules.doctor import GLIBC_TOO_OLD
-from forgeline.rules.picks import PROCESSOR_TOO_OLD
+from forgeline.rules.picks import GLIBC_TOO_OLD, PROCESSOR_TOO_OLD
 from forgeline.util.text import join_words
 
 
@@ -28,10 +26,10 @@ def glibc_too_old(context: DoctorContext) -> Iterator[Finding]:
 
 def processor_too_old(context: DoctorContext) -> Iterator[Finding]:
     if needed := context.examination.newer_processor:
-        level, packages = context.host.cpu_level, context.environment.packages
+        level, support = context.host.cpu_level, context.examination.system_support
         yield PROCESSOR_TOO_OLD.finding(
             f"x86-64-v{max(needed.values())} is needed, and the machine has v{level}\n"
             f"Needed by {join_words(needed)}.",
             fix=context.advisor.repair or "Use a newer processor, or build these packages for this one.",
-            severity="error" if any(beyond_level(packages[name], level) for name in needed) else "warning",
+            severity="error" if any(support[name].illegal for name in needed) else "warning",
         )

@@ -22,6 +22,13 @@ def gpu_code(context: DoctorContext) -> Iterator[Finding]:
             yield NOT_CHECKED.finding(message, fix="")
 
 
+def plug_ins(context: DoctorContext) -> Iterator[Finding]:
+    environment = context.environment
+    if names := [n for n in environment.requested if environment.loaded[n].environment.loading.without_host]:
+        message = f"plug-ins of {join_words(names)} take symbols from a program that is not installed"
+        yield NOT_CHECKED.finding(message, fix="")
+
+
 def pip_packages(context: DoctorContext) -> Iterator[Finding]:
     prefix = context.environment.prefix
     owned = {path for package in context.environment.packages.values() for path in package.files}

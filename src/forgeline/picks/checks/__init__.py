@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from forgeline.findings import Finding
-from forgeline.picks.checks import cpu_code, gpu_code, solutions
+from forgeline.picks.checks import gpu_code, loading, solutions, system
 from forgeline.picks.context import PickContext
 
 Check = Callable[[PickContext], Iterator[Finding]]
@@ -15,7 +15,10 @@ ALL: tuple[Check, ...] = (
     solutions.cpu_build_forced,
     solutions.placeholder_build,
     solutions.variant_tie,
-    cpu_code.processor_too_old,
+    system.glibc_too_old,
+    system.processor_too_old,
+    loading.load_failures,
+    loading.nothing_loaded,
     gpu_code.corrupt_package,
     gpu_code.cannot_run,
     gpu_code.toolkit_jit,

@@ -1,0 +1,133 @@
+"""Group an environment's load failures by their cause, and keep those that matter to its user."""
+
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from forgeline.audit import libraries
+from forgeline.audit.context import AuditContext
+from forgeline.audit.load_report import LoadFailure, LoadReport
+from forgeline.cuda import is_toolkit_package, package_of_soname
+from forgeline.doctor.environment import Environment, closure
+from forgeline.doctor.system_libraries import is_on_this_system
+from forgeline.findings import has_errors
+from forgeline.picks.loading import findings_for
+
+Kind = Literal["library", "unreachable", "borrowed", "version", "symbol"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class LoadProblem:
+    kind: Kind
+    """An `unreachable` library is installed where the loader does not look. A `borrowed` one comes from the
+    system, because its package is absent."""
+    failures: dict[str, list[LoadFailure]]
+    """By the package whose binaries fail."""
+    suspects: tuple[str, ...]
+    """The packages that should have supplied what is missing. They may not be installed."""
+    is_certain: bool
+
+
+def load_problems(environment: Environment, wanted: Collection[str], *, is_local: bool) -> list[LoadProblem]:
+    """`wanted` are the packages that the user is known to use."""
+    groups: dict[tuple[Kind, tuple[str, ...], bool], dict[str, list[LoadFailure]]] = {}
+    for name, context in environment.loaded.items():
+        causes: dict[tuple[Kind, tuple[str, ...], str], list[LoadFailure]] = {}
+        for failure in _in_use(environment, name):
+            suspects = _suspects(environment, name, failure)
+            if kind := _kind(environment, name, failure, suspects, is_local=is_local):
+                causes.setdefault((kind, suspects, failure.binary.path), []).append(failure)
+        for (kind, suspects, _), failures in causes.items():
+            findings = [finding for finding in findings_for(context, failures) if finding.severity != "note"]
+            is_certain = has_errors(findings) and kind != "borrowed"
+            is_changed = _shows_a_change(environment, kind, suspects)
+            if not is_changed and _is_optional(context, failures):
+                is_certain = False
+            if findings and (is_certain or is_changed or name in wanted):
+                groups.setdefault((kind, suspects, is_certain), {}).setdefault(name, []).extend(failures)
+    return [
+        LoadProblem(kind=kind, failures=failures, suspects=suspects, is_certain=is_certain)
+        for (kind, suspects, is_certain), failures in groups.items()
+        if is_certain or not suspects or (kind, suspects, True) not in groups
+    ]
+
+
+def _in_use(environment: Environment, name: str) -> Iterator[LoadFailure]:
+    """Left out are samples, and toolkit libraries that nothing loads."""
+    context = environment.loaded[name]
+    failures = context.environment.loading.failures
+    used = {binary.path for binary in environment.packages[name].binaries}
+    # The symbols that a binary lacks may be those of a library that was not found.
+    incomplete = {failure.binary.path for failure in failures if failure.kind == "library"}
+    for failure in failures:
+        if failure.binary.path not in used or not libraries.is_meant_to_run(context.package, failure.binary):
+            continue
+        if failure.kind != "symbol" or failure.binary.path not in incomplete:
+            yield failure
+
+
+def _kind(
+    environment: Environment, name: str, failure: LoadFailure, suspects: Collection[str], *, is_local: bool
+) -> Kind | None:
+    """None for a library that is meant to come from the system, and does."""
+    if failure.kind != "library":
+        return failure.kind
+    if is_local and is_on_this_system(failure.name):
+        return "borrowed" if any(other not in environment.records for other in suspects) else None
+    return "unreachable" if environment.loaded[name].environment.loading.elsewhere(failure) else "library"
+
+
+def _suspects(environment: Environment, name: str, failure: LoadFailure) -> tuple[str, ...]:
+    loading = environment.loaded[name].environment.loading
+    if failure.kind == "library":
+        return _should_have(environment, name, failure.name)
+    if failure.library:
+        return tuple(_owners(loading, [failure.library]))
+    linked = (loading.linked.get(needed) for needed in failure.binary.linkage.needed)
+    return tuple(dict.fromkeys(p.about.name for p in linked if p and p.about.name != name))
+
+
+def _should_have(environment: Environment, name: str, library: str) -> tuple[str, ...]:
+    """The package that lost a library or has another version of it, else the dependencies that are absent."""
+    if losers := [
+        n for n, lost in environment.lost_files.items() if library in map(posixpath.basename, lost)
+    ]:
+        return tuple(losers)
+    loading = environment.loaded[name].environment.loading
+    if found := _owners(loading, loading.prefix.paths_named(library)):  # it may be a link to a lost file
+        return tuple(owner for owner in found if owner in environment.lost_files)
+    required = environment.requirements(*closure([name], environment.records))
+    if (owner := environment.library_owners.get(libraries.stem(library))) in required and owner:
+        return (owner,)
+    # Where several are absent, their names usually tell which had it: hdf5 for libhdf5_hl.so.
+    named = [n for n in required if n.removeprefix("lib") in library or n == package_of_soname(library)]
+    absent = (
+        [n for n in names if n not in environment.records]
+        for names in (named, environment.requirements(name))
+    )
+    return tuple(next(filter(None, absent), ()))
+
+
+def _owners(loading: LoadReport, paths: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(loading.prefix.owner(path).about.name for path in paths))
+
+
+def _shows_a_change(environment: Environment, kind: Kind, suspects: Collection[str]) -> bool:
+    """Whether a dependency is absent, damaged or of another version than the binary was built with."""
+    if kind in ("library", "borrowed"):
+        return bool(suspects)
+    return kind == "version" or not environment.lost_files.keys().isdisjoint(suspects)
+
+
+def _is_optional(context: AuditContext, failures: list[LoadFailure]) -> bool:
+    """Whether only a plug-in fails, or some of a package's Python modules, as `pyarrow._cuda` does."""
+    binary = failures[0].binary
+    paths = (binary.path, *(failure.entry.path for failure in failures))
+    if is_toolkit_package(context.package.metadata.name) or any(
+        posixpath.dirname(path) in ("bin", "lib") for path in paths
+    ):
+        return False
+    modules = {b.path for b in context.package.binaries if "site-packages" in libraries.folders_of(b.path)}
+    failing = {failure.binary.path for failure in context.environment.loading.failures}
+    return binary.path not in modules or not modules <= failing

@@ -1,0 +1,78 @@
+"""Search the channels for a change after which the failing binaries load."""
+
+from collections.abc import Collection, Iterator, Sequence
+from itertools import islice
+
+from forgeline.audit.providers import Dependencies, Provider
+from forgeline.doctor.environment import Environment, Records
+from forgeline.doctor.load_problems import LoadProblem
+from forgeline.doctor.replacements import Change, Replacements, exact_spec
+from forgeline.model.specs import spec_name
+from forgeline.picks.loading import load_together
+
+_VERSIONS_TRIED = 12
+
+
+def find_load_repair(
+    search: Replacements, environment: Environment, problems: Sequence[LoadProblem]
+) -> Change | None:
+    """One change for all the problems. Each candidate is downloaded, and loaded with the rest."""
+    users = list(dict.fromkeys(name for problem in problems for name in problem.failures))
+    suspects = list(dict.fromkeys(name for problem in problems for name in problem.suspects))
+    asked = environment.requested
+    specs = [name if name in (*suspects, *users) else spec for name, spec in asked.items()]
+    for pins in _trials(search, environment, users, suspects):
+        [found] = search.solve([[*specs, *pins]])
+        if not found:
+            continue
+        new = {name: record for name, record in found.items() if not search.is_kept(record)}
+        unread = tuple(name for name, record in new.items() if search.package(record) is None)
+        # Unread builds are trusted only where they just restore what the installed packages require.
+        if unread and any(spec_name(pin) in suspects for pin in pins):
+            continue
+        if new and (unread or _loads(search, environment, found, problems)):
+            named = dict.fromkeys((*map(spec_name, pins), *suspects, *search.overridden(asked, found)))
+            install = tuple(exact_spec(new[name]) for name in [n for n in named if n in new] or new)
+            return Change(install=install, remove=(), unread=unread)
+    return None
+
+
+def _trials(
+    search: Replacements, environment: Environment, users: Sequence[str], suspects: Collection[str]
+) -> Iterator[list[str]]:
+    """First what the installed builds require, then other versions of each suspect, then of each user."""
+    kept = [exact_spec(environment.records[name]) for name in users if name not in suspects]
+    yield kept
+    yield []
+    for name in dict.fromkeys((*suspects, *users)):
+        builds = [build for build in search.builds(name) if not search.is_kept(build)]
+        others = [pin for pin in kept if spec_name(pin) != name]
+        versions = dict.fromkeys(build.version for build in builds)
+        yield from ([*others, f"{name} =={version}"] for version in islice(versions, _VERSIONS_TRIED))
+
+
+def _loads(
+    search: Replacements, environment: Environment, found: Records, problems: Sequence[LoadProblem]
+) -> bool:
+    """Whether the problems are gone, and no binary that loaded before fails instead."""
+    installed = {name: context.package for name, context in environment.loaded.items()}
+    new = {n: package for n, r in found.items() if not search.is_kept(r) and (package := search.package(r))}
+    failing = {name for problem in problems for name in problem.failures}
+    linking = {
+        name
+        for name, context in environment.loaded.items()
+        if any(owner.about.name in new for owner in context.environment.loading.linked.values())
+    }
+    packages = {name: package for name, package in (installed | new).items() if name in found}
+    affected = [packages.pop(name) for name in sorted({*failing, *linking, *new}) if name in packages]
+    unsolved = {f.name for problem in problems for failures in problem.failures.values() for f in failures}
+    for context in load_together(affected, Dependencies(required=tuple(map(Provider.of, packages.values())))):
+        name = context.package.metadata.name
+        before = environment.loaded[name].environment.loading.failures if name in installed else []
+        known = {failure.name for failure in before}
+        for failure in context.environment.loading.failures:
+            if name in failing and failure.name in unsolved:
+                return False
+            if failure.name not in known and (failure.is_fatal or name not in new):
+                return False
+    return True
