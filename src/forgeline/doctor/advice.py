@@ -39,6 +39,8 @@ class Advisor:
 
     def fix(self, lead: str, names: Sequence[str], goal: Goal, *, remove: Collection[str] = ()) -> str:
         """The lead and the command that replaces these packages. Empty if none was found that helps."""
+        if not names:
+            return ""
         return self._word(
             lead, self.ask(lambda search: search.find(self._in_order(names), goal, remove=remove))
         )

@@ -59,9 +59,13 @@ class Examination:
         return [name for name, record in self.environment.records.items() if says_cpu(record.build)]
 
     @cached_property
+    def wanted(self) -> set[str]:
+        """The packages that the user is known to use. A mere doubt about any other is not reported."""
+        return {*self.environment.requested, *self.gpu_packages}
+
+    @cached_property
     def load_problems(self) -> list[LoadProblem]:
-        wanted = {*self.environment.requested, *self.gpu_packages}
-        return load_problems(self.environment, wanted, is_local=self.host.is_local)
+        return load_problems(self.environment, self.wanted, is_local=self.host.is_local)
 
     @cached_property
     def system_support(self) -> dict[str, SystemSupport]:
@@ -78,7 +82,13 @@ class Examination:
     def newer_processor(self) -> dict[str, int]:
         """The packages that need a higher x86-64 level than the machine has."""
         machine, packages = self.host.machines[0], self.environment.packages
-        return {name: level for name in packages if (level := level_needed(packages[name], machine))}
+        needed = {name: level for name in packages if (level := level_needed(packages[name], machine))}
+        doubts = {
+            n
+            for n, support in self.system_support.items()
+            if support.beyond_processor and not support.illegal
+        }
+        return {name: level for name, level in needed.items() if name in self.wanted or name not in doubts}
 
     @property
     def is_foreign(self) -> bool:
@@ -114,6 +124,7 @@ class Examination:
             other
             for other, record in records.items()
             if other == "cpuonly"
+            or (says_cpu(other) and other not in family and name in self.dependencies(other))  # pytorch-cpu
             or (
                 other not in (*family, *self.cpu_builds)
                 and any(spec_name(s) in family and says_cpu(build_of(s)) for s in record.depends)

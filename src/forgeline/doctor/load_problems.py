@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forgeline.audit import libraries
-from forgeline.audit.context import AuditContext
 from forgeline.audit.load_report import LoadFailure, LoadReport
+from forgeline.binary import Binary
 from forgeline.cuda import is_toolkit_package, package_of_soname
 from forgeline.doctor.environment import Environment, closure
 from forgeline.doctor.system_libraries import is_on_this_system
-from forgeline.findings import has_errors
+from forgeline.findings import Severity, has_errors
 from forgeline.picks.loading import findings_for
 
 Kind = Literal["library", "unreachable", "borrowed", "version", "symbol"]
@@ -26,31 +26,45 @@ class LoadProblem:
     """By the package whose binaries fail."""
     suspects: tuple[str, ...]
     """The packages that should have supplied what is missing. They may not be installed."""
-    is_certain: bool
+    severity: Severity
+
+    @property
+    def is_certain(self) -> bool:
+        return self.severity == "error"
 
 
 def load_problems(environment: Environment, wanted: Collection[str], *, is_local: bool) -> list[LoadProblem]:
     """`wanted` are the packages that the user is known to use."""
-    groups: dict[tuple[Kind, tuple[str, ...], bool], dict[str, list[LoadFailure]]] = {}
-    for name, context in environment.loaded.items():
+    groups: dict[tuple[Kind, tuple[str, ...], Severity], dict[str, list[LoadFailure]]] = {}
+    for name in environment.records:
         causes: dict[tuple[Kind, tuple[str, ...], str], list[LoadFailure]] = {}
         for failure in _in_use(environment, name):
             suspects = _suspects(environment, name, failure)
             if kind := _kind(environment, name, failure, suspects, is_local=is_local):
                 causes.setdefault((kind, suspects, failure.binary.path), []).append(failure)
         for (kind, suspects, _), failures in causes.items():
-            findings = [finding for finding in findings_for(context, failures) if finding.severity != "note"]
-            is_certain = has_errors(findings) and kind != "borrowed"
-            is_changed = _shows_a_change(environment, kind, suspects)
-            if not is_changed and _is_optional(context, failures):
-                is_certain = False
-            if findings and (is_certain or is_changed or name in wanted):
-                groups.setdefault((kind, suspects, is_certain), {}).setdefault(name, []).extend(failures)
+            severity = _severity(environment, name, kind, failures, suspects)
+            if severity and (
+                severity == "error" or name in wanted or _shows_a_change(environment, kind, suspects)
+            ):
+                groups.setdefault((kind, suspects, severity), {}).setdefault(name, []).extend(failures)
     return [
-        LoadProblem(kind=kind, failures=failures, suspects=suspects, is_certain=is_certain)
-        for (kind, suspects, is_certain), failures in groups.items()
-        if is_certain or not suspects or (kind, suspects, True) not in groups
+        LoadProblem(kind=kind, failures=failures, suspects=suspects, severity=severity)
+        for (kind, suspects, severity), failures in groups.items()
+        if severity == "error" or not suspects or (kind, suspects, "error") not in groups
     ]
+
+
+def _severity(
+    environment: Environment, name: str, kind: Kind, failures: list[LoadFailure], suspects: Collection[str]
+) -> Severity | None:
+    """That of `audit`, lowered for an optional part that is as its makers shipped it. None if allowed."""
+    findings = [f for f in findings_for(environment.loaded[name], failures) if f.severity != "note"]
+    if not findings:
+        return None
+    if not _shows_a_change(environment, kind, suspects) and _is_optional(environment, name, failures):
+        return "warning" if _is_module(failures[0].binary) else "note"
+    return "error" if has_errors(findings) and kind != "borrowed" else "warning"
 
 
 def _in_use(environment: Environment, name: str) -> Iterator[LoadFailure]:
@@ -120,14 +134,28 @@ def _shows_a_change(environment: Environment, kind: Kind, suspects: Collection[s
     return kind == "version" or not environment.lost_files.keys().isdisjoint(suspects)
 
 
-def _is_optional(context: AuditContext, failures: list[LoadFailure]) -> bool:
-    """Whether only a plug-in fails, or some of a package's Python modules, as `pyarrow._cuda` does."""
-    binary = failures[0].binary
-    paths = (binary.path, *(failure.entry.path for failure in failures))
-    if is_toolkit_package(context.package.metadata.name) or any(
-        posixpath.dirname(path) in ("bin", "lib") for path in paths
+def _is_optional(environment: Environment, name: str, failures: list[LoadFailure]) -> bool:
+    """Whether the package is of use without this binary: a plug-in, or one of its modules or libraries."""
+    context, binary = environment.loaded[name], failures[0].binary
+    if is_toolkit_package(name) or any(posixpath.dirname(f.entry.path) == "bin" for f in failures):
+        return False
+    if _is_module(binary):
+        alike = filter(_is_module, context.package.binaries)
+    elif not _is_in_lib(binary):
+        return True
+    elif any(
+        binary.path in c.environment.loading.loaded for c in environment.loaded.values() if c is not context
     ):
         return False
-    modules = {b.path for b in context.package.binaries if "site-packages" in libraries.folders_of(b.path)}
+    else:
+        alike = filter(_is_in_lib, libraries.loadable_binaries(context.package))
     failing = {failure.binary.path for failure in context.environment.loading.failures}
-    return binary.path not in modules or not modules <= failing
+    return any(other.path not in failing for other in alike)
+
+
+def _is_module(binary: Binary) -> bool:
+    return "site-packages" in libraries.folders_of(binary.path)
+
+
+def _is_in_lib(binary: Binary) -> bool:
+    return posixpath.dirname(binary.path) == "lib"

@@ -20,24 +20,43 @@ def cpu_build_on_gpu(context: DoctorContext) -> Iterator[Finding]:
     others = [name for name in wanted if not is_cuda_build(context.environment.records[name])]
     if not machine.cuda or not others:
         return
-    names = advisor.ask(lambda search: _with_gpu_builds(context, search, others))
-    for name in examination.outermost(examination.cpu_builds if names is None else names):
-        label, forcing = f"{name} is a CPU build", examination.forcing_cpu(name)
-        fix = advisor.fix("Install the GPU build", [name], "gpu")
-        removable = [spec_name(spec) for spec in forcing if spec_name(spec) not in examination.cpu_builds]
-        if not fix and removable:
-            lead = f"If you can do without {join_words(removable)}"
-            fix = advisor.fix(lead, [name], "gpu", remove=removable)
-        if forcing := forcing or ([] if fix else _blocking_specs(context, name)):
-            message = f"{label}, because of {join_words(forcing)}"
-            yield CPU_BUILD_FORCED.finding(message, fix=fix or None)
-        elif fix:
-            yield CPU_BUILD_ON_GPU.finding(f"{label}, and a GPU build would work", fix=fix)
-        elif advisor.failure:
-            yield NOT_CHECKED.finding(f"{label}; no GPU build was looked for", fix="")
-        else:
-            message = f"{label}, and no GPU build was found that would work"
-            yield CPU_BUILD_ON_GPU.finding(message, fix="", severity="note")
+    found = advisor.ask(lambda search: _gpu_versions(context, search, others))
+    if found is None:
+        yield from (_cpu_build(context, name) for name in examination.outermost(examination.cpu_builds))
+        return
+    # Moving a mere dependency to another version is the user's decision.
+    elsewhere = [
+        name
+        for name, versions in found.items()
+        if context.environment.records[name].version not in versions
+        and not (name in context.environment.requested or examination.forcing_cpu(name))
+    ]
+    outermost = examination.outermost(list(found))
+    yield from (_cpu_build(context, name) for name in outermost if name not in elsewhere)
+    if names := [name for name in outermost if name in elsewhere]:
+        yield CPU_BUILD_ON_GPU.finding(
+            f"some dependencies are CPU builds: {join_words(names)}\nOnly other versions have GPU builds.",
+            fix="To get one, ask for that package by name, and run doctor again.",
+            severity="note",
+        )
+
+
+def _cpu_build(context: DoctorContext, name: str) -> Finding:
+    examination, advisor = context.examination, context.advisor
+    label, forcing = f"{name} is a CPU build", examination.forcing_cpu(name)
+    fix = advisor.fix("Install the GPU build", [name], "gpu")
+    removable = [other for other in map(spec_name, forcing) if other not in examination.dependencies(name)]
+    if not fix and removable:
+        fix = advisor.fix(f"If you can do without {join_words(removable)}", [name], "gpu", remove=removable)
+    if not (fix or advisor.failure):  # then those specs are not to blame, or not alone
+        forcing = _blocking_specs(context, name)
+    if forcing:
+        return CPU_BUILD_FORCED.finding(f"{label}, because of {join_words(forcing)}", fix=fix or None)
+    if fix:
+        return CPU_BUILD_ON_GPU.finding(f"{label}, and a GPU build would work", fix=fix)
+    if advisor.failure:
+        return NOT_CHECKED.finding(f"{label}; no GPU build was looked for", fix="")
+    return CPU_BUILD_ON_GPU.finding(f"{label}; no GPU build that works was found", fix="", severity="note")
 
 
 def placeholder_build(context: DoctorContext) -> Iterator[Finding]:
@@ -49,14 +68,14 @@ def placeholder_build(context: DoctorContext) -> Iterator[Finding]:
             yield PLACEHOLDER_BUILD.finding(f"{record} is an empty placeholder", fix=fix or None)
 
 
-def _with_gpu_builds(context: DoctorContext, search: Replacements, names: list[str]) -> list[str]:
-    """Those of the packages of which the channels have GPU builds too.
+def _gpu_versions(context: DoctorContext, search: Replacements, names: list[str]) -> dict[str, set[str]]:
+    """The versions that have GPU builds, for each of the packages that has any.
 
     Left out are dependencies that nothing forces and whose makers put the GPU builds last, as Arrow's do.
     """
     environment, examination = context.environment, context.examination
     published = search.published(names)
-    found = []
+    found = {}
     for name in names:
         builds = [build for build in published if build.name == name]
         is_labelled = name in examination.cpu_builds
@@ -65,7 +84,7 @@ def _with_gpu_builds(context: DoctorContext, search: Replacements, names: list[s
             gpu = [b for b in gpu if says_cuda(b.build) and b.version == environment.records[name].version]
         is_put_last = all(build.track_features for build in gpu) and not all(b.track_features for b in builds)
         if gpu and (name in environment.requested or not is_put_last or examination.forcing_cpu(name)):
-            found.append(name)
+            found[name] = {build.version for build in gpu}
     return found
 
 

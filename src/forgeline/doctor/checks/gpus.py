@@ -15,16 +15,18 @@ from forgeline.util.text import join_words
 
 def gpu_unavailable(context: DoctorContext) -> Iterator[Finding]:
     driver, records = context.host.driver, context.environment.records
-    builds = [name for name in context.examination.gpu_packages if is_gpu_package(records[name])]
+    requested = context.environment.requested
+    builds = [n for n in context.examination.gpu_packages if n in requested or is_gpu_package(records[n])]
     if driver.fault:
         yield GPU_UNAVAILABLE.finding(driver.fault, fix=driver.fix, severity="error" if builds else "warning")
     elif builds and not driver.cuda:
         # Many GPU builds also work on the CPU. One that depends on the driver does not promise to.
         needy = [name for name in builds if needs_driver(records[name].depends)]
         names = context.examination.outermost(builds)
+        labelled = [name for name in names if is_gpu_package(records[name])]
         yield GPU_UNAVAILABLE.finding(
             f"the machine has no NVIDIA driver\nNo GPU code runs in {join_words(names)}.",
-            fix=context.advisor.fix("Install the CPU builds", names, "cpu") or None,
+            fix=context.advisor.fix("Install the CPU builds", labelled, "cpu") or None,
             severity="error" if needy else "warning",
         )
 

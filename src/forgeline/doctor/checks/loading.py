@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from forgeline.cuda import package_of_soname
 from forgeline.doctor.context import DoctorContext
 from forgeline.doctor.load_problems import LoadProblem
 from forgeline.findings import Finding
@@ -29,7 +30,7 @@ def load_failures(context: DoctorContext) -> Iterator[Finding]:
         yield _RULES[problem.kind].finding(
             "\n".join(filter(None, lines)),
             fix=context.advisor.load_fix(problem) or _general_fix(problem),
-            severity="error" if problem.is_certain else "warning",
+            severity=problem.severity,
         )
 
 
@@ -69,5 +70,8 @@ def _general_fix(problem: LoadProblem) -> str:
             f"Install versions of {join_words([*problem.suspects, *problem.failures])} that fit each other."
         )
     if problem.kind == "library":
-        return f"If you use that part of {users}, install the package that has the library."
+        owners = (package_of_soname(f.name) for failures in problem.failures.values() for f in failures)
+        needed = join_words(filter(None, owners), limit=10) or "the package that has the library"
+        lead = "Install" if problem.is_certain else f"If you use that part of {users}, install"
+        return f"{lead} {needed}."
     return f"Install another build of {users}."
