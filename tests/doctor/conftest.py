@@ -4,6 +4,8 @@ import subprocess
 import pytest
 
 from support.binaries import cc as cc
+from support.gpu_libraries import partly_for_volta as partly_for_volta
+from support.gpu_libraries import zstd_compressed as zstd_compressed
 from support.published import publish
 
 

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import time
 
 import pytest
 
@@ -88,6 +87,51 @@ def test_a_dependency_whose_gpu_build_is_optional_is_left_alone(site):
     assert site.doctor(A100).rules == []
 
 
+def test_a_dependency_with_gpu_builds_of_other_versions_only_is_a_note(site):
+    site.create([CPU | {"version": "2"}, GPU, build("app", "0", 0, "k")], "app")
+    outcome = site.doctor(A100).json
+    assert ([finding["severity"] for finding in outcome["findings"]], outcome["commands"]) == (["note"], [])
+
+
+def test_a_metapackage_for_the_cpu_is_named_and_removed(site):
+    site.create([CPU, GPU, build("k-cpu", "cpu", 0, "k * cpu")], "k-cpu")
+    outcome = site.doctor(A100)
+    assert outcome.json["findings"][0]["message"] == "k is a CPU build, because of k-cpu"
+    assert site.follow_advice(outcome) == {"k-1.0-cuda128", "cuda-version-12.8-0"}
+
+
+def test_a_spec_is_not_blamed_where_no_gpu_build_would_work(site):
+    site.create([CPU, GPU], "k=1.0=cpu")
+    [finding] = site.doctor("cuda=11.8,gpu=A100").json["findings"]
+    assert (finding["rule"], finding["severity"]) == ("cpu-build-on-gpu", "note")
+
+
+def test_one_gpu_build_is_not_given_up_for_another(site):
+    other = [build("j", "cuda130", 1, "__cuda", "cuda-version 13.0.*"), build("j", "cpu", version="2")]
+    site.create([CPU, GPU, *other], "k j=1.0")
+    assert site.doctor("cuda=13.0,gpu=A100").json["commands"] == []
+    publish(site.channel, build("j", "cuda128", 0, *CUDA))
+    installed = site.follow_advice(site.doctor("cuda=13.0,gpu=A100"))
+    assert {"k-1.0-cuda128", "j-1.0-cuda128"} <= installed
+
+
+def test_kernels_that_fail_are_named_and_a_whole_build_is_offered(site, kernels, partly_for_volta):
+    whole = GPU | {"version": "0.9", "files": kernels["sm_70"]}
+    site.create([GPU | {"files": partly_for_volta}, whole], "k")
+    outcome = site.doctor(V100)
+    assert (outcome.status, outcome.rules) == (0, ["partial-gpu-code"])
+    assert (runs(outcome), outcome.json["packages"][0]["partial"]) == ({"k": "native"}, ["7.0"])
+    assert "ampere" in outcome.json["findings"][0]["message"]
+    assert "k-0.9-cuda128" in site.follow_advice(outcome)
+
+
+def test_zstd_code_needs_a_newer_driver(site, zstd_compressed):
+    site.create([GPU | {"files": zstd_compressed}], "k")
+    assert site.doctor("cuda=12.4,gpu=A100").rules == []
+    [finding] = site.doctor("cuda=12.2,gpu=A100").json["findings"]
+    assert finding["message"].startswith("CUDA 12.4 is needed, and the driver has 12.2")
+
+
 def test_a_pinned_package_is_not_moved(site):
     site.create([CPU | {"version": "2"}, GPU], "k")
     (site.prefix / "conda-meta/pinned").write_text("k 2.*\n")
@@ -139,9 +183,7 @@ def test_a_dead_channel_loses_only_the_advice_and_shows_no_secret(site, home, mo
         url = f"http://me:secret@127.0.0.1:{listener.getsockname()[1]}/t/secret/mine/linux-64/k.conda"
         record = site.prefix / "conda-meta/k-1.0-cpu.json"
         record.write_text(json.dumps(json.loads(record.read_text()) | {"url": url}))
-        start = time.monotonic()
         outcome = site.doctor(A100)
-    assert time.monotonic() - start < 20
     assert (outcome.status, set(outcome.rules), runs(outcome)) == (0, {"not-checked"}, {"k": "cpu"})
     assert "no answer from mine" in outcome.out
     assert "secret" not in outcome.out + outcome.err

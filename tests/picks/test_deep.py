@@ -61,3 +61,55 @@ def test_a_cuda_build_in_which_no_gpu_code_is_found_stays_unknown(picks):
     assert runs(picks([build("app", "cuda", 0, *CUDA)], "app", "--deep", *machines("h100-cuda13.0"))) == [
         "unknown"
     ]
+
+
+def test_kernels_that_fail_show_in_the_table(picks, partly_for_volta):
+    builds, argv = [build("k", "cuda", 0, *CUDA, files=partly_for_volta)], ("k", "--deep")
+    outcome = picks(builds, *argv, *machines("v100-cuda12.4", "a100-cuda12.8"), format="text")
+    volta, ampere = outcome.out.splitlines()[1:3]
+    assert (volta.endswith("some kernels fail"), ampere.endswith("native")) == (True, True)
+
+
+def test_zstd_code_needs_a_newer_driver(picks, zstd_compressed):
+    builds = [build("k", "cuda", 0, *CUDA, files=zstd_compressed)]
+    outcome = picks(builds, "k", "--deep", *machines("cuda=12.2,gpu=8.0", "cuda=12.4,gpu=8.0"))
+    assert (outcome.status, runs(outcome)) == (1, ["none", "native"])
+
+
+@pytest.mark.parametrize(
+    ("rule", "soname", "versions"),
+    [
+        ("missing-library", "libbase.so.1", "V2 { f; };"),
+        ("symbol-version", "libbase.so.2", "V1 { f; };"),
+        ("undefined-symbol", "libbase.so.2", "V2 { global: unused; local: *; };"),
+    ],
+)
+def test_each_machine_loads_the_dependencies_that_it_gets(picks, cc, rule, soname, versions):
+    def base(soname, versions):
+        return cc.library(soname, source="int f;", flags=[f"--version-script={cc.file(versions)}"])
+
+    new, source = base("libbase.so.2", "V2 { f; };"), "extern int f; int main(void) { return f; }"
+    app = cc.run("gcc", cc.file(source, ".c"), cc.file(new, ".so"), "-Wl,-rpath,$ORIGIN/../lib")
+    builds = [
+        build("app", "0", 0, "base", files={"bin/app": app}),
+        build("base", "0", 0, "__glibc >=2.39", version="2", files={"lib/libbase.so.2": new}),
+        build("base", "0", version="1", files={f"lib/{soname}": base(soname, versions)}),
+    ]
+    outcome = picks(builds, "app", "--deep", *machines("glibc=2.35", "glibc=2.39"))
+    assert (outcome.status, runs(outcome)) == (1, ["none", "cpu"])
+    assert [(f["rule"], f["variants"]) for f in outcome.json["findings"]] == [(rule, ["glibc=2.35"])]
+    assert outcome.json["machines"][0]["limited_by"] == ["app: bin/app"]
+
+
+def test_glibc_is_judged_by_the_binaries(picks, cc):
+    script = f"--version-script={cc.file('GLIBC_2.34 { global: *; };')}"
+    libc = cc.file(cc.library("libc.so.6", source="void f(void) {}", flags=[script]), ".so")
+    files = {"lib/libk.so": cc.library(source="void f(void); void g(void) { f(); }", flags=[libc])}
+    outcome = picks([build("k", "0", files=files)], "k", "--deep", *machines("glibc=2.28", "glibc=2.34"))
+    assert (outcome.rules, runs(outcome)) == (["glibc-too-old"], ["none", "cpu"])
+
+
+def test_a_plug_in_whose_host_is_absent_is_said_to_be_unchecked(picks, cc):
+    files = {"lib/k/plug.so": cc.library("plug.so", source="void host(void); void g(void) { host(); }")}
+    outcome = picks([build("k", "0", files=files)], "k", "--deep", *machines("cpu"))
+    assert (outcome.status, outcome.rules, runs(outcome)) == (0, ["unchecked-libraries"], ["cpu"])

@@ -286,3 +286,19 @@ def test_libfaiss_gives_its_gpu_build_to_a_machine_with_no_driver(forgeline):
     outcome = forgeline("picks", "libfaiss=1.10.0", "--machine=cpu", "--format=json")
     assert "-cuda" in builds_of("libfaiss", outcome)["cpu"]
     assert "missing-cuda-virtual" in outcome.rules
+
+
+def test_a_binding_with_gpu_builds_of_its_own_is_not_said_to_force_the_cpu(picks):
+    builds = [
+        build(name, flavor, 0, *needs, *(["__cuda"] if flavor == "cuda" else []), version=version)
+        for flavor, version in (("cpu", "2"), ("cuda", "1"))
+        for name, needs in (("lib", []), ("binding", [f"lib {version} {flavor}"] if flavor == "cpu" else []))
+    ]
+    assert picks(builds, "binding", "--machine=t4-cuda12.2").rules == ["cpu-build-on-gpu"]
+
+
+def test_a_runner_up_that_another_spec_rules_out_says_which(picks):
+    builds = [build("k", "0", version=version) for version in "12"]
+    builds += [build("addon", "cpu", 0, "k 1"), build("addon", "cuda", 1, "k 2", "__cuda")]
+    [machine] = picks(builds, "k", "addon", "--machine=cpu").json["machines"]
+    assert machine["runners_up"]["k"]["lost_because"] == "conflicts with addon"

@@ -137,12 +137,15 @@ def _this_machine(picks: Sequence["Pick"]) -> Iterator[Paragraph]:
 
 
 def _runners_up(picks: Sequence["Pick"]) -> Iterator[Table]:
+    """Where several packages lose for one reason, as a binding and its library do, the first is shown."""
     machines: dict[tuple[str, str], list[str]] = {}
     for pick in picks:
+        losers: dict[str, str] = {}
         for choice in pick.choices.values():
             if choice.runner_up:
-                loser = str(choice.runner_up), choice.lost_because
-                machines.setdefault(loser, []).append(pick.machine.name)
+                losers.setdefault(choice.lost_because, str(choice.runner_up))
+        for reason, loser in losers.items():
+            machines.setdefault((loser, reason), []).append(pick.machine.name)
     if machines:
         rows = [(*loser, _listed(names, picks)) for loser, names in machines.items()]
         yield Table(columns=("Runner-up", "Why it lost", "On"), rows=rows)

@@ -7,6 +7,7 @@ from forgeline.audit.providers import Dependencies, Provider
 from forgeline.doctor.environment import Environment, Records
 from forgeline.doctor.load_problems import LoadProblem
 from forgeline.doctor.replacements import Change, Replacements, exact_spec
+from forgeline.model.flavors import is_gpu_package
 from forgeline.model.specs import spec_name
 from forgeline.picks.loading import load_together
 
@@ -23,7 +24,7 @@ def find_load_repair(
     specs = [name if name in (*suspects, *users) else spec for name, spec in asked.items()]
     for pins in _trials(search, environment, users, suspects):
         [found] = search.solve([[*specs, *pins]])
-        if not found:
+        if not found or _loses_gpu_build(environment.records, found):
             continue
         new = {name: record for name, record in found.items() if not search.is_kept(record)}
         unread = tuple(name for name, record in new.items() if search.package(record) is None)
@@ -49,6 +50,10 @@ def _trials(
         others = [pin for pin in kept if spec_name(pin) != name]
         versions = dict.fromkeys(build.version for build in builds)
         yield from ([*others, f"{name} =={version}"] for version in islice(versions, _VERSIONS_TRIED))
+
+
+def _loses_gpu_build(installed: Records, found: Records) -> bool:
+    return any(is_gpu_package(r) and not is_gpu_package(found.get(n, r)) for n, r in installed.items())
 
 
 def _loads(

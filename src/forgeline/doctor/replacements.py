@@ -71,18 +71,27 @@ class Replacements:
 
     def find(self, names: Sequence[str], goal: Goal, *, remove: Collection[str] = ()) -> Change | None:
         """A change after which each of these packages is replaced as the goal says, or no longer needed."""
+        goals: dict[str, Goal] = dict.fromkeys(names, goal)
+        goals |= {name: "same" for name in self._working(goal) if name not in (*names, *remove)}
         pins: list[str] = []
         found: Records | None = None
-        for index, name in enumerate(names, 1):
-            if found and self._is_good(found, name, goal):
+        for index, (name, own) in enumerate(goals.items(), 1):
+            if found and self._is_good(found, name, own):
                 continue
-            for pin, found in self._trials(name, goal, pins, self._kept_specs(names, remove)):
-                if all(self._is_good(found, earlier, goal) for earlier in names[:index]):
+            for pin, found in self._trials(name, own, pins, self._kept_specs(names, remove)):
+                if all(self._is_good(found, *earlier) for earlier in islice(goals.items(), index)):
                     pins.append(pin)
                     break
             else:
                 return None
-        return self._as_change(found, names, pins, goal, remove) if found else None
+        return self._as_change(found, goals, pins, goal, remove) if found else None
+
+    def _working(self, goal: Goal) -> list[str]:
+        """The GPU packages that must still run after a change. A repair fixes their dependencies too."""
+        examination = self._examination
+        faulty = set() if goal == "same" else self._faulty("same")
+        names = examination.outermost(examination.gpu_packages) if goal != "cpu" else []
+        return [name for name in names if faulty.isdisjoint(examination.dependencies(name))]
 
     def _kept_specs(self, names: Collection[str], remove: Collection[str]) -> list[str]:
         """What was asked for, less the versions and builds of whatever must change together."""
@@ -174,15 +183,15 @@ class Replacements:
         return self._read[record]
 
     def _as_change(
-        self, found: Records, names: Sequence[str], pins: list[str], goal: Goal, remove: Collection[str]
+        self, found: Records, goals: Mapping[str, Goal], pins: list[str], goal: Goal, remove: Collection[str]
     ) -> Change | None:
         """Name all that the user's client must not keep, and confirm that this is enough."""
         asked = {name: spec for name, spec in self._environment.requested.items() if name not in remove}
         overridden = self.overridden(asked, found)
         implied = closure(map(spec_name, pins), found) if goal != "same" else []
-        changed = [n for n in names if n in found and n not in implied and not self.is_kept(found[n])]
+        changed = [n for n in goals if n in found and n not in implied and not self.is_kept(found[n])]
         # A client keeps a package that is installed, so the ones that needed a dropped one must be named.
-        dropped = set(names) - found.keys()
+        dropped = goals.keys() - found.keys()
         users = (n for n in asked if dropped.intersection(closure([n], self._installed)))
         changed += [n for n in users if n not in implied and not self.is_kept(found[n])]
         install = {
@@ -198,9 +207,9 @@ class Replacements:
         [final] = self.solve([(asked | install).values()])
         if not final or any(name in final for name in remove):
             return None
-        if not all(self._is_good(final, name, goal) for name in names):
+        if not all(self._is_good(final, name, own) for name, own in goals.items()):
             return None
-        new = (r for name in names if name in final for r in self._to_read(final, name, goal))
+        new = (r for name, own in goals.items() if name in final for r in self._to_read(final, name, own))
         unread = dict.fromkeys(r.name for r in new if not self.is_kept(r) and self.package(r) is None)
         return Change(install=tuple(install.values()), remove=tuple(remove), unread=tuple(unread))
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from forgeline.cuda import Machine
 from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
+from forgeline.model.specs import spec_name
 from forgeline.picks.gpu_builds import suits
 from forgeline.picks.model import Choice
 from forgeline.picks.query import SolveQuery
@@ -42,7 +43,7 @@ class Candidates:
         best = min(self.losers, key=self._is_equivalent, default=None)
         if best is None:
             return Choice(record=self.winner)
-        reason = self.query.obstacle_to(best, self.machine) or self._why_outranked(best)
+        reason = self._why_not_installable(best) or self._why_outranked(best)
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
     def ties(self) -> list[PackageRecord]:
@@ -69,6 +70,18 @@ class Candidates:
 
     def _installable(self, records: Iterable[PackageRecord], query: SolveQuery) -> Iterator[PackageRecord]:
         return (record for record in records if not query.obstacle_to(record, self.machine))
+
+    def _why_not_installable(self, loser: PackageRecord) -> str:
+        """The solver's reason may be one that only rules out another spec's alternatives."""
+        obstacle = self.query.obstacle_to(loser, self.machine)
+        own = tuple(spec for spec in self.query.specs if spec_name(spec) == loser.name)
+        others = [spec for spec in self.query.specs if spec not in own]
+        if not (obstacle and others):
+            return obstacle
+        if alone := replace(self.query, specs=own).obstacle_to(loser, self.machine):
+            return alone
+        blocking = (s for s in others if replace(self.query, specs=(s,)).obstacle_to(loser, self.machine))
+        return f"conflicts with {next(blocking, 'the other specs together')}"
 
     def _why_outranked(self, loser: PackageRecord) -> str:
         own, other = self.rank, self.ranks[loser]

@@ -55,10 +55,15 @@ def cpu_build_forced(context: PickContext) -> Iterator[Finding]:
     if not machine.cuda or _CPU_SWITCH in query.names:
         return
     asked_for = [spec for spec in query.specs if says_cpu(spec)]
+    # A package that has a GPU build of its own is not to blame: `cpu-build-on-gpu` reports that one.
+    outranked = {
+        c.winner.name for c in context.candidates if not is_cuda_build(c.winner) and c.gpu_alternative()
+    }
     forced: dict[str, list[str]] = {}
     for record in context.records:
         if not is_cuda_build(record) and (record.name in query.names or says_cpu(record.build)):
             specs = specs_forcing_cpu(query, machine, record, query.builds(record.name))
+            specs = [spec for spec in specs if spec_name(spec) not in outranked]
             if specs and not set(specs).intersection(asked_for):
                 subject = f"{join_words(specs)} {'forces' if len(specs) == 1 else 'force'}"
                 forced.setdefault(subject, []).append(str(record))
