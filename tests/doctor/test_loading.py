@@ -69,12 +69,28 @@ def test_a_removed_dependency_is_named_even_if_the_system_has_its_library(site, 
 
 
 def test_a_deleted_library_is_installed_again(site, files):
-    install(site, *files["missing-library"][:2])
+    app, base, _ = files["missing-library"]
+    link = {"lib/libbase.so.2": ""}
+    builds = [
+        build("base", "0", files={"lib/libbase.so.2.1": base["lib/libbase.so.2"]}),
+        build("link", "0", files=link),
+    ]
+    site.create([*builds, build("app", "0", 0, "base", "link", files=app)], "app")
     (site.prefix / "lib/libbase.so.2").unlink()
+    (site.prefix / "lib/libbase.so.2").symlink_to("libbase.so.2.1")  # as another package links libgomp.so.1
+    (site.prefix / "lib/libbase.so.2.1").unlink()
     outcome = site.doctor()
     assert (starts(site), outcome.rules) == (False, ["missing-library"])
     site.follow_advice(outcome)
     assert starts(site)
+
+
+def test_a_build_that_could_not_be_read_is_not_offered_on_a_guess(site, files, monkeypatch):
+    monkeypatch.setattr("forgeline.doctor.replacements.DOWNLOAD_BYTES", -1)
+    app = files["missing-library"][0]
+    site.create([build("app", "0", version=version, files=app) for version in "12"], "app")
+    outcome = site.doctor()
+    assert (outcome.rules, outcome.json["commands"]) == (["missing-library"], [])
 
 
 def test_one_cause_is_one_finding_and_needs_no_channel(site, files):

@@ -1,12 +1,12 @@
 """Group an environment's load failures by their cause, and keep those that matter to its user."""
 
 import posixpath
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
 from forgeline.audit import libraries
-from forgeline.audit.load_report import LoadFailure, LoadReport
+from forgeline.audit.load_report import LoadFailure
 from forgeline.binary import Binary
 from forgeline.cuda import is_toolkit_package, package_of_soname
 from forgeline.doctor.environment import Environment, closure
@@ -97,22 +97,23 @@ def _suspects(environment: Environment, name: str, failure: LoadFailure) -> tupl
     if failure.kind == "library":
         return _should_have(environment, name, failure.name)
     if failure.library:
-        return tuple(_owners(loading, [failure.library]))
+        return (loading.prefix.owner(failure.library).about.name,)
     linked = (loading.linked.get(needed) for needed in failure.binary.linkage.needed)
     return tuple(dict.fromkeys(p.about.name for p in linked if p and p.about.name != name))
 
 
 def _should_have(environment: Environment, name: str, library: str) -> tuple[str, ...]:
     """The package that lost a library or has another version of it, else the dependencies that are absent."""
-    if losers := [
-        n for n, lost in environment.lost_files.items() if library in map(posixpath.basename, lost)
-    ]:
+    prefix = environment.loaded[name].environment.loading.prefix
+    paths = prefix.paths_named(library)  # they may be links to a file that is lost
+    names = {library, *(posixpath.basename(prefix.follow(path).path) for path in paths)}
+    losers = [
+        n for n, lost in environment.lost_files.items() if names.intersection(map(posixpath.basename, lost))
+    ]
+    if losers or any(map(prefix.resolve, paths)):
         return tuple(losers)
-    loading = environment.loaded[name].environment.loading
-    if found := _owners(loading, loading.prefix.paths_named(library)):  # it may be a link to a lost file
-        return tuple(owner for owner in found if owner in environment.lost_files)
     required = environment.requirements(*closure([name], environment.records))
-    if (owner := environment.library_owners.get(libraries.stem(library))) in required and owner:
+    if not paths and (owner := environment.library_owners.get(libraries.stem(library), "")) in required:
         return (owner,)
     # Where several are absent, their names usually tell which had it: hdf5 for libhdf5_hl.so.
     named = [n for n in required if n.removeprefix("lib") in library or n == package_of_soname(library)]
@@ -121,10 +122,6 @@ def _should_have(environment: Environment, name: str, library: str) -> tuple[str
         for names in (named, environment.requirements(name))
     )
     return tuple(next(filter(None, absent), ()))
-
-
-def _owners(loading: LoadReport, paths: Iterable[str]) -> list[str]:
-    return list(dict.fromkeys(loading.prefix.owner(path).about.name for path in paths))
 
 
 def _shows_a_change(environment: Environment, kind: Kind, suspects: Collection[str]) -> bool:

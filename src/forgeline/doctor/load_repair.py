@@ -22,14 +22,14 @@ def find_load_repair(
     suspects = list(dict.fromkeys(name for problem in problems for name in problem.suspects))
     asked = environment.requested
     specs = [name if name in (*suspects, *users) else spec for name, spec in asked.items()]
-    for pins in _trials(search, environment, users, suspects):
+    for attempt, pins in enumerate(_trials(search, environment, users, suspects)):
         [found] = search.solve([[*specs, *pins]])
         if not found or _loses_gpu_build(environment.records, found):
             continue
         new = {name: record for name, record in found.items() if not search.is_kept(record)}
         unread = tuple(name for name, record in new.items() if search.package(record) is None)
         # Unread builds are trusted only where they just restore what the installed packages require.
-        if unread and any(spec_name(pin) in suspects for pin in pins):
+        if unread and (attempt or not suspects or not new.keys() >= set(suspects)):
             continue
         if new and (unread or _loads(search, environment, found, problems)):
             named = dict.fromkeys((*map(spec_name, pins), *suspects, *search.overridden(asked, found)))

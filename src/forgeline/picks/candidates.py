@@ -60,6 +60,7 @@ class Candidates:
         builds = distinct_by_requirements(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.query), None)
 
+    @cached_property
     def gpu_alternative(self) -> PackageRecord | None:
         """The best installable GPU build whose toolkit supports the machine's driver and its GPU."""
         builds = distinct_by_requirements((r for r in self.losers if suits(r, self.machine)), self.winner)

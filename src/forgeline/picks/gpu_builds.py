@@ -11,6 +11,8 @@ from forgeline.model.specs import spec_name
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import distinct_by_requirements
 
+_BATCH = 8
+
 
 def suits(build: PackageRecord, machine: Machine) -> bool:
     """Whether it is a GPU build whose toolkit, if known, supports the machine's driver and its GPU."""
@@ -31,15 +33,19 @@ def specs_forcing_cpu(
     others = [spec for spec in query.specs if spec not in own]
     suitable = [build for build in builds if suits(build, machine)] if others else []
 
-    def installable(candidates: Sequence[PackageRecord], specs: Iterable[str]) -> list[PackageRecord]:
-        return replace(query, specs=(*own, *specs), cuda_arch=True).installable(candidates, machine)
+    sample = distinct_by_requirements(suitable, winner)
+    every = [*sample, *(build for build in suitable if build not in sample)]
+
+    def admits(specs: Iterable[str], candidates: Sequence[PackageRecord]) -> bool:
+        trial = replace(query, specs=(*own, *specs), cuda_arch=True)
+        batches = (candidates[start : start + _BATCH] for start in range(0, len(candidates), _BATCH))
+        return any(trial.installable(batch, machine) for batch in batches)
 
     # Most often one of a few will do. Blaming a spec, though, takes a trial of every build.
-    if installable(distinct_by_requirements(suitable, winner), others):
+    if admits(others, sample) or not admits((), sample) or admits(others, every[len(sample) :]):
         return []
-    possible = installable(suitable, ())
-    if not possible or installable(possible, others):
-        return []
-    if alone := [spec for spec in others if not installable(possible, [spec])]:
+    if len(others) == 1:
+        return others
+    if alone := [spec for spec in others if not admits([spec], every)]:
         return alone
-    return [spec for spec in others if installable(possible, (other for other in others if other != spec))]
+    return [spec for spec in others if admits((other for other in others if other != spec), every)]

@@ -29,7 +29,7 @@ def load_failures(context: DoctorContext) -> Iterator[Finding]:
         )
         yield _RULES[problem.kind].finding(
             "\n".join(filter(None, lines)),
-            fix=context.advisor.load_fix(problem) or _general_fix(problem),
+            fix=context.advisor.load_fix(problem) or _general_fix(context, problem),
             severity=problem.severity,
         )
 
@@ -63,8 +63,10 @@ def _labels(context: DoctorContext, problem: LoadProblem) -> str:
     return join_words(f"{name} {context.environment.records[name].version}" for name in problem.suspects)
 
 
-def _general_fix(problem: LoadProblem) -> str:
+def _general_fix(context: DoctorContext, problem: LoadProblem) -> str:
     users = join_words(problem.failures)
+    if absent := [name for name in problem.suspects if name not in context.environment.records]:
+        return f"Install {join_words(absent)}."
     if problem.suspects:
         return (
             f"Install versions of {join_words([*problem.suspects, *problem.failures])} that fit each other."

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from forgeline.audit.providers import dependency_levels
 from forgeline.findings import Finding
 from forgeline.model.flavors import is_cuda_build, is_placeholder, says_cpu
 from forgeline.model.specs import spec_name
@@ -46,7 +47,7 @@ def cpu_build_on_gpu(context: PickContext) -> Iterator[Finding]:
     if not context.machine.cuda or _CPU_SWITCH in context.query.names:
         return
     for candidates in context.candidates:
-        if not is_cuda_build(winner := candidates.winner) and (gpu := candidates.gpu_alternative()):
+        if not is_cuda_build(winner := candidates.winner) and (gpu := candidates.gpu_alternative):
             yield CPU_BUILD_ON_GPU.finding(f"the CPU build {winner} is picked, although {gpu} is installable")
 
 
@@ -57,11 +58,14 @@ def cpu_build_forced(context: PickContext) -> Iterator[Finding]:
     asked_for = [spec for spec in query.specs if says_cpu(spec)]
     # A package that has a GPU build of its own is not to blame: `cpu-build-on-gpu` reports that one.
     outranked = {
-        c.winner.name for c in context.candidates if not is_cuda_build(c.winner) and c.gpu_alternative()
+        c.winner.name for c in context.candidates if not is_cuda_build(c.winner) and c.gpu_alternative
     }
+    by_name = {record.name: record for record in context.records}
+    chosen = {record.name for level in dependency_levels(asked_for, by_name) for record in level}
     forced: dict[str, list[str]] = {}
     for record in context.records:
-        if not is_cuda_build(record) and (record.name in query.names or says_cpu(record.build)):
+        is_cpu_build = not is_cuda_build(record) and (record.name in query.names or says_cpu(record.build))
+        if is_cpu_build and record.name not in chosen:
             specs = specs_forcing_cpu(query, machine, record, query.builds(record.name))
             specs = [spec for spec in specs if spec_name(spec) not in outranked]
             if specs and not set(specs).intersection(asked_for):
