@@ -109,6 +109,12 @@ def test_an_optional_library_of_a_working_package_is_a_note(site, cc):
     assert (outcome.status, [finding["severity"] for finding in outcome.json["findings"]]) == (0, ["note"])
 
 
+def test_a_layer_that_takes_symbols_from_its_user_is_no_fault(site, cc):
+    layer = cc.library("libm_mpi.so", source="void MPI_Abort(void); void g(void) { MPI_Abort(); }")
+    site.create([build("m", "0", files={"lib/libm_core.so": cc.library(), "lib/libm_mpi.so": layer})], "m")
+    assert site.doctor().rules == []
+
+
 def test_an_overwritten_library_names_both_packages(site, cc):
     one, two = ({"lib/libk.so": cc.library(source=source)} for source in (F, F_AND_G))
     site.create([build("one", "0", files=one), build("two", "0", files=two)], "one")

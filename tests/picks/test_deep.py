@@ -113,3 +113,10 @@ def test_a_plug_in_whose_host_is_absent_is_said_to_be_unchecked(picks, cc):
     files = {"lib/k/plug.so": cc.library("plug.so", source="void host(void); void g(void) { host(); }")}
     outcome = picks([build("k", "0", files=files)], "k", "--deep", *machines("cpu"))
     assert (outcome.status, outcome.rules, runs(outcome)) == (0, ["unchecked-libraries"], ["cpu"])
+
+
+def test_a_failure_is_laid_to_the_dependency_that_has_it(picks, cc):
+    library = {"lib/libk.so": cc.library(needs=["libgone.so.1"])}
+    app = build("app", "0", 0, "k", files={"bin/app": cc.program(needs=["libk.so"])})
+    outcome = picks([app, build("k", "0", files=library)], "app", "--deep", *machines("cpu"))
+    assert (outcome.rules, outcome.json["machines"][0]["limited_by"]) == (["missing-library"], ["k: lib/libk.so"])

@@ -58,12 +58,14 @@ def load_problems(environment: Environment, wanted: Collection[str], *, is_local
 def _severity(
     environment: Environment, name: str, kind: Kind, failures: list[LoadFailure], suspects: Collection[str]
 ) -> Severity | None:
-    """That of `audit`, lowered for an optional part that is as its makers shipped it. None if allowed."""
+    """That of `audit`, lowered for an optional part that is as its makers shipped it. None for no fault."""
     findings = [f for f in findings_for(environment.loaded[name], failures) if f.severity != "note"]
     if not findings:
         return None
     if not _shows_a_change(environment, kind, suspects) and _is_optional(environment, name, failures):
-        return "warning" if _is_module(failures[0].binary) else "note"
+        if _is_module(failures[0].binary):
+            return "warning"
+        return None if kind == "symbol" else "note"  # its host has the symbols, as for MKL's MPI layers
     return "error" if has_errors(findings) and kind != "borrowed" else "warning"
 
 

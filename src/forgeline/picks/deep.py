@@ -75,6 +75,8 @@ class PickReader:
         """Whether it was asked for, is local, or is a GPU or CPU build."""
         if is_toolkit_package(record.name):
             return record.name in self._in_use
+        if record.name == "python" and len(self._query.names) > 1:  # named only to choose its version
+            return False
         is_variant = is_cuda_build(record) or says_cpu(record.build)
         return is_variant or record.name in self._query.names or bool(downloads.local_path(record))
 

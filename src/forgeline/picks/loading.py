@@ -64,13 +64,14 @@ def findings_for(context: AuditContext, failures: Iterable[LoadFailure]) -> list
 
 def _result(context: AuditContext) -> LoadResult:
     failures = context.environment.loading.failures
-    by_entry: dict[str, list[LoadFailure]] = {}
+    by_path: dict[str, list[LoadFailure]] = {}
     for failure in failures:
-        by_entry.setdefault(failure.entry.path, []).append(failure)
+        own = failure.binary if failure.binary.path in context.package.files else failure.entry
+        by_path.setdefault(own.path, []).append(failure)
     findings = (
         *findings_for(context, failures),
         *missing_libraries.cuda_library_opened_by_name(context),
         *symbols.unchecked_libraries(context),
     )
-    failing = (path for path, own in by_entry.items() if has_errors(findings_for(context, own)))
+    failing = (path for path, each in by_path.items() if has_errors(findings_for(context, each)))
     return LoadResult(findings=findings, failing=tuple(failing))
