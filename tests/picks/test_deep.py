@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.published import build
+from support.mirror import serving
+from support.published import build, publish
 
 pytestmark = pytest.mark.real
 
@@ -119,4 +120,22 @@ def test_a_failure_is_laid_to_the_dependency_that_has_it(picks, cc):
     library = {"lib/libk.so": cc.library(needs=["libgone.so.1"])}
     app = build("app", "0", 0, "k", files={"bin/app": cc.program(needs=["libk.so"])})
     outcome = picks([app, build("k", "0", files=library)], "app", "--deep", *machines("cpu"))
-    assert (outcome.rules, outcome.json["machines"][0]["limited_by"]) == (["missing-library"], ["k: lib/libk.so"])
+    assert (outcome.rules, outcome.json["machines"][0]["limited_by"]) == (
+        ["missing-library"],
+        ["k: lib/libk.so"],
+    )
+
+
+def test_a_remote_dependency_is_downloaded_only_if_something_loads_it(forgeline, cc, tmp_path):
+    source = "extern int f; int main(void) { return f; }"
+    linked = cc.file(cc.library(source="int f;"), ".so")
+    app = cc.run("gcc", cc.file(source, ".c"), linked, "-Wl,-rpath,$ORIGIN/../lib")
+    builds = [
+        build("k", "0", files={"lib/libk.so": cc.library()}),
+        build("app", "0", 0, "k", files={"bin/app": app}),
+        build("meta", "0", 0, "app"),
+    ]
+    with serving(publish(tmp_path / "channel", *builds).parent) as mirror:
+        options = ("-c", f"{mirror.url}/channel", "--override-channels", "--deep", "--machine=cpu")
+        found = [forgeline("picks", name, *options, "--format=json").rules for name in ("meta", "app")]
+    assert found == [["unchecked-libraries"], ["undefined-symbol"]]
