@@ -152,7 +152,7 @@ def test_glibc_is_judged_by_the_binaries(site, cc):
     site.create([build("k", "undeclared", 1, files=files), build("k", "old")], "k")
     assert site.doctor("glibc=2.34").rules == []
     outcome = site.doctor("glibc=2.28")
-    assert (outcome.status, outcome.rules) == (1, ["glibc-too-old"])
+    assert (outcome.status, outcome.rules) == (1, ["system-glibc-too-old"])
     assert site.follow_advice(outcome, glibc="2.28") == {"k-1.0-old"}
 
 

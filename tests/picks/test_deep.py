@@ -107,7 +107,7 @@ def test_glibc_is_judged_by_the_binaries(picks, cc):
     libc = cc.file(cc.library("libc.so.6", source="void f(void) {}", flags=[script]), ".so")
     files = {"lib/libk.so": cc.library(source="void f(void); void g(void) { f(); }", flags=[libc])}
     outcome = picks([build("k", "0", files=files)], "k", "--deep", *machines("glibc=2.28", "glibc=2.34"))
-    assert (outcome.rules, runs(outcome)) == (["glibc-too-old"], ["none", "cpu"])
+    assert (outcome.rules, runs(outcome)) == (["system-glibc-too-old"], ["none", "cpu"])
 
 
 def test_a_plug_in_whose_host_is_absent_is_said_to_be_unchecked(picks, cc):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from forgeline.audit import support_for, toolkit_of
-from forgeline.audit.gpu_support import MissingKernels, may_run
+from forgeline.audit.gpu_support import MissingKernels, is_jetson_mismatch
 from forgeline.binary import Package
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.cuda import TOOLKITS, Arch, Machine, Toolkit, Version, find_toolkit, is_toolkit_package
@@ -40,7 +40,7 @@ def gpu_verdict(package: Package, machine: Machine, toolkit: Toolkit | None) -> 
         if enough := _lowest_driver(package, gpu.capability, driver):
             return GpuVerdict(runs="none", paths=support.limited_by, driver=enough)
         with_any_driver = support_for(package, gpu.capability) or support
-        is_unsure = may_run(package, with_any_driver, gpu)
+        is_unsure = is_jetson_mismatch(package, with_any_driver, gpu)
         return GpuVerdict(runs="unknown" if is_unsure else "none", paths=with_any_driver.limited_by)
     if not driver or not is_gpu_package(package.metadata):
         return None

@@ -98,8 +98,8 @@ CANNOT_RUN = Rule(
     ),
 )
 
-GLIBC_TOO_OLD = Rule(
-    name="glibc-too-old",
+SYSTEM_GLIBC_TOO_OLD = Rule(
+    name="system-glibc-too-old",
     severity="error",
     summary="Binaries need a newer glibc than the machine has.",
     why=(

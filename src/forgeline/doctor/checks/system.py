@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forgeline.doctor.context import DoctorContext
 from forgeline.findings import Finding
 from forgeline.rules.audit import WRONG_ARCHITECTURE
-from forgeline.rules.picks import GLIBC_TOO_OLD, PROCESSOR_TOO_OLD
+from forgeline.rules.picks import PROCESSOR_TOO_OLD, SYSTEM_GLIBC_TOO_OLD
 from forgeline.util.text import join_words
 
 
@@ -19,7 +19,7 @@ def glibc_too_old(context: DoctorContext) -> Iterator[Finding]:
     if needed := context.examination.newer_glibc:
         names = sorted(needed, key=needed.__getitem__, reverse=True)
         message = f"glibc {needed[names[0]]} is needed, and the machine has {context.host.glibc}"
-        yield GLIBC_TOO_OLD.finding(
+        yield SYSTEM_GLIBC_TOO_OLD.finding(
             f"{message}\nNeeded by {join_words(names)}.", fix=context.advisor.repair or None
         )
 

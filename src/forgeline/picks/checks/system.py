@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from forgeline.audit.glibc_versions import glibc_needed
 from forgeline.findings import Finding
 from forgeline.picks.context import PickContext
-from forgeline.rules.picks import GLIBC_TOO_OLD, PROCESSOR_TOO_OLD
+from forgeline.rules.picks import PROCESSOR_TOO_OLD, SYSTEM_GLIBC_TOO_OLD
 from forgeline.util.text import join_words
 
 
@@ -13,7 +13,7 @@ def glibc_too_old(context: PickContext) -> Iterator[Finding]:
     for record, support in context.system_support.items():
         if binaries := support.beyond_glibc:
             needed = glibc_needed(binaries[0])
-            yield GLIBC_TOO_OLD.finding(
+            yield SYSTEM_GLIBC_TOO_OLD.finding(
                 f"{record} needs glibc {needed}, and the machine has {context.machine.glibc}\n"
                 f"Needed by {join_words(binary.path for binary in binaries)}.",
                 fix=f"Build with stdlib('c') and an older sysroot, or depend on '__glibc >={needed}'.",
