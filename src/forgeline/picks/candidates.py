@@ -1,4 +1,4 @@
-"""Compare the build that a machine got with the other builds of the same package."""
+"""Explain why the solver chose one build of a package, and find the others that a machine could install."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -7,6 +7,7 @@ from functools import cached_property
 from forgeline.cuda import Machine
 from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
+from forgeline.model.specs import spec_name
 from forgeline.picks.gpu_builds import suits
 from forgeline.picks.model import Choice
 from forgeline.picks.query import SolveQuery
@@ -15,7 +16,10 @@ from forgeline.picks.ranks import Rank, distinct_by_requirements, is_another_fla
 
 @dataclass(frozen=True, kw_only=True)
 class Candidates:
-    """The builds of one package for one machine. The solver decides whether a loser is installable."""
+    """The builds of one package for one machine: the one that the solver chose (`winner`), and the rest.
+
+    Whether another build is installable is found by solving again with that build pinned.
+    """
 
     query: SolveQuery
     machine: Machine
@@ -32,15 +36,18 @@ class Candidates:
         return next(rank for record, rank in self.ranks.items() if str(record) == str(self.winner))
 
     def choice(self) -> Choice:
-        """The winner and the runner-up: the best loser that is not equivalent to it, if there is one."""
+        """The chosen build, the next best, and why that was not chosen.
+
+        Builds of the same rank and flavor as the chosen one explain nothing, so they come last.
+        """
         best = min(self.losers, key=self._is_equivalent, default=None)
         if best is None:
             return Choice(record=self.winner)
-        reason = self.query.obstacle_to(best, self.machine) or self._why_outranked(best)
+        reason = self._why_not_installable(best) or self._why_outranked(best)
         return Choice(record=self.winner, runner_up=best, lost_because=reason)
 
     def ties(self) -> list[PackageRecord]:
-        """The builds of another flavor that rank as high as the winner and are installable."""
+        """The installable builds of equal rank and another flavor, which another solver might choose."""
         equals = (
             record
             for record in self.losers
@@ -49,11 +56,13 @@ class Candidates:
         return list(self._installable(equals, self.query))
 
     def cpu_alternative(self) -> PackageRecord | None:
+        """The best CPU build that the machine could install instead."""
         builds = distinct_by_requirements(cpu_siblings(self.winner, self.losers), self.winner)
         return next(self._installable(builds, self.query), None)
 
+    @cached_property
     def gpu_alternative(self) -> PackageRecord | None:
-        """The best GPU build that suits both the machine's driver and its GPU."""
+        """The best installable GPU build whose toolkit supports the machine's driver and its GPU."""
         builds = distinct_by_requirements((r for r in self.losers if suits(r, self.machine)), self.winner)
         return next(self._installable(builds, replace(self.query, cuda_arch=True)), None)
 
@@ -62,6 +71,18 @@ class Candidates:
 
     def _installable(self, records: Iterable[PackageRecord], query: SolveQuery) -> Iterator[PackageRecord]:
         return (record for record in records if not query.obstacle_to(record, self.machine))
+
+    def _why_not_installable(self, loser: PackageRecord) -> str:
+        """The solver's reason may be one that only rules out another spec's alternatives."""
+        obstacle = self.query.obstacle_to(loser, self.machine)
+        own = tuple(spec for spec in self.query.specs if spec_name(spec) == loser.name)
+        others = [spec for spec in self.query.specs if spec not in own]
+        if not (obstacle and others):
+            return obstacle
+        if alone := replace(self.query, specs=own).obstacle_to(loser, self.machine):
+            return alone
+        blocking = (s for s in others if replace(self.query, specs=(s,)).obstacle_to(loser, self.machine))
+        return f"conflicts with {next(blocking, 'the other specs together')}"
 
     def _why_outranked(self, loser: PackageRecord) -> str:
         own, other = self.rank, self.ranks[loser]
@@ -77,6 +98,9 @@ class Candidates:
 
 
 def cpu_siblings(build: PackageRecord, others: Iterable[PackageRecord]) -> list[PackageRecord]:
-    """The CPU builds among `others`. One of another version counts only if it says `cpu`."""
+    """The CPU builds among `others` that could replace the GPU build `build`.
+
+    A build of another version counts only if its build string says `cpu`: it may just predate GPU support.
+    """
     cpu_builds = (record for record in others if not is_cuda_build(record))
     return [record for record in cpu_builds if record.version == build.version or says_cpu(record.build)]
