@@ -128,3 +128,16 @@ def test_an_optional_plug_in_of_a_dependency_raises_no_alarm(site, cc):
     site.create([build("net", "0", files=files), build("app", "0", 0, "net")], "app")
     outcome = site.doctor("a100-cuda12.8")
     assert (outcome.rules, outcome.json["packages"]) == ([], [])
+
+
+def test_ptx_in_a_library_of_a_toolkit_that_knows_the_gpu_is_no_fault(site, kernels):
+    toolkit = build(
+        "libcufile",
+        "0",
+        0,
+        "cuda-version 12.8.*",
+        files={"lib/libcufile.so": kernels["compute_70"]["lib/libk.so"]},
+    )
+    site.create([toolkit, build("k", "cuda128_0", 0, "libcufile", files=kernels["sm_80"])], "k")
+    outcome = site.doctor("a100-cuda12.8")
+    assert (outcome.rules, outcome.json["packages"][0]["runs"]) == ([], "native")

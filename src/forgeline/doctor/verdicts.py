@@ -32,6 +32,8 @@ def gpu_verdict(package: Package, machine: Machine, toolkit: Toolkit | None) -> 
     gpu, driver = machine.gpu, machine.cuda
     support = support_for(package, gpu.capability, driver=driver) if gpu else None
     if gpu and driver and support:
+        if support.verdict == "jit" and _is_made_for(package, gpu.capability, toolkit):
+            return GpuVerdict(runs="native")
         if support.verdict != "none":
             whole = _lowest_driver(package, gpu.capability, driver, whole=True) if support.failing else None
             return GpuVerdict(
@@ -66,6 +68,13 @@ def level_needed(package: Package, machine: Machine) -> int | None:
     found = (binary.cpu.required_level for binary in system_support(package, machine).beyond_processor)
     needed = max((declared_level(package.metadata.depends, {}), *found))
     return needed if machine.cpu_level and needed > machine.cpu_level else None
+
+
+def _is_made_for(package: Package, gpu: Version, toolkit: Toolkit | None) -> bool:
+    """Whether it is NVIDIA's own, from a toolkit that knows the GPU. Its PTX then serves only rare calls."""
+    name, toolkit = package.metadata.name, toolkit or toolkit_of(package)
+    is_nvidias = is_toolkit_package(name) or name in ("cudnn", "libcudnn")
+    return is_nvidias and toolkit is not None and any(arch.runs_on(gpu) for arch in toolkit.archs)
 
 
 def _lowest_driver(package: Package, gpu: Version, driver: Version, *, whole: bool = False) -> Version | None:
