@@ -177,3 +177,11 @@ def test_only_a_scripts_line_ends_are_mended_and_with_a_warning(tiny):
 )
 def test_line_ends(saved, expected):
     assert mended(saved) == expected
+
+
+def test_a_source_keeps_what_its_build_files_look_for_of_submodules_and_the_feedstock(tiny):
+    tiny.write("vendor/.git", "gitdir: ../.git/modules/vendor\n")
+    tiny.write("make.sh", "set -e; test -e vendor/.git; cp recipe/conda_build_config.yaml $PREFIX/seen\n")
+    script(tiny, "bash make.sh", "source: {path: ..}")
+    tiny.write("recipe/conda_build_config.yaml", "# one")
+    assert build(tiny) == ("built", "# one")

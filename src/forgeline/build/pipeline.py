@@ -168,12 +168,12 @@ class BuildPipeline:
         for package in packages_in(context.staging):
             with suppress(InputError):
                 record = read_record(package)
-                left[record.output] = package, record
+                left[package.parent.name, record.output] = package, record
         kept = {}
         for one in (one for one in statuses if one.reasons):
-            if one.output.stem not in left:
+            if (key := (one.output.subdir, one.output.stem)) not in left:
                 return {}
-            package, record = left[one.output.stem]
+            package, record = left[key]
             now = self.plan.fingerprints.inputs(self.variant, one.output, record.inputs.also_read)
             inputs = replace(one.inputs, also_read=now.also_read, other_files=now.other_files)
             if inputs != record.inputs or inputs.unpinned or files.sha256(package) != record.sha256:

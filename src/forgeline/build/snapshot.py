@@ -192,7 +192,12 @@ def _copy_repository(original: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     if original.is_dir():
         shutil.copytree(
-            original, copy, symlinks=True, copy_function=copy_file, ignore=shutil.ignore_patterns("*.ipc")
+            original,
+            copy,
+            symlinks=True,
+            dirs_exist_ok=True,
+            copy_function=copy_file,
+            ignore=shutil.ignore_patterns("*.ipc"),
         )
     else:
         folder = original.read_text(errors="surrogateescape").partition(":")[2].strip()
