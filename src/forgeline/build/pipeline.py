@@ -184,12 +184,12 @@ class BuildPipeline:
         for package in packages_in(context.staging):
             with suppress(InputError):
                 record = read_record(package)
-                left[record.output] = package, record
+                left[package.parent.name, record.output] = package, record
         kept = {}
         for one in (one for one in statuses if one.reasons):
-            if one.output.stem not in left:
+            if (key := (one.output.subdir, one.output.stem)) not in left:
                 return {}
-            package, record = left[one.output.stem]
+            package, record = left[key]
             if self.plan.isolate and not record.isolated:
                 return {}
             now = self.plan.fingerprints.inputs(self.variant, one.output, record.inputs.also_read)

@@ -66,6 +66,7 @@ class InputLister:
         self.asks_git: Callable[[Path], bool] = cache(
             lambda path: mentions.asks_git(mentions.read_head(path))
         )
+        self.names_in: Callable[[Path, frozenset[str]], set[str]] = cache(mentions.names_in)
 
     def inputs(self, variant: Variant, also: Iterable[str] = ()) -> InputFiles:
         """`also` are more paths, from the recipe's folder."""
@@ -110,6 +111,8 @@ class _Listing:
             entries = self._lister.entries(source, self._of_other_variants, None)
             self._add_all(path, entries, found.declared, is_absolute=is_absolute)
         self._add_named()
+        for source in sources:
+            self._add_mentioned(source)
         for name in also:
             self._add(Path(name), found.undeclared)
         self._add_repositories(sources)
@@ -143,15 +146,42 @@ class _Listing:
             if os.access(path.parent, os.R_OK):
                 self._add(path, found.undeclared)
 
+    def _add_mentioned(self, source: LocalSource) -> None:
+        """Add the variant files and other recipes in a source, if its build files mention them."""
+        inside = (path for path in self._of_other_variants if source.path in path.parents and path.exists())
+        if not (
+            names := {
+                path: str(path.relative_to(source.path)) if path.is_dir() else path.name for path in inside
+            }
+        ):
+            return
+        is_recipes = self._folder != source.path
+        entries = self._lister.entries(source, self._of_other_variants, None)
+        readers = (
+            p
+            for p in entries
+            if p.name not in RECIPE_FILES.values() and not (is_recipes and self._folder in p.parents)
+        )
+        used = {name for name in names.values() if name in self._found.scripts}
+        used.update(*(self._lister.names_in(path, frozenset(names.values())) for path in readers))
+        if wanted := {path for path, name in names.items() if name in used}:
+            self._add_all(
+                source.path,
+                self._lister.entries(source, self._of_other_variants - wanted, None),
+                self._found.declared,
+            )
+
     def _add_repositories(self, sources: Iterable[LocalSource]) -> None:
         found = self._found
         recipe_asks = mentions.asks_git(
             os.fsencode(found.scripts + files.read_text(self._variant.recipe.file))
         )
-        for source in (source for source in sources if (source.path / ".git").exists()):
+        for source in sources:
             entries = self._lister.entries(source, self._of_other_variants, None)
-            if recipe_asks or any(map(self._lister.asks_git, entries)):
-                found.repositories.add(source.path)
+            nested = (path.parent for path in entries if path.name == ".git" and path.is_dir())
+            tops = [*nested, *[source.path] * (source.path / ".git").exists()]
+            if tops and (recipe_asks or any(map(self._lister.asks_git, entries))):
+                found.repositories.update(tops)
         lines = (os.fsencode(line) for line in found.scripts.splitlines() if "RECIPE_DIR" in line)
         is_asked = any(map(mentions.asks_git, lines)) or (recipe_asks and not remote_sources(self._variant))
         if is_asked and (root := files.repository_root(self._folder)):

@@ -3,8 +3,9 @@
 This is only a first guess. A build that turns out to read more is done again: see `build/snapshot.py`.
 """
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 _RECIPE_DIR = r"""\$\{?RECIPE_DIR\b\}?["']?|\{\{\s*RECIPE_DIR\s*\}\}["']?"""
@@ -38,6 +39,11 @@ def asks_git(text: bytes) -> bool:
     return any(word in lowered for word in (b"git", b"scm", b"vcs", b"version")) and bool(
         _ASKS_GIT.search(text)
     )
+
+
+def names_in(path: Path, names: Iterable[str]) -> set[str]:
+    text = read_head(path)
+    return {name for name in names if os.fsencode(name) in text}
 
 
 def strings_in(node: object) -> Iterator[str]:
