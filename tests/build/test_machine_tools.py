@@ -42,6 +42,19 @@ def test_a_build_is_told_of_the_tools_that_it_used_also_when_cached(scripted, tm
     assert (again.json["results"][0]["status"], findings(again, "machine-tool-used")) == ("cached", found)
 
 
+@pytest.mark.real
+def test_a_server_that_a_script_leaves_behind_can_still_start_programs(tiny, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    server = f"touch up; read _ < {pipe}; sh -c 'echo started' > {pipe}.out 2>&1; echo > {pipe}"
+    tiny.write(
+        "src/hook.sh", f'setsid sh -c "{server}" >/dev/null 2>&1 &\nuntil [ -e up ]; do sleep 0.1; done'
+    )
+    assert tiny.statuses("--only", "a") == {"a": "built"}
+    pipe.write_text("go\n")
+    pipe.read_text()
+    assert (tmp_path / "pipe.out").read_text() == "started\n"
+
+
 @pytest.mark.parametrize(
     ("program", "requirement"),
     [
@@ -67,6 +80,10 @@ def test_a_tool_is_known_by_its_name(program, requirement):
         ("cc -E -dM -", "", "python", True),
         ("gcc -print-prog-name=ld", "", "bash", True),
         ("nvcc a.cu", "/b/CMakeFiles/4.0/CompilerIdCUDA", "cmake", True),
+        ("c++ -E a.h -o -", "/b/CMakeFiles/CheckCXX", "cmake", True),
+        ("ld --push-state --pop-state", "", "cmake", True),
+        ("ld -r a.o", "", "make", False),
+        ("python3 -c print(sys.version)", "", "bash", True),
         ("make", "", "bash", False),
         ("python3 -c 1", "", "cmake", True),
         ("python3 -c 1", "", "bash", False),

@@ -37,12 +37,15 @@ _REQUIREMENTS = {
 }
 _NAMES = [re.compile(rf"(?:(?:\w+-){{1,2}}linux-\w+-)?({names})(?:-[\d.]+)?") for names in _REQUIREMENTS]
 
-PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|\bconftest\b|meson-private")
+PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|CMakeFiles/Check|\bconftest\b|meson-private")
 """In the paths of what CMake, Autoconf and Meson compile to find out what works."""
 
 _QUESTION = re.compile(
     r"(-Wl,)?--?(version|help|dump(\w*version|machine|specs)|print-.*|exists|modversion|atleast-.*)"
     r"|-qversion|-V:.*|-###|/dev/null"
+)
+_ABOUT_PYTHON = re.compile(
+    r"sys\.(version|\w*prefix|platform|executable|copyright|abiflags)|sysconfig|importlib\.machinery|calcsize"
 )
 _COMPILED = re.compile(r"@.*|-o.*|[^-].*\.\w{1,3}")
 
@@ -65,12 +68,15 @@ def is_probe(program: str, arguments: list[str], *, folder: str, caller: str) ->
         return True
     requirement = requirement_for(program)
     if requirement in ("python", "perl", "ruby"):
-        # CMake questions each interpreter that it finds.
-        if {"-c", "-e"} & set(arguments[:3]) and caller == "cmake":
+        # CMake and Autoconf question each interpreter that they find.
+        if {"-c", "-e"} & set(arguments[:3]) and (
+            caller == "cmake" or _ABOUT_PYTHON.search(" ".join(arguments))
+        ):
             return True
         arguments = arguments[:1]  # the others are for its script
     if requirement == "make" and arguments[:2] == ["-f", "-"]:
         return True
-    if requirement in (_C, _CXX) and not any(map(_COMPILED.fullmatch, arguments)):
+    takes_files = requirement in (_C, _CXX) or re.search(r"\bld\b", program)
+    if takes_files and not any(map(_COMPILED.fullmatch, arguments)):
         return True
     return any(map(_QUESTION.fullmatch, arguments))
