@@ -41,8 +41,9 @@ def test_a_failure_stops_only_what_needs_it_and_says_how_to_retry(tiny):
     assert outcome.status == 1
     assert [result["status"] for result in outcome.json["results"]] == ["built", "failed", "blocked"]
     [failure] = (finding for finding in outcome.json["findings"] if finding["rule"] == "build-failed")
-    assert failure["message"].splitlines()[1:3] == [
+    assert failure["message"].splitlines()[1:4] == [
         "x.c:3: error: no flavour b",
+        "The script stopped at: bash hook.sh b",
         f"log: {tiny.output}/logs/b.log",
     ]
     assert failure["fix"].endswith(

@@ -45,7 +45,7 @@ def test_a_build_is_told_of_the_tools_that_it_used_also_when_cached(scripted, tm
 @pytest.mark.real
 def test_a_server_that_a_script_leaves_behind_can_still_start_programs(tiny, tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe")
-    server = f"touch up; read _ < {pipe}; sh -c 'echo started' > {pipe}.out 2>&1; echo > {pipe}"
+    server = f"touch up; cd /; read _ < {pipe}; sh -c 'echo started' > {pipe}.out 2>&1; echo > {pipe}"
     tiny.write(
         "src/hook.sh", f'setsid sh -c "{server}" >/dev/null 2>&1 &\nuntil [ -e up ]; do sleep 0.1; done'
     )
