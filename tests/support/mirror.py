@@ -47,6 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
         fault = mirror.faults.pop(0) if is_package and mirror.faults else None
         if fault == "500":
             return self.send_error(500)
+        if self.headers["Range"] and mirror.ranges == "refused":
+            return self.send_error(403)
         if fault == "hang":
             mirror.hanging.set()
             return mirror.released.wait()

@@ -3,7 +3,7 @@
 import json
 import logging
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
@@ -15,9 +15,25 @@ from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
-from forgeline.util.text import format_size
+from forgeline.util.text import format_size, plural
 
 _log = logging.getLogger(__name__)
+
+
+class UnreadablePackagesError(UnavailableError):
+    """Some packages cannot be read. A caller that can do without them goes on with `found`."""
+
+    def __init__(self, unreadable: Mapping[PackageRecord, str], found: dict[PackageRecord, Any]) -> None:
+        first, *others = unreadable.values()
+        more = f" (and {plural(len(others), 'other package')})" if others else ""
+        fix = (
+            "Check the network and the channel, then try again. If the package is damaged, pin another build."
+        )
+        super().__init__(first + more, fix=fix)
+        self.unreadable = unreadable
+        """For each such package, a message that names it and the cause."""
+        self.found = found
+        """What `read_info_files` returns, for all the other packages."""
 
 
 def read_info_files(
@@ -26,7 +42,8 @@ def read_info_files(
     """The parsed `info/NAME` of each package, such as run_exports.json; `{}` where it has no such file.
 
     Answers are cached by the package's SHA-256. Offline, packages that are neither cached nor local are left
-    out. Pass a solver's `worker` to save starting another.
+    out. Pass a solver's `worker` to save starting another. Raises `UnreadablePackagesError`, after reading
+    all the others, if some packages cannot be read.
     """
     wanted = list(dict.fromkeys(records))
     found = {record: data for record in wanted if (data := _read_cached(record, name)) is not None}
@@ -36,11 +53,17 @@ def read_info_files(
         online = not (offline or reader.condarc.offline)
         missing = [record for record in wanted if record not in found and (online or local_path(record))]
         answers = reader.call(Operations.read_member, missing, f"info/{name}") if missing else []
+    unreadable = {}
     for record, answer in zip(missing, answers, strict=True):
-        if not isinstance(answer, str):
-            found[record] = _store(record, name, answer or b"{}")
-    if failures := [answer for answer in answers if isinstance(answer, str)]:
-        raise UnavailableError(failures[0], fix="Check the network and the channel, then try again.")
+        if isinstance(answer, str):
+            unreadable[record] = answer
+            continue
+        try:
+            found[record] = _store(record, name, json.loads(answer or b"{}"))
+        except (ValueError, RecursionError) as error:
+            unreadable[record] = f"info/{name} of {record.file_name} is not JSON: {error}"
+    if unreadable:
+        raise UnreadablePackagesError(unreadable, found)
     return found
 
 
@@ -90,12 +113,7 @@ def _read_cached(record: PackageRecord, name: str) -> Any:
     return None
 
 
-def _store(record: PackageRecord, name: str, data: bytes) -> Any:
-    try:
-        parsed = json.loads(data)
-    except ValueError as error:
-        fix = "The package is damaged: pin another build of it."
-        raise UnavailableError(f"info/{name} of {record.file_name} is not JSON: {error}", fix=fix) from error
+def _store(record: PackageRecord, name: str, parsed: Any) -> Any:
     if record.sha256:
         files.write_text(_cache_path(record, name), json.dumps(parsed))
     return parsed

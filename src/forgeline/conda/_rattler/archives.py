@@ -1,4 +1,4 @@
-"""Read and download package archives."""
+"""Index and download package archives."""
 
 import asyncio
 import hashlib
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from rattler import RepoDataRecord
-from rattler.package_streaming import PackageArchive, download_to_path
+from rattler.package_streaming import download_to_path
 
 from forgeline.conda._rattler.session import NETWORK_FIX, Session, describe_error
 from forgeline.conda.downloads import local_path
@@ -17,7 +17,6 @@ from forgeline.model.records import PackageRecord
 
 _T = TypeVar("_T")
 
-_MAX_CONCURRENT = 16
 _PAUSES = (0.2, 1.0)
 
 
@@ -35,29 +34,8 @@ async def index_entries(session: Session, paths: Sequence[Path]) -> list[dict[st
     return await asyncio.gather(*map(entry, paths))
 
 
-async def read_member(
-    session: Session, records: Sequence[PackageRecord], member: str
-) -> list[bytes | str | None]:
-    """For each package the member's bytes, None where it has no such member, or why it cannot be read."""
-    slots = asyncio.Semaphore(_MAX_CONCURRENT)
-
-    async def read(record: PackageRecord) -> bytes | None:
-        if path := local_path(record):
-            return await (await PackageArchive.from_path(path)).read_file(member)
-        return await (await PackageArchive.from_url(session.client, record.url)).read_file(member)
-
-    async def attempt(record: PackageRecord) -> bytes | str | None:
-        async with slots:
-            try:
-                return await _retry(record, lambda: read(record))
-            except UnavailableError as error:
-                return error.message
-
-    return await asyncio.gather(*map(attempt, records))
-
-
 async def download(session: Session, record: PackageRecord, destination: Path) -> None:
-    await _retry(record, lambda: download_to_path(session.client, record.url, destination))
+    await retry(record, lambda: download_to_path(session.client, record.url, destination))
 
 
 def _md5(path: Path) -> str:
@@ -66,7 +44,7 @@ def _md5(path: Path) -> str:
         return hashlib.file_digest(stream, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
 
 
-async def _retry(record: PackageRecord, action: Callable[[], Awaitable[_T]]) -> _T:
+async def retry(record: PackageRecord, action: Callable[[], Awaitable[_T]]) -> _T:
     """rattler's client retries a refused request, but not one that breaks off midway."""
     pauses = [] if local_path(record) else list(_PAUSES)
     while True:

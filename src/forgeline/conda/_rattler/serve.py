@@ -10,7 +10,7 @@ import threading
 import traceback
 from typing import NoReturn
 
-from forgeline.conda._rattler import archives, matching
+from forgeline.conda._rattler import archives, info_files, matching
 from forgeline.conda._rattler.install import install
 from forgeline.conda._rattler.session import Session, default_alias, locate
 from forgeline.conda._rattler.solve import names, search, solve
@@ -34,7 +34,7 @@ class _Rattler(Session):
     detected_virtual_packages = matching.detected_virtual_packages
     install = install
     download = archives.download
-    read_member = archives.read_member
+    read_member = info_files.read_member
     index_entries = archives.index_entries
 
 

@@ -31,10 +31,15 @@ class Session:
 
     @cached_property
     def client(self) -> Client:
+        return self.client_with(None)
+
+    def client_with(self, headers: dict[str, str] | None) -> Client:
+        """A new client, which adds these headers to every request."""
         mirrors = {urls[0]: urls for urls in self.condarc.addresses.values() if len(urls) > 1}
         try:
             ours = Config.from_toml(network.config(self.condarc, mirrors))
-            return Client.from_config(Config.load_from_default_locations("forgeline").merge(ours), _RETRIES)
+            config = Config.load_from_default_locations("forgeline").merge(ours)
+            return Client.from_config(config, _RETRIES, headers)
         except ConfigError as error:
             fix = "Check the addresses in .condarc, and rattler's own config.toml if you have one."
             raise InputError(
