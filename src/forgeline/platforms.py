@@ -123,6 +123,12 @@ def has_cpu_levels(platform: str) -> bool:
     return processor_of(platform).name == "x86_64"
 
 
+def generic_archspec(platform: str) -> str:
+    """The `__archspec` of a platform whose processor is not known, as in the appendix of CEP 30."""
+    name = processor_of(platform).name
+    return "aarch64" if name == "arm64" else name
+
+
 def virtual_packages(
     platform: str, *, glibc: str = LOCK_GLIBC, cuda: str | None = None, cpu_level: int | None = None
 ) -> tuple[str, ...]:

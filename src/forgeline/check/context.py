@@ -2,14 +2,13 @@
 
 import logging
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import RecipePositions, read_positions
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import Matrix, Output, Recipe, Variant, build_order
-from forgeline.feedstock.build_machine import shared_builds
 from forgeline.feedstock.environments import SolvedVariant, solve_environments
 
 _log = logging.getLogger(__name__)
@@ -29,10 +28,8 @@ class CheckContext:
 
     @cached_property
     def selected_outputs(self) -> list[VariantOutput]:
-        """With the top level of a meta.yaml, which is no package but has requirements and a script."""
-        return self.outputs_of(
-            replace(v, outputs=(*shared_builds(v.outputs), *v.outputs)) for v in self.variants
-        )
+        """With staging outputs and the top level of a meta.yaml, which have requirements and scripts too."""
+        return [self.output(variant, part) for variant in self.variants for part in variant.parts]
 
     @cached_property
     def all_outputs(self) -> list[VariantOutput]:

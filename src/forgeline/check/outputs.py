@@ -1,6 +1,6 @@
 """One output of one variant, with the facts that the checks need about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from forgeline.check.positions import Position, RecipePositions, spec_position
@@ -36,6 +36,11 @@ class VariantOutput:
         return [spec for section in self.sections.values() for spec in section]
 
     @cached_property
+    def with_staging(self) -> list["VariantOutput"]:
+        """Itself, then the staging output that it inherits from."""
+        return [self, *([replace(self, output=self.output.staging)] if self.output.staging else [])]
+
+    @cached_property
     def nvcc(self) -> list[str]:
         """The requirements that bring nvcc."""
         return specs_named((*self.output.requirements.build, *self.output.requirements.host), _NVCC)
@@ -43,7 +48,11 @@ class VariantOutput:
     @cached_property
     def cuda(self) -> str | None:
         """The CUDA version of its variant, or else the one that the recipe names outright."""
-        named = (*self.nvcc, *specs_named(self.output.requirements.host, "cuda-version|cudatoolkit"))
+        named = (
+            spec
+            for part in self.with_staging
+            for spec in (*part.nvcc, *specs_named(part.output.requirements.host, "cuda-version|cudatoolkit"))
+        )
         return cuda_version(self.output.config) or next(filter(None, map(pinned_version, named)), None)
 
     @cached_property

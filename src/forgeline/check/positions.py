@@ -125,7 +125,8 @@ class YamlPositions(RecipePositions):
     def _sections_of(self, output: Output) -> list[yaml.Node]:
         """The entries of `outputs` that may make this package, then the staging outputs that they inherit."""
         context = output.recipe.get("context") or {}
-        names = {section: _name_pattern(section, "package", context) for section in self._sections()}
+        kind = "staging" if output.is_staging else "package"
+        names = {section: _name_pattern(section, kind, context) for section in self._sections()}
         own = [section for section, name in names.items() if re.fullmatch(name, output.name, re.IGNORECASE)]
         own = [section for section in own if ".*" not in names[section]] or own
         inherited = [

@@ -59,13 +59,13 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipePositions) -> Ite
 
 
 def _environment(variant: Variant, output: Output, script: BuildScript) -> dict[str, str]:
+    keys = script.exported_keys
     return {
-        **variant.recipe.builder.script_variables(variant.pins, output),
+        **(variant.recipe.builder.script_variables(variant.pins, output) if keys is None else keys),
         "target_platform": variant.platform,
         "build_platform": variant.build_platform,
         "CONDA_BUILD_CROSS_COMPILATION": str(int(variant.platform != variant.build_platform)),
-        "PKG_NAME": output.name,
-        "PKG_VERSION": output.version,
+        **({} if output.is_staging else {"PKG_NAME": output.name, "PKG_VERSION": output.version}),
         "RECIPE_DIR": str(variant.recipe.folder),
         **script.env,
     }

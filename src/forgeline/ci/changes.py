@@ -69,4 +69,4 @@ def _pins_at(commit: str, top: Path, matrix: Matrix) -> dict[str, object]:
 
 
 def _pins(variant: Variant) -> object:
-    return dict(variant.config), variant.channels, [(o.stem, o.requirements) for o in variant.outputs]
+    return dict(variant.config), variant.channels, [(o.stem, o.requirements) for o in variant.parts]

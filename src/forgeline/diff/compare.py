@@ -9,6 +9,8 @@ from forgeline.feedstock import Output, Variant
 from forgeline.feedstock.variant_ids import CI_KEYS
 from forgeline.model.specs import spec_name
 
+_STAGING = "staging "
+
 
 @dataclass(frozen=True, kw_only=True)
 class Change:
@@ -16,7 +18,7 @@ class Change:
 
     package: str
     section: str
-    """`package`, `version`, `build_number`, `noarch`, `track_features`, or a kind of requirement."""
+    """`package`, `version`, `build_number`, `noarch`, `track_features`, `inherit` or a kind of requirement."""
     name: str
     """The dependency; empty for a field of the package itself."""
     before: str | None
@@ -95,12 +97,15 @@ def _is_same_variant(old: Variant, new: Variant, axes: set[str]) -> bool:
 
 
 def _changes(old: Variant, new: Variant) -> Iterator[Change]:
-    before, after = _compared_fields(old), _compared_fields(new)
+    is_same_format = old.recipe.builder.name == new.recipe.builder.name
+    before, after = (_compared_fields(side, with_staging=is_same_format) for side in (old, new))
     for package in before | after:
         is_kept = package in before and package in after
         for section, name in before[package] | after[package] if is_kept else [("package", "")]:
             was, now = (_joined(side.get(package, {}).get((section, name), ())) for side in (before, after))
-            if was != now:
+            whole = (section.removeprefix(_STAGING), name)
+            is_told = whole != (section, name) and before[package].get(whole) != after[package].get(whole)
+            if was != now and not is_told:
                 yield Change(package=package, section=section, name=name, before=was, after=now, variants=())
 
 
@@ -108,7 +113,7 @@ def _joined(texts: Iterable[str]) -> str | None:
     return " | ".join(sorted(texts)) or None
 
 
-def _compared_fields(variant: Variant) -> dict[str, dict[tuple[str, str], set[str]]]:
+def _compared_fields(variant: Variant, *, with_staging: bool) -> dict[str, dict[tuple[str, str], set[str]]]:
     """By package, section and name. One variant may hold several builds of a package, as for each Python."""
     facts: dict[str, dict[tuple[str, str], set[str]]] = defaultdict(lambda: defaultdict(set))
     builds = {output.build for output in variant.outputs}
@@ -117,24 +122,30 @@ def _compared_fields(variant: Variant) -> dict[str, dict[tuple[str, str], set[st
         for field in ("version", "build_number", "noarch"):
             facts[output.name][field, ""].add(str(getattr(output, field)))
         facts[output.name]["track_features", ""].add(str(len(output.track_features)))
-        for section, spec in _requirements(output):
+        if with_staging and output.staging:
+            exports = "" if output.inherits_run_exports else ", without run_exports"
+            facts[output.name]["inherit", ""].add(output.staging.name + exports)
+        for section, spec in _requirements(output, with_staging=with_staging):
             name, *rest = normalize(spec).split(" ")
             exact = [*rest[:1], "(exact)"] if rest[1:] and rest[1] in builds else rest
             facts[output.name][section, spec_name(spec)].add(" ".join([name, *exact]))
     return facts
 
 
-def _requirements(output: Output) -> Iterator[tuple[str, str]]:
+def _requirements(output: Output, *, with_staging: bool) -> Iterator[tuple[str, str]]:
+    """`with_staging` lists the staging output's a second time, to show a requirement that only moved."""
     listed = output.requirements
     # What a recipe.yaml inherits from a staging output, a meta.yaml has at its top level.
-    for section in (listed, *([output.shared_build.requirements] if output.shared_build else [])):
-        yield from (("build", spec) for spec in section.build)
-        yield from (("host", spec) for spec in section.host)
+    for part in output.parts:
+        for prefix in ("", _STAGING) if with_staging and part.is_staging else ("",):
+            yield from ((f"{prefix}build", spec) for spec in part.requirements.build)
+            yield from ((f"{prefix}host", spec) for spec in part.requirements.host)
     yield from (("run", spec) for spec in listed.run)
     for pin in listed.compatible:
         yield "run", f"{pin.name}[compatible {'exact' if pin.exact else f'up to {pin.upper}'}]"
     yield from (("run_constraints", spec) for spec in listed.constraints)
     for kind, exported in listed.run_exports.items():
         yield from (("run_exports" if kind == "weak" else f"run_exports ({kind})", spec) for spec in exported)
-    yield from (("ignore_run_exports", spec_name(spec)) for spec in listed.ignore_run_exports)
-    yield from (("ignore_run_exports_from", spec_name(spec)) for spec in listed.ignore_run_exports_from)
+    for own in (listed, *([output.staging.requirements] if output.staging else [])):
+        yield from (("ignore_run_exports", spec_name(spec)) for spec in own.ignore_run_exports)
+        yield from (("ignore_run_exports_from", spec_name(spec)) for spec in own.ignore_run_exports_from)

@@ -26,7 +26,7 @@ def diff(
     difference = compare(old, new)
     if selection is None or selection == Selection():
         return difference
-    return difference.restricted_to(selection.among(variant.id for variant in (*old, *new)))
+    return difference.restricted_to(set(selection.among(variant.id for variant in (*old, *new))))
 
 
 def _variants(side: Path | str, options: MatrixOptions | None) -> tuple[Variant, ...]:

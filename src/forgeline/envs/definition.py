@@ -1,16 +1,21 @@
 """An environment before it is solved: its specs, and where its lock and prefix go."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from forgeline.conda.match_specs import parse_spec
+from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
-from forgeline.feedstock.build_machine import assumed_packages, driver_cuda, shared_builds
+from forgeline.feedstock.build_machine import glibc_for, required_cuda
+from forgeline.feedstock.spec_examples import example_of
 from forgeline.findings import Finding
+from forgeline.model.microarch import level_of_outputs
 from forgeline.model.outputs import Output, Requirements
 from forgeline.model.specs import spec_name
-from forgeline.platforms import DEFAULT_PLATFORM, LOCK_GLIBC
+from forgeline.platforms import DEFAULT_PLATFORM, LOCK_GLIBC, virtual_packages
+from forgeline.rules.env import REQUIREMENT_LEFT_OUT
 from forgeline.util import files
 
 
@@ -65,29 +70,61 @@ def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition
     outputs = _compatible_outputs(variant)
     own = {output.name for output in variant.outputs}
     listed = [output.requirements for output in outputs]
-    specs = (
-        spec for each in listed for spec in (*each.build, *each.host, *each.run) if not spec.startswith("__")
-    )
+    specs = dict.fromkeys(spec for output in outputs for spec in _specs(output) if spec_name(spec) not in own)
+    left_out = _against_staging(outputs, list(specs))
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
-    cuda = driver_cuda(variant)
+    cuda, glibc = required_cuda(variant), glibc_for(variant, LOCK_GLIBC)
     return EnvironmentDefinition(
         location=EnvironmentPaths(id=variant.id, root=root, platform=variant.platform),
         source=variant.recipe.file,
         channels=variant.channels,
-        specs=tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in own)),
-        virtual_packages=assumed_packages(variant, variant.platform, glibc=LOCK_GLIBC, cuda=cuda),
+        specs=tuple(spec for spec in specs if spec not in left_out),
+        virtual_packages=virtual_packages(
+            variant.platform, glibc=glibc, cuda=cuda, cpu_level=level_of_outputs(outputs)
+        ),
         variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
         tools=tuple(listed),
         avoid_cuda=cuda is None,
+        findings=tuple(
+            REQUIREMENT_LEFT_OUT.finding(
+                f"`{spec}` is left out, since a staging output needs `{kept}`",
+                file=files.display_path(variant.recipe.file),
+                variants=[variant.id],
+            )
+            for spec, kept in left_out.items()
+        ),
     )
+
+
+def _specs(output: Output) -> list[str]:
+    listed = output.requirements
+    return [spec for spec in (*listed.build, *listed.host, *listed.run) if not spec.startswith("__")]
+
+
+def _against_staging(outputs: Sequence[Output], specs: Sequence[str]) -> dict[str, str]:
+    """The specs that a staging output's rule out, each with that one. It compiles the code, so it wins."""
+    staged = {spec for output in outputs if output.is_staging for spec in _specs(output)}
+    first = {spec_name(spec): spec for spec in reversed(specs) if spec in staged and spec != spec_name(spec)}
+    pairs = {
+        spec: kept
+        for spec in specs
+        if (kept := first.get(spec_name(spec), spec)) != spec
+        and parse_spec(spec).is_plain
+        and parse_spec(kept).is_plain
+    }
+    if not pairs:
+        return {}
+    with Solver() as solver:
+        return {spec: kept for spec, kept in pairs.items() if not example_of([kept, spec], solver)}
 
 
 def _compatible_outputs(variant: Variant) -> list[Output]:
     """A .ci_support file may build for several Pythons, say. One prefix can only serve the first."""
-    chosen: dict[str, str] = {}
+    # A package that ignores a key may be rendered with a staging output for another value of it.
+    chosen = {key: texts[0] for key in variant.config if len(texts := variant.pins.texts(key)) == 1}
     outputs = []
-    for output in (*shared_builds(variant.outputs), *variant.outputs):
+    for output in variant.parts:
         if all(chosen.get(key, value) == value for key, value in output.config.items()):
             chosen |= output.config
             outputs.append(output)

@@ -1,13 +1,12 @@
 """Group the outputs that a builder renders into variants: the builder runs that make them."""
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
-
-_Texts = tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,7 +19,9 @@ class BuilderRun:
     @property
     def packages(self) -> tuple[Output, ...]:
         """The outputs, without duplicates."""
-        return tuple({(o.subdir, o.stem, repr(o.requirements)): o for o in self.outputs}.values())
+        return tuple(
+            {(o.subdir, o.stem, repr((o.requirements, o.staging))): o for o in self.outputs}.values()
+        )
 
     @property
     def config(self) -> dict[str, str]:
@@ -38,16 +39,20 @@ def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[BuilderRun]:
     Each output uses only some of the keys, so several runs may share one. A combination that makes nothing
     but what a fuller one makes too is no run.
     """
-    by_config: dict[_Texts, dict[_Texts, list[int]]] = defaultdict(lambda: defaultdict(list))
-    for index, output in enumerate(outputs):
-        by_config[tuple(output.config)][tuple(output.config.values())].append(index)
-
     made: dict[frozenset[int], dict[str, str]] = {}
-    for chosen in pins.combinations({key for keys in by_config for key in keys}):
-        found = (table.get(tuple(chosen[key] for key in keys), ()) for keys, table in by_config.items())
-        made.setdefault(frozenset(index for indices in found for index in indices), chosen)
+    for chosen, indices in pins.matching([output.config for output in outputs]):
+        made.setdefault(frozenset(indices), chosen)
+    runs_with: dict[int, list[frozenset[int]]] = defaultdict(list)
+    for run in sorted(made, key=len, reverse=True):
+        for index in run:
+            runs_with[index].append(run)
+
+    def is_part_of_another(run: frozenset[int]) -> bool:
+        others = min((runs_with[index] for index in run), key=len)
+        return any(run < other for other in itertools.takewhile(lambda other: len(other) > len(run), others))
+
     return [
-        BuilderRun(outputs=tuple(outputs[index] for index in sorted(indices)), pins=pins.narrowed(chosen))
-        for indices, chosen in made.items()
-        if indices and not any(indices < other for other in made)
+        BuilderRun(outputs=tuple(outputs[index] for index in sorted(run)), pins=pins.narrowed(chosen))
+        for run, chosen in made.items()
+        if run and not is_part_of_another(run)
     ]

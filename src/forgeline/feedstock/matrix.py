@@ -28,6 +28,16 @@ class Variant:
     extra_channels: tuple[str, ...] = ()
 
     @property
+    def shared_parts(self) -> tuple[Output, ...]:
+        """The staging outputs, or the top-level builds of a meta.yaml, each once."""
+        return tuple({repr(part): part for output in self.outputs for part in output.parts[:-1]}.values())
+
+    @property
+    def parts(self) -> tuple[Output, ...]:
+        """Everything that the variant builds: its `shared_parts`, then its packages."""
+        return (*self.shared_parts, *self.outputs)
+
+    @property
     def cuda(self) -> str | None:
         """The CUDA version, such as 12.8. None for a CPU build, or a recipe that has no such key."""
         return cuda_version(self.config)

@@ -5,12 +5,16 @@ hold, so it is built against the same siblings on a laptop and in every CI job.
 """
 
 import graphlib
+import itertools
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.model.outputs import Output
 from forgeline.model.specs import spec_name
 from forgeline.util import files
 
@@ -43,56 +47,95 @@ def build_order(matrix: Matrix, solver: Solver) -> BuildOrder:
     for variant in ordered:
         chosen: dict[str, None] = {}
         # The narrowest requirement goes first, so that what it brings can serve the wider ones.
-        for candidates in sorted(providers[variant.id], key=len):
-            if not any(candidate.id in chosen for candidate in candidates):
-                best = min(candidates, key=lambda candidate: _distance(variant, candidate))
+        for candidates in sorted(providers[variant.id], key=lambda candidates: len(candidates.by_id)):
+            if not any(id_ in candidates.by_id for id_ in chosen):
+                best = candidates.closest_to(variant)
                 chosen |= dict.fromkeys((*needs[best.id], best.id))
         needs[variant.id] = tuple(chosen)
     return BuildOrder(variants=tuple(ordered), needs=needs)
 
 
+class _Candidates:
+    """The variants of other recipes that provide one requirement."""
+
+    def __init__(self, variants: Iterable[Variant]) -> None:
+        self.by_id = {variant.id: variant for variant in variants}
+        self.recipes = list(dict.fromkeys(variant.recipe for variant in self.by_id.values()))
+        self._places = {id_: place for place, id_ in enumerate(self.by_id)}
+        self._layouts = list(dict.fromkeys(tuple(variant.config) for variant in self.by_id.values()))
+        self._tables: dict[tuple[tuple[str, ...], ...], dict[tuple[str | None, ...], Variant]] = {}
+        self._closest: dict[tuple[str | None, ...], Variant] = {}
+
+    def closest_to(self, variant: Variant) -> Variant:
+        """The first with the smallest `_distance`."""
+        if equal := [found for layout in self._layouts if (found := self._first_equal(layout, variant))]:
+            return min(equal, key=lambda found: self._places[found.id])
+        values = (variant.cuda, *(variant.config.get(key) for layout in self._layouts for key in layout))
+        if values not in self._closest:
+            self._closest[values] = min(self.by_id.values(), key=lambda other: _distance(variant, other))
+        return self._closest[values]
+
+    def _first_equal(self, layout: tuple[str, ...], variant: Variant) -> Variant | None:
+        """Of the candidates that use the keys `layout`, the first at no distance."""
+        shared = tuple(key for key in layout if key in variant.config)
+        if (layout, shared) not in self._tables:
+            alike = (other for other in reversed(self.by_id.values()) if tuple(other.config) == layout)
+            self._tables[layout, shared] = {(v.cuda, *map(v.config.get, shared)): v for v in alike}
+        return self._tables[layout, shared].get((variant.cuda, *map(variant.config.get, shared)))
+
+
 def _channels_have(variant: Variant, solver: Solver) -> bool:
     specs = [f"{output.name} =={output.version}" for output in variant.outputs]
-    found = {record.name for record in solver.search(specs, variant.channels, variant.platform)}
+    try:
+        found = {record.name for record in solver.search(specs, variant.channels, variant.platform)}
+    except InputError:
+        return False  # a missing channel is reported when the variant is solved
     return found >= {output.name for output in variant.outputs}
 
 
 def _requirements(variant: Variant) -> Iterator[str]:
-    for output in variant.outputs:
-        listed = output.requirements
+    for part in variant.parts:
+        listed = part.requirements
         yield from (*listed.build, *listed.host, *listed.run)
-        for test in output.tests:
+        for test in part.tests:
             yield from (*test.build, *test.run)
 
 
-def _providers(variants: Sequence[Variant], solver: Solver) -> dict[str, list[list[Variant]]]:
+def _providers(variants: Sequence[Variant], solver: Solver) -> dict[str, list[_Candidates]]:
     """For each variant, and each requirement that other recipes provide, the variants that do."""
-    makers: dict[str, list[Variant]] = {}
+    makers: dict[str, list[tuple[Variant, Output]]] = defaultdict(list)
+    by_build: dict[tuple[str, str], list[tuple[Variant, Output]]] = defaultdict(list)
     for variant in variants:
-        for name in {output.name for output in variant.outputs}:
-            makers.setdefault(name, []).append(variant)
+        for output in variant.outputs:
+            makers[output.name].append((variant, output))
+            by_build[output.name, output.build.lower()].append((variant, output))
+
+    def possible(spec: str) -> list[tuple[Variant, Output]]:
+        """A spec that names one build is not tried on all the others."""
+        exact = re.fullmatch(r"[\w.-]+ \S+ ([\w.+]+)", spec)
+        return by_build[spec_name(spec), exact[1].lower()] if exact else makers[spec_name(spec)]
+
+    wanted = {v.id: [(v.recipe, spec) for spec in dict.fromkeys(_requirements(v))] for v in variants}
     offers = [
-        (variant, spec, maker, output.record)
-        for variant in variants
-        for spec in dict.fromkeys(_requirements(variant))
-        for maker in makers.get(spec_name(spec), ())
-        if maker.recipe != variant.recipe
-        for output in maker.outputs
+        ((recipe, spec), maker, output.record)
+        for recipe, spec in dict.fromkeys(need for needs in wanted.values() for need in needs)
+        for maker, output in possible(spec)
+        if maker.recipe != recipe
     ]
-    matching = solver.matches((spec, record) for _, spec, _, record in offers)
-    found: dict[str, dict[str, list[Variant]]] = {variant.id: {} for variant in variants}
-    for (variant, spec, maker, _), matches in zip(offers, matching, strict=True):
-        if matches:
-            found[variant.id].setdefault(spec, []).append(maker)
-    return {id_: list(by_spec.values()) for id_, by_spec in found.items()}
+    matching = solver.matches((spec, record) for (_, spec), _, record in offers)
+    found = defaultdict(list)
+    for need, maker, _ in itertools.compress(offers, matching):
+        found[need].append(maker)
+    candidates = {need: _Candidates(providing) for need, providing in found.items()}
+    return {id_: [candidates[need] for need in needs if need in candidates] for id_, needs in wanted.items()}
 
 
 def _sorted_by_recipe(
-    variants: Sequence[Variant], providers: Mapping[str, list[list[Variant]]]
+    variants: Sequence[Variant], providers: Mapping[str, list[_Candidates]]
 ) -> list[Variant]:
     graph = graphlib.TopologicalSorter({variant.recipe: () for variant in variants})
     for variant in variants:
-        graph.add(variant.recipe, *(maker.recipe for makers in providers[variant.id] for maker in makers))
+        graph.add(variant.recipe, *(recipe for one in providers[variant.id] for recipe in one.recipes))
     try:
         recipes = list(graph.static_order())
     except graphlib.CycleError as error:

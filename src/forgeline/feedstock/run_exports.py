@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from typing import Any
 
 from forgeline.conda import downloads
 from forgeline.conda.solver import Solver
@@ -26,10 +27,17 @@ class RunExports:
         self._known: dict[PackageRecord, Mapping[str, Iterable[str]]] = {}
 
     def read(self, records: Iterable[PackageRecord]) -> None:
+        """If some cannot be read, this raises `UnreadablePackagesError` and keeps the others."""
         published = [record for record in records if record.file_name and record not in self._known]
-        for record, exports in downloads.read_info_files(
-            published, "run_exports.json", worker=self._solver.worker
-        ).items():
+        try:
+            found = downloads.read_info_files(published, "run_exports.json", worker=self._solver.worker)
+        except downloads.UnreadablePackagesError as error:
+            self._add(error.found)
+            raise
+        self._add(found)
+
+    def _add(self, found: Mapping[PackageRecord, Any]) -> None:
+        for record, exports in found.items():
             self._known[record] = {"weak": exports} if isinstance(exports, list) else exports
 
     def declare(self, record: PackageRecord, requirements: Requirements) -> None:
@@ -43,16 +51,26 @@ class RunExports:
         specs = (spec for kind in kinds for table in tables for spec in table.get(kind, ()))
         return tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in ignored))
 
-    def applied(self, output: Output, *, build: Exporters, host: Exporters) -> PackageRecord:
+    def depends(
+        self, wanted: Requirements, *, build: Exporters, host: Exporters, noarch: bool
+    ) -> tuple[str, ...]:
+        """The run requirements that these build and host packages add."""
+        if noarch:
+            return self.of(host, ["noarch"], wanted)
+        return self.of(build, ["strong"], wanted) + self.of(host, ["strong", "weak"], wanted)
+
+    def applied(
+        self, output: Output, *, build: Exporters, host: Exporters, inherited: Iterable[str] = ()
+    ) -> PackageRecord:
         """The output's record with these exports added, as its index.json will have them."""
         wanted, record = output.requirements, output.record
-        if output.noarch:
-            return replace(record, depends=record.depends + self.of(host, ["noarch"], wanted))
-        depends = self.of(build, ["strong"], wanted) + self.of(host, ["strong", "weak"], wanted)
-        constrains = self.of(build, ["strong_constrains"], wanted)
-        constrains += self.of(host, ["strong_constrains", "weak_constrains"], wanted)
+        depends = self.depends(wanted, build=build, host=host, noarch=bool(output.noarch))
+        constrains: tuple[str, ...] = ()
+        if not output.noarch:
+            constrains = self.of(build, ["strong_constrains"], wanted)
+            constrains += self.of(host, ["strong_constrains", "weak_constrains"], wanted)
         return replace(
             record,
-            depends=tuple(dict.fromkeys(record.depends + depends)),
+            depends=tuple(dict.fromkeys((*record.depends, *inherited, *depends))),
             constrains=tuple(dict.fromkeys(record.constrains + constrains)),
         )

@@ -35,7 +35,7 @@ class Selection:
 
     def apply(self, matrix: Matrix) -> tuple[Variant, ...]:
         require_variants(matrix)
-        chosen = self.among(variant.id for variant in matrix.variants)
+        chosen = set(self.among(variant.id for variant in matrix.variants))
         return tuple(variant for variant in matrix.variants if variant.id in chosen)
 
     def among(self, ids: Iterable[str]) -> list[str]:

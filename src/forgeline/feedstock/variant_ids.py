@@ -50,7 +50,8 @@ def variant_ids(recipe_name: str, configs: Sequence[Config], keys: Sequence[str]
     prefix = _path_safe(recipe_name)
     if len(configs) == 1:
         return [prefix or "default"]
-    ids = ["-".join(filter(None, (_id_part(key, config, configs) for key in keys))) for config in configs]
+    heads = {key: Counter(map(_head, {config[key] for config in configs if key in config})) for key in keys}
+    ids = ["-".join(filter(None, (_id_part(key, config, heads[key]) for key in keys))) for config in configs]
     seen: Counter[str] = Counter()
     unique = []
     for id_ in (id_ or "default" for id_ in ids):
@@ -68,15 +69,15 @@ def _count_distinct(configs: Sequence[Config], keys: Sequence[str]) -> int:
     return len({tuple(config.get(key) for key in keys) for config in configs})
 
 
-def _id_part(key: str, config: Config, configs: Sequence[Config]) -> str:
+def _id_part(key: str, config: Config, heads: Counter[str]) -> str:
+    """`heads` counts the key's values by their first word."""
     value = config.get(key, "")
     if key in CUDA_KEYS:
         return "cpu" if value.lower() in _NO_CUDA else f"cuda{cuda_version({key: value}) or ''}"
     if value.lower() in ("true", "false", "none"):
         return key if value.lower() == "true" else f"no_{key}"
     # `3.12.* *_cpython` is 3.12, unless another value begins the same way.
-    similar = {other[key] for other in configs if key in other and _head(other[key]) == _head(value)}
-    word = _path_safe(value if len(similar) > 1 else _head(value))
+    word = _path_safe(value if heads[_head(value)] > 1 else _head(value))
     return f"{key}{word}" if word[:1].isdigit() else word
 
 

@@ -87,11 +87,13 @@ class BuildScript:
     """Used instead of `text`: a path relative to the recipe. A default script may not exist."""
     is_bash: bool = True
     env: Mapping[str, str] = field(default_factory=dict)
+    exported_keys: Mapping[str, str] | None = field(default=None, compare=False)
+    """The variant keys that it sees, where staging makes them differ from the builder's usual ones."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Output:
-    """One package of a rendered recipe."""
+    """One package of a rendered recipe, or one of the other `parts` that it is built from."""
 
     name: str
     version: str
@@ -101,15 +103,29 @@ class Output:
     noarch: str = ""
     track_features: tuple[str, ...] = ()
     config: Mapping[str, str] = field(default_factory=dict)
-    """The variant keys that this output uses."""
+    """The variant keys that this output uses, with those of its staging output."""
     requirements: Requirements = field(default_factory=Requirements)
     tests: tuple[TestRequirements, ...] = ()
     scripts: tuple[BuildScript, ...] = field(default=(), repr=False)
-    """The scripts of the staging outputs that it inherits from, then its own."""
     shared_build: "Output | None" = field(default=None, repr=False)
     """The top-level build of a multi-output meta.yaml, if that is not a package itself."""
+    staging: "Output | None" = field(default=None, repr=False)
+    """The staging output (CEP 41) that it inherits from. That has a name, but no version or build string."""
+    inherits_run_exports: bool = False
+    """Whether it also gets the run_exports of the staging output's requirements."""
+    lost_keys: tuple[str, ...] = ()
+    """The keys of `config` that the builder leaves out of the hash, as only the staging output uses them."""
     recipe: Mapping[str, Any] = field(default_factory=dict, repr=False)
     """The whole rendered recipe, in the builder's own layout."""
+
+    @property
+    def parts(self) -> tuple["Output", ...]:
+        """Everything that is built for this package, itself last. Each part has its own environments."""
+        return tuple(part for part in (self.shared_build, self.staging, self) if part)
+
+    @property
+    def is_staging(self) -> bool:
+        return not self.version
 
     @property
     def stem(self) -> str:

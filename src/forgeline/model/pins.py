@@ -1,8 +1,10 @@
 """Variant files as data: their keys, their values with line numbers, and the merged result."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from forgeline.model.outputs import Scalar, VariantConfig, as_text
@@ -26,6 +28,14 @@ class VariantKey:
     @property
     def texts(self) -> list[str]:
         return [value.text for value in self.values]
+
+    @cached_property
+    def rows(self) -> Mapping[str, Sequence[int]]:
+        """The positions of each value, by its text in a variant's `config`."""
+        rows: dict[str, list[int]] = {}
+        for row, value in enumerate(self.values):
+            rows.setdefault(as_text(value.typed), []).append(row)
+        return rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,12 +77,26 @@ class Pins:
         for rows_chosen in itertools.product(*axes):
             yield {name: text for row in rows_chosen for name, text in row.items()}
 
+    def matching(self, configs: Sequence[Mapping[str, str]]) -> Iterator[tuple[dict[str, str], list[int]]]:
+        """Each combination of the keys in `configs`, with the positions of those that agree with it."""
+        tables: dict[tuple[str, ...], dict[tuple[str, ...], list[int]]] = defaultdict(dict)
+        for index, config in enumerate(configs):
+            tables[tuple(config)].setdefault(tuple(config.values()), []).append(index)
+        for chosen in self.combinations({name for names in tables for name in names}):
+            found = (table.get(tuple(chosen[name] for name in names), ()) for names, table in tables.items())
+            yield chosen, sorted(index for indices in found for index in indices)
+
     def narrowed(self, chosen: Mapping[str, str]) -> "Pins":
         """Keep only the rows that agree with the chosen values."""
         keys = dict(self.keys)
         for group in self._axes():
-            if tests := [(self.texts(name), chosen[name]) for name in group if name in chosen]:
-                rows = [i for i in range(len(tests[0][0])) if all(texts[i] == text for texts, text in tests)]
+            if names := [name for name in group if name in chosen]:
+                fewest = min((keys[name].rows.get(chosen[name], ()) for name in names), key=len)
+                rows = [
+                    row
+                    for row in fewest
+                    if all(as_text(keys[name].values[row].typed) == chosen[name] for name in names)
+                ]
                 keys |= {name: select_rows(keys[name], rows) for name in group}
         return replace(self, keys=keys)
 

@@ -1,4 +1,4 @@
-"""A request to the solver, and its two possible answers."""
+"""A request to the solver, and its possible answers."""
 
 from dataclasses import dataclass
 
@@ -38,3 +38,15 @@ class Solution:
 class Unsolvable:
     explanation: str
     """The solver's message, often a long tree; or why a spec is invalid."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class MissingChannel(Unsolvable):
+    """One of the request's channels does not exist."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class UnreadablePackage(Unsolvable):
+    """The request has a solution, but the run_exports of one of its packages cannot be read."""
+
+    name: str

@@ -13,6 +13,47 @@ UNSOLVABLE = Rule(
     fix="Change the pin or the requirement, or skip this variant.",
 )
 
+MISSING_CHANNEL = Rule(
+    name="missing-channel",
+    severity="error",
+    summary="A channel in a variant's `channel_sources` does not exist.",
+    why="None of that variant's environments can be solved. Variants with other channels are still checked.",
+    fix="Correct the channel's name or, if it is private, your credentials.",
+)
+
+UNREADABLE_DEPENDENCY = Rule(
+    name="unreadable-dependency",
+    severity="error",
+    summary="A package that a variant is built with is in its channel's index, but cannot be read.",
+    why="Its run_exports are unknown, and a builder could not install it. Other variants are still checked.",
+    fix="Pin another build of it, or have the channel repaired.",
+)
+
+MACHINE_UNSUITED = Rule(
+    name="machine-unsuited",
+    severity="warning",
+    summary="An environment needs a kernel, glibc, processor or GPU that this machine does not offer.",
+    why=(
+        "It is solved for a machine that does, and the build is not blocked. But the builder is likely to "
+        "fail when it installs that environment. It is a note for a package that has no tests to install."
+    ),
+    fix="Build on such a machine, or set the CONDA_OVERRIDE_* variable of that virtual package.",
+)
+
+STAGING_KEY_LOST = Rule(
+    name="staging-key-lost",
+    severity="error",
+    summary="Only a staging output uses a variant key, and the rattler-build in use loses such keys.",
+    why=(
+        "Before 0.64, it leaves them out of the hash of the packages that inherit from the staging output, "
+        "and silently builds only one of their variants. In an inline script, `${{ key }}` becomes empty."
+    ),
+    fix=(
+        "List the keys under build.variant.use_keys of each inheriting output; or under ignore_keys, if one "
+        "build serves every value. Or name rattler-build 0.64 or newer in FORGELINE_RATTLER_BUILD."
+    ),
+)
+
 OUTPUTS_CONFLICT = Rule(
     name="outputs-conflict",
     severity="error",

@@ -39,6 +39,14 @@ CUDA_IN_CPU_LOCK = Rule(
     fix="Make that requirement conditional on the CUDA version, or ask for a version that has a CPU build.",
 )
 
+REQUIREMENT_LEFT_OUT = Rule(
+    name="requirement-left-out",
+    severity="warning",
+    summary="A developer environment lacks a requirement, as a staging output needs another version.",
+    why="A build gives each its own environment. One prefix can hold only one version: the staging output's.",
+    fix="To work with both, make the two requirements agree.",
+)
+
 PIP_NOT_LOCKED = Rule(
     name="pip-not-locked",
     severity="warning",

@@ -118,8 +118,8 @@ def read_outputs(
         reader = _OutputReader(build, pins, keys, platform)
         shared = reader.output(build["shared"]) if build["shared"] else None
         outputs += [replace(reader.output(entry), shared_build=shared) for entry in build["outputs"]]
-    names = [output.name for output in outputs]
-    return sorted(outputs, key=lambda output: (names.index(output.name), output.build))  # its order is random
+    places = {name: place for place, name in enumerate(dict.fromkeys(output.name for output in outputs))}
+    return sorted(outputs, key=lambda output: (places[output.name], output.build))  # its order is random
 
 
 class _OutputReader:

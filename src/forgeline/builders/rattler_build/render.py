@@ -3,12 +3,17 @@
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from forgeline.builders import tools
+from forgeline.builders.rattler_build import staging
+from forgeline.builders.rattler_build.staging import Entry
 from forgeline.builders.render_cache import cached_render
 from forgeline.errors import InputError
 from forgeline.model.outputs import (
@@ -42,31 +47,66 @@ def recipe_arguments(
 
 
 def render(recipe: Path, pins: Pins, *, platform: str, build_platform: str) -> list[Output]:
-    """Every output of every variant that the recipe does not skip.
-
-    Of several outputs with one file name, rattler-build lists only one. The others are asked for one by one.
-    """
+    """Every output of every variant that the recipe does not skip."""
     render_once = partial(_render_once, recipe, platform=platform, build_platform=build_platform)
-    outputs = render_once(pins.config)
-    without_hash = [output for output in outputs if not re.search(r"[0-9a-f]{7}", output.build)]
-    for name, keys in dict.fromkeys((output.name, tuple(output.config)) for output in without_hash):
-        for chosen in pins.combinations(keys):
-            if not any(o.name == name and o.config.items() <= chosen.items() for o in outputs):
-                known = [(output.name, output.config) for output in outputs]
-                outputs += [
-                    o for o in render_once(pins.narrowed(chosen).config) if (o.name, o.config) not in known
-                ]
-    return outputs
+    entries, keys = _all_entries(pins, render_once), set(pins.keys)
+    if not any(map(staging.loses_keys, entries)):
+        return [read_output(entry, keys) for entry in entries]
+    probes = list(filter(staging.is_probe, render_once(pins.config, with_probes=True)))
+    return _with_lost_keys(entries, probes, pins)
 
 
-def _render_once(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> list[Output]:
-    entries = cached_render(
-        lambda: _run_render(recipe, config, platform=platform, build_platform=build_platform),
-        recipe,
-        request=(config, platform, build_platform),
-        tool=tools.executable("rattler-build"),
-    )
-    return [read_output(entry, set(config)) for entry in entries]
+def _with_lost_keys(entries: Sequence[Entry], probes: Sequence[Entry], pins: Pins) -> list[Output]:
+    """Each entry once for every variant of its staging output."""
+    keys, both = set(pins.keys), [*entries, *probes]
+    outputs: list[dict[str, Output]] = [{} for _ in entries]
+    for _, found in pins.matching([_config(entry, keys) for entry in both]):
+        probe_of = {staging.name_of(both[i]): both[i] for i in found if i >= len(entries)}
+        paired = {
+            i: read_output(both[i], keys, probe_of.get(staging.name_of(both[i])))
+            for i in found
+            if i < len(entries)
+        }
+        for index, output in paired.items():
+            if not staging.is_mismatched(output, paired.values()):
+                outputs[index].setdefault(repr(output.config), output)
+    return [output for of_entry in outputs for output in of_entry.values()]
+
+
+def _all_entries(pins: Pins, render_once: Callable[[VariantConfig], list[Entry]]) -> list[Entry]:
+    """Of several outputs with one file name, rattler-build lists only one. This asks for the others."""
+    keys = set(pins.keys)
+    entries: list[Entry] = []
+    known: dict[str, dict[tuple[str, ...], set[tuple[str, ...]]]] = defaultdict(lambda: defaultdict(set))
+
+    def is_known(entry: Entry) -> bool:
+        config = _config(entry, keys)
+        return tuple(config.values()) in known[_name(entry)][tuple(config)]
+
+    def add(new: Sequence[Entry]) -> None:
+        entries.extend(new)
+        for entry in new:
+            config = _config(entry, keys)
+            known[_name(entry)][tuple(config)].add(tuple(config.values()))
+
+    add(render_once(pins.config))
+    without_hash = [e for e in entries if not re.search(r"[0-9a-f]{7}", e["recipe"]["build"]["string"])]
+    for name, used in dict.fromkeys((_name(entry), tuple(_config(entry, keys))) for entry in without_hash):
+        for chosen in pins.combinations(used):
+            if not any(tuple(map(chosen.get, names)) in rows for names, rows in known[name].items()):
+                add([entry for entry in render_once(pins.narrowed(chosen).config) if not is_known(entry)])
+    return entries
+
+
+def _render_once(
+    recipe: Path, config: VariantConfig, *, platform: str, build_platform: str, with_probes: bool = False
+) -> list[Entry]:
+    def run() -> Any:
+        with staging.recipe_with_probes(recipe) if with_probes else nullcontext(recipe) as file:
+            return _run_render(file, config, platform=platform, build_platform=build_platform)
+
+    request = (config, platform, build_platform, *(["with probes"] if with_probes else []))
+    return list(cached_render(run, recipe, request=request, tool=tools.executable("rattler-build")))
 
 
 def _run_render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
@@ -113,15 +153,13 @@ def _error(stderr: str, recipe: Path) -> InputError:
     )
 
 
-def read_output(entry: Mapping[str, Any], keys: set[str]) -> Output:
-    """`entry` is one item of `--render-only`, and `keys` are those of the variant file."""
+def read_output(entry: Entry, keys: set[str], probe: Entry | None = None) -> Output:
+    """`keys` are those of the variant file. `probe` is the staging output, where the builder loses keys."""
     recipe, configuration = entry["recipe"], entry["build_configuration"]
-    build, name = recipe["build"], recipe["package"]["name"]
-    used = {normalize_key(key): as_text(value) for key, value in configuration["variant"].items()}
-    config = {key: value for key, value in used.items() if key in keys}
+    build, name, config = recipe["build"], _name(entry), _config(entry, keys)
     siblings = configuration["subpackages"]
     lowered = abs(build.get("variant", {}).get("down_prioritize_variant") or 0)
-    return Output(
+    output = Output(
         name=name,
         version=str(recipe["package"]["version"]),
         build=build["string"],
@@ -134,12 +172,48 @@ def read_output(entry: Mapping[str, Any], keys: set[str]) -> Output:
         tests=tuple(
             _test(test, siblings) for test in recipe.get("tests", ()) if "package_contents" not in test
         ),
-        scripts=tuple(
-            _script(part.get("build", {}).get("script"), configuration["build_platform"]["platform"])
-            for part in (*recipe.get("staging_caches", ()), recipe)
-        ),
+        scripts=(_script(build.get("script"), configuration["build_platform"]["platform"]),),
         recipe=recipe,
     )
+    if not staging.name_of(entry):
+        return output
+    return _with_staging(output, entry, probe or entry, _config(probe or entry, keys))
+
+
+def _with_staging(output: Output, entry: Entry, source: Entry, used: Mapping[str, str]) -> Output:
+    """Add the staging output as it is rendered in `source`, where it uses the keys `used`."""
+    configuration, caches = entry["build_configuration"], source["recipe"]["staging_caches"]
+    section = next(cache for cache in caches if cache["name"] == staging.name_of(entry))
+    script = _script(section.get("build", {}).get("script"), configuration["build_platform"]["platform"])
+    lost = {key: used[key] for key in used if key not in {*output.config, *staging.ignored_keys(output)}}
+    return replace(
+        output,
+        config=dict(sorted({**output.config, **lost}.items())),
+        scripts=tuple(replace(own, exported_keys=output.config) for own in output.scripts),
+        staging=Output(
+            name=section["name"],
+            version="",
+            build="",
+            build_number=0,
+            subdir=configuration["host_platform"]["platform"],
+            config=used,
+            requirements=_requirements(section, output.config, configuration["subpackages"]),
+            scripts=(replace(script, exported_keys=output.config if staging.exports_keys(entry) else {}),),
+            recipe={"context": output.recipe.get("context", {}), **section},
+        ),
+        inherits_run_exports=output.recipe["inherits_from"].get("inherit_run_exports", True),
+        lost_keys=tuple(lost),
+        recipe={**output.recipe, "staging_caches": caches},
+    )
+
+
+def _name(entry: Entry) -> str:
+    return str(entry["recipe"]["package"]["name"])
+
+
+def _config(entry: Entry, keys: set[str]) -> dict[str, str]:
+    used = entry["build_configuration"]["variant"]
+    return {name: as_text(value) for key, value in used.items() if (name := normalize_key(key)) in keys}
 
 
 def _script(script: Any, platform: str) -> BuildScript:
@@ -163,15 +237,11 @@ def _requirements(
     recipe: Mapping[str, Any], config: Mapping[str, str], siblings: Mapping[str, Any]
 ) -> Requirements:
     own = recipe.get("requirements", {})
-    # What a staging output builds with is needed as well, and its run_exports are inherited.
-    sections = [own, *(cache.get("requirements", {}) for cache in recipe.get("staging_caches", ()))]
+    ignored = own.get("ignore_run_exports", {})
 
     def to_build_with(environment: str) -> tuple[str, ...]:
-        specs = (spec for section in sections for spec in _specs(section.get(environment, ()), siblings))
+        specs = _specs(own.get(environment, ()), siblings)
         return tuple(dict.fromkeys(apply_pin(spec, config) for spec in specs))
-
-    def ignored(kind: str) -> tuple[str, ...]:
-        return tuple(name for part in sections for name in part.get("ignore_run_exports", {}).get(kind, ()))
 
     run = own.get("run", ())
     return Requirements(
@@ -184,8 +254,8 @@ def _requirements(
             kind.replace("constraints", "constrains"): _specs(items, siblings)
             for kind, items in own.get("run_exports", {}).items()
         },
-        ignore_run_exports=ignored("by_name"),
-        ignore_run_exports_from=ignored("from_package"),
+        ignore_run_exports=tuple(ignored.get("by_name", ())),
+        ignore_run_exports_from=tuple(ignored.get("from_package", ())),
     )
 
 

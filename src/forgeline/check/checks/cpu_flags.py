@@ -21,7 +21,7 @@ _REMOVAL = re.compile(r"\$\{\w+(//?|%%?|##?)[^/}]*")  # as in ${CFLAGS//-march=n
 def cpu_instructions(context: CheckContext) -> Iterator[Finding]:
     for package in context.selected_outputs:
         # One script may compile for all of a variant's outputs.
-        declared = level_of_outputs((package.output, *package.variant.outputs))
+        declared = level_of_outputs(package.variant.parts)
         reported: set[CpuFlag] = set()
         for flag, place in _flags(package):
             if flag not in reported and (severity := flag.severity(declared)):

@@ -5,23 +5,49 @@ from collections.abc import Iterator, Sequence
 from forgeline.check.checks import toolchain
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
-from forgeline.check.positions import Position, section_keys
+from forgeline.check.positions import Position, key_position, section_keys
 from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
 from forgeline.feedstock.environments import SolvedEnvironment
+from forgeline.feedstock.other_machines import MACHINE_PROPERTIES
 from forgeline.findings import Finding
-from forgeline.model.solutions import Unsolvable
+from forgeline.model.solutions import MissingChannel, UnreadablePackage, Unsolvable
 from forgeline.model.specs import spec_name
+from forgeline.platforms import current_platform
 from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
-from forgeline.rules.check import UNSOLVABLE
+from forgeline.rules.check import MACHINE_UNSUITED, MISSING_CHANNEL, UNREADABLE_DEPENDENCY, UNSOLVABLE
 
 
 def unsolvable(context: CheckContext) -> Iterator[Finding]:
     for one in context.solved:
         for environment in one.environments:
-            if isinstance(environment.answer, Unsolvable):
+            package, answer = context.output(one.variant, environment.output), environment.answer
+            if isinstance(answer, MissingChannel):
+                yield _missing_channel(package, answer)
+            elif isinstance(answer, UnreadablePackage):
+                place = _position(package, environment, [answer.name])
+                yield place.attach(UNREADABLE_DEPENDENCY.finding(answer.explanation), one.variant)
+            elif isinstance(answer, Unsolvable):
+                yield _explain_failure(package, environment, answer)
+
+
+def machine_unsuited(context: CheckContext) -> Iterator[Finding]:
+    """Nothing is said of another platform's environments, which this machine never installs."""
+    for one in context.solved:
+        said: set[tuple[str, str]] = set()
+        for environment in one.environments:
+            specs = [spec for spec in environment.assumed if (environment.output.name, spec) not in said]
+            if specs and environment.records and environment.request.platform == current_platform():
+                said.update((environment.output.name, spec) for spec in specs)
                 package = context.output(one.variant, environment.output)
-                yield _explain_failure(package, environment, environment.answer)
+                is_installed = environment.kind != "run" or bool(package.output.tests)
+                finding = MACHINE_UNSUITED.finding(
+                    f"the {environment.kind} environment of {package.output.name} needs "
+                    f"{' and '.join(specs)}, which this machine does not offer",
+                    severity=None if is_installed else "note",
+                    fix=None if is_installed else "",
+                )
+                yield _position(package, environment, specs).attach(finding, one.variant)
 
 
 def other_cuda_in_host(context: CheckContext) -> Iterator[Finding]:
@@ -36,8 +62,20 @@ def other_cuda_in_host(context: CheckContext) -> Iterator[Finding]:
 def _explain_failure(package: VariantOutput, environment: SolvedEnvironment, answer: Unsolvable) -> Finding:
     cause = explain_failure(answer, environment.request)
     message = f"the {environment.kind} environment of {package.output.name} cannot be solved\n{cause.text}"
-    finding = UNSOLVABLE.finding(message, fix=fix_for(cause, environment.request, UNSOLVABLE.fix))
+    fix = fix_for(cause, environment.request, UNSOLVABLE.fix)
+    present = set(map(spec_name, environment.request.virtual_packages)).intersection(MACHINE_PROPERTIES)
+    unmet = next((name for name in map(spec_name, cause.specs) if name in present), None)
+    if unmet and not environment.assumed:
+        fix = f"Build on a machine that has it, or set CONDA_OVERRIDE_{unmet.lstrip('_').upper()}."
+    finding = UNSOLVABLE.finding(message, fix=fix)
     return _position(package, environment, cause.specs).attach(finding, package.variant)
+
+
+def _missing_channel(package: VariantOutput, answer: MissingChannel) -> Finding:
+    variant = package.variant
+    is_pinned = "channel_sources" in variant.pins.keys
+    place = key_position(variant, package.output, "channel_sources") if is_pinned else package.find()
+    return place.attach(MISSING_CHANNEL.finding(answer.explanation), variant)
 
 
 def _position(package: VariantOutput, environment: SolvedEnvironment, involved: Sequence[str]) -> Position:

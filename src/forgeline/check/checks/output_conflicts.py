@@ -1,6 +1,6 @@
 """Check that an add-on can be installed beside every variant of the recipe that it depends on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from forgeline.check.context import CheckContext
@@ -8,13 +8,14 @@ from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import explain_failure
 from forgeline.cuda import TOOLKITS
 from forgeline.feedstock import Matrix
-from forgeline.feedstock.build_machine import assumed_packages
+from forgeline.feedstock.build_machine import glibc_for
 from forgeline.feedstock.environments import SolvedVariant
+from forgeline.feedstock.other_machines import Attempt, solve_elsewhere
 from forgeline.findings import Finding
 from forgeline.model.records import PackageRecord
-from forgeline.model.solutions import SolveRequest, Unsolvable
+from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import spec_name
-from forgeline.platforms import BUILD_IMAGE_GLIBC
+from forgeline.platforms import BUILD_IMAGE_GLIBC, virtual_packages
 from forgeline.rules.check import OUTPUTS_CONFLICT
 
 
@@ -24,6 +25,8 @@ class _Pairing:
     makers: Sequence[SolvedVariant]
     core: PackageRecord
     core_maker: SolvedVariant
+    likeliest: tuple[PackageRecord, ...]
+    """A build of the add-on, made with this core if there is one, and the packages that it was made with."""
 
 
 def outputs_conflict(context: CheckContext) -> Iterator[Finding]:
@@ -32,10 +35,26 @@ def outputs_conflict(context: CheckContext) -> Iterator[Finding]:
         return
     solvable = [one for one in context.solved if not one.failures]
     pairings = list(_pairings(context.matrix, solvable))
-    requests = [_request(pairing, solvable) for pairing in pairings]
-    for pairing, request, answer in zip(pairings, requests, solver.solve(requests), strict=True):
-        if isinstance(answer, Unsolvable):
-            yield _conflict(context, pairing, request, answer, solver)
+    everything = [record for one in solvable for record in one.records]
+    names = {record.name for record in everything}
+    # Offering every build to every pairing is quadratic, and the likeliest ones nearly always fit.
+    quick = _solve([_request(p, (*p.core_maker.records, *p.likeliest)) for p in pairings], solver)
+    pairings = [p for p, attempt in zip(pairings, quick, strict=True) if not _is_own(attempt, names)]
+    attempts = _solve([_request(pairing, everything) for pairing in pairings], solver)
+    for pairing, attempt in zip(pairings, attempts, strict=True):
+        if isinstance(attempt.answer, Unsolvable):
+            yield _conflict(context, pairing, attempt.request, attempt.answer, solver)
+
+
+def _solve(requests: Sequence[SolveRequest], solver: Solver) -> list[Attempt]:
+    answers = zip(requests, solver.solve(requests), strict=True)
+    return solve_elsewhere([Attempt(request=request, answer=answer) for request, answer in answers], solver)
+
+
+def _is_own(attempt: Attempt, names: Collection[str]) -> bool:
+    """Whether it is solved without taking a published build of one of the feedstock's packages."""
+    answer = attempt.answer
+    return isinstance(answer, Solution) and not any(r.file_name and r.name in names for r in answer.records)
 
 
 def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pairing]:
@@ -45,21 +64,39 @@ def _pairings(matrix: Matrix, solved: Sequence[SolvedVariant]) -> Iterator[_Pair
             continue  # an unselected variant may be the compatible one
         needs = {(r.name, spec_name(spec)) for one in makers for r in one.records for spec in r.depends}
         for add_on, needed in sorted(needs):
+            installed = _installed_with(add_on, makers)
             for other in (one for one in solved if one.variant.recipe != recipe):
                 for core in (record for record in other.records if record.name == needed):
-                    yield _Pairing(add_on=add_on, makers=makers, core=core, core_maker=other)
+                    likeliest = installed.get(core) or next(iter(installed.values()), ())
+                    yield _Pairing(
+                        add_on=add_on, makers=makers, core=core, core_maker=other, likeliest=likeliest
+                    )
 
 
-def _request(pairing: _Pairing, solved: Sequence[SolvedVariant]) -> SolveRequest:
+def _installed_with(
+    add_on: str, makers: Sequence[SolvedVariant]
+) -> dict[PackageRecord, tuple[PackageRecord, ...]]:
+    """For each of the feedstock's packages in a run environment of the add-on, all those offered to it."""
+    return {
+        record: environment.request.unbuilt
+        for one in makers
+        for environment in one.environments
+        if environment.kind == "run" and environment.output.name == add_on
+        for record in environment.request.unbuilt
+    }
+
+
+def _request(pairing: _Pairing, unbuilt: Iterable[PackageRecord]) -> SolveRequest:
     """Assume a new enough driver, so that only the packages themselves can conflict."""
     variant, core = pairing.core_maker.variant, pairing.core
     driver = str(max([TOOLKITS[-1].version.major + 1, int((variant.cuda or "0").partition(".")[0]) + 1]))
+    glibc = glibc_for(variant, BUILD_IMAGE_GLIBC)
     return SolveRequest(
         specs=(f"{core.name} =={core.version} {core.build}", pairing.add_on),
         channels=tuple(dict.fromkeys((*pairing.makers[0].variant.channels, *variant.channels))),
         platform=variant.platform,
-        virtual_packages=assumed_packages(variant, variant.platform, glibc=BUILD_IMAGE_GLIBC, cuda=driver),
-        unbuilt=tuple(dict.fromkeys(record for one in solved for record in one.records)),
+        virtual_packages=virtual_packages(variant.platform, glibc=glibc, cuda=driver),
+        unbuilt=tuple(dict.fromkeys(unbuilt)),
     )
 
 

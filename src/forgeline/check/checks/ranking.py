@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
+from forgeline.check.checks import staging_keys
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import section_keys
@@ -21,7 +22,8 @@ def missing_cuda_virtual(context: CheckContext) -> Iterator[Finding]:
     names, stems = {output.name for output in on_cpu}, {output.stem for output in on_cpu}
     for package in packages:
         output = package.output
-        builds_with_cuda = package.cuda and package.needs_toolkit and output.stem not in stems
+        needs_toolkit = any(part.needs_toolkit for part in package.with_staging)
+        builds_with_cuda = package.cuda and needs_toolkit and output.stem not in stems
         if builds_with_cuda and output.name in names and not _needs_driver(output, package.variant):
             message = f"the CUDA builds of {output.name} install on a machine with no driver"
             place = package.find(*section_keys("run"))
@@ -72,7 +74,8 @@ def _undecided_keys(tied: Sequence[VariantOutput]) -> list[str]:
 
 def _pins_a_version(key: str, package: VariantOutput) -> bool:
     version = re.match(r"[<>=]*(\d+(\.\d+)*)", package.output.config[key])
-    return bool(version and re.search(rf"[ <>=]{re.escape(version[1])}\b", " ".join(package.requirements)))
+    listed = " ".join(spec for part in package.with_staging for spec in part.requirements)
+    return bool(version and re.search(rf"[ <>=]{re.escape(version[1])}\b", listed))
 
 
 def filename_collision(context: CheckContext) -> Iterator[Finding]:
@@ -82,6 +85,9 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
     for colliding in _groups(packages, _path):
         keys = _differing_keys([p.output.config for p in colliding])
         recipes = {package.variant.recipe for package in colliding}
+        if len(recipes) == 1 and (lost := _lost_keys(colliding, keys)):
+            yield staging_keys.collision(colliding, lost)
+            continue
         if not keys and len(recipes) == 1 and len({_content(package, ()) for package in colliding}) == 1:
             continue  # one output that several variants share
         keys = keys or _differing_keys([package.variant.config for package in colliding])
@@ -90,7 +96,8 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
             or len({_content(package, keys) for package in colliding}) > 1
             or not any(package.variant.id in productive for package in colliding)
         )
-        if is_lost or colliding[0].scripts or len({package.output.build_number for package in colliding}) > 1:
+        has_script = any(part.scripts for part in colliding[0].with_staging)
+        if is_lost or has_script or len({package.output.build_number for package in colliding}) > 1:
             cause = f"that differ in {', '.join(keys)}" if len(recipes) == 1 else "of different recipes"
             finding = FILENAME_COLLISION.finding(
                 f"builds {cause} are all named {colliding[0].output.stem}",
@@ -99,8 +106,13 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
             yield colliding[-1].find("string").attach(finding, *(p.variant for p in colliding))
 
 
+def _lost_keys(colliding: Sequence[VariantOutput], differing: Sequence[str]) -> list[str]:
+    return [key for key in differing if any(key in package.output.lost_keys for package in colliding)]
+
+
 def _differing_keys(configs: Sequence[Mapping[str, str]]) -> list[str]:
-    return sorted({key for one in configs for key in one if any(c.get(key) != one[key] for c in configs)})
+    keys = {key for config in configs for key in config}
+    return sorted(key for key in keys if len({config.get(key) for config in configs}) > 1)
 
 
 def _path(package: VariantOutput) -> Hashable:
@@ -109,6 +121,10 @@ def _path(package: VariantOutput) -> Hashable:
 
 def _content(package: VariantOutput, keys: Sequence[str]) -> Hashable:
     """If this differs, two packages certainly differ."""
+    return tuple(_content_of_part(part, keys) for part in package.with_staging)
+
+
+def _content_of_part(package: VariantOutput, keys: Sequence[str]) -> Hashable:
     listed = package.output.requirements
     read = [key for key in keys if any(script.reads(key) for script in package.scripts)]
     made_by = (listed.build, *(script.text for script in package.scripts)) if package.scripts else ()

@@ -47,10 +47,13 @@ def _check_key(package: VariantOutput, script: Script, key: VariantKey, *, is_su
     if not package.variant.recipe.builder.quirks.exports_unused_keys:
         if key.name in script.environment:
             return None
+        cause = "rattler-build exports only the keys that the recipe uses"
+        fix = f"List {key.name} under build.variant.use_keys, or pass it in build.script.env."
+        if package.output.is_staging:
+            cause = "this rattler-build does not export it to a staging output's script"
+            fix = f"Pass {key.name} in the staging output's build.script.env."
         return KEY_NOT_EXPORTED.finding(
-            f"${key.name} is empty here: rattler-build exports only the keys that the recipe uses",
-            fix=f"List {key.name} under build.variant.use_keys, or pass it in build.script.env.",
-            severity=None if is_sure else "warning",
+            f"${key.name} is empty here: {cause}", fix=fix, severity=None if is_sure else "warning"
         )
     if key.name in package.variant.config or len(set(package.variant.pins.texts(key.name))) < 2:
         return None

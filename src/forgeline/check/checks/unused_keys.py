@@ -45,8 +45,9 @@ def _check_file(context: CheckContext, file: VariantFile, readers: Sequence[Reci
     wanted |= {key for variant in variants for key in variant.config}
     wanted |= {
         normalize_key(spec_name(spec))
-        for package in context.outputs_of(variants)
-        for spec in package.requirements
+        for variant in variants
+        for part in variant.parts
+        for spec in context.output(variant, part).requirements
     }
     known = wanted | {word for recipe in readers for word in _words_in(recipe)}
     known |= {normalize_key(text) for key in file.keys if key.name in known for text in key.texts}

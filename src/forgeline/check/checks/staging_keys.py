@@ -1,0 +1,37 @@
+"""Check for variant keys that only a staging output uses, which rattler-build before 0.64 loses."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from forgeline.check.context import CheckContext
+from forgeline.check.outputs import VariantOutput
+from forgeline.findings import Finding
+from forgeline.rules.check import STAGING_KEY_LOST
+
+
+def lost_in_script(context: CheckContext) -> Iterator[Finding]:
+    """An inline script is rendered when it is run, with the keys of the inheriting package."""
+    for package in context.selected_outputs:
+        if staging := package.output.staging:
+            found = (re.findall(r"(?s)\$\{\{(.*?)\}\}", script.text) for script in staging.scripts)
+            words = {word for texts in found for text in texts for word in re.findall(r"\w+", text)}
+            if keys := [key for key in package.output.lost_keys if key in words]:
+                yield _finding([package], keys, "its script would be rendered with nothing in their place")
+
+
+def collision(colliding: Sequence[VariantOutput], keys: Sequence[str]) -> Finding:
+    """The finding for builds that have one file name because these keys are lost."""
+    return _finding(colliding, keys, f"builds that differ in them are all named {colliding[0].output.stem}")
+
+
+def _finding(packages: Sequence[VariantOutput], keys: Sequence[str], effect: str) -> Finding:
+    output, listed = packages[0].output, ", ".join(keys)
+    finding = STAGING_KEY_LOST.finding(
+        f"this rattler-build loses the keys that only the staging output {output.parts[0].name} uses: "
+        f"{listed}\n{effect}",
+        fix=(
+            f"Add `variant: {{use_keys: [{listed}]}}` under `build:` of {output.name}, or name rattler-build "
+            "0.64 or newer in FORGELINE_RATTLER_BUILD."
+        ),
+    )
+    return packages[0].find("inherit").attach(finding, *(package.variant for package in packages))
