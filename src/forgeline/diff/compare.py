@@ -18,7 +18,7 @@ class Change:
 
     package: str
     section: str
-    """`package`, `version`, `build_number`, `noarch`, `track_features`, `inherit` or a kind of requirement."""
+    """`package`, `version`, `build_number`, `noarch`, `track_features`, `inherit` or a requirements list."""
     name: str
     """The dependency; empty for a field of the package itself."""
     before: str | None

@@ -1,5 +1,6 @@
 """Check that every environment solves, and gets the variant's CUDA version."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from forgeline.check.checks import toolchain
@@ -8,6 +9,7 @@ from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, key_position, section_keys
 from forgeline.conda.solver_errors import explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
+from forgeline.errors import UnavailableError
 from forgeline.feedstock.environments import SolvedEnvironment
 from forgeline.feedstock.other_machines import MACHINE_PROPERTIES
 from forgeline.findings import Finding
@@ -16,6 +18,11 @@ from forgeline.model.specs import spec_name
 from forgeline.platforms import current_platform
 from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import MACHINE_UNSUITED, MISSING_CHANNEL, UNREADABLE_DEPENDENCY, UNSOLVABLE
+
+_OUTAGE = re.compile(
+    r"error sending request|server error|\((408|429) |timed out|body error|response body|No space left",
+    re.IGNORECASE,
+)
 
 
 def unsolvable(context: CheckContext) -> Iterator[Finding]:
@@ -26,7 +33,7 @@ def unsolvable(context: CheckContext) -> Iterator[Finding]:
                 yield _missing_channel(package, answer)
             elif isinstance(answer, UnreadablePackage):
                 place = _position(package, environment, [answer.name])
-                yield place.attach(UNREADABLE_DEPENDENCY.finding(answer.explanation), one.variant)
+                yield place.attach(_unreadable(answer), one.variant)
             elif isinstance(answer, Unsolvable):
                 yield _explain_failure(package, environment, answer)
 
@@ -69,6 +76,14 @@ def _explain_failure(package: VariantOutput, environment: SolvedEnvironment, ans
         fix = f"Build on a machine that has it, or set CONDA_OVERRIDE_{unmet.lstrip('_').upper()}."
     finding = UNSOLVABLE.finding(message, fix=fix)
     return _position(package, environment, cause.specs).attach(finding, package.variant)
+
+
+def _unreadable(answer: UnreadablePackage) -> Finding:
+    """An outage is no fault of the package, and has its own exit status."""
+    if _OUTAGE.search(answer.explanation):
+        fix = "Check the network and the channel, then try again."
+        return Finding.from_error(UnavailableError(answer.explanation, fix=fix))
+    return UNREADABLE_DEPENDENCY.finding(answer.explanation)
 
 
 def _missing_channel(package: VariantOutput, answer: MissingChannel) -> Finding:
