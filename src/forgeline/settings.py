@@ -1,6 +1,5 @@
 """Read and validate the optional `forgeline.toml`: ignored rules, target GPUs and machine profiles."""
 
-import re
 import tomllib
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -13,11 +12,14 @@ from forgeline.cuda import Gpu, Machine, find_gpus
 from forgeline.errors import InputError
 from forgeline.findings import Finding
 from forgeline.rules import catalogue
+from forgeline.util import toml_files
 from forgeline.util.files import display_path, read_text, repository_root
 from forgeline.util.text import did_you_mean
 
 FILE_NAME = "forgeline.toml"
 VERSION = 1
+
+_MAX_SEARCHED_CHARACTERS = 3_000_000
 
 _Keys = tuple[str | int, ...]
 
@@ -76,10 +78,7 @@ class _SettingsReader:
     def __init__(self, path: Path) -> None:
         self._file = display_path(path)
         self._text = read_text(path)
-        try:
-            self._root = tomllib.loads(self._text, parse_float=str)  # so that an unquoted 12.10 stays 12.10
-        except tomllib.TOMLDecodeError as error:
-            raise self._not_toml(error) from error
+        self._root = toml_files.parse(self._text, path)
 
     def settings(self) -> Settings:
         self._check_version()
@@ -95,20 +94,13 @@ class _SettingsReader:
             machines=tuple(self._machine(name) for name in self._table(("machines",))),
         )
 
-    def _not_toml(self, error: tomllib.TOMLDecodeError) -> InputError:
-        cause, _, place = str(error).partition(" (at ")
-        line = int(found[0]) if (found := re.search(r"\d+", place)) else self._text.rstrip().count("\n") + 1
-        text = self._text.split("\n")[line - 1][:100]  # by its repr, which shows a no-break space
-        fix = 'Write each setting once, as `key = "text"` or `key = ["text", "text"]`.'
-        return InputError(f"is not valid TOML: {cause} in {text!r}", file=self._file, line=line, fix=fix)
-
     def _check_version(self) -> None:
         with self._at(("version",)):
             if "version" not in self._root:
                 raise InputError("has no version", fix=f"Put `version = {VERSION}` on the first line.")
             if (version := str(self._root["version"])) != str(VERSION):
                 message = f"has version {version}, but this forgeline reads only version {VERSION}"
-                is_newer = version.isdecimal() and int(version) > VERSION
+                is_newer = version.isdecimal() and int(version[:20]) > VERSION
                 fix = f"Write `version = {VERSION}`: it is the version of the file's format."
                 raise InputError(message, fix="Upgrade forgeline." if is_newer else fix)
 
@@ -174,13 +166,16 @@ def _find(value: Any, keys: _Keys, default: Any) -> Any:
     return value
 
 
-def _line_of(text: str, keys: _Keys) -> int:
+def _line_of(text: str, keys: _Keys) -> int | None:
     """tomllib keeps no positions, so find the first statement after which the file holds the value."""
     lines = text.split("\n")
-    start = 1
+    start, searched = 1, 0
     for end in range(1, len(lines) + 1):
+        head = "\n".join(lines[:end])
+        if (searched := searched + len(head)) > _MAX_SEARCHED_CHARACTERS:
+            return None  # the search is quadratic
         try:
-            so_far = tomllib.loads("\n".join(lines[:end]))
+            so_far = tomllib.loads(head)
         except tomllib.TOMLDecodeError:
             continue  # within a value of several lines
         if _find(so_far, keys, None) is not None:

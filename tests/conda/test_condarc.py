@@ -148,11 +148,35 @@ def test_later_files_and_variables_win(home, write, monkeypatch):
 
 
 @pytest.mark.parametrize(
+    ("own", "addresses"),
+    [
+        ("", ["https://a.test/cf", "https://b.test/cf"]),
+        ("channel_alias: https://own.test", ["https://own.test/cf"]),
+        ("custom_channels: {cf: https://own.test}", ["https://own.test/cf"]),
+        ("channel_alias: https://b.test", ["https://b.test/cf", "https://a.test/cf"]),
+    ],
+)
+def test_stock_mirrors_give_way_to_the_users_own_address(own, addresses, write, monkeypatch):
+    stock = "mirrored_channels: {cf: [https://a.test/cf, https://b.test/cf]}"
+    folder = write({"miniforge/.condarc": stock, "home/.condarc": own})
+    monkeypatch.delenv("CONDA_ROOT")
+    monkeypatch.setenv("CONDA_EXE", str(folder / "miniforge/bin/conda"))
+    monkeypatch.setenv("CONDA_PREFIX", str(folder / "miniforge"))
+    found = condarc.load()
+    assert list(found.addresses.get("cf", [found.address("cf", "")])) == addresses
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (f"a: 1\n\tchannel_alias: https://a.test/t/{SECRET}", r"condarc:2: is not valid YAML"),
         ("custom_channels: [a]", "custom_channels must be a mapping"),
-        ("ssl_verify: /no/such.pem", "does not exist"),
+        ("ssl_verify: /no/such.pem", "condarc:1: .* does not exist"),
+        (f"channel_alias: http://[bad/t/{SECRET}", "condarc:1: channel_alias has a malformed address"),
+        ("channel_alias: a.test", "must begin with a scheme"),
+        ("custom_channels:\n  a: [b]", "condarc:2: each entry of custom_channels must be a single value"),
+        ("remote_read_timeout_secs: soon", "must be a positive number"),
+        ("ssl_verify: true\nverify_ssl: false", "condarc:2: has both ssl_verify and verify_ssl"),
     ],
 )
 def test_a_bad_condarc_is_named(home, text, message):

@@ -76,6 +76,7 @@ def home(tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     monkeypatch.setenv("FORGELINE_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("CONDA_ROOT", str(tmp_path / "no-conda"))
     return tmp_path / "home"
 
 

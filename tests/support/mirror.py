@@ -18,7 +18,10 @@ class Mirror(ThreadingHTTPServer):
         self.requests = []
         self.package_bytes = 0
         self.faults = []
-        """What happens to the next requests for packages: "500", "drop" or "hang"."""
+        """What happens to the next requests for packages: "500", "drop", "hang", "stall" midway or "slow"."""
+        self.index_faults = []
+        """The same for all other files."""
+        self.slow_seconds = 3
         self.hanging = threading.Event()
         self.released = threading.Event()
 
@@ -44,7 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not file.is_file():
             return self.send_error(404)
         is_package = file.name.endswith((".conda", ".tar.bz2"))
-        fault = mirror.faults.pop(0) if is_package and mirror.faults else None
+        faults = mirror.faults if is_package else mirror.index_faults
+        fault = faults.pop(0) if faults else None
         if fault == "500":
             return self.send_error(500)
         if self.headers["Range"] and mirror.ranges == "refused":
@@ -55,8 +59,18 @@ class _Handler(BaseHTTPRequestHandler):
         body = self._start(file.read_bytes())
         if self.command == "GET":
             mirror.package_bytes += len(body) * is_package
-            self.wfile.write(body[: len(body) // 2] if fault == "drop" else body)
+            self._send(body, fault)
         return None
+
+    def _send(self, body, fault):
+        if fault == "slow":
+            for start in range(0, len(body), step := len(body) // 30 + 1):
+                self.wfile.write(body[start : start + step])
+                self.server.released.wait(self.server.slow_seconds / 30)
+            return
+        self.wfile.write(body[: len(body) // 2] if fault in ("drop", "stall") else body)
+        if fault == "stall":
+            self.server.released.wait()
 
     def _start(self, data):
         asked = self.server.ranges and re.fullmatch(r"bytes=(\d*)-(\d*)", self.headers["Range"] or "")

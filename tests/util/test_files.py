@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from forgeline.errors import InputError
 from forgeline.util import files
-from forgeline.util.yaml_files import read_mapping
+from forgeline.util.yaml_files import read_typed
 
 UNICODE = ["utf-8", "utf-8-sig", "utf-16", "utf-32"]
 
@@ -42,4 +42,4 @@ def test_what_is_not_utf_8_is_windows_1252(text):
 @pytest.mark.parametrize("encoding", ["shift_jis", "gbk", "euc_kr"])
 def test_a_comment_in_another_code_page_is_harmless(write, encoding):
     text = "# \u65e5\u672c\u3001\u3042\nkey: value\n"
-    assert read_mapping(write({"f": text.encode(encoding)}) / "f") == {"key": "value"}
+    assert read_typed(write({"f": text.encode(encoding)}) / "f") == {"key": "value"}

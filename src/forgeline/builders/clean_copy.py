@@ -10,6 +10,7 @@ from pathlib import Path
 from forgeline.errors import InputError
 from forgeline.util import files
 from forgeline.util.files import read_script_text
+from forgeline.util.yaml_files import guard_recipe
 
 
 @contextmanager
@@ -23,6 +24,7 @@ def readable_recipe(
     cleaned = {path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_script_text(path))}
     cleaned[recipe] = files.read_text(recipe).encode()
     _refuse_tabs(recipe, cleaned[recipe].decode())
+    guard_recipe(recipe)
     if all(path.read_bytes() == clean for path, clean in cleaned.items()):
         yield recipe
         return

@@ -16,7 +16,7 @@ from forgeline.builders import tools
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.recipes import RECIPE_FILES
 from forgeline.util import files, process
-from forgeline.util.yaml_files import yaml_error
+from forgeline.util.yaml_files import read_typed
 
 SETTINGS = "conda-forge.yml"
 
@@ -124,10 +124,7 @@ def _settings_for(recipe_file: Path, path: Path) -> str:
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
-    try:
-        settings = yaml.safe_load(files.read_text(path)) or {}
-    except yaml.YAMLError as error:
-        raise yaml_error(error, path) from None
+    settings = read_typed(path) or {}
     if not isinstance(settings, dict):
         fix = "Write one `key: value` a line, such as `conda_build_tool: rattler-build`."
         raise InputError("must hold keys and their values", fix=fix, file=files.display_path(path))

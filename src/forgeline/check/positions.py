@@ -10,12 +10,13 @@ from typing import cast
 
 import yaml
 
+from forgeline.errors import InputError
 from forgeline.feedstock import Output, Recipe, Variant
 from forgeline.findings import Finding
 from forgeline.model.outputs import as_text, normalize_key
 from forgeline.model.specs import spec_name
 from forgeline.util import files
-from forgeline.util.yaml_files import fields_of, line_of
+from forgeline.util.yaml_files import compose, fields_of, line_of
 
 _COMMENT = re.compile(r"(?:^|\s)#(?!\s*\[).*")
 _SECTION_KEYS = {
@@ -100,7 +101,7 @@ class YamlPositions(RecipePositions):
         super().__init__(file)
         source = files.read_text(file)
         self._lines = source.split("\n")
-        self._root = cast(yaml.Node, yaml.compose(source, yaml.BaseLoader))  # it rendered: not empty
+        self._root = cast(yaml.Node, compose(source, file))  # it rendered: not empty
 
     def _line_of(self, keys: Sequence[str], text: str, output: Output | None) -> int | None:
         own = self._sections_of(output) if output else []
@@ -152,7 +153,7 @@ class YamlPositions(RecipePositions):
 
 def read_positions(recipe: Recipe) -> RecipePositions:
     if recipe.builder.quirks.recipe_is_yaml:
-        with suppress(yaml.YAMLError):  # the builder's parser accepts a little more than PyYAML
+        with suppress(InputError):  # the builder's parser accepts a little more than PyYAML
             return YamlPositions(recipe.file)
     return TextPositions(recipe.file)
 

@@ -4,22 +4,15 @@ rattler reads no .condarc. This module does, and hands the result to our worker 
 """
 
 import os
-import sys
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from forgeline.conda.credentials import without_credentials
+from forgeline.conda.condarc_files import FALSE, TRUE, is_well_formed, merged_settings
+from forgeline.conda.credentials import redact, without_credentials
+from forgeline.conda.timeouts import Timeouts
 from forgeline.errors import InputError
-from forgeline.util.yaml_files import read_mapping
-
-_KINDS: dict[str, type] = {
-    "channel_alias": str, "ssl_verify": str, "offline": str, "channels": list, "default_channels": list,
-    "custom_channels": dict, "custom_multichannels": dict, "mirrored_channels": dict, "proxy_servers": dict,
-}  # fmt: skip
-_TRUE, _FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -29,13 +22,14 @@ class Condarc:
     alias: str = ""
     """`channel_alias`. Empty for conda's default, which rattler knows."""
     addresses: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    """`custom_channels` and `mirrored_channels`: each channel's URLs, by name."""
+    """The URLs of the channels that are not below the alias, or that have mirrors, by name."""
     multichannels: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     channels: tuple[str, ...] = ()
     proxies: Mapping[str, str] = field(default_factory=dict)
     ca_bundle: str = ""
     verify_tls: bool = True
     offline: bool = False
+    timeouts: Timeouts = field(default_factory=Timeouts)
 
     def expand(self, channels: Iterable[str]) -> tuple[str, ...]:
         """Replace each multichannel by its members."""
@@ -53,8 +47,8 @@ class Condarc:
 
     def name(self, channel: str) -> str:
         """A channel's name in a lock: its name, the path of its URL, or the name of its folder."""
-        if "://" not in channel:
-            return Path(channel).expanduser().resolve().name if is_local(channel) else channel.rstrip("/")
+        if "://" not in _validated(channel):
+            return _folder(channel).name if is_local(channel) else channel.rstrip("/")
         url = without_credentials(channel).rstrip("/") + "/"
         bases = [(address, name) for name, addresses in self.addresses.items() for address in addresses]
         for address, name in [*bases, (self.alias, "")]:
@@ -73,87 +67,68 @@ def is_local(channel: str) -> bool:
 
 def folder_as_url(channel: str) -> str:
     """Turn a folder into a file URL. Names and URLs are unchanged."""
-    is_folder = "://" not in channel and is_local(channel)
-    return Path(channel).expanduser().resolve().as_uri() if is_folder else channel
+    is_folder = "://" not in _validated(channel) and is_local(channel)
+    return _folder(channel).as_uri() if is_folder else channel
+
+
+def _folder(channel: str) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(channel)))  # noqa: PTH111
+
+
+def _validated(channel: str) -> str:
+    if "://" in channel and not is_well_formed(channel):
+        raise InputError(
+            f"the channel {redact(channel)!r} is not a valid URL", fix="Check its host and port."
+        )
+    return channel
 
 
 def load() -> Condarc:
-    """Load the configuration files in conda's order, then the CONDA_* variables. Later ones win."""
-    settings: dict[str, Any] = {}
-    for path in _files():
-        for key, value in _read(path).items():
-            if isinstance(value, dict):
-                value = {**settings.get(key, {}), **value}
-            elif isinstance(value, list):
-                value = [*value, *settings.get(key, [])]
-            settings[key] = value
-    for key, kind in _KINDS.items():
-        if kind is not dict and (text := os.environ.get(f"CONDA_{key.upper()}")):
-            settings[key] = text.split(",") if kind is list else text
-    return _condarc(settings)
-
-
-def _files() -> Iterator[Path]:
-    home, variable = Path.home(), os.environ.get
-    roots = [variable("CONDA_ROOT") or conda_root(), variable("MAMBA_ROOT_PREFIX")]
-    own = [Path(variable("XDG_CONFIG_HOME") or home / ".config", "conda"), home / ".conda"]
-    folders = ["/etc/conda", "/var/lib/conda", *roots, *own]
-    names = (".condarc", "condarc", "condarc.d")
-    places = [Path(folder, name) for folder in folders if folder for name in names]
-    places += [home / ".condarc", home / ".mambarc"]
-    places += [Path(variable("CONDA_PREFIX") or sys.prefix, name) for name in names]
-    places += [Path(named).expanduser() for key in ("CONDARC", "MAMBARC") if (named := variable(key))]
-    for place in places:
-        if os.access(place, os.R_OK):
-            yield from sorted(place.glob("*.y*ml")) if place.is_dir() else [place]
-
-
-def conda_root() -> Path | None:
-    program = os.environ.get("CONDA_EXE")
-    return Path(program).parent.parent if program else None
-
-
-def _read(path: Path) -> dict[str, Any]:
-    document = read_mapping(path)
-    settings = {key: document[key] for key in _KINDS if document.get(key) not in (None, "", "null", "~")}
-    for key, value in settings.items():
-        if not isinstance(value, _KINDS[key]):
-            names: dict[type, str] = {str: "a single value", list: "a list", dict: "a mapping"}
-            fix = "Correct it, or remove the key."
-            raise InputError(f"{key} must be {names[_KINDS[key]]}", file=path, fix=fix)
-    return settings
-
-
-def _condarc(settings: Mapping[str, Any]) -> Condarc:
-    bases = settings.get("custom_channels", {})
-    custom = {name: (f"{_url(base)}/{name}",) for name, base in bases.items() if base}
-    mirrored = {name: _urls(urls) for name, urls in settings.get("mirrored_channels", {}).items() if urls}
-    groups = {"defaults": settings.get("default_channels", []), **settings.get("custom_multichannels", {})}
-    verify = settings.get("ssl_verify", "true")
-    return Condarc(
-        alias=_url(settings.get("channel_alias", "")),
-        addresses=custom | mirrored,
-        multichannels={name: _urls(members) for name, members in groups.items()},
-        channels=_urls(settings.get("channels", [])),
-        proxies={scheme: _url(url) for scheme, url in settings.get("proxy_servers", {}).items()},
-        ca_bundle=_ca_bundle(verify),
-        verify_tls=verify.lower() not in _FALSE,
-        offline=settings.get("offline", "").lower() in _TRUE,
+    """Load the configuration files and the CONDA_* variables."""
+    settings, usual = merged_settings(), Timeouts()
+    alias, verify = settings.get("channel_alias", ""), settings.get("ssl_verify", "true")
+    groups = {"defaults": settings.get("default_channels", ()), **settings.get("custom_multichannels", {})}
+    from_environment = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
+    condarc = Condarc(
+        alias=alias and folder_as_url(alias),
+        addresses=_addresses(alias, groups, settings.get("custom_channels", {})),
+        multichannels=groups,
+        channels=settings.get("channels", ()),
+        proxies=settings.get("proxy_servers", {}),
+        ca_bundle=verify if verify.startswith("/") else from_environment,
+        verify_tls=verify.lower() not in FALSE,
+        offline=settings.get("offline", "").lower() in TRUE,
+        timeouts=Timeouts(
+            connect=settings.get("remote_connect_timeout_secs", usual.connect),
+            read=settings.get("remote_read_timeout_secs", usual.read),
+            retries=settings.get("remote_max_retries", usual.retries),
+        ),
     )
+    return _with_mirrors(condarc, settings.get("mirrored_channels", {}))
 
 
-def _url(value: object) -> str:
-    return os.path.expandvars(str(value).strip()).rstrip("/")
+def _addresses(
+    alias: str, groups: Mapping[str, Iterable[str]], bases: Mapping[str, str]
+) -> dict[str, tuple[str, ...]]:
+    """As in conda, a URL in a multichannel also says where the channel with the name of its path is."""
+    urls = (url for members in groups.values() for url in members if "://" in url and not is_local(url))
+    found: dict[str, tuple[str, ...]] = {Condarc(alias=alias).name(url): (url,) for url in urls}
+    for name, base in bases.items():
+        if "://" in base or base.startswith("/"):
+            found[name.strip("/")] = (f"{folder_as_url(base)}/{name.strip('/')}",)
+    return found
 
 
-def _urls(values: object) -> tuple[str, ...]:
-    return tuple(map(_url, values if isinstance(values, list) else [values]))
+def _with_mirrors(condarc: Condarc, mirrored: Mapping[str, tuple[str, ...]]) -> Condarc:
+    """conda ignores mamba's `mirrored_channels`, so they never move a channel that conda's own keys place.
 
-
-def _ca_bundle(ssl_verify: str) -> str:
-    if ssl_verify.lower() in (*_TRUE, *_FALSE, "truststore", "<system>", "<false>"):
-        return os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE", "")
-    bundle = Path(os.path.expandvars(ssl_verify)).expanduser().absolute()
-    if not bundle.exists():
-        raise InputError(f"ssl_verify names {bundle}, which does not exist", fix="Correct it in .condarc.")
-    return str(bundle)
+    Miniforge ships a list of public mirrors, which a user behind a company's mirror may not even reach.
+    """
+    addresses = dict(condarc.addresses)
+    for name, urls in mirrored.items():
+        placed = condarc.address(name, default_alias="")
+        if urls and "://" not in placed:
+            addresses[name] = urls
+        elif placed in urls:
+            addresses[name] = tuple(dict.fromkeys([placed, *urls]))
+    return replace(condarc, addresses=addresses)

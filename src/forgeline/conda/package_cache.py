@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 import platformdirs
 
-from forgeline.conda import condarc
+from forgeline.conda.condarc_files import conda_root
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 from forgeline.util.cache import cache_root
@@ -103,7 +103,7 @@ def _other_caches() -> list[Path]:
     home, variable = Path.home(), os.environ.get
     roots = [
         variable("MAMBA_ROOT_PREFIX"),
-        condarc.conda_root(),
+        conda_root(),
         home / ".conda",
         home / ".local/share/mamba",
         home / "micromamba",

@@ -21,6 +21,7 @@ from forgeline.conda import condarc, network
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
+from forgeline.conda.timeouts import Stall, Timeouts
 from forgeline.errors import UnavailableError
 
 _log = logging.getLogger(__name__)
@@ -38,6 +39,7 @@ class WorkerCall:
     operation: str
     args: tuple[object, ...]
     kwargs: Mapping[str, object]
+    timeouts: Timeouts
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ class Progress:
 class Reply:
     result: object = None
     error: Exception | None = None
+    stall: Stall | None = None
+    """Set if the call was given up. Its requests cannot be called back, so the process must be replaced."""
 
 
 class Worker:
@@ -76,13 +80,22 @@ class Worker:
         **kwargs: _P.kwargs,
     ) -> _R:
         """Run a method of `Operations` in the worker. Its error, if any, is raised here."""
-        call = WorkerCall(condarc=self.condarc, operation=operation.__name__, args=args, kwargs=kwargs)
         with self._lock:
+            call = WorkerCall(
+                condarc=self.condarc,
+                operation=operation.__name__,
+                args=args,
+                kwargs=kwargs,
+                timeouts=self.condarc.timeouts.with_suspects(),
+            )
             try:
                 reply = self._exchange(self._child or self._start(), call)
             except BaseException:
                 self.stop()
                 raise
+            if reply.stall:
+                reply.stall.remember()
+                self.stop()
         if reply.error:
             raise reply.error
         return cast(_R, reply.result)

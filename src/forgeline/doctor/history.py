@@ -3,14 +3,15 @@
 import ast
 import json
 import re
-import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import Any
 
+from forgeline.errors import InputError
 from forgeline.model.specs import spec_name
+from forgeline.util import toml_files
 
 _CLIENTS = ("conda", "mamba", "micromamba")
 
@@ -34,7 +35,7 @@ def read_history(prefix: Path) -> History:
     meta = prefix / "conda-meta"
     if (meta / "pixi").is_file():
         # Without its manifest, a pixi environment is as good as any other.
-        with suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
+        with suppress(InputError, OSError, ValueError, LookupError, TypeError, AttributeError):
             return _pixi_history(json.loads(_read(meta / "pixi")))
     client = "forgeline" if any(meta.glob("forgeline-receipt-*")) else "conda"
     specs: dict[str, str] = {}
@@ -66,7 +67,7 @@ def _specs(text: str) -> list[str]:
 
 def _pixi_history(marker: Mapping[str, Any]) -> History:
     manifest = Path(marker["manifest_path"])
-    root = tomllib.loads(manifest.read_text(encoding="utf-8"))
+    root = toml_files.parse(manifest.read_text(encoding="utf-8"), manifest)
     root = root["tool"]["pixi"] if manifest.name == "pyproject.toml" else root
     environment = root.get("environments", {}).get(marker["environment_name"], [])
     features = environment.get("features", []) if isinstance(environment, dict) else environment

@@ -16,7 +16,7 @@ from forgeline.platforms import LOCK_GLIBC, virtual_packages
 from forgeline.rules.env import PIP_NOT_LOCKED
 from forgeline.util import files
 from forgeline.util.text import did_you_mean
-from forgeline.util.yaml_files import line_of, yaml_error
+from forgeline.util.yaml_files import compose, line_of
 
 _READ = ("channels", "dependencies", "variables")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
@@ -40,7 +40,7 @@ class _EnvironmentFileReader:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._sections: dict[str, yaml.Node] = {}
-        if not isinstance(root := self._compose(), yaml.MappingNode):
+        if not isinstance(root := compose(files.read_text(path), path), yaml.MappingNode):
             raise InputError(
                 "is not a mapping with a list of `dependencies`",
                 file=files.display_path(path),
@@ -89,13 +89,6 @@ class _EnvironmentFileReader:
                 fix = "Set it in your shell instead."
                 raise self._error(f"{key.value} holds credentials, which would end up in the lock", node, fix)
         return {key.value: node.value for key, node in section.value}
-
-    def _compose(self) -> yaml.Node | None:
-        try:
-            root: yaml.Node | None = yaml.compose(files.read_text(self._path), yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError) as error:
-            raise yaml_error(error, self._path) from None
-        return root
 
     def _items(self, name: str) -> list[yaml.Node]:
         section = self._sections.get(name)

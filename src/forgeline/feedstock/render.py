@@ -7,8 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 
-import yaml
-
 from forgeline.builders import tools
 from forgeline.errors import InputError
 from forgeline.feedstock import variant_ids
@@ -22,6 +20,7 @@ from forgeline.feedstock.selectors import Selectors
 from forgeline.feedstock.variant_file import read_variant_file
 from forgeline.model.pins import Pins, VariantFile
 from forgeline.util import files
+from forgeline.util.yaml_files import read_typed
 
 _USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
 
@@ -131,8 +130,8 @@ def _declared_build_platform(feedstock: Feedstock, platform: str) -> str:
     if not (path := feedstock.root / "conda-forge.yml").is_file():
         return platform
     try:
-        declared = yaml.safe_load(files.read_text(path))["build_platform"][platform.replace("-", "_")]
-    except (yaml.YAMLError, KeyError, TypeError):
+        declared = read_typed(path)["build_platform"][platform.replace("-", "_")]
+    except (InputError, KeyError, TypeError):
         return platform  # faults in this file are conda-smithy's to report
     return str(declared).replace("_", "-")
 

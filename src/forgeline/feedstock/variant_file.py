@@ -15,10 +15,10 @@ from forgeline.feedstock.selectors import Selectors
 from forgeline.model.outputs import Scalar, normalize_key
 from forgeline.model.pins import PinValue, VariantFile, VariantKey
 from forgeline.util import files
-from forgeline.util.yaml_files import fields_of, line_of, yaml_error
+from forgeline.util.yaml_files import compose, fields_of, line_of, value_of
 
-_SELECTOR = re.compile(r"#\s*\[(.+)\][^\[\]()]*$")
-_BARE_SELECTOR = re.compile(r"^[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")
+_SELECTOR = re.compile(r"(?>(.*?)#\s*\[)(.+)\][^\[\]()]*$")
+_BARE_SELECTOR = re.compile(r"^(?![^#\[]*\s&[\w-]+\s+\[)[^#]*[^\s:,#-]\s+(?P<selector>\[([^\[\]]+)\])$")
 _MISTYPED = (
     (r"[ -]*\t", "is indented with a tab, which YAML forbids", "Indent with spaces."),
     (r"[^#]*\u00a0", "has a no-break space, which YAML takes for a letter", "Type a plain space."),
@@ -28,7 +28,6 @@ _MISTYPED = (
         "Type plain ones.",
     ),
 )
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 _AS_A_LIST = "Write `key:`, and below it one `  - value` a line."
 _MAX_DEPTH = 8
 _CONDA_BUILD_OPTIONS = ("pin_run_as_build", "ignore_version", "ignore_build_only_deps", "extend_keys")
@@ -52,7 +51,7 @@ class _VariantFileReader:
             elif name in _CONDA_BUILD_OPTIONS or (
                 isinstance(node, yaml.MappingNode) and "if" not in fields_of(node)
             ):
-                options[name] = yaml.load(yaml.serialize(node), _LOADER) or {}
+                options[name] = value_of(node) or {}
             elif values := tuple(self._values(name, node)):
                 keys.append(VariantKey(name=name, values=values, file=self._path, line=line))
         return VariantFile(
@@ -71,8 +70,6 @@ class _VariantFileReader:
         if not isinstance(root, yaml.MappingNode):
             raise self._error("must map keys to lists of values", line_of(root), _AS_A_LIST)
         for key, node in root.value:
-            if not isinstance(key, yaml.ScalarNode):
-                raise self._error("a key must be a plain name", line_of(key), _AS_A_LIST)
             if _is_plain(node) and node.value.startswith("-") and line_of(node) > line_of(key):
                 raise self._error("lacks the space after the `-` of a list item", line_of(node), _AS_A_LIST)
             yield normalize_key(key.value), line_of(key), node
@@ -82,8 +79,8 @@ class _VariantFileReader:
         if line.lstrip().startswith("#"):
             return ""
         line = line.rstrip()
-        if found := _SELECTOR.search(line):
-            content, condition = line[: found.start()], found[1]
+        if found := _SELECTOR.match(line):
+            content, condition = found[1], found[2]
         elif (found := _BARE_SELECTOR.match(line)) and self._path.name != "variants.yaml":
             content, condition = line[: found.start("selector")], found[2]
         else:
@@ -96,11 +93,7 @@ class _VariantFileReader:
             for pattern, message, fix in _MISTYPED:
                 if re.match(pattern, line):
                     raise self._error(message, number, fix)
-        try:
-            root: yaml.Node | None = yaml.compose("\n".join(lines), _LOADER)
-        except yaml.YAMLError as error:
-            raise yaml_error(error, self._path) from error
-        return root
+        return compose("\n".join(lines), self._path)
 
     def _items(self, node: yaml.Node, depth: int = 0) -> Iterator[yaml.Node]:
         """The items of a list, or a lone item, with `if`/`then`/`else` resolved."""

@@ -101,6 +101,8 @@ def _line_of(message: str, text: str) -> int | None:
         jinja2.Environment().parse(text)
     except jinja2.TemplateSyntaxError as error:
         return error.lineno
+    except RecursionError:
+        pass
     return None
 
 

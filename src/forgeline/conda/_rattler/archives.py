@@ -12,6 +12,7 @@ from rattler.package_streaming import download_to_path
 
 from forgeline.conda._rattler.session import NETWORK_FIX, Session, describe_error
 from forgeline.conda.downloads import local_path
+from forgeline.conda.progress import Transfer
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 
@@ -35,6 +36,7 @@ async def index_entries(session: Session, paths: Sequence[Path]) -> list[dict[st
 
 
 async def download(session: Session, record: PackageRecord, destination: Path) -> None:
+    session.transfer = Transfer(record.file_name, record.size)
     await retry(record, lambda: download_to_path(session.client, record.url, destination))
 
 

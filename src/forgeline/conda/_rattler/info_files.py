@@ -14,8 +14,10 @@ from rattler.package_streaming import PackageArchive, download_bytes, download_t
 from forgeline.conda._rattler.archives import retry
 from forgeline.conda._rattler.session import Session
 from forgeline.conda.downloads import local_path, verify_hash
+from forgeline.conda.progress import Transfer
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
+from forgeline.util.text import join_words
 
 _MAX_CONCURRENT = 16
 _TAIL_BYTES = 2**17
@@ -25,6 +27,7 @@ async def read_member(
     session: Session, records: Sequence[PackageRecord], member: str
 ) -> list[bytes | str | None]:
     """For each package the member's bytes, None where it has no such member, or why it cannot be read."""
+    session.transfer = Transfer(f"the metadata of {join_words(record.name for record in records)}")
     slots = asyncio.Semaphore(_MAX_CONCURRENT)
 
     async def attempt(record: PackageRecord) -> bytes | str | None:

@@ -9,6 +9,7 @@ from rattler import exceptions
 from forgeline.conda import package_cache
 from forgeline.conda._rattler.session import Session, describe_error, locate, to_rattler
 from forgeline.conda.downloads import local_path, verify_hash
+from forgeline.conda.progress import Transfer
 from forgeline.errors import UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.util.text import format_size, plural
@@ -36,8 +37,9 @@ async def install(
         if session.condarc.offline:
             message = f"the cache lacks {len(downloads)} of the packages, such as {downloads[0].file_name}"
             raise UnavailableError(message, fix="Run the command once with the network.")
-        total = format_size(sum(record.size for record in downloads))
-        session.progress(f"Downloading {plural(len(downloads), 'package')} ({total})")
+        size = sum(record.size for record in downloads)
+        session.transfer = Transfer(plural(len(downloads), "package"), size)
+        session.progress(f"Downloading {session.transfer.what} ({format_size(size)})")
     try:
         await rattler.install(
             list(map(to_rattler, located)),

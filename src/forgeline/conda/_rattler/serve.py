@@ -8,6 +8,7 @@ import signal
 import sys
 import threading
 import traceback
+from collections.abc import Callable
 from typing import NoReturn
 
 from forgeline.conda._rattler import archives, info_files, matching
@@ -16,8 +17,10 @@ from forgeline.conda._rattler.session import Session, default_alias, locate
 from forgeline.conda._rattler.solve import names, search, solve
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
+from forgeline.conda.progress import Transfer
+from forgeline.conda.timeouts import STALL_FIX, Stall, Watchdog
 from forgeline.conda.worker import Progress, Reply, WorkerCall
-from forgeline.errors import ForgelineError
+from forgeline.errors import ForgelineError, UnavailableError
 
 
 class _Rattler(Session):
@@ -54,6 +57,7 @@ def _serve() -> NoReturn:
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
     calls: queue.SimpleQueue[WorkerCall] = queue.SimpleQueue()
+    sending = threading.Lock()
 
     def listen() -> NoReturn:
         try:
@@ -63,15 +67,35 @@ def _serve() -> NoReturn:
             os._exit(0)
 
     def send(message: Reply | Progress) -> None:
-        outgoing.write(pickle.dumps(message))
-        outgoing.flush()
+        with sending:
+            outgoing.write(pickle.dumps(message))
+            outgoing.flush()
 
     threading.Thread(target=listen, daemon=True).start()
     loop, session = asyncio.new_event_loop(), None
     while True:
         call = calls.get()
         session = session or _Rattler(call.condarc, progress=lambda text: send(Progress(text)))
-        send(loop.run_until_complete(_answer(session, call)))
+        send(_run_watched(loop, session, call, send))
+
+
+def _run_watched(
+    loop: asyncio.AbstractEventLoop, session: _Rattler, call: WorkerCall, send: Callable[[Reply], None]
+) -> Reply:
+    def give_up(stall: Stall) -> None:
+        error = UnavailableError(f"cannot download {session.transfer.what}: {stall}", fix=STALL_FIX)
+        send(Reply(error=error, stall=stall))
+
+    def on_bytes(received: int) -> None:
+        if line := session.transfer.progress_line(received):
+            session.progress(line)
+
+    session.transfer = Transfer("packages")
+    with Watchdog(os.getpid(), call.timeouts, give_up=give_up, on_bytes=on_bytes) as watchdog:
+        reply = loop.run_until_complete(_answer(session, call))
+    if watchdog.stall and isinstance(reply.error, UnavailableError):  # rattler gave up first
+        return Reply(error=UnavailableError(f"{reply.error} ({watchdog.stall})", fix=STALL_FIX))
+    return reply
 
 
 async def _answer(session: Operations, call: WorkerCall) -> Reply:

@@ -15,19 +15,20 @@ from forgeline.conda import network
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact
 from forgeline.conda.package_cache import rattler_cache
+from forgeline.conda.progress import Transfer
 from forgeline.errors import InputError
 from forgeline.model.records import PackageRecord
 
 DEFAULT_ALIAS = Channel("name").base_url.removesuffix("/name/")
 NETWORK_FIX = "Check the network, and the channels, mirrors and credentials in .condarc; then try again."
 
-_RETRIES = 4
-
 
 class Session:
     def __init__(self, condarc: Condarc, progress: Callable[[str], None]) -> None:
         self.condarc = condarc
         self.progress = progress
+        self.transfer = Transfer("packages")
+        """What the present call downloads. Operations set it, for progress lines and errors."""
 
     @cached_property
     def client(self) -> Client:
@@ -39,7 +40,7 @@ class Session:
         try:
             ours = Config.from_toml(network.config(self.condarc, mirrors))
             config = Config.load_from_default_locations("forgeline").merge(ours)
-            return Client.from_config(config, _RETRIES, headers)
+            return Client.from_config(config, self.condarc.timeouts.retries, headers)
         except ConfigError as error:
             fix = "Check the addresses in .condarc, and rattler's own config.toml if you have one."
             raise InputError(

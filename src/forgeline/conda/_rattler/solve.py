@@ -32,10 +32,12 @@ from forgeline.conda._rattler.session import (
     to_rattler,
 )
 from forgeline.conda.credentials import redact, without_credentials
+from forgeline.conda.progress import Transfer
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.util import files
+from forgeline.util.text import join_words
 
 _CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
 _NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
@@ -71,6 +73,7 @@ class _Batch:
         self._session = session
         self._channels = {name: _channel(session, name) for name in session.condarc.expand(channels)}
         self._names = {_key(source.base_url): session.condarc.name(n) for n, source in self._channels.items()}
+        session.transfer = Transfer(f"the index of {join_words(self._names.values())}")
         self._records: dict[str, PackageRecord] = {}
         self._unbuilt_channels: dict[tuple[PackageRecord, ...], rattler.SparseRepoData] = {}
 
