@@ -67,10 +67,7 @@ def test_a_position_follows_the_structure_and_not_the_order_of_lines(write, name
 
 
 def test_an_alias_leads_to_its_anchor(write):
-    file = (
-        write({"recipe.yaml": "a: &libs\n  - zlib\n  - *libs\nrequirements:\n  host: *libs\n"})
-        / "recipe.yaml"
-    )
+    file = write({"recipe.yaml": "a: &libs\n  - zlib\nrequirements:\n  host: *libs\n"}) / "recipe.yaml"
     assert YamlPositions(file).find("requirements", "host", text="zlib").line == 2
 
 

@@ -44,7 +44,9 @@ def test_yaml(name, hazard, forgeline, write, monkeypatch):
     assert hazard in finding["message"]
 
 
-@pytest.mark.parametrize("text", [*HAZARDS.values(), "{[a]: b}", "a: 2024-13-45", "a: !!int x"], ids=range(9))
+@pytest.mark.parametrize(
+    "text", [*HAZARDS.values(), "{[a]: b}", "a: 2024-13-45", "a: !!int x", "a:\n  b:\xa0c"], ids=range(10)
+)
 def test_typed_yaml(text, write):
     with pytest.raises(InputError, match=r"conda-forge\.yml"):
         yaml_files.read_typed(write({"conda-forge.yml": text}) / "conda-forge.yml")

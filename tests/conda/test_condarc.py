@@ -190,7 +190,7 @@ def test_a_no_break_space_is_pointed_out(home):
     (home / ".condarc").write_text("channel_alias:\xa0https://a.test\noffline: true")
     with pytest.raises(InputError) as raised:
         condarc.load()
-    assert "no-break spaces" in raised.value.fix
+    assert "no-break space" in raised.value.message + raised.value.fix
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ from dataclasses import replace
 
 import pytest
 
-from forgeline.conda import downloads, installer
+from forgeline.builders import tools
+from forgeline.conda import downloads, installer, timeouts
 from forgeline.conda.solver import Solver
 from forgeline.errors import UnavailableError
 from forgeline.model.solutions import SolveRequest
@@ -20,7 +21,8 @@ JOBS = {
 
 
 @pytest.fixture(autouse=True)
-def _impatient(home):
+def _impatient(home, monkeypatch):
+    monkeypatch.setattr(timeouts, "_given_up", {})  # a port may come up again
     settings = "remote_connect_timeout_secs: 0.5\nremote_read_timeout_secs: 0.8\nremote_max_retries: 1\n"
     (home / ".condarc").write_text(settings)
 
@@ -63,7 +65,7 @@ def test_a_stalled_package_is_given_up(job, fault, demo, big, tmp_path):
 def test_a_server_that_was_given_up_on_gets_one_short_try(demo, big):
     with serving(demo) as mirror:
         mirror.faults = ["hang"] * ALWAYS
-        for message in (r"0\.8 s, 2 times", r"0\.5 s, 1 time"):
+        for message in (r"0\.8 s, 2 times", r"0\.8 s, 1 time"):
             with pytest.raises(UnavailableError, match=message):
                 downloads.download(on(mirror, big))
 
@@ -97,3 +99,34 @@ def test_a_long_download_shows_progress(demo, big, caplog):
         mirror.faults, mirror.slow_seconds = ["slow"], 6.5
         downloads.download(on(mirror, big))
     assert re.search(r"Downloading big-1.0-0.conda: \d+ .B of 4 MB, \d+ kB/s", caplog.text)
+
+
+@pytest.fixture(scope="module")
+def conda_build():
+    return tools.executable("conda-build")
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("builder", ["rattler-build", "conda-build"])
+def test_a_mirror_that_stalls_under_a_builder(builder, conda_build, tiny, monkeypatch):
+    monkeypatch.setenv("FORGELINE_CONDA_BUILD", str(conda_build))
+    monkeypatch.setenv("CONDA_REMOTE_READ_TIMEOUT_SECS", "2")
+    tiny.write("recipe/conda_build_config.yaml", "flavour:\n  - a\n")
+    if builder == "conda-build":
+        (tiny.root / "recipe/recipe.yaml").unlink()
+        tiny.write("recipe/meta.yaml", "package: {name: tiny, version: '1'}\nrequirements: {host: [lib]}\n")
+    with serving(tiny.upstream.parent) as mirror:
+        mirror.hangs_for = ("rattler", "conda")
+        outcome = tiny.build(channel=f"{mirror.url}/upstream")
+    assert outcome.status == 4
+    assert f"{builder} cannot download what it needs: no answer from" in outcome.out
+
+
+@pytest.mark.real
+def test_a_long_script_is_no_stall(tiny, monkeypatch):
+    monkeypatch.setenv("CONDA_REMOTE_MAX_RETRIES", "0")
+    tiny.write("recipe/conda_build_config.yaml", "flavour:\n  - a\n")
+    tiny.write("src/hook.sh", "sleep 2\n")
+    with serving(tiny.upstream.parent) as mirror:
+        mirror.keeps_alive = True
+        assert tiny.build(channel=f"{mirror.url}/upstream").status == 0

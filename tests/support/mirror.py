@@ -21,6 +21,9 @@ class Mirror(ThreadingHTTPServer):
         """What happens to the next requests for packages: "500", "drop", "hang", "stall" midway or "slow"."""
         self.index_faults = []
         """The same for all other files."""
+        self.hangs_for = ()
+        """The beginnings of the user agents that get no answer."""
+        self.keeps_alive = False
         self.slow_seconds = 3
         self.hanging = threading.Event()
         self.released = threading.Event()
@@ -30,6 +33,10 @@ class Mirror(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    @property
+    def protocol_version(self):
+        return "HTTP/1.1" if self.server.keeps_alive else "HTTP/1.0"
+
     def log_message(self, *arguments):
         pass
 
@@ -53,7 +60,7 @@ class _Handler(BaseHTTPRequestHandler):
             return self.send_error(500)
         if self.headers["Range"] and mirror.ranges == "refused":
             return self.send_error(403)
-        if fault == "hang":
+        if fault == "hang" or (self.headers["User-Agent"] or "").startswith(mirror.hangs_for):
             mirror.hanging.set()
             return mirror.released.wait()
         body = self._start(file.read_bytes())

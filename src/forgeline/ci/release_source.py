@@ -100,7 +100,11 @@ def _checksum(url: str) -> str:
     verify = settings.verify_tls and (settings.ca_bundle or True)
     try:
         with requests.get(
-            url, stream=True, timeout=60, verify=verify, proxies=dict(settings.proxies)
+            url,
+            stream=True,
+            timeout=(settings.timeouts.connect, settings.timeouts.read),
+            verify=verify,
+            proxies=dict(settings.proxies),
         ) as answer:
             answer.raise_for_status()
             for chunk in answer.iter_content(2**20):

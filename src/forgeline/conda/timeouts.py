@@ -27,6 +27,7 @@ STALL_FIX = (
 _PATIENCE = 100
 """After waiting this many seconds in all, try no more: by default the end comes after two minutes."""
 _LONGEST_BACKOFF = 15
+_SUSPECT_SECONDS = 3
 _REMEMBER_SECONDS = 300
 
 _given_up: dict[str, float] = {}
@@ -133,10 +134,8 @@ class Watchdog:
         return None
 
     def _limit(self, connection: Connection) -> float:
-        if connection.is_connecting:
-            return self._timeouts.connect
-        is_suspect = connection.peer in self._timeouts.suspects
-        return min(self._timeouts.connect, self._timeouts.read) if is_suspect else self._timeouts.read
+        limit = self._timeouts.connect if connection.is_connecting else self._timeouts.read
+        return min(limit, _SUSPECT_SECONDS) if connection.peer in self._timeouts.suspects else limit
 
     def _is_overdue(self, connection: Connection, now: float) -> bool:
         """It is so a little early, to come before conda-build's own time-out, whose retries take longer."""

@@ -42,7 +42,7 @@ def channels_of(environment: Environment, condarc: Condarc, default_alias: str) 
 
 
 def unreachable(channels: Iterable[str], condarc: Condarc, default_alias: str) -> list[str]:
-    """The channels whose servers do not answer. py-rattler would retry them, or wait for ever."""
+    """The channels whose servers do not answer. py-rattler would retry them for minutes."""
 
     def answers(channel: str) -> bool:
         for url in condarc.addresses.get(channel, [condarc.address(channel, default_alias)]):

@@ -19,6 +19,7 @@ VERSION = 1
 
 _REMAKE = "Restore the file, or rewrite it with `forgeline env lock --update`."
 _FILE_NAME = re.compile(r"(\w[\w.+-]*)-([\w.+!]+)-([\w.+*]+?)\.(?:conda|tar\.bz2)")
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _OPTIONAL = {
     "md5": str, "size": int, "build_number": int, "noarch": str, "python_site_packages_path": str,
     "depends": tuple, "constrains": tuple, "track_features": tuple,
@@ -120,9 +121,11 @@ def _record(entry: Any) -> PackageRecord:
 
 def _field(data: object, key: str, kind: type) -> Any:
     """The value of `key`, which must have this type; `tuple` means a list of strings."""
-    value = data.get(key) if isinstance(data, dict) else None
+    value: Any = data.get(key) if isinstance(data, dict) else None
     if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
-        return tuple(value)
+        value = tuple(value)
     if not isinstance(value, kind):
         raise ValueError(f"{key!r} is missing or of the wrong type")
+    if kind in (str, tuple) and _NOT_TEXT.search("".join(value)):
+        raise ValueError(f"{key!r} has a character that is not text")
     return value

@@ -49,9 +49,11 @@ def stream(
     *,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
+    on_start: Callable[[int], None] = lambda pid: None,
 ) -> int:
     """Run a command, passing each line of its stdout and stderr to `on_line`. Returns its status."""
     with _start(argv, cwd, env, stdin=subprocess.DEVNULL, stderr=subprocess.STDOUT) as child:
+        on_start(child.pid)
         assert child.stdout is not None
         for line in child.stdout:
             on_line(line.rstrip("\n"))

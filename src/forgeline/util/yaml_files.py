@@ -78,7 +78,10 @@ class _Extent:
 
 
 def _check_structure(text: str, path: Path, *, plain_keys: bool) -> None:
-    """Work on the parser's events, which takes no recursion and expands no alias."""
+    """Work on the parser's events, which takes no recursion and expands no alias.
+
+    `plain_keys` also refuses what is legal YAML but never a setting's name.
+    """
 
     def refuse(message: str, fix: str) -> InputError:
         line = event.start_mark.line + 1 if event.start_mark else None
@@ -100,6 +103,8 @@ def _check_structure(text: str, path: Path, *, plain_keys: bool) -> None:
         elif isinstance(event, yaml.ScalarEvent):
             if "\0" in event.value:
                 raise refuse("has a value with a NUL character", "Remove it, or use single quotes.")
+            if plain_keys and not event.style and ":\xa0" in event.value:
+                raise refuse("has a no-break space, which YAML takes for a letter", "Type a plain space.")
             node = _Extent(values=1 + len(event.value) // 100)
         elif isinstance(event, yaml.CollectionStartEvent):
             node = _Extent(depth=1, is_mapping=isinstance(event, yaml.MappingStartEvent), is_open=True)

@@ -1,6 +1,7 @@
 """The `Builder` for conda-build: its quirks, and its build, test and rebuild commands."""
 
 import json
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,7 +12,7 @@ from forgeline.builders.clean_copy import readable_recipe
 from forgeline.builders.conda_build.render import as_strings, driver_command, render
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
-from forgeline.conda import condarc
+from forgeline.conda import condarc, condarc_files, timeouts
 from forgeline.conda.indexer import packages_in
 from forgeline.model.outputs import Output, VariantConfig
 from forgeline.model.pins import Pins
@@ -110,9 +111,13 @@ def _run(request: Mapping[str, object], context: BuildContext) -> bool:
     environment = {
         "CONDA_PKGS_DIRS": str(cache_dir("conda-packages")),
         "CONDA_REGISTER_ENVS": "false",
+        "CONDA_ROOT": str(
+            condarc_files.conda_root() or sys.prefix
+        ),  # for the .condarc of the user's own conda
         **tools.environment("conda-build"),
         **context.variables,
         **context.script_variables,
     }
     argv = driver_command(request, context.folder)
-    return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0
+    with timeouts.watching("conda-build", condarc.load().timeouts) as watch:
+        return process.stream(argv, context.on_line, cwd=context.folder, env=environment, on_start=watch) == 0

@@ -13,7 +13,7 @@ from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
-from forgeline.conda import condarc, package_cache
+from forgeline.conda import condarc, package_cache, timeouts
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
@@ -121,4 +121,8 @@ def _run(subcommand: str, arguments: Sequence[str | Path], context: BuildContext
         shell = bash_shim.write(context.folder / "shell", context.script_variables)
         environment["PATH"] = os.pathsep.join([str(shell.parent), environment["PATH"]])
         argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
-        return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0
+        with timeouts.watching("rattler-build", condarc.load().timeouts) as watch:
+            return (
+                process.stream(argv, context.on_line, cwd=context.folder, env=environment, on_start=watch)
+                == 0
+            )
