@@ -169,3 +169,22 @@ def test_a_mistake_gets_advice(load, section, advice):
     with pytest.raises(InputError) as raised:
         load(feedstock(recipe(section), pins(blas_imp="mkl")))
     assert advice in raised.value.fix
+
+
+def test_an_output_goes_with_the_build_of_the_sibling_that_it_pins_exactly(load):
+    text = """
+recipe: {name: split, version: "1"}
+outputs:
+  - package: {name: my-lib}
+    build: {string: "${{ flavor }}"}
+  - package: {name: dev}
+    requirements: {run: ["${{ pin_subpackage('my-lib', exact=True) }}"]}
+  - package: {name: all}
+    requirements: {run: ["${{ pin_subpackage('dev', exact=True) }}"]}
+"""
+    variants = load({"recipe.yaml": text, "variants.yaml": "flavor: [a, b]\nmy_lib: '9'"}).variants
+    assert ids(variants) == ["a", "b"]
+    for variant in variants:
+        _, dev, everything = variant.outputs
+        assert dev.requirements.run == (f"my-lib ==1 {variant.id}",)
+        assert everything.requirements.run == (f"dev ==1 {dev.build}",)

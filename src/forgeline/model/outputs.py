@@ -88,7 +88,7 @@ class BuildScript:
     is_bash: bool = True
     env: Mapping[str, str] = field(default_factory=dict)
     exported_keys: Mapping[str, str] | None = field(default=None, compare=False)
-    """The variant keys that it sees, where staging makes them differ from the builder's usual ones."""
+    """The variant keys that it sees, where the renderer knows them. Else ask `Builder.script_variables`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -103,7 +103,7 @@ class Output:
     noarch: str = ""
     track_features: tuple[str, ...] = ()
     config: Mapping[str, str] = field(default_factory=dict)
-    """The variant keys that this output uses, with those of its staging output."""
+    """The variant keys that this output uses, also through its staging output or an exact pin on a sibling."""
     requirements: Requirements = field(default_factory=Requirements)
     tests: tuple[TestRequirements, ...] = ()
     scripts: tuple[BuildScript, ...] = field(default=(), repr=False)

@@ -4,7 +4,7 @@ import json
 import re
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
@@ -106,7 +106,31 @@ def _render_once(
             return _run_render(file, config, platform=platform, build_platform=build_platform)
 
     request = (config, platform, build_platform, *(["with probes"] if with_probes else []))
-    return list(cached_render(run, recipe, request=request, tool=tools.executable("rattler-build")))
+    entries = cached_render(run, recipe, request=request, tool=tools.executable("rattler-build"))
+    return list(_resolve_exact_pins(entries))
+
+
+def _resolve_exact_pins(entries: Iterable[Entry]) -> Iterator[Entry]:
+    """Tie each output to the builds of the siblings that it pins exactly, which are listed before it.
+
+    Its `variant` names such a build in place of that build's keys, and its `subpackages` may name another.
+    """
+    builds: dict[tuple[str, str], Entry] = {}
+    for entry in entries:
+        configuration, own, through_pins = entry["build_configuration"], {}, {}
+        siblings = dict(configuration["subpackages"])
+        for key, value in configuration["variant"].items():
+            if pinned := builds.get((normalize_key(key), str(value))):
+                version, _, build = value.partition(" ")
+                siblings[_name(pinned)] = {"version": version, "build_string": build}
+                through_pins |= pinned["through_pins"] | pinned["build_configuration"]["variant"]
+            else:
+                own[key] = value
+        configuration = {**configuration, "variant": own, "subpackages": siblings}
+        resolved = {**entry, "build_configuration": configuration, "through_pins": through_pins}
+        build = f"{entry['recipe']['package']['version']} {entry['recipe']['build']['string']}"
+        builds[normalize_key(_name(entry)), build] = resolved
+        yield resolved
 
 
 def _run_render(recipe: Path, config: VariantConfig, *, platform: str, build_platform: str) -> Any:
@@ -157,7 +181,8 @@ def read_output(entry: Entry, keys: set[str], probe: Entry | None = None) -> Out
     """`keys` are those of the variant file. `probe` is the staging output, where the builder loses keys."""
     recipe, configuration = entry["recipe"], entry["build_configuration"]
     build, name, config = recipe["build"], _name(entry), _config(entry, keys)
-    siblings = configuration["subpackages"]
+    siblings, own = configuration["subpackages"], _own_config(entry, keys)
+    script = _script(build.get("script"), configuration["build_platform"]["platform"])
     lowered = abs(build.get("variant", {}).get("down_prioritize_variant") or 0)
     output = Output(
         name=name,
@@ -168,28 +193,28 @@ def read_output(entry: Entry, keys: set[str], probe: Entry | None = None) -> Out
         noarch=build.get("noarch") or "",
         track_features=tuple(f"{name}-p-{step}" for step in range(lowered)),
         config=config,
-        requirements=_requirements(recipe, config, siblings),
+        requirements=_requirements(recipe, own, siblings),
         tests=tuple(
             _test(test, siblings) for test in recipe.get("tests", ()) if "package_contents" not in test
         ),
-        scripts=(_script(build.get("script"), configuration["build_platform"]["platform"]),),
+        scripts=(replace(script, exported_keys=own),),
         recipe=recipe,
     )
     if not staging.name_of(entry):
         return output
-    return _with_staging(output, entry, probe or entry, _config(probe or entry, keys))
+    return _with_staging(output, entry, probe or entry, keys)
 
 
-def _with_staging(output: Output, entry: Entry, source: Entry, used: Mapping[str, str]) -> Output:
-    """Add the staging output as it is rendered in `source`, where it uses the keys `used`."""
+def _with_staging(output: Output, entry: Entry, source: Entry, keys: set[str]) -> Output:
+    """Add the staging output as it is rendered in `source`, whose keys it has."""
+    own, used = _own_config(entry, keys), _own_config(source, keys)
     configuration, caches = entry["build_configuration"], source["recipe"]["staging_caches"]
     section = next(cache for cache in caches if cache["name"] == staging.name_of(entry))
     script = _script(section.get("build", {}).get("script"), configuration["build_platform"]["platform"])
-    lost = {key: used[key] for key in used if key not in {*output.config, *staging.ignored_keys(output)}}
+    lost = {key: used[key] for key in used if key not in {*own, *staging.ignored_keys(output)}}
     return replace(
         output,
         config=dict(sorted({**output.config, **lost}.items())),
-        scripts=tuple(replace(own, exported_keys=output.config) for own in output.scripts),
         staging=Output(
             name=section["name"],
             version="",
@@ -197,8 +222,8 @@ def _with_staging(output: Output, entry: Entry, source: Entry, used: Mapping[str
             build_number=0,
             subdir=configuration["host_platform"]["platform"],
             config=used,
-            requirements=_requirements(section, output.config, configuration["subpackages"]),
-            scripts=(replace(script, exported_keys=output.config if staging.exports_keys(entry) else {}),),
+            requirements=_requirements(section, own, configuration["subpackages"]),
+            scripts=(replace(script, exported_keys=own if staging.exports_keys(entry) else {}),),
             recipe={"context": output.recipe.get("context", {}), **section},
         ),
         inherits_run_exports=output.recipe["inherits_from"].get("inherit_run_exports", True),
@@ -212,8 +237,16 @@ def _name(entry: Entry) -> str:
 
 
 def _config(entry: Entry, keys: set[str]) -> dict[str, str]:
-    used = entry["build_configuration"]["variant"]
-    return {name: as_text(value) for key, value in used.items() if (name := normalize_key(key)) in keys}
+    """Its own keys, and those of the siblings that it pins exactly."""
+    return dict(sorted((_among(entry.get("through_pins", {}), keys) | _own_config(entry, keys)).items()))
+
+
+def _own_config(entry: Entry, keys: set[str]) -> dict[str, str]:
+    return _among(entry["build_configuration"]["variant"], keys)
+
+
+def _among(variant: Mapping[str, object], keys: set[str]) -> dict[str, str]:
+    return {name: as_text(value) for key, value in variant.items() if (name := normalize_key(key)) in keys}
 
 
 def _script(script: Any, platform: str) -> BuildScript:
