@@ -179,8 +179,12 @@ outputs:
 """
 
 
-def test_packages_as_if_built_equal_those_that_rattler_build_makes(write, channel):
-    folder = write({"recipe/recipe.yaml": APART})
+NOARCH_FIRST = APART.replace("{name: heir}\n", "{name: heir}\n    build: {noarch: generic}\n")
+
+
+@pytest.mark.parametrize("recipe", [APART, NOARCH_FIRST], ids=["arch-first", "noarch-first"])
+def test_packages_as_if_built_equal_those_that_rattler_build_makes(write, channel, recipe):
+    folder = write({"recipe/recipe.yaml": recipe})
     variants = load_matrix(folder, options=MatrixOptions(channels=channel)).variants
     with Solver() as solver:
         [solved] = solve_environments(variants, solver)
@@ -197,6 +201,12 @@ def test_packages_as_if_built_equal_those_that_rattler_build_makes(write, channe
             set(built["depends"]),
             set(built.get("constrains", ())),
         ), record
+
+
+def test_run_exports_that_a_noarch_package_takes_from_the_others(lint):
+    assert not lint("staging-exports-lost", {"recipe/recipe.yaml": APART})
+    [finding] = lint("staging-exports-lost", {"recipe/recipe.yaml": NOARCH_FIRST})
+    assert finding.message.startswith("choosy gets only the noarch run_exports")
 
 
 def test_an_unsolvable_staging_output_is_told_once_at_its_own_line(write, channel):

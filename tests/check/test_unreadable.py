@@ -47,7 +47,9 @@ def test_an_outage_keeps_its_exit_status(forgeline, write, libs, tmp_path):
 def test_a_missing_channel(forgeline, write, libs, tmp_path):
     with serving(tmp_path / "site") as mirror:
         sources = json.dumps([f"{mirror.url}/absent", f"{mirror.url}/libs"])
-        folder = write({"recipe/recipe.yaml": RECIPE, "recipe/variants.yaml": f"\nchannel_sources: {sources}\n"})
+        folder = write(
+            {"recipe/recipe.yaml": RECIPE, "recipe/variants.yaml": f"\nchannel_sources: {sources}\n"}
+        )
         outcome = forgeline("check", folder, "--format=json")
         misspelt = forgeline("check", folder, "-c", f"{mirror.url}/typo", "--format=json")
     [finding] = outcome.json["findings"]

@@ -4,6 +4,7 @@ The steps are a builder's: solve `build`, add its strong run_exports to `host`, 
 requirements. Each step is one batch for all the outputs that are ready for it.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -104,6 +105,8 @@ class _OutputState:
     record: PackageRecord
     shared: "_OutputState | None" = None
     """Its staging output, or the top-level build of its meta.yaml."""
+    exports_as_noarch: bool = False
+    """rattler-build applies a staging output's run_exports as for the first package that inherits."""
     cuda: str | None = None
     unbuilt: list["_OutputState"] = field(default_factory=list)
     environments: list[SolvedEnvironment] = field(default_factory=list)
@@ -135,9 +138,8 @@ def _shared_states(variant: Variant, own: Sequence[_OutputState]) -> list[_Outpu
     shared: dict[str, _OutputState] = {}
     for state in own:
         for part in state.output.parts[:-1]:
-            # A staging output is built along with its first heir, and exports as for that package.
-            record = replace(part.record, noarch=state.output.noarch)
-            state.shared = shared.setdefault(repr(part), _OutputState(variant, part, record))
+            new = _OutputState(variant, part, part.record, exports_as_noarch=bool(state.output.noarch))
+            state.shared = shared.setdefault(repr(part), new)
     return list(shared.values())
 
 
@@ -216,7 +218,7 @@ class _BatchSolver:
             ignore_run_exports_from=theirs.ignore_run_exports_from + own.ignore_run_exports_from,
         )
         build, host = staging.exporters("build"), staging.exporters("host")
-        return self._exports.depends(wanted, build=build, host=host, noarch=bool(staging.record.noarch))
+        return self._exports.depends(wanted, build=build, host=host, noarch=staging.exports_as_noarch)
 
     def _solve(self, wanted: Iterable[tuple[_OutputState, EnvironmentKind, Sequence[str]]]) -> None:
         asked = [(state, kind, self._request(state, kind, specs)) for state, kind, specs in wanted if specs]
@@ -236,6 +238,8 @@ class _BatchSolver:
         try:
             answers = self._solver.solve(requests)
         except InputError as error:
+            if not (variant.channel_sources and re.search(r"is (no|not a) channel", error.message)):
+                raise
             if given := (*self._channels, *variant.extra_channels):
                 self._solver.names(given, variant.platform)  # a wrong `-c` is bad usage, so let it raise
             answers = [MissingChannel(explanation=str(error))] * len(requests)

@@ -103,7 +103,7 @@ class Output:
     noarch: str = ""
     track_features: tuple[str, ...] = ()
     config: Mapping[str, str] = field(default_factory=dict)
-    """The variant keys that this output uses, also through its staging output or an exact pin on a sibling."""
+    """The variant keys that this output uses, also through its staging output or an exact pin."""
     requirements: Requirements = field(default_factory=Requirements)
     tests: tuple[TestRequirements, ...] = ()
     scripts: tuple[BuildScript, ...] = field(default=(), repr=False)

@@ -54,6 +54,17 @@ STAGING_KEY_LOST = Rule(
     ),
 )
 
+STAGING_EXPORTS_LOST = Rule(
+    name="staging-exports-lost",
+    severity="warning",
+    summary="A noarch package is the first to inherit from a staging output, and a compiled one follows.",
+    why=(
+        "rattler-build applies the staging output's run_exports once, as for the first package. The later "
+        "ones then lack their dependencies on the libraries that they link."
+    ),
+    fix="Have a package that is not noarch built first, or repeat the requirements in the compiled package.",
+)
+
 OUTPUTS_CONFLICT = Rule(
     name="outputs-conflict",
     severity="error",

@@ -117,7 +117,7 @@ def _resolve_exact_pins(entries: Iterable[Entry]) -> Iterator[Entry]:
     """
     builds: dict[tuple[str, str], Entry] = {}
     for entry in entries:
-        configuration, own, through_pins = entry["build_configuration"], {}, {}
+        configuration, own, through_pins = entry["build_configuration"], {}, dict[str, object]()
         siblings = dict(configuration["subpackages"])
         for key, value in configuration["variant"].items():
             if pinned := builds.get((normalize_key(key), str(value))):

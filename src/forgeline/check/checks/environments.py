@@ -87,10 +87,8 @@ def _unreadable(answer: UnreadablePackage) -> Finding:
 
 
 def _missing_channel(package: VariantOutput, answer: MissingChannel) -> Finding:
-    variant = package.variant
-    is_pinned = "channel_sources" in variant.pins.keys
-    place = key_position(variant, package.output, "channel_sources") if is_pinned else package.find()
-    return place.attach(MISSING_CHANNEL.finding(answer.explanation), variant)
+    place = key_position(package.variant, package.output, "channel_sources")
+    return place.attach(MISSING_CHANNEL.finding(answer.explanation), package.variant)
 
 
 def _position(package: VariantOutput, environment: SolvedEnvironment, involved: Sequence[str]) -> Position:

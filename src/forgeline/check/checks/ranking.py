@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 
-from forgeline.check.checks import staging_keys
+from forgeline.check.checks import staging
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import section_keys
@@ -86,7 +86,7 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
         keys = _differing_keys([p.output.config for p in colliding])
         recipes = {package.variant.recipe for package in colliding}
         if len(recipes) == 1 and (lost := _lost_keys(colliding, keys)):
-            yield staging_keys.collision(colliding, lost)
+            yield staging.collision(colliding, lost)
             continue
         if not keys and len(recipes) == 1 and len({_content(package, ()) for package in colliding}) == 1:
             continue  # one output that several variants share

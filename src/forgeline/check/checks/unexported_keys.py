@@ -7,7 +7,7 @@ from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.scripts import Script
 from forgeline.check.shell import ShellStep
-from forgeline.feedstock import Matrix
+from forgeline.feedstock import Matrix, Recipe
 from forgeline.findings import Finding
 from forgeline.model.pins import VariantKey
 from forgeline.rules.check import KEY_NOT_EXPORTED
@@ -17,15 +17,18 @@ _SET_BY_COMPILERS = ("CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
 
 def key_not_exported(context: CheckContext) -> Iterator[Finding]:
+    keys = {recipe: _keys_of(context.matrix, recipe) for recipe in context.matrix.feedstock.recipes}
     for package in context.selected_outputs:
-        yield from _check_scripts(context.matrix, package)
+        yield from _check_scripts(package, keys[package.variant.recipe])
 
 
-def _check_scripts(matrix: Matrix, package: VariantOutput) -> Iterator[Finding]:
-    recipe = package.variant.recipe
-    # .ci_support leaves out the very keys that the builder does not know to be used.
-    keys = matrix.own_keys(recipe)
-    keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
+def _keys_of(matrix: Matrix, recipe: Recipe) -> dict[str, VariantKey]:
+    """With the feedstock's own: .ci_support leaves out the very keys that the builder does not see in use."""
+    rendered = {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
+    return matrix.own_keys(recipe) | rendered
+
+
+def _check_scripts(package: VariantOutput, keys: Mapping[str, VariantKey]) -> Iterator[Finding]:
     for script in package.scripts:
         for step, name, has_default in _reads(script, keys):
             if finding := _check_key(package, script, keys[name], is_sure=not (has_default or step.guards)):

@@ -1,12 +1,13 @@
-"""Check for variant keys that only a staging output uses, which rattler-build before 0.64 loses."""
+"""Check for what rattler-build loses of a staging output: its variant keys, and its run_exports."""
 
 import re
 from collections.abc import Iterator, Sequence
 
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
+from forgeline.feedstock import Output
 from forgeline.findings import Finding
-from forgeline.rules.check import STAGING_KEY_LOST
+from forgeline.rules.check import STAGING_EXPORTS_LOST, STAGING_KEY_LOST
 
 
 def lost_in_script(context: CheckContext) -> Iterator[Finding]:
@@ -17,6 +18,21 @@ def lost_in_script(context: CheckContext) -> Iterator[Finding]:
             words = {word for texts in found for text in texts for word in re.findall(r"\w+", text)}
             if keys := [key for key in package.output.lost_keys if key in words]:
                 yield _finding([package], keys, "its script would be rendered with nothing in their place")
+
+
+def exports_lost(context: CheckContext) -> Iterator[Finding]:
+    for variant in context.variants:
+        first: dict[str, Output] = {}
+        for output in variant.outputs:
+            if not (staging := output.staging):
+                continue
+            heir, listed = first.setdefault(staging.name, output), staging.requirements
+            if heir.noarch and not output.noarch and output.inherits_run_exports and listed.build + listed.host:
+                finding = STAGING_EXPORTS_LOST.finding(
+                    f"{output.name} gets only the noarch run_exports of the staging output {staging.name}, "
+                    f"since the noarch package {heir.name} inherits from it first"
+                )
+                yield context.output(variant, output).find("inherit").attach(finding, variant)
 
 
 def collision(colliding: Sequence[VariantOutput], keys: Sequence[str]) -> Finding:
