@@ -27,7 +27,12 @@ def exports_lost(context: CheckContext) -> Iterator[Finding]:
             if not (staging := output.staging):
                 continue
             heir, listed = first.setdefault(staging.name, output), staging.requirements
-            if heir.noarch and not output.noarch and output.inherits_run_exports and listed.build + listed.host:
+            if (
+                heir.noarch
+                and not output.noarch
+                and output.inherits_run_exports
+                and listed.build + listed.host
+            ):
                 finding = STAGING_EXPORTS_LOST.finding(
                     f"{output.name} gets only the noarch run_exports of the staging output {staging.name}, "
                     f"since the noarch package {heir.name} inherits from it first"
