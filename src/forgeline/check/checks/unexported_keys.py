@@ -7,7 +7,7 @@ from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.scripts import Script
 from forgeline.check.shell import ShellStep
-from forgeline.feedstock import Matrix
+from forgeline.feedstock import Matrix, Recipe
 from forgeline.findings import Finding
 from forgeline.model.pins import VariantKey
 from forgeline.rules.check import KEY_NOT_EXPORTED
@@ -17,15 +17,18 @@ _SET_BY_COMPILERS = ("CONDA_BUILD_SYSROOT", "MACOSX_DEPLOYMENT_TARGET")
 
 
 def key_not_exported(context: CheckContext) -> Iterator[Finding]:
+    keys = {recipe: _keys_of(context.matrix, recipe) for recipe in context.matrix.feedstock.recipes}
     for package in context.selected_outputs:
-        yield from _check_scripts(context.matrix, package)
+        yield from _check_scripts(package, keys[package.variant.recipe])
 
 
-def _check_scripts(matrix: Matrix, package: VariantOutput) -> Iterator[Finding]:
-    recipe = package.variant.recipe
-    # .ci_support leaves out the very keys that the builder does not know to be used.
-    keys = matrix.own_keys(recipe)
-    keys |= {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
+def _keys_of(matrix: Matrix, recipe: Recipe) -> dict[str, VariantKey]:
+    """With the feedstock's own: .ci_support leaves out the very keys that the builder does not see in use."""
+    rendered = {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
+    return matrix.own_keys(recipe) | rendered
+
+
+def _check_scripts(package: VariantOutput, keys: Mapping[str, VariantKey]) -> Iterator[Finding]:
     for script in package.scripts:
         for step, name, has_default in _reads(script, keys):
             if finding := _check_key(package, script, keys[name], is_sure=not (has_default or step.guards)):
@@ -47,10 +50,13 @@ def _check_key(package: VariantOutput, script: Script, key: VariantKey, *, is_su
     if not package.variant.recipe.builder.quirks.exports_unused_keys:
         if key.name in script.environment:
             return None
+        cause = "rattler-build exports only the keys that the recipe uses"
+        fix = f"List {key.name} under build.variant.use_keys, or pass it in build.script.env."
+        if package.output.is_staging:
+            cause = "this rattler-build does not export it to a staging output's script"
+            fix = f"Pass {key.name} in the staging output's build.script.env."
         return KEY_NOT_EXPORTED.finding(
-            f"${key.name} is empty here: rattler-build exports only the keys that the recipe uses",
-            fix=f"List {key.name} under build.variant.use_keys, or pass it in build.script.env.",
-            severity=None if is_sure else "warning",
+            f"${key.name} is empty here: {cause}", fix=fix, severity=None if is_sure else "warning"
         )
     if key.name in package.variant.config or len(set(package.variant.pins.texts(key.name))) < 2:
         return None
