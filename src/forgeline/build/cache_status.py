@@ -102,11 +102,12 @@ def _uses(statuses: Sequence[CacheStatus], solved: SolvedVariant) -> list[tuple[
     """Each output with one of the same recipe that it is built against."""
     stems = {one.output.stem for one in statuses}
     return [
-        (environment.output.stem, used)
+        (one.output.stem, used)
+        for one in statuses
         for environment in solved.environments
-        if environment.kind in ("build", "host") and environment.output.stem in stems
+        if environment.kind in ("build", "host") and environment.output in one.output.parts
         for record in environment.records
-        if not record.file_name and (used := str(record)) in stems
+        if not record.file_name and (used := str(record)) in stems and used != one.output.stem
     ]
 
 
@@ -131,7 +132,7 @@ def _dependencies(
 ) -> Iterator[tuple[str, str]]:
     by_name = {package_name(package): package for package in siblings}
     for environment in solved.environments:
-        if environment.kind in ("build", "host") and environment.output in (output, output.shared_build):
+        if environment.kind in ("build", "host") and environment.output in output.parts:
             for record in environment.records:
                 sibling = None if record.file_name else by_name.get(record.name)
                 shared = "" if environment.output == output else "shared "

@@ -61,7 +61,7 @@ class Fingerprinter:
         large = (_relative(path, folder) for path in sorted(listed.unlisted))
         return Inputs(
             builder="",
-            recipe=digest_of([part.recipe for part in (output, output.shared_build) if part]),
+            recipe=digest_of([part.recipe for part in reversed(output.parts) if not part.is_staging]),
             pins=dict(output.config),
             files=digests(listed.declared),
             dependencies={},

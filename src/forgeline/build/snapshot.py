@@ -53,8 +53,9 @@ class Snapshot:
         ):
             files.write_text(recipe, text)
         folder = self.recipe.parent
-        outputs = (part for output in self._variant.outputs for part in (output, output.shared_build) if part)
-        named = {folder / s.file for output in outputs for s in output.scripts if s.file and s.is_bash}
+        named = {
+            folder / s.file for part in self._variant.parts for s in part.scripts if s.file and s.is_bash
+        }
         mended = []
         for script in filter(Path.is_file, sorted({*folder.glob("*.sh"), *named})):
             if copy := self._own_copy(script):

@@ -130,8 +130,7 @@ class _Listing:
             with suppress(OSError, ValueError):  # most strings are no path at all
                 if not name.startswith(("/", "~")) and (self._folder / name).is_file():
                     self._add(Path(name), found.declared)
-        outputs = [part for output in variant.outputs for part in (output, output.shared_build) if part]
-        scripts = [script for output in outputs for script in output.scripts]
+        scripts = [script for part in variant.parts for script in part.scripts]
         texts = [text for script in scripts for text in (script.text, *script.env.values())]
         waiting = [script.file for script in scripts if script.file]
         waiting += (name for text in texts for name in mentions.paths_from_recipe_dir(text))

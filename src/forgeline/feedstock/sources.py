@@ -96,10 +96,7 @@ def _revision(source: Mapping[str, Any]) -> str:
 
 def recipe_sections(variant: Variant) -> Iterator[Mapping[str, Any]]:
     """The rendered recipe of each output, and of whatever is built before it."""
-    for output in variant.outputs:
-        yield from (output.recipe, *output.recipe.get("staging_caches", ()))
-        if output.shared_build:
-            yield output.shared_build.recipe
+    return (part.recipe for part in variant.parts)
 
 
 def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:
