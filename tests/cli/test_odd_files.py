@@ -3,6 +3,7 @@
 import pytest
 
 from forgeline.errors import InputError
+from forgeline.model import locks
 from forgeline.util import yaml_files
 
 pytestmark = pytest.mark.real
@@ -82,3 +83,11 @@ def test_toml(text, message, forgeline, write, monkeypatch):
     [finding] = outcome.json["findings"]
     assert (outcome.status, finding["file"]) == (2, "forgeline.toml")
     assert message in finding["message"]
+
+
+@pytest.mark.parametrize("platform", ["[" * 100_000, "9" * 5000, r'"\u0000"', r'"\ud800"'], ids=range(4))
+def test_lock(platform, write):
+    rest = '"channels": [], "specs": [], "virtual_packages": [], "variables": {}, "packages": []'
+    folder = write({"a.lock": f'{{"version": 1, {rest}, "platform": {platform}}}'})
+    with pytest.raises(InputError, match=r"a\.lock: is not a lock"):
+        locks.read(folder / "a.lock")

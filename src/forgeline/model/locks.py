@@ -121,11 +121,11 @@ def _record(entry: Any) -> PackageRecord:
 
 def _field(data: object, key: str, kind: type) -> Any:
     """The value of `key`, which must have this type; `tuple` means a list of strings."""
-    value: Any = data.get(key) if isinstance(data, dict) else None
+    value = data.get(key) if isinstance(data, dict) else None
     if kind is tuple and isinstance(value, list) and all(isinstance(item, str) for item in value):
         value = tuple(value)
     if not isinstance(value, kind):
         raise ValueError(f"{key!r} is missing or of the wrong type")
-    if kind in (str, tuple) and _NOT_TEXT.search("".join(value)):
+    if isinstance(value, str | tuple) and _NOT_TEXT.search("".join(value)):
         raise ValueError(f"{key!r} has a character that is not text")
     return value
