@@ -1,6 +1,7 @@
 """Symbols, symbol versions and lowest pins, and where the dependencies' binaries are read from."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -234,3 +235,13 @@ def test_audit_takes_published_builds_by_name(cc, publish, forgeline, tmp_path):
     ]
     outcome = forgeline("audit", "depp", "-c", tmp_path / "site/deps")
     assert (outcome.status, "Did you mean dep?" in outcome.err) == (2, True)
+
+
+def test_an_installed_package_may_lack_what_its_cached_recipe_allows(cc, publish, tmp_path):
+    publish("k", files={"lib/libk.so": cc.library(needs=["libextra.so"])})
+    [record] = install(tmp_path, "k").glob("conda-meta/k-*.json")
+    assert [finding.severity for finding in audit([tmp_path / "env"])[0].findings] == ["error"]
+    recipe = Path(json.loads(record.read_text())["extracted_package_dir"], "info/recipe/meta.yaml")
+    recipe.parent.mkdir()
+    recipe.write_text("build: {missing_dso_whitelist: ['*/libextra.so']}")
+    assert [finding.severity for finding in audit([tmp_path / "env"])[0].findings] == ["note"]

@@ -10,10 +10,8 @@ import yaml
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.model import Metadata, PackageFile
 
-_RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
-INFO_FILES = frozenset(
-    {"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *_RECIPES}
-)
+RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
+INFO_FILES = frozenset({"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *RECIPES})
 """The files that `read_metadata` reads."""
 
 MAX_INFO_BYTES = 128 * 2**20
@@ -37,19 +35,19 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
         )
     else:
         listed = None
-    recipe = next((info[name] for name in _RECIPES if name in info), b"")
+    recipe = next((info[name] for name in RECIPES if name in info), b"")
     variant = documents.get("info/hash_input.json", {})
     return _metadata(documents["info/index.json"], listed, variant, recipe)
 
 
-def read_record(record: Mapping[str, Any], prefix: str) -> Metadata:
+def read_record(record: Mapping[str, Any], prefix: str, recipe: bytes = b"") -> Metadata:
     """Parse a file of an environment's `conda-meta/`."""
     entries = _entries(_field(record, "paths_data", dict) or {})
     hashes = {path: _field(entry, "sha256_in_prefix", str) for path, entry in entries}
     listed = {
         path: PackageFile(sha256=hashes.get(path), placeholder=prefix) for path in _texts(record, "files")
     }
-    return _metadata(record, listed, {}, b"")
+    return _metadata(record, listed, {}, recipe)
 
 
 def parse_json(data: bytes, name: str) -> dict[str, Any]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -11,7 +11,14 @@ from pathlib import Path
 from forgeline.binary import text_files
 from forgeline.binary.cache import read_cached
 from forgeline.binary.errors import MalformedError
-from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, parse_json, read_metadata, read_record
+from forgeline.binary.metadata import (
+    INFO_FILES,
+    MAX_INFO_BYTES,
+    RECIPES,
+    parse_json,
+    read_metadata,
+    read_record,
+)
 from forgeline.binary.model import Binary, Metadata, Package, PackageFile
 from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.errors import InputError
@@ -30,10 +37,20 @@ def read_environment(prefix: Path) -> list[Package]:
 
 def _read_installed(prefix: Path, record: Path) -> Package:
     try:
-        metadata = read_record(parse_json(_small_file(record), record.name), str(prefix.resolve()))
+        fields = parse_json(_small_file(record), record.name)
+        metadata = read_record(fields, str(prefix.resolve()), _cached_recipe(fields))
         return replace(_read_files(prefix, metadata, record), installed=True)
     except MalformedError as error:
         return Package(path=display_path(record), installed=True, damage=str(error))
+
+
+def _cached_recipe(record: Mapping[str, object]) -> bytes:
+    """Only the package cache, if it is still there, has the recipe that says what may be missing."""
+    if isinstance(folder := record.get("extracted_package_dir"), str):
+        for name in RECIPES:
+            with suppress(MalformedError, InputError, OSError, ValueError):
+                return _small_file(Path(folder, name))
+    return b""
 
 
 def read_unpacked(folder: Path) -> Package:

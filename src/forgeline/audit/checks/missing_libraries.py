@@ -180,7 +180,7 @@ def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> 
 def _is_optional_part(context: AuditContext, failures: list[LoadFailure]) -> bool:
     """Whether only some plug-ins or modules fail, as PyArrow's do by design, and no requirement is absent.
 
-    An environment does not record which libraries the recipe allows to be missing.
+    The recipe, which may allow that, is often no longer in the package cache.
     """
     package = context.package
     failing = {failure.entry.path for failure in context.environment.loading.failures}
