@@ -12,7 +12,7 @@ import tarfile
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
@@ -36,6 +36,7 @@ _MAX_NAMES_BYTES = 256 * 2**20
 _MAX_WINDOW_BYTES = 2**27  # what `zstd --ultra -22` uses, and the most that installers accept
 _MAX_PADDING_CHUNKS = 64
 _CHUNK_BYTES = 2**20
+_PARTS = ("info", "pkg")
 
 # zipfile reports encrypted and exotic members as RuntimeError, and a bad offset as ValueError.
 _DAMAGE = (
@@ -56,6 +57,15 @@ def read_archive(path: Path) -> Package:
             return Package(path=display_path(path), damage=str(error))
 
 
+def read_members(
+    path: Path, parts: Sequence[str] = _PARTS
+) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
+    """Each member with its contents in chunks. A `.tar.bz2` has no parts. Raises `MalformedError`."""
+    with open_input(path) as stream:
+        for tar in _tars(stream, is_zip=path.name.endswith(".conda"), parts=parts):
+            yield from _members(tar)
+
+
 @contextmanager
 def _unpacking() -> Iterator[None]:
     """Report read errors as damage. Wrap only reads, so that a full disk is not taken for damage."""
@@ -65,12 +75,12 @@ def _unpacking() -> Iterator[None]:
         raise MalformedError(f"the archive is cut short or damaged ({error})") from error
 
 
-def _tars(stream: IO[bytes], *, is_zip: bool) -> Iterator[IO[bytes]]:
+def _tars(stream: IO[bytes], *, is_zip: bool, parts: Sequence[str] = _PARTS) -> Iterator[IO[bytes]]:
     if not is_zip:
         yield cast(IO[bytes], bz2.BZ2File(stream))
         return
     with _unpacking(), zipfile.ZipFile(stream) as outer:
-        for part in ("info", "pkg"):
+        for part in parts:
             found = [entry for entry in outer.infolist() if entry.filename.startswith(f"{part}-")]
             if len(found) != 1 or found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise MalformedError(f"it does not hold exactly one {part}-*.tar.zst")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TextIO
 
 from forgeline.build.failures import clean_line
-from forgeline.conda.credentials import redact
+from forgeline.conda.masking import mask
 
 _KEPT_LINES = 5000
 _log = logging.getLogger(__name__)
@@ -29,7 +29,7 @@ class BuildLog:
         self._stream.write(f"\n==== {text}\n\n")
 
     def add(self, line: str) -> None:
-        line = clean_line(redact(line))
+        line = mask(clean_line(line))
         self.lines.append(line)
         if line.lstrip().startswith("SKIPPED"):
             self.skipped.append(line.strip())

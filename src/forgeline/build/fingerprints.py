@@ -62,7 +62,7 @@ class Fingerprinter:
         return Inputs(
             builder="",
             recipe=digest_of([part.recipe for part in (output, output.shared_build) if part]),
-            pins=dict(output.config),
+            pins={key: redact(value) for key, value in output.config.items()},
             files=digests(listed.declared),
             dependencies={},
             other_files=digests(listed.undeclared),

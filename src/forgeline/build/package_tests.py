@@ -13,6 +13,7 @@ from forgeline.build.build_log import BuildLog, open_log
 from forgeline.build.channel import link_or_copy
 from forgeline.build.failures import advice_for, is_outage, log_excerpt
 from forgeline.build.package_info import read_info
+from forgeline.build.variant_secrets import secrets_around
 from forgeline.builders.protocol import BuildContext
 from forgeline.builders.registry import builder_for_tests
 from forgeline.conda import indexer
@@ -83,6 +84,7 @@ def run_package_tests(
     with Solver() as solver:
         has_driver = any(spec_name(name) == "__cuda" for name in solver.detected_virtual_packages())
     tester = _Tester(packages, as_channels(channels) or DEFAULT_CHANNELS, has_driver, require_gpu)
+    secrets_around(tester.channels)
     results = tuple(map(tester.test, packages))
     return PackageTestsResult(
         results=results, findings=merge_findings(finding for one in results for finding in one.findings)

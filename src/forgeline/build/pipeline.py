@@ -15,6 +15,7 @@ from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.dependents import dependents_of
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.package_audit import audited, findings_in
+from forgeline.build.package_secrets import remove_recorded_secrets, secret_findings
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import BuildPlan, foreign_packages
 from forgeline.build.record import BuildRecord, read_record, record_path, write_record
@@ -24,6 +25,7 @@ from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.conda import condarc, downloads, indexer, installer
 from forgeline.conda.indexer import packages_in
+from forgeline.conda.secret_values import Secret
 from forgeline.conda.worker import Worker
 from forgeline.errors import InputError, UnavailableError
 from forgeline.feedstock import Output, Variant
@@ -53,11 +55,14 @@ class BuildPipeline:
     folder: Path
     build_log: BuildLog
     state: RunState
+    secrets: Sequence[Secret]
 
     def run(self, statuses: Sequence[CacheStatus], *, may_reuse: bool) -> tuple[Finding, ...]:
         """Build and publish the outputs that are not up to date. Returns the warnings and notes."""
         context = self.context()
         new = (may_reuse and self._left_untested(statuses, context)) or self._build(statuses, context)
+        if leaks := self.plan.settings.apply(secret_findings(new, self.secrets, self.variant.id)):
+            raise StepFailedError(*leaks)
         self.plan.channel.stage(_up_to_date(statuses), context.staging)
         indexer.index(context.staging)
 
@@ -151,6 +156,7 @@ class BuildPipeline:
         records = {}
         for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
             package = self.find_package(one.output, made)
+            remove_recorded_secrets(package, self.secrets)
             records[package] = self._record(package, one, attempt.findings)
             write_record(records[package], package)
         return records

@@ -7,6 +7,7 @@ from pathlib import Path
 from forgeline.build.cache_status import CacheStatus
 from forgeline.build.failures import log_excerpt
 from forgeline.build.package_info import differing_files
+from forgeline.build.package_secrets import remove_recorded_secrets, with_recorded_secrets
 from forgeline.build.pipeline import BuildPipeline
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.findings import Finding
@@ -27,7 +28,10 @@ def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Fin
     rebuilt: list[Path] = []
 
     def rebuild(request: BuildRequest, context: BuildContext) -> bool:
-        rebuilt.extend(builder.rebuild(request, list(packages), context) or ())
+        as_built = [
+            with_recorded_secrets(one, pipeline.secrets, context.folder / "as-built") for one in packages
+        ]
+        rebuilt.extend(builder.rebuild(request, as_built, context) or ())
         return bool(rebuilt)
 
     if not pipeline.run_builder(statuses, context, rebuild).succeeded:
@@ -38,6 +42,7 @@ def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Fin
     findings = []
     for package, output in packages.items():
         again = pipeline.find_package(output, rebuilt)
+        remove_recorded_secrets(again, pipeline.secrets)
         if builder.quirks.rebuilds_identically:
             if files.sha256(again) != files.sha256(package):
                 findings.append(_finding(package, differing_files(package, again)))

@@ -14,6 +14,7 @@ from forgeline.build.results import BuildResult, VariantResult
 from forgeline.build.run_state import CompileSlots, RunState
 from forgeline.build.shards import Shard, waits_for
 from forgeline.build.variant_builder import VariantBuilder
+from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.options import as_arguments
@@ -107,4 +108,4 @@ def _command_line(path: Path, options: MatrixOptions, output_dir: Path) -> tuple
     """The command that builds this matrix into this channel."""
     folder = [str(path)] if path != Path() else []
     channel = ["--output-dir", str(output_dir)] if output_dir != Path("output") else []
-    return ("forgeline", "build", *folder, *as_arguments(options), *channel)
+    return ("forgeline", "build", *folder, *map(redact, as_arguments(options)), *channel)

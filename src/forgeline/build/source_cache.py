@@ -7,7 +7,7 @@ from pathlib import Path
 from forgeline.build import work_folders
 from forgeline.build.fingerprints import digest_of
 from forgeline.build.record import UNKNOWN
-from forgeline.conda.credentials import redact
+from forgeline.conda.masking import mask
 from forgeline.feedstock.sources import RemoteSource
 from forgeline.util.cache import cache_dir
 from forgeline.util.file_lock import file_lock
@@ -55,7 +55,7 @@ class SourceCache:
     def _can_be_kept(self, source: RemoteSource) -> bool:
         """The builders write a source's address into their cache, with any token in it."""
         is_pinned = source.checksum or self._commits.get(source, UNKNOWN) != UNKNOWN
-        return bool(is_pinned) and redact(source.address) == source.address
+        return bool(is_pinned) and mask(source.address) == source.address
 
     def _compare(self, commit_now: CommitOf) -> None:
         self.has_moved = any(commit_now(source) != commit for source, commit in self._commits.items())

@@ -1,6 +1,7 @@
 """Build one variant unless it is cached or blocked."""
 
 import shlex
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,8 @@ from forgeline.build.plan import BuildPlan
 from forgeline.build.reproducibility import verify
 from forgeline.build.results import VariantResult
 from forgeline.build.run_state import RunState
+from forgeline.build.scrub import scrub
+from forgeline.build.variant_secrets import secrets_of
 from forgeline.builders import ccache
 from forgeline.errors import ForgelineError, UnavailableError, from_os_error
 from forgeline.feedstock import Variant
@@ -74,7 +77,7 @@ class VariantBuilder:
                 statuses = self._cache_statuses(variant, siblings)
                 if not (_reasons(statuses) or self.verify):
                     return self._cached_result(variant, statuses)
-                log = self._log_path(variant)
+                log, secrets, started = self._log_path(variant), secrets_of(variant), time.time()
                 with open_log(variant.id, log, append=not _reasons(statuses)) as build_log:
                     pipeline = BuildPipeline(
                         variant=variant,
@@ -83,9 +86,11 @@ class VariantBuilder:
                         folder=folder,
                         build_log=build_log,
                         state=self.state,
+                        secrets=secrets,
                     )
                     result = self._run_pipeline(pipeline, statuses)
-                has_failed = result.status == "failed" and not self.state.compile_slots.cancelled
+                if has_failed := result.status == "failed" and not self.state.compile_slots.cancelled:
+                    scrub(folder, secrets, since=started)
                 return result
             finally:
                 if not has_failed:  # what is left of a failure helps to find its cause

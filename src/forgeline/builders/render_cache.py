@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from forgeline.conda import masking, secret_values
 from forgeline.util import files
 from forgeline.util.cache import cache_root
 
@@ -20,7 +21,7 @@ _LOOKS_ELSEWHERE = re.compile(
 
 
 def cached_render(render: Callable[[], Any], recipe: Path, *, request: object, tool: Path) -> Any:
-    """Call `render`, whose result must be JSON data, unless that is cached."""
+    """Call `render`, whose result must be JSON data, unless that is cached. One with a secret never is."""
     text = files.read_text(recipe)
     if _LOOKS_ELSEWHERE.search(text):
         return render()
@@ -35,8 +36,9 @@ def cached_render(render: Callable[[], Any], recipe: Path, *, request: object, t
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     result = render()
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        files.write_text(path, json.dumps(result))
+    if masking.mask(stored := json.dumps(result), secret_values.in_environment()) == stored:
+        with suppress(OSError):  # a cache that cannot be written only costs time
+            files.write_text(path, stored)
     return result
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from forgeline.conda import condarc, installer, network
 from forgeline.conda.operations import Operations
 from forgeline.conda.package_cache import rattler_cache
+from forgeline.conda.private_channels import PrivateChannels
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.model import locks
@@ -65,9 +66,16 @@ def global_pins() -> Path:
     return _prefix(_PINNING) / "conda_build_config.yaml"
 
 
+def rattler_build_channels(channels: Sequence[str]) -> list[str]:
+    """The channels as rattler-build is given them, in a `rattler_build_invocation` for the same ones."""
+    settings = condarc.load()
+    private = PrivateChannels(settings)
+    return [private.public(condarc.folder_as_url(name)) for name in settings.expand(channels)]
+
+
 @contextmanager
-def rattler_build_invocation() -> Iterator[Invocation]:
-    """Pass rattler-build the alias, mirrors, certificates, proxies and tokens of .condarc.
+def rattler_build_invocation(channels: Sequence[str] = ()) -> Iterator[Invocation]:
+    """Pass rattler-build the alias, mirrors, certificates, proxies and tokens of .condarc and `channels`.
 
     Channels keep their names and are redirected as mirrors, so no private address ends up in a package.
     """
@@ -79,12 +87,17 @@ def rattler_build_invocation() -> Iterator[Invocation]:
         mirrors = {f"{usual}/{name}": urls for name, urls in settings.addresses.items()}
         if settings.alias:
             mirrors[usual] = [settings.alias]
+    private = PrivateChannels(settings, addresses := settings.expand(channels))
+    mirrors |= private.mirrors
     with (
-        network.variables(settings) as variables,
+        network.variables(settings, private.logins) as variables,
         network.private_file(network.config(settings, mirrors)) as config,
     ):
         arguments = ["--config-file", str(config)] if mirrors or not settings.verify_tls else []
-        yield Invocation(arguments=arguments, environment=environment("rattler-build") | variables)
+        try:
+            yield Invocation(arguments=arguments, environment=environment("rattler-build") | variables)
+        finally:  # `channel_sources` is part of a package's hash, so rattler-build reads it as it is
+            private.drop_exposed_indexes(also=addresses)
 
 
 def _variable(name: str) -> str:

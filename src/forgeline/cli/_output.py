@@ -1,6 +1,7 @@
 """Print a command's report or error, and choose the exit status."""
 
 import functools
+import io
 import logging
 import os
 import re
@@ -11,10 +12,11 @@ from typing import Any
 
 import click
 
-from forgeline.conda.credentials import redact
+from forgeline.conda import masking, secret_values
 from forgeline.errors import ForgelineError, InputError, UnavailableError, from_os_error
 from forgeline.findings import Finding
 from forgeline.report import FORMATS, Cell, Report, render
+from forgeline.report.masking import masked
 from forgeline.report.model import printable
 from forgeline.rules.build import BLOCKED
 
@@ -33,7 +35,7 @@ class _ProgressHandler(logging.Handler):
     """Prints the library's progress messages on stderr."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        click.echo(printable(redact(record.getMessage())), err=True)
+        click.echo(printable(masking.mask(record.getMessage())), err=True)
 
 
 def _set_verbose(ctx: click.Context, param: click.Parameter, verbose: bool) -> None:
@@ -83,12 +85,16 @@ def run_guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
     logger, handler = logging.getLogger("forgeline"), _ProgressHandler()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
+    masking.remember(
+        [*secret_values.in_environment(), *secret_values.in_addresses(" ".join(argv), "channel")]
+    )
     try:
         return command() or 0
     except (Exception, KeyboardInterrupt) as raised:
         format_name = _format_asked_for(argv)
         if isinstance(raised, click.UsageError) and format_name in (None, "text"):
-            raised.show()
+            raised.show(usage := io.StringIO())
+            click.echo(masking.mask(usage.getvalue()), nl=False, err=True)
             return InputError.exit_status
         logger.debug("%s", traceback.format_exc())
         error = _as_error(raised)
@@ -96,6 +102,7 @@ def run_guarded(argv: Sequence[str], command: Callable[[], int | None]) -> int:
         return error.exit_status
     finally:
         logger.removeHandler(handler)
+        masking.forget()
 
 
 def _as_error(raised: BaseException) -> ForgelineError:
@@ -122,12 +129,13 @@ def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> 
     in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     format_name = format_name or ("github" if in_actions else "text")
     to_stderr = failure and format_name in ("text", "github")
-    click.echo(redact(render(report, format_name)), nl=False, err=to_stderr)
+    report = masked(report, masking.mask)
+    click.echo(render(report, format_name), nl=False, err=to_stderr)
     if format_name == "github" and (summary := os.environ.get("GITHUB_STEP_SUMMARY")):
         from forgeline.report.github import step_summary
 
         with Path(summary).open("a", encoding="utf-8") as stream:
-            stream.write(redact(step_summary(report)))
+            stream.write(step_summary(report))
 
 
 def tests_cell(status: str, skipped: int) -> Cell:

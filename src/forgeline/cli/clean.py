@@ -4,7 +4,7 @@ import click
 
 from forgeline.cli._output import reporting
 from forgeline.report import Cell, Report, Table
-from forgeline.util.text import format_size
+from forgeline.util.text import format_size, join_words
 
 
 @click.command("clean")
@@ -24,12 +24,21 @@ def command(names: tuple[str, ...], everything: bool) -> Report:
     closing = (
         f"Freed {format_size(freed)}." if everything or names else "Name a part to free it, or pass --all."
     )
+    if foreign := [str(path.relative_to(cache_root())) for p in parts for path in p.foreign]:
+        closing += f"\nNot made by forgeline, so left alone: {join_words(foreign)}."
     return Report(
         title="forgeline clean",
         data={
             "cache": str(cache_root()),
             "parts": [
-                {"name": p.name, "path": str(p.path), "bytes": p.size, "freed": p.freed} for p in parts
+                {
+                    "name": p.name,
+                    "path": str(p.path),
+                    "bytes": p.size,
+                    "freed": p.freed,
+                    "foreign": list(map(str, p.foreign)),
+                }
+                for p in parts
             ],
         },
         sections=[Table(columns=("Part", "Size", "Holds", ""), rows=rows)] if rows else [],

@@ -1,9 +1,11 @@
-"""Find stored credentials, and remove credentials from whatever is written or shown."""
+"""Find stored credentials, and remove credentials from URLs."""
 
 import json
+import netrc
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -13,9 +15,11 @@ import platformdirs
 from forgeline.errors import InputError
 from forgeline.util import files
 
+SIGNED_PARAMETER = r"(?i:[\w-]*(?:token|signature|sig|credential|key|password|secret|auth))"
+
 _USER = re.compile(r"(?<=://)[^/\s\"']+@")
-_TOKEN = re.compile(r"(https?://[^\s\"']*?)/t/[^/\s\"']+")
-_SIGNATURE = re.compile(r"(?i)([?&][\w-]*(?:token|signature|sig|credential|key)=)[^&\s\"')]+")
+_TOKEN = re.compile(r"(https?://[^\s\"']*?)(?<!/source)/t/[^/\s\"',]+")  # PyPI sorts by first letter
+_SIGNATURE = re.compile(rf"([?&]{SIGNED_PARAMETER}=)[^&\s\"')]+")
 
 
 def redact(text: str) -> str:
@@ -26,24 +30,45 @@ def redact(text: str) -> str:
 
 
 def without_credentials(url: str) -> str:
-    return _TOKEN.sub(r"\1", without_login(url))
+    return _TOKEN.sub(r"\1", without_signature(without_login(url)))
 
 
 def without_login(url: str) -> str:
     return _USER.sub("", url)
 
 
-def stored_credentials(urls: Iterable[str]) -> dict[str, Any]:
-    """The credentials that rattler would not find itself, and the logins in `urls`, by host.
+def without_signature(url: str) -> str:
+    return url.partition("?")[0] if "://" in url and _SIGNATURE.search(url) else url
 
-    rattler itself reads its own credentials file, the system's keyring and .netrc.
+
+def login_in(url: str) -> dict[str, Any]:
+    """A URL's `user:password@` as an entry of rattler's credentials file. Empty if it has none."""
+    parts = urlsplit(url)
+    if not (parts.hostname and (parts.username or parts.password)):
+        return {}
+    login = {"username": unquote(parts.username or ""), "password": unquote(parts.password or "")}
+    return {parts.hostname: {"BasicHTTP": login}}
+
+
+def stored_credentials(urls: Iterable[str]) -> dict[str, Any]:
+    """The credentials file to give rattler, with the logins in `urls`. Empty if it finds all by itself.
+
+    Given such a file, rattler-build reads no other, so this one includes them.
     """
     found = _conda_tokens()
-    for parts in map(urlsplit, urls):
-        if parts.hostname and parts.username:
-            login = {"username": unquote(parts.username), "password": unquote(parts.password or "")}
-            found[parts.hostname] = {"BasicHTTP": login}
-    return found | _rattler_auth_file() if found else {}
+    for url in urls:
+        found |= login_in(url)
+    return _netrc() | _rattler_default_file() | found | _rattler_auth_file() if found else {}
+
+
+def credential_stores() -> dict[str, dict[str, Any]]:
+    """The entries of each store by host, in the form of rattler's credentials file."""
+    return {
+        ".netrc": _netrc(),
+        "rattler's credentials.json": _rattler_default_file(),
+        "conda's token files": _conda_tokens(),
+        "RATTLER_AUTH_FILE": _rattler_auth_file(),
+    }
 
 
 def _conda_tokens() -> dict[str, Any]:
@@ -56,6 +81,22 @@ def _conda_tokens() -> dict[str, Any]:
         host = urlsplit(unquote(path.stem)).hostname or ""
         tokens.setdefault(re.sub(r"^api\.", "conda.", host), {"CondaToken": files.read_text(path).strip()})
     return tokens
+
+
+def _netrc() -> dict[str, Any]:
+    with suppress(OSError, ValueError, netrc.NetrcParseError):
+        hosts = netrc.netrc(os.environ.get("NETRC") or Path.home() / ".netrc").hosts
+        return {
+            host: {"BasicHTTP": {"username": user, "password": password or ""}}
+            for host, (user, _, password) in hosts.items()
+        }
+    return {}
+
+
+def _rattler_default_file() -> dict[str, Any]:
+    with suppress(OSError, ValueError, TypeError, RecursionError):
+        return dict(json.loads((Path.home() / ".rattler/credentials.json").read_bytes()))
+    return {}
 
 
 def _rattler_auth_file() -> dict[str, Any]:

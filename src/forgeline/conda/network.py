@@ -13,7 +13,7 @@ from forgeline.conda.package_cache import rattler_cache
 
 
 @contextmanager
-def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
+def variables(condarc: Condarc, logins_of: Sequence[str] = ()) -> Iterator[dict[str, str]]:
     """Variables for the cache, certificates, proxies and credentials, valid inside the block."""
     found = {"RATTLER_CACHE_DIR": str(rattler_cache())}
     if condarc.ca_bundle:
@@ -21,7 +21,7 @@ def variables(condarc: Condarc) -> Iterator[dict[str, str]]:
     for scheme in condarc.proxies.keys() & {"http", "https"}:
         found[f"{scheme}_proxy"] = found[f"{scheme.upper()}_PROXY"] = condarc.proxies[scheme]
     addresses = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
-    if not (logins := credentials.stored_credentials(addresses)):
+    if not (logins := credentials.stored_credentials([*addresses, *logins_of])):
         yield found
         return
     with private_file(json.dumps(logins)) as path:

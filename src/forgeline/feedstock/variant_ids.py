@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from forgeline.conda.credentials import without_credentials
+
 CUDA_KEYS = ("cuda_compiler_version", "cuda_version", "cuda", "cudatoolkit")
 BLAS_KEYS = ("blas_impl", "blas", "blas_variant")
 CI_KEYS = ("docker_image", "cdt_name", "cuda_compiler", "channel_sources", "channel_targets")
@@ -76,7 +78,7 @@ def _id_part(key: str, config: Config, configs: Sequence[Config]) -> str:
         return key if value.lower() == "true" else f"no_{key}"
     # `3.12.* *_cpython` is 3.12, unless another value begins the same way.
     similar = {other[key] for other in configs if key in other and _head(other[key]) == _head(value)}
-    word = _path_safe(value if len(similar) > 1 else _head(value))
+    word = _path_safe(without_credentials(value if len(similar) > 1 else _head(value)))
     return f"{key}{word}" if word[:1].isdigit() else word
 
 

@@ -104,6 +104,7 @@ def _settings(context: BuildContext) -> dict[str, object]:
         "override_channels": True,
         "set_build_id": False,  # the same folders in every run, for the compiler cache
         "anaconda_upload": False,
+        "suppress_variables": True,  # it would print the values of `script_env`
     }
 
 

@@ -5,12 +5,16 @@ after failures. Its API does none of that.
 """
 
 import json
+import os
 import re
 import sys
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
-from conda_build import api, jinja_context, variants  # type: ignore[import-not-found]
+from conda.gateways.connection.session import CondaSession  # type: ignore[import-not-found]
+from conda.models.channel import Channel  # type: ignore[import-not-found]
+from conda_build import api, environ, jinja_context, variants  # type: ignore[import-not-found]
 from conda_build import metadata as conda_metadata
 from conda_build.config import Config  # type: ignore[import-not-found]
 from conda_build.render import render_recipe  # type: ignore[import-not-found]
@@ -152,16 +156,67 @@ def render(request: dict[str, Any]) -> dict[str, Any]:
     return {"builds": builds, "pins": pins}
 
 
+def add_credentials_late() -> None:
+    """conda writes packages' URLs into its cache. So it gets clean ones, and only requests get the rest."""
+    urls, url, prepare = Channel.urls, Channel.url, CondaSession.prepare_request
+    private: dict[str, str] = {}
+
+    def note(clean: str | None, full: str | None) -> None:
+        if clean and full and clean != full:
+            private[clean] = full
+
+    def clean_urls(channel: Any, with_credentials: bool = False, subdirs: Any = None) -> Any:
+        clean = urls(channel, False, subdirs)
+        for pair in zip(clean, urls(channel, with_credentials, subdirs), strict=True):
+            note(*pair)
+        return clean
+
+    def clean_url(channel: Any, with_credentials: bool = False) -> Any:
+        if is_sending.get():  # conda is adding the token of `anaconda login`
+            return url(channel, with_credentials)
+        note(clean := url(channel, False), url(channel, with_credentials))
+        return clean
+
+    def prepare_request(session: Any, request: Any) -> Any:
+        known = (clean for clean in list(private) if f"{request.url}/".startswith(f"{clean.rstrip('/')}/"))
+        if clean := max(known, key=len, default=""):
+            request.url = private[clean] + request.url.removeprefix(clean)
+        is_sending.set(True)
+        try:
+            return prepare(session, request)
+        finally:
+            is_sending.set(False)
+
+    is_sending = ContextVar("is_sending", default=False)
+    Channel.urls, Channel.url, CondaSession.prepare_request = clean_urls, clean_url, prepare_request
+
+
+def fill_in_placeholders() -> None:
+    """A test gets the `script_env` of the package's recipe, from which forgeline has taken the secrets."""
+    recorded = environ.meta_vars
+
+    def fill_in(value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return re.sub(r"REDACTED_(\w+)", lambda found: os.environ.get(found[1], found[0]), value)
+
+    environ.meta_vars = lambda *a, **k: {name: fill_in(value) for name, value in recorded(*a, **k).items()}
+
+
 def build(request: dict[str, Any]) -> None:
+    add_credentials_late()
     api.build(request["recipe"], config=configure(request, request["config"]), notest=True)
 
 
 def test(request: dict[str, Any]) -> None:
+    add_credentials_late()
+    fill_in_placeholders()
     api.test(request["package"], config=Config(**request["settings"]), move_broken=False)
 
 
 def main(path: Path) -> int:
     request = json.loads(path.read_text(encoding="utf-8"))
+    path.unlink()  # its channels may hold credentials
     answer: dict[str, Any]
     try:
         answer = {"result": {"render": render, "build": build, "test": test}[request["job"]](request)}

@@ -13,7 +13,7 @@ from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
-from forgeline.conda import condarc, package_cache
+from forgeline.conda import package_cache
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
@@ -118,11 +118,11 @@ def _link_source_cache(request: BuildRequest, output: Path) -> None:
 
 
 def _channel_arguments(channels: Sequence[str]) -> list[str]:
-    return [f"--channel={condarc.folder_as_url(name)}" for name in condarc.load().expand(channels)]
+    return [f"--channel={name}" for name in tools.rattler_build_channels(channels)]
 
 
 def _run(subcommand: str, arguments: Sequence[str | Path], context: BuildContext, **variables: str) -> bool:
-    with tools.rattler_build_invocation() as invocation:
+    with tools.rattler_build_invocation(context.channels) as invocation:
         environment = invocation.environment | context.variables | variables
         shell = bash_shim.write(context.folder / "shell", context.script_variables)
         environment["PATH"] = os.pathsep.join([str(shell.parent), environment["PATH"]])

@@ -7,7 +7,7 @@ import rattler
 from rattler import exceptions
 
 from forgeline.conda import package_cache
-from forgeline.conda._rattler.session import Session, describe_error, locate, to_rattler
+from forgeline.conda._rattler.session import Session, describe_error, locate, to_rattler, with_public_url
 from forgeline.conda.downloads import local_path, verify_hash
 from forgeline.conda.progress import Transfer
 from forgeline.errors import UnavailableError
@@ -42,7 +42,7 @@ async def install(
         session.progress(f"Downloading {session.transfer.what} ({format_size(size)})")
     try:
         await rattler.install(
-            list(map(to_rattler, located)),
+            [to_rattler(with_public_url(session, record)) for record in located],
             prefix,
             cache_dir=package_cache.folder(),
             execute_link_scripts=link_scripts,

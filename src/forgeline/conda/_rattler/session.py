@@ -1,7 +1,9 @@
 """The worker's shared state: the user's configuration, one HTTP client and one repodata gateway."""
 
 import json
+import os
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
@@ -13,8 +15,9 @@ from rattler.exceptions import ConfigError
 
 from forgeline.conda import network
 from forgeline.conda.condarc import Condarc
-from forgeline.conda.credentials import redact
+from forgeline.conda.credentials import redact, without_login, without_signature
 from forgeline.conda.package_cache import rattler_cache
+from forgeline.conda.private_channels import PrivateChannels
 from forgeline.conda.progress import Transfer
 from forgeline.errors import InputError
 from forgeline.model.records import PackageRecord
@@ -29,6 +32,9 @@ class Session:
         self.progress = progress
         self.transfer = Transfer("packages")
         """What the present call downloads. Operations set it, for progress lines and errors."""
+        self.private_channels = PrivateChannels(condarc)
+        self._served: set[str] = set()
+        self._credential_files = ExitStack()
 
     @cached_property
     def client(self) -> Client:
@@ -36,7 +42,9 @@ class Session:
 
     def client_with(self, headers: dict[str, str] | None) -> Client:
         """A new client, which adds these headers to every request."""
-        mirrors = {urls[0]: urls for urls in self.condarc.addresses.values() if len(urls) > 1}
+        mirrors: dict[str, Sequence[str]] = dict(self.private_channels.mirrors)
+        for urls in (urls for urls in self.condarc.addresses.values() if len(urls) > 1):
+            mirrors |= {without_login(url): urls for url in (urls[0], self.private_channels.public(urls[0]))}
         try:
             ours = Config.from_toml(network.config(self.condarc, mirrors))
             config = Config.load_from_default_locations("forgeline").merge(ours)
@@ -55,6 +63,16 @@ class Session:
     def address(self, channel: str) -> str:
         return self.condarc.address(channel, DEFAULT_ALIAS)
 
+    def public(self, address: str) -> str:
+        """A channel's address without its credentials, which `client` and `gateway` add from now on."""
+        if (public := self.private_channels.public(address)) != address and address not in self._served:
+            self._served.add(address)
+            variables = network.variables(self.condarc, self.private_channels.logins)
+            os.environ.update(self._credential_files.enter_context(variables))
+            vars(self).pop("client", None)
+            vars(self).pop("gateway", None)
+        return public
+
 
 async def default_alias(session: Session) -> str:
     return DEFAULT_ALIAS
@@ -66,7 +84,8 @@ async def locate(
     """Give each record its URL. Its channel is looked up by name in `channels` and in .condarc."""
     known = session.condarc.expand([*channels, *session.condarc.channels])
     by_name = {session.condarc.name(channel): channel for channel in reversed(known)}
-    addresses = {name: session.address(by_name.get(name, name)) for name in {r.channel for r in records}}
+    names = {record.channel for record in records}
+    addresses = {name: without_signature(session.address(by_name.get(name, name))) for name in names}
     return [
         replace(record, url=record.url or f"{addresses[record.channel]}/{record.subdir}/{record.file_name}")
         for record in records
@@ -122,6 +141,11 @@ def to_package_record(record: PackageRecord) -> rattler.PackageRecord:
     if record.timestamp:
         package.timestamp = datetime.fromtimestamp(record.timestamp / 1000, UTC)
     return package
+
+
+def with_public_url(session: Session, record: PackageRecord) -> PackageRecord:
+    channel, subdir, name = record.url.rsplit("/", 2)
+    return replace(record, url=f"{session.public(channel)}/{subdir}/{name}")
 
 
 def to_rattler(record: PackageRecord) -> RepoDataRecord:

@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -62,7 +63,8 @@ async def search(
 
 async def names(session: Session, channels: Sequence[str], platform: str) -> list[str]:
     with _reading_channels(session):
-        found = await session.gateway.names(_Batch(session, channels).sources(channels), _platforms(platform))
+        sources = _Batch(session, channels).sources(channels)
+        found = await session.gateway.names(sources, _platforms(platform))
     return [name.normalized for name in found]
 
 
@@ -82,12 +84,15 @@ class _Batch:
 
     def spec(self, text: str) -> MatchSpec:
         channel, separator, rest = text.partition("::")
-        return to_match_spec(f"{self._session.address(channel)}::{rest}" if separator else text)
+        address = separator and self._session.public(self._session.address(channel))
+        return to_match_spec(f"{address}::{rest}" if separator else text)
 
     def record(self, record: RepoDataRecord) -> PackageRecord:
         if (url := record.url) not in self._records:
             name = self._names.get(_key(record.channel)) or self._session.condarc.name(record.channel)
-            self._records[url] = from_rattler(record, name)
+            self._records[url] = replace(
+                from_rattler(record, name), url=self._session.private_channels.private(url)
+            )
         return self._records[url]
 
     async def solve(self, request: SolveRequest) -> Solution | Unsolvable:
@@ -134,7 +139,7 @@ def _key(url: str) -> str:
 
 
 def _channel(session: Session, name: str) -> Channel:
-    address = session.address(name)
+    address = session.public(session.address(name))
     try:
         channel = Channel(address)
     except exceptions.InvalidChannelError as error:
@@ -173,3 +178,5 @@ def _reading_channels(session: Session) -> Iterator[None]:
             raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
         fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
         raise UnavailableError(f"cannot read a channel's index: {describe_error(error)}", fix=fix) from None
+    finally:
+        session.private_channels.drop_exposed_indexes()
