@@ -41,6 +41,7 @@ def certain(secrets):
         "/run/secrets/token",
         "https://vault.test",
         "2024-01-02",
+        "anonymous@example.org",
     ],
 )
 def test_a_common_value_is_no_reason_to_refuse(value):

@@ -37,11 +37,11 @@ tests:
 package: {name: tiny, version: "1.0"}
 source: {url: 'SOURCE', sha256: CHECKSUM, fn: source.tar.gz}
 build:
-  script_env: [LICENCE_KEY, 'UPLOAD_TOKEN={{ environ["UPLOAD_TOKEN"] }}']
+  script_env:
+    - LICENCE_KEY
+    - UPLOAD_TOKEN={{ environ["UPLOAD_TOKEN"] }}
 requirements: {host: [NEEDS]}
-test:
-  requires: [NEEDS]
-  commands: ['test "$(echo $UPLOAD_TOKEN | cksum)" = "$(cat $PREFIX/out)"']
+test: {requires: [NEEDS], commands: ['test "$(echo $UPLOAD_TOKEN | cksum)" = "$(cat $PREFIX/out)"']}
 """,
 }
 SCRIPT = """\
@@ -203,6 +203,19 @@ def test_a_stored_token_is_sent_and_not_written(name, planted, write):
     assert planted.build([f"{url}/stored"]).status == 0
 
 
+def test_an_environment_files_channels_may_hold_credentials(planted, forgeline, write):
+    channels = [f"{planted.server(way, way)}/{way}" for way in ("token", "login")]
+    root = write({"project/environment.yml": json.dumps({"channels": channels, "dependencies": planted.needs})})
+    planted.monkeypatch.chdir(root / "project")
+    made = planted.tiny.output = root / "project"
+    assert forgeline("env", "lock", "--file", "environment.yml").status == 0
+    outcome = forgeline("env", "create", "--file", "environment.yml", "--verbose")
+    assert outcome.status == 0, outcome.err
+    assert len(list(made.rglob("conda-meta/from-*.json"))) == 2
+    (made / "environment.yml").unlink()
+    assert planted.leaks(outcome) == []
+
+
 def test_a_package_with_a_secret_is_not_published(name, planted):
     planted.needs = ["lib"]
     planted.recipe(name, SCRIPT + "cp settings.bin $PREFIX/\n")
@@ -220,6 +233,6 @@ def test_the_rule_can_be_ignored_and_spares_common_values(tiny, monkeypatch):
     assert tiny.build().rules == []
     monkeypatch.setenv("WORD", "Zq81b5f0c2")
     assert tiny.build().rules == ["secret-in-package"]
-    tiny.write("forgeline.toml", 'ignore = ["secret-in-package"]\n')
+    tiny.write("forgeline.toml", 'version = 1\n[[ignore]]\nrule = "secret-in-package"\nreason = "It is public."\n')
     assert tiny.build().rules == []
     assert member(tiny.package("tiny-*"), "seen") == "Zq81b5f0c2"

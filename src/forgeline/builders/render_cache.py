@@ -36,10 +36,16 @@ def cached_render(render: Callable[[], Any], recipe: Path, *, request: object, t
     with suppress(OSError, ValueError):
         return json.loads(path.read_bytes())
     result = render()
-    if masking.mask(stored := json.dumps(result), secret_values.in_environment()) == stored:
+    if not _has_secret(stored := json.dumps(result)):
         with suppress(OSError):  # a cache that cannot be written only costs time
             files.write_text(path, stored)
     return result
+
+
+def _has_secret(rendered: str) -> bool:
+    declared = re.findall(r"\w+", " ".join(re.findall(r'"secrets": \[(.*?)\]', rendered)))
+    secrets = [s for name in declared for s in secret_values.in_variable(name, os.environ.get(name, ""))]
+    return masking.mask(rendered, [*secrets, *secret_values.in_environment()]) != rendered
 
 
 def _files_read_by(recipe: Path, text: str) -> set[Path]:

@@ -26,6 +26,7 @@ _COMMON = re.compile(
     r"[\W_]?\d{0,4}|relwithdebinfo|minsizerel|x-oauth-basic"
     r"|[a-z_-]*\d+(\.\d+)+\w{0,4}|[\d:.TZ-]{,20}"  # a version, a number or a date
     r"|(x86_64|aarch64|arm64|ppc64le|linux|osx|win)[\w-]*|\w+://.*|(~|\.\.?)?(/[\w.-]+)+/?"
+    r"|[\w.+-]+@[\w-]+(\.[a-z]+)+"  # the password of an anonymous login
 )
 
 
