@@ -3,6 +3,7 @@
 import pytest
 
 from forgeline.errors import InputError
+from forgeline.model import locks
 from forgeline.util import yaml_files
 
 pytestmark = pytest.mark.real
@@ -44,7 +45,9 @@ def test_yaml(name, hazard, forgeline, write, monkeypatch):
     assert hazard in finding["message"]
 
 
-@pytest.mark.parametrize("text", [*HAZARDS.values(), "{[a]: b}", "a: 2024-13-45", "a: !!int x"], ids=range(9))
+@pytest.mark.parametrize(
+    "text", [*HAZARDS.values(), "{[a]: b}", "a: 2024-13-45", "a: !!int x", "a:\n  b:\xa0c"], ids=range(10)
+)
 def test_typed_yaml(text, write):
     with pytest.raises(InputError, match=r"conda-forge\.yml"):
         yaml_files.read_typed(write({"conda-forge.yml": text}) / "conda-forge.yml")
@@ -80,3 +83,11 @@ def test_toml(text, message, forgeline, write, monkeypatch):
     [finding] = outcome.json["findings"]
     assert (outcome.status, finding["file"]) == (2, "forgeline.toml")
     assert message in finding["message"]
+
+
+@pytest.mark.parametrize("platform", ["[" * 100_000, "9" * 5000, r'"\u0000"', r'"\ud800"'], ids=range(4))
+def test_lock(platform, write):
+    rest = '"channels": [], "specs": [], "virtual_packages": [], "variables": {}, "packages": []'
+    folder = write({"a.lock": f'{{"version": 1, {rest}, "platform": {platform}}}'})
+    with pytest.raises(InputError, match=r"a\.lock: is not a lock"):
+        locks.read(folder / "a.lock")
