@@ -208,8 +208,8 @@ def test_an_environment_files_channels_may_hold_credentials(planted, forgeline, 
     root = write({"project/environment.yml": json.dumps({"channels": channels, "dependencies": planted.needs})})
     planted.monkeypatch.chdir(root / "project")
     made = planted.tiny.output = root / "project"
-    assert forgeline("env", "lock", "--file", "environment.yml").status == 0
-    outcome = forgeline("env", "create", "--file", "environment.yml", "--verbose")
+    assert forgeline("env", "lock", "environment.yml").status == 0
+    outcome = forgeline("env", "create", "environment.yml", "--verbose")
     assert outcome.status == 0, outcome.err
     assert len(list(made.rglob("conda-meta/from-*.json"))) == 2
     (made / "environment.yml").unlink()

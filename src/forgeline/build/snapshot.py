@@ -53,8 +53,9 @@ class Snapshot:
         ):
             files.write_text(recipe, text)
         folder = self.recipe.parent
-        outputs = (part for output in self._variant.outputs for part in (output, output.shared_build) if part)
-        named = {folder / s.file for output in outputs for s in output.scripts if s.file and s.is_bash}
+        named = {
+            folder / s.file for part in self._variant.parts for s in part.scripts if s.file and s.is_bash
+        }
         mended = []
         for script in filter(Path.is_file, sorted({*folder.glob("*.sh"), *named})):
             if copy := self._own_copy(script):
@@ -192,7 +193,12 @@ def _copy_repository(original: Path, copy: Path) -> None:
     copy.parent.mkdir(parents=True, exist_ok=True)
     if original.is_dir():
         shutil.copytree(
-            original, copy, symlinks=True, copy_function=copy_file, ignore=shutil.ignore_patterns("*.ipc")
+            original,
+            copy,
+            symlinks=True,
+            dirs_exist_ok=True,
+            copy_function=copy_file,
+            ignore=shutil.ignore_patterns("*.ipc"),
         )
     else:
         folder = original.read_text(errors="surrogateescape").partition(":")[2].strip()

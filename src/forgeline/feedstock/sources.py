@@ -27,14 +27,14 @@ class LocalSource:
     use_gitignore: bool = True
 
     def entries(self, without: Collection[Path] = ()) -> Iterator[Path]:
-        """Its files, links and empty folders. `.git` is left out."""
+        """Its files, links and empty folders. Its `.git` is left out, and any other counts as empty."""
         if not self.path.is_dir():
             yield self.path
             return
         use_gitignore = self.use_gitignore and files.repository_root(self.path) is not None
         names = (".git/info/exclude", ".gitignore") * use_gitignore + (".condapackageignore",)
         start = len(str(self.path / "_")) - 1
-        for path in _walk(self.path, names, (), {*map(str, without)}):
+        for path in _walk(self.path, names, (), {*map(str, without), str(self.path / ".git")}):
             name = path[start:] or "."
             is_included = not self.include or any(matches_filter(name, glob) for glob in self.include)
             if is_included and not any(matches_filter(name, glob) for glob in self.exclude):
@@ -96,10 +96,7 @@ def _revision(source: Mapping[str, Any]) -> str:
 
 def recipe_sections(variant: Variant) -> Iterator[Mapping[str, Any]]:
     """The rendered recipe of each output, and of whatever is built before it."""
-    for output in variant.outputs:
-        yield from (output.recipe, *output.recipe.get("staging_caches", ()))
-        if output.shared_build:
-            yield output.shared_build.recipe
+    return (part.recipe for part in variant.parts)
 
 
 def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:
@@ -123,9 +120,9 @@ def _walk(
     for entry in entries:
         is_folder = entry.is_dir(follow_symlinks=False)
         rule = next((rule for rule in rules if rule.matches(entry.path, is_folder=is_folder)), None)
-        if entry.name == ".git" or entry.path in without or (rule and not rule.keeps):
+        if entry.path in without or (rule and not rule.keeps):
             continue
-        if is_folder:
+        if is_folder and entry.name != ".git":
             yield from _walk(Path(entry.path), ignore_files, rules, without)
-        elif entry.is_symlink() or entry.is_file():  # not a socket or a pipe
+        elif is_folder or entry.is_symlink() or entry.is_file():  # not a socket or a pipe
             yield entry.path
