@@ -35,6 +35,7 @@ def left(cache):
 
 def test_clean_shows_sizes_and_frees_only_what_is_named(write, forgeline):
     cache = write({f"cache/{name}": "x" * 10 for name in (*OURS, LOCK)}) / "cache"
+    (cache / "ccache/lock").mkdir()
     sizes = {part["name"]: part["bytes"] for part in forgeline("clean", "--format", "json").json["parts"]}
     assert list(sizes) == list(PARTS)
     assert (sizes["ccache"], sizes["tools"]) == (20, 10)

@@ -205,7 +205,9 @@ def test_a_stored_token_is_sent_and_not_written(name, planted, write):
 
 def test_an_environment_files_channels_may_hold_credentials(planted, forgeline, write):
     channels = [f"{planted.server(way, way)}/{way}" for way in ("token", "login")]
-    root = write({"project/environment.yml": json.dumps({"channels": channels, "dependencies": planted.needs})})
+    root = write(
+        {"project/environment.yml": json.dumps({"channels": channels, "dependencies": planted.needs})}
+    )
     planted.monkeypatch.chdir(root / "project")
     made = planted.tiny.output = root / "project"
     assert forgeline("env", "lock", "environment.yml").status == 0
@@ -233,6 +235,8 @@ def test_the_rule_can_be_ignored_and_spares_common_values(tiny, monkeypatch):
     assert tiny.build().rules == []
     monkeypatch.setenv("WORD", "Zq81b5f0c2")
     assert tiny.build().rules == ["secret-in-package"]
-    tiny.write("forgeline.toml", 'version = 1\n[[ignore]]\nrule = "secret-in-package"\nreason = "It is public."\n')
+    tiny.write(
+        "forgeline.toml", 'version = 1\n[[ignore]]\nrule = "secret-in-package"\nreason = "It is public."\n'
+    )
     assert tiny.build().rules == []
     assert member(tiny.package("tiny-*"), "seen") == "Zq81b5f0c2"

@@ -79,6 +79,8 @@ _LAYOUTS = {
 class Entries:
     own: list[Path] = field(default_factory=list)
     foreign: list[Path] = field(default_factory=list)
+    parents: list[Path] = field(default_factory=list)
+    """The folders that hold entries, each before the one that it is in."""
 
 
 def entries_of(part: str) -> Entries:
@@ -104,3 +106,4 @@ def _sort(folder: Path, prefix: str, layout: _Layout, entries: Entries) -> None:
             else:
                 is_own = bool(re.fullmatch(layout.folders, name)) and layout.proof(path)
             (entries.own if is_own else entries.foreign).append(path)
+    entries.parents.append(folder)

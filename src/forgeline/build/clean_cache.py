@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from forgeline.build import work_folders
-from forgeline.build.cache_entries import entries_of
+from forgeline.build.cache_entries import Entries, entries_of
 from forgeline.errors import InputError
 from forgeline.util.cache import cache_root
 from forgeline.util.file_lock import file_lock
@@ -57,7 +57,7 @@ def clean(free: Collection[str] = ()) -> list[CachePart]:
     ]
     for part in parts:
         if part.freed:
-            (_remove_idle if part.name == "work" else _remove)(found[part.name].own)
+            (_remove_idle if part.name == "work" else _remove)(found[part.name])
     return parts
 
 
@@ -78,17 +78,16 @@ def _files(entry: Path) -> Iterator[Path]:
         yield from (Path(parent, name) for name in names)
 
 
-def _remove(entries: Collection[Path]) -> None:
-    """Remove the entries, and the folders that this leaves empty."""
-    for entry in entries:
+def _remove(entries: Entries) -> None:
+    """Remove our entries, and the folders that this leaves empty."""
+    for entry in entries.own:
         work_folders.remove(entry) if entry.is_dir() else entry.unlink(missing_ok=True)
-    parents = {parent for entry in entries for parent in entry.parents if cache_root() in parent.parents}
-    for parent in sorted(parents, reverse=True):
+    for parent in entries.parents if entries.own else ():
         with suppress(OSError):
             parent.rmdir()
 
 
-def _remove_idle(entries: Collection[Path]) -> None:
-    for folder in filter(Path.is_dir, entries):
+def _remove_idle(entries: Entries) -> None:
+    for folder in filter(Path.is_dir, entries.own):
         with suppress(BlockingIOError), file_lock(work_folders.lock_of(folder), wait=False):
             work_folders.remove(folder)

@@ -127,12 +127,14 @@ def _in_login(login: str, host: str, origin: str) -> Iterator[Secret]:
         yield from _spellings(user, origin) if len(user) >= 20 else ()
         return
     yield from _spellings(password, origin)
-    in_context = Secret(value=password, origin=origin, before=f"{user}:", after=f"@{host}")
     header = Secret(value=base64.b64encode(os.fsencode(unquote(login))).decode(), origin=origin)
     if _certainty(password) == Certainty.CERTAIN:
         yield header
     else:  # manuals are full of user:password@localhost
-        yield in_context.at_most(Certainty.HIGH)
+        for form in _forms(password):
+            yield Secret(
+                value=form, origin=origin, certainty=Certainty.HIGH, before=f"{user}:", after=f"@{host}"
+            )
         yield replace(header, before="Basic ").at_most(Certainty.LIKELY)
 
 
@@ -146,10 +148,14 @@ def _stored_values(entry: object) -> Iterator[str]:
 def _spellings(value: str, origin: str) -> Iterator[Secret]:
     """The value as it is written in plain text, in a URL and in JSON."""
     if certainty := _certainty(value):
-        plain = unquote(value)
-        forms = (value, plain, quote(os.fsencode(plain), safe=""), json.dumps(value)[1:-1])
-        for form in dict.fromkeys(forms):
+        for form in _forms(value):
             yield Secret(value=form, origin=origin, certainty=certainty)
+
+
+def _forms(value: str) -> Iterable[str]:
+    plain = unquote(value)
+    quoted = (quote(os.fsencode(plain), safe=safe) for safe in ("", "!$&'()*+,"))  # conda's and rattler's way
+    return dict.fromkeys([value, plain, *quoted, json.dumps(value)[1:-1]])
 
 
 def _certainty(value: str) -> Certainty | None:
