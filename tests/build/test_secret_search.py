@@ -8,9 +8,11 @@ import pytest
 from forgeline.binary.archive import read_members
 from forgeline.build import package_secrets, secret_search
 from forgeline.build.scrub import scrub
+from forgeline.build.source_cache import SourceCache
 from forgeline.build.variant_secrets import _declared
 from forgeline.conda import secret_values
 from forgeline.conda.secret_values import Certainty
+from forgeline.feedstock.sources import RemoteSource
 from support.channels import add_package
 
 VALUE = "Zq81b5f0c2"
@@ -62,6 +64,12 @@ def test_names_of_secrets():
 def test_a_public_source_address_holds_no_secret():
     for url in ("https://a.test/pool/t/tzdata2024a/x.tar.gz", "https://a.test/get?key=tzdata2024a"):
         assert list(_declared({"source": {"url": url}}, url)) == []
+
+
+def test_a_source_is_not_cached_if_a_mirror_has_a_token(home):
+    source = RemoteSource(address="https://a.test/x", checksum="00", mirrors=("https://b.test/t/abc/x",))
+    with SourceCache("rattler-build", [source], str).use(str) as folder:
+        assert folder is None
 
 
 def test_a_short_token_is_known_by_its_address():

@@ -55,7 +55,7 @@ class SourceCache:
     def _can_be_kept(self, source: RemoteSource) -> bool:
         """The builders write a source's address into their cache, with any token in it."""
         is_pinned = source.checksum or self._commits.get(source, UNKNOWN) != UNKNOWN
-        return bool(is_pinned) and mask(source.address) == source.address
+        return bool(is_pinned) and all(mask(url) == url for url in (source.address, *source.mirrors))
 
     def _compare(self, commit_now: CommitOf) -> None:
         self.has_moved = any(commit_now(source) != commit for source, commit in self._commits.items())

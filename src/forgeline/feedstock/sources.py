@@ -47,6 +47,7 @@ class RemoteSource:
     checksum: str = ""
     revision: str | None = None
     """For a git repository: a commit, a branch or tag, or `HEAD`."""
+    mirrors: tuple[str, ...] = ()
 
     @property
     def is_local_repository(self) -> bool:
@@ -81,8 +82,8 @@ def remote_sources(variant: Variant) -> list[RemoteSource]:
             found.append(RemoteSource(address=str(repository), revision=_revision(source)))
         elif address := source.get("url") or source.get("hg_url") or source.get("svn_url"):
             checksum = next((str(source[name]) for name in _CHECKSUMS if source.get(name)), "")
-            first = address[0] if isinstance(address, list) else address
-            found.append(RemoteSource(address=str(first), checksum=checksum))
+            first, *mirrors = map(str, address if isinstance(address, list) else [address])
+            found.append(RemoteSource(address=first, checksum=checksum, mirrors=tuple(mirrors)))
     return list(dict.fromkeys(found))
 
 
