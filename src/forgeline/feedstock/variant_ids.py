@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from forgeline.conda.credentials import without_credentials
+
 CUDA_KEYS = ("cuda_compiler_version", "cuda_version", "cuda", "cudatoolkit")
 BLAS_KEYS = ("blas_impl", "blas", "blas_variant")
 CI_KEYS = ("docker_image", "cdt_name", "cuda_compiler", "channel_sources", "channel_targets")
@@ -77,7 +79,7 @@ def _id_part(key: str, config: Config, heads: Counter[str]) -> str:
     if value.lower() in ("true", "false", "none"):
         return key if value.lower() == "true" else f"no_{key}"
     # `3.12.* *_cpython` is 3.12, unless another value begins the same way.
-    word = _path_safe(value if heads[_head(value)] > 1 else _head(value))
+    word = _path_safe(without_credentials(value if heads[_head(value)] > 1 else _head(value)))
     return f"{key}{word}" if word[:1].isdigit() else word
 
 
