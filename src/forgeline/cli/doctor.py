@@ -35,7 +35,7 @@ _RUNS = {
 @click.option("--offline", is_flag=True, help="Look for better builds only in local and cached channels.")
 @reporting
 def command(prefix: Path | None, machine: str, offline: bool) -> Report:
-    """Say whether an installed environment works here, and how to fix it.
+    """Say whether an environment works here, and how to fix it.
 
     PREFIX is the environment's folder, by default the active one's. Nothing is changed.
     """
