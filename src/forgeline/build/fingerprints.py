@@ -61,8 +61,8 @@ class Fingerprinter:
         large = (_relative(path, folder) for path in sorted(listed.unlisted))
         return Inputs(
             builder="",
-            recipe=digest_of([part.recipe for part in (output, output.shared_build) if part]),
-            pins=dict(output.config),
+            recipe=digest_of([part.recipe for part in reversed(output.parts) if not part.is_staging]),
+            pins={key: redact(value) for key, value in output.config.items()},
             files=digests(listed.declared),
             dependencies={},
             other_files=digests(listed.undeclared),

@@ -16,6 +16,7 @@ from forgeline.build.dependents import dependents_of
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.isolation import readable_inputs
 from forgeline.build.package_audit import audited, findings_in
+from forgeline.build.package_secrets import remove_recorded_secrets, secret_findings
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import BuildPlan, foreign_packages
 from forgeline.build.record import BuildRecord, read_record, record_path, write_record
@@ -26,6 +27,7 @@ from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.sandbox import Sandbox
 from forgeline.conda import condarc, downloads, indexer, installer
 from forgeline.conda.indexer import packages_in
+from forgeline.conda.secret_values import Secret
 from forgeline.conda.worker import Worker
 from forgeline.errors import InputError, UnavailableError
 from forgeline.feedstock import Output, Variant
@@ -55,11 +57,14 @@ class BuildPipeline:
     folder: Path
     build_log: BuildLog
     state: RunState
+    secrets: Sequence[Secret]
 
     def run(self, statuses: Sequence[CacheStatus], *, may_reuse: bool) -> tuple[Finding, ...]:
         """Build and publish the outputs that are not up to date. Returns the warnings and notes."""
         context = self.context()
         new = (may_reuse and self._left_untested(statuses, context)) or self._build(statuses, context)
+        if leaks := self.plan.settings.apply(secret_findings(new, self.secrets, self.variant.id)):
+            raise StepFailedError(*leaks)
         self.plan.channel.stage(_up_to_date(statuses), context.staging)
         indexer.index(context.staging)
 
@@ -161,12 +166,11 @@ class BuildPipeline:
         if not attempt.succeeded:
             raise self._build_failure()
         made = [package for package in packages_in(context.staging) if package not in staged]
-        records, findings = (
-            {},
-            (*attempt.findings, *machine_tools.findings(tool_log, self.variant, privileged)),
-        )
+        findings = (*attempt.findings, *machine_tools.findings(tool_log, self.variant, privileged))
+        records = {}
         for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
             package = self.find_package(one.output, made)
+            remove_recorded_secrets(package, self.secrets)
             records[package] = self._record(package, one, findings)
             write_record(records[package], package)
         return records

@@ -1,5 +1,6 @@
 """The `Builder` for conda-build: its quirks, and its build, test and rebuild commands."""
 
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from forgeline.builders.conda_build.render import as_strings, driver_command, re
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.sandbox import installation_of
-from forgeline.conda import condarc
+from forgeline.conda import condarc, condarc_files, timeouts
 from forgeline.conda.indexer import packages_in
 from forgeline.model.outputs import Output, VariantConfig
 from forgeline.model.pins import Pins
@@ -102,6 +103,7 @@ def _settings(context: BuildContext) -> dict[str, object]:
         "override_channels": True,
         "set_build_id": False,  # the same folders in every run, for the compiler cache
         "anaconda_upload": False,
+        "suppress_variables": True,  # it would print the values of `script_env`
     }
 
 
@@ -109,6 +111,9 @@ def _run(request: Mapping[str, object], context: BuildContext) -> bool:
     environment = {
         "CONDA_PKGS_DIRS": str(cache_dir("conda-packages")),
         "CONDA_REGISTER_ENVS": "false",
+        "CONDA_ROOT": str(
+            condarc_files.conda_root() or sys.prefix
+        ),  # for the .condarc of the user's own conda
         **tools.environment("conda-build"),
         **context.variables,
     }
@@ -117,4 +122,5 @@ def _run(request: Mapping[str, object], context: BuildContext) -> bool:
     off_path = [tools.executable("conda-build").parent] if context.sandbox else []
     launcher = script_launcher.write(context, waits_for_output=False, not_on_path=off_path, readable=conda)
     argv = driver_command({**request, "launcher": launcher}, context.folder)
-    return process.stream(argv, context.on_line, cwd=context.folder, env=environment) == 0
+    with timeouts.watching("conda-build", condarc.load().timeouts) as watch:
+        return process.stream(argv, context.on_line, cwd=context.folder, env=environment, on_start=watch) == 0

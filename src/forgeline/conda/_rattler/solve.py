@@ -6,6 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -32,10 +33,12 @@ from forgeline.conda._rattler.session import (
     to_rattler,
 )
 from forgeline.conda.credentials import redact, without_credentials
+from forgeline.conda.progress import Transfer
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.util import files
+from forgeline.util.text import join_words
 
 _CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
 _NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
@@ -60,7 +63,8 @@ async def search(
 
 async def names(session: Session, channels: Sequence[str], platform: str) -> list[str]:
     with _reading_channels(session):
-        found = await session.gateway.names(_Batch(session, channels).sources(channels), _platforms(platform))
+        sources = _Batch(session, channels).sources(channels)
+        found = await session.gateway.names(sources, _platforms(platform))
     return [name.normalized for name in found]
 
 
@@ -71,6 +75,7 @@ class _Batch:
         self._session = session
         self._channels = {name: _channel(session, name) for name in session.condarc.expand(channels)}
         self._names = {_key(source.base_url): session.condarc.name(n) for n, source in self._channels.items()}
+        session.transfer = Transfer(f"the index of {join_words(self._names.values())}")
         self._records: dict[str, PackageRecord] = {}
         self._unbuilt_channels: dict[tuple[PackageRecord, ...], rattler.SparseRepoData] = {}
 
@@ -79,12 +84,15 @@ class _Batch:
 
     def spec(self, text: str) -> MatchSpec:
         channel, separator, rest = text.partition("::")
-        return to_match_spec(f"{self._session.address(channel)}::{rest}" if separator else text)
+        address = separator and self._session.public(self._session.address(channel))
+        return to_match_spec(f"{address}::{rest}" if separator else text)
 
     def record(self, record: RepoDataRecord) -> PackageRecord:
         if (url := record.url) not in self._records:
             name = self._names.get(_key(record.channel)) or self._session.condarc.name(record.channel)
-            self._records[url] = from_rattler(record, name)
+            self._records[url] = replace(
+                from_rattler(record, name), url=self._session.private_channels.private(url)
+            )
         return self._records[url]
 
     async def solve(self, request: SolveRequest) -> Solution | Unsolvable:
@@ -131,7 +139,7 @@ def _key(url: str) -> str:
 
 
 def _channel(session: Session, name: str) -> Channel:
-    address = session.address(name)
+    address = session.public(session.address(name))
     try:
         channel = Channel(address)
     except exceptions.InvalidChannelError as error:
@@ -170,3 +178,5 @@ def _reading_channels(session: Session) -> Iterator[None]:
             raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
         fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
         raise UnavailableError(f"cannot read a channel's index: {describe_error(error)}", fix=fix) from None
+    finally:
+        session.private_channels.drop_exposed_indexes()
