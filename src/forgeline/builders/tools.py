@@ -17,6 +17,7 @@ from forgeline.model import locks
 from forgeline.platforms import current_platform, installs_on
 from forgeline.util import files
 from forgeline.util.cache import cache_root
+from forgeline.util.git import GIT_TIMEOUT
 
 LOCKS = Path(__file__).with_name("tool_locks")
 """Written by scripts/lock_tools.py."""
@@ -52,11 +53,15 @@ def executable(name: str, program: str | None = None) -> Path:
 def environment(name: str) -> dict[str, str]:
     """The environment variables to run a tool with."""
     variables = {key: value for key, value in os.environ.items() if key not in ("PYTHONHOME", "PYTHONPATH")}
-    return variables | {
-        "PATH": os.pathsep.join([str(executable(name).parent), os.environ.get("PATH", os.defpath)]),
-        "PYTHONNOUSERSITE": "1",
-        "RATTLER_CACHE_DIR": str(rattler_cache()),
-    }
+    return (
+        GIT_TIMEOUT
+        | variables
+        | {
+            "PATH": os.pathsep.join([str(executable(name).parent), os.environ.get("PATH", os.defpath)]),
+            "PYTHONNOUSERSITE": "1",
+            "RATTLER_CACHE_DIR": str(rattler_cache()),
+        }
+    )
 
 
 def global_pins() -> Path:

@@ -10,8 +10,10 @@ from pathlib import Path
 from forgeline.errors import InputError, UnavailableError
 from forgeline.util import files, process
 
-# Ask for no password, and give up on a server that sends nothing for a minute.
-_UNATTENDED = {"GIT_TERMINAL_PROMPT": "0", "GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+GIT_TIMEOUT = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": "60"}
+"""Variables that make git give up on a server that sends nothing for a minute."""
+
+_UNATTENDED = GIT_TIMEOUT | {"GIT_TERMINAL_PROMPT": "0"}
 
 
 def commit_of(top: Path, revision: str) -> str:
