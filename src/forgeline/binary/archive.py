@@ -13,7 +13,6 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain
@@ -26,6 +25,7 @@ from forgeline.binary import text_files
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
 from forgeline.binary.model import Binary, Package, PackageFile
+from forgeline.binary.read_ahead import CHUNK_BYTES, ForwardStream, read_ahead
 from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
 from forgeline.util.files import display_path
 
@@ -35,7 +35,6 @@ MAX_MEMBERS = 500_000
 _MAX_NAMES_BYTES = 256 * 2**20
 _MAX_WINDOW_BYTES = 2**27  # what `zstd --ultra -22` uses, and the most that installers accept
 _MAX_PADDING_CHUNKS = 64
-_CHUNK_BYTES = 2**20
 _PARTS = ("info", "pkg")
 
 # zipfile reports encrypted and exotic members as RuntimeError, and a bad offset as ValueError.
@@ -85,53 +84,51 @@ def _tars(stream: IO[bytes], *, is_zip: bool, parts: Sequence[str] = _PARTS) -> 
             if len(found) != 1 or found[0].compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise MalformedError(f"it does not hold exactly one {part}-*.tar.zst")
             decompressor = zstandard.ZstdDecompressor(max_window_size=_MAX_WINDOW_BYTES)
-            with decompressor.stream_reader(outer.open(found[0]), read_across_frames=True) as tar:
+            with decompressor.stream_reader(
+                outer.open(found[0]), read_size=CHUNK_BYTES, read_across_frames=True
+            ) as tar:
                 yield tar
 
 
 class _SmallReads:
     """Limits each read, since tarfile reads a long name or extended header whole, whatever its size."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
+    def __init__(self, stream: ForwardStream) -> None:
         self._stream = stream
         self.seek, self.tell = stream.seek, stream.tell
 
     def read(self, size: int) -> bytes:
-        if not 0 <= size <= 2 * _CHUNK_BYTES:
+        if not 0 <= size <= 2 * CHUNK_BYTES:
             raise MalformedError(f"a header in the archive claims to be {size:,} bytes long")
         return self._stream.read(size)
 
 
-def _members(stream: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
+def _members(source: IO[bytes]) -> Iterator[tuple[tarfile.TarInfo, Iterator[bytes]]]:
     """Each member with its contents in chunks. The stream only ever moves forward."""
-    with _unpacking(), tarfile.TarFile(fileobj=cast(IO[bytes], _SmallReads(stream)), encoding="utf-8") as tar:
+    with (
+        _unpacking(),
+        read_ahead(source) as stream,
+        tarfile.TarFile(fileobj=cast(IO[bytes], _SmallReads(stream)), encoding="utf-8") as tar,
+    ):
         while member := tar.next():
             yield member, _chunks(stream, member.size)
             tar.members.clear()  # type: ignore[attr-defined]  # it would keep every header
             tar.pax_headers = {}
         for _ in range(_MAX_PADDING_CHUNKS):  # checksums are tested at the end of the stream
-            if not stream.read(_CHUNK_BYTES):
+            if not stream.read(CHUNK_BYTES):
                 return
         raise MalformedError("the archive goes on after its last member")
 
 
-def _chunks(stream: IO[bytes], size: int) -> Iterator[bytes]:
+def _chunks(stream: ForwardStream, size: int) -> Iterator[bytes]:
+    """The first chunk is as long as it can be. The others are passed on as they come, uncopied."""
+    read = stream.read
     while size > 0:
         with _unpacking():
-            wanted = min(size, _CHUNK_BYTES)
-            if len(chunk := stream.read(wanted)) < wanted:
+            if not (chunk := read(min(size, CHUNK_BYTES))):
                 raise EOFError("it ends in the middle of a file")
-        size -= len(chunk)
+        size, read = size - len(chunk), stream.read1
         yield chunk
-
-
-def _read_ahead(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """Unpack the next chunk on another core while this one is hashed and written."""
-    with ThreadPoolExecutor(1) as thread:
-        coming = thread.submit(next, chunks, b"")
-        while chunk := coming.result():
-            coming = thread.submit(next, chunks, b"")
-            yield chunk
 
 
 class _Contents:
@@ -210,7 +207,7 @@ class _Contents:
             names = read_script(head)
             self._keep(*names)
             self._script_names |= names
-        for chunk in chain([head], _read_ahead(chunks) if size > _CHUNK_BYTES else ()):
+        for chunk in chain([head], chunks):
             digest.update(chunk)
             if binary:
                 self._spool.write(chunk)
