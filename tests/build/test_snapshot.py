@@ -71,6 +71,8 @@ def test_a_file_that_only_the_build_shows_to_be_an_input(tiny, monkeypatch, keep
     assert build(tiny) == ("cached", "one")
     tiny.write("tools/data", "two")
     assert reasons(tiny) == ["files changed: ../tools/data"]
+    script(tiny, "cp data $PREFIX/seen", "source: {path: ../tools}")
+    assert tiny.build().rules == []
 
 
 def test_a_file_far_from_the_project_is_read_and_never_cached(tiny, tmp_path):

@@ -50,6 +50,10 @@ def cache_statuses(variant: Variant, plan: BuildPlan, siblings: Sequence[Path]) 
     return with_built_against(_with_dependents(statuses, plan.solved[variant.id]), plan.solved[variant.id])
 
 
+def up_to_date(statuses: Sequence[CacheStatus]) -> list[Path]:
+    return [one.package for one in statuses if one.package and not one.reasons]
+
+
 def after_publishing(statuses: Sequence[CacheStatus], channel: LocalChannel) -> list[CacheStatus]:
     """The statuses after the outdated outputs have been built and published."""
     entries = (channel.find(one.output) for one in statuses)

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from forgeline.build.cache_status import CacheStatus
 from forgeline.build.failures import log_excerpt
+from forgeline.build.package_build import run_builder
 from forgeline.build.package_info import differing_files
 from forgeline.build.package_secrets import remove_recorded_secrets, with_recorded_secrets
-from forgeline.build.pipeline import BuildPipeline
+from forgeline.build.variant_job import VariantJob
 from forgeline.builders.protocol import BuildContext, BuildRequest
 from forgeline.findings import Finding
 from forgeline.rules.build import BUILD_FAILED, NOT_REPRODUCIBLE
@@ -19,30 +20,28 @@ _NAMED = 20
 _log = logging.getLogger(__name__)
 
 
-def verify(pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> list[Finding]:
+def verify(job: VariantJob, statuses: Sequence[CacheStatus]) -> list[Finding]:
     """Rebuild up-to-date packages without caches, and compare. The work folder must be empty."""
-    _log.info("%s: building again to verify", pipeline.variant.id)
-    builder, context = pipeline.variant.recipe.builder, pipeline.context(empty_cache=True)
+    _log.info("%s: building again to verify", job.variant.id)
+    builder, context = job.variant.recipe.builder, job.context(empty_cache=True)
     packages = {one.package: one.output for one in statuses if one.package}
-    pipeline.stage(context, list(packages))
+    job.stage(context, list(packages))
     rebuilt: list[Path] = []
 
     def rebuild(request: BuildRequest, context: BuildContext) -> bool:
-        as_built = [
-            with_recorded_secrets(one, pipeline.secrets, context.folder / "as-built") for one in packages
-        ]
+        as_built = [with_recorded_secrets(one, job.secrets, context.folder / "as-built") for one in packages]
         rebuilt.extend(builder.rebuild(request, as_built, context) or ())
         return bool(rebuilt)
 
-    if not pipeline.run_builder(statuses, context, rebuild).succeeded:
-        raise pipeline.failure(
+    if not run_builder(job, statuses, context, rebuild).succeeded:
+        raise job.failure(
             BUILD_FAILED,
-            f"{pipeline.variant.id} did not build again\n{log_excerpt(pipeline.build_log.lines)}",
+            f"{job.variant.id} did not build again\n{log_excerpt(job.build_log.lines)}",
         )
     findings = []
     for package, output in packages.items():
-        again = pipeline.find_package(output, rebuilt)
-        remove_recorded_secrets(again, pipeline.secrets)
+        again = job.find_package(output, rebuilt)
+        remove_recorded_secrets(again, job.secrets)
         if builder.quirks.rebuilds_identically:
             if files.sha256(again) != files.sha256(package):
                 findings.append(_finding(package, differing_files(package, again)))

@@ -46,7 +46,7 @@ class SnapshotBuild:
         self._folder = variant.recipe.folder.resolve()
         fresh = plan.new_fingerprints()
         fresh.commit = plan.fingerprints.commit  # all variants get the same commit
-        wanted = {one.output.stem: sorted({*one.inputs.also_read, *also_read}) for one in statuses}
+        wanted = {one.output.stem: sorted({*_still_read(one), *also_read}) for one in statuses}
         listings = [fresh.listing(variant, one.output, wanted[one.output.stem]) for one in statuses]
         self.listings = listings
         # These are read where they are, so only their change times can show an edit that was undone.
@@ -115,6 +115,14 @@ class SnapshotBuild:
         if read := [*far, *dict.fromkeys(name for one in self._statuses for name in one.inputs.also_read)]:
             effect = "so it is built every time" if far else "which now counts as an input"
             yield UNDECLARED_INPUT.finding(f"the build reads {join_words(read)}, {effect}")
+
+
+def _still_read(status: CacheStatus) -> Sequence[str]:
+    """What the last build also read. Once the recipe or a script has changed, that is found out anew."""
+    old, new = status.record.inputs if status.record else status.inputs, status.inputs
+    scripts = (name for name in new.files if name.endswith((".sh", ".py")) and not name.startswith("../"))
+    is_same = old.recipe == new.recipe and all(old.files.get(name) == new.files[name] for name in scripts)
+    return new.also_read if is_same else ()
 
 
 def with_unpinned(statuses: Sequence[CacheStatus], names: Iterable[str]) -> list[CacheStatus]:

@@ -12,12 +12,13 @@ from forgeline.build.cache_status import CacheStatus, after_publishing, cache_st
 from forgeline.build.failures import advice_for
 from forgeline.build.machine_tools import isolation_advice
 from forgeline.build.package_audit import audited, findings_in
-from forgeline.build.pipeline import BuildPipeline, StepFailedError
+from forgeline.build.pipeline import run_pipeline
 from forgeline.build.plan import BuildPlan
 from forgeline.build.reproducibility import verify
 from forgeline.build.results import VariantResult
 from forgeline.build.run_state import RunState
 from forgeline.build.scrub import scrub
+from forgeline.build.variant_job import StepFailedError, VariantJob
 from forgeline.build.variant_secrets import secrets_of
 from forgeline.builders import ccache
 from forgeline.errors import ForgelineError, UnavailableError, from_os_error
@@ -80,7 +81,7 @@ class VariantBuilder:
                     return self._cached_result(variant, statuses)
                 log, secrets, started = self._log_path(variant), secrets_of(variant), time.time()
                 with open_log(variant.id, log, append=not _reasons(statuses)) as build_log:
-                    pipeline = BuildPipeline(
+                    job = VariantJob(
                         variant=variant,
                         plan=self.plan,
                         siblings=siblings,
@@ -89,7 +90,7 @@ class VariantBuilder:
                         state=self.state,
                         secrets=secrets,
                     )
-                    result = self._run_pipeline(pipeline, statuses)
+                    result = self._run_pipeline(job, statuses)
                 if has_failed := result.status == "failed" and not self.state.compile_slots.cancelled:
                     scrub(folder, secrets, since=started)
                 return result
@@ -97,11 +98,11 @@ class VariantBuilder:
                 if not has_failed:  # what is left of a failure helps to find its cause
                     work_folders.remove(folder)
 
-    def _run_pipeline(self, pipeline: BuildPipeline, statuses: Sequence[CacheStatus]) -> VariantResult:
-        variant, reasons = pipeline.variant, _reasons(statuses)
+    def _run_pipeline(self, job: VariantJob, statuses: Sequence[CacheStatus]) -> VariantResult:
+        variant, reasons = job.variant, _reasons(statuses)
         try:
             if reasons:
-                findings = pipeline.run(statuses, may_reuse=not self.force)
+                findings = run_pipeline(job, statuses, may_reuse=not self.force)
                 kept = self._findings_of(variant, [one for one in statuses if not one.reasons])
                 statuses = after_publishing(statuses, self.plan.channel)
                 result = replace(
@@ -109,16 +110,16 @@ class VariantBuilder:
                     status="built",
                     reasons=reasons,
                     findings=(*findings, *kept),
-                    compiler_cache=ccache.read_statistics(pipeline.folder),
+                    compiler_cache=ccache.read_statistics(job.folder),
                 )
             else:
                 result = self._cached_result(variant, statuses)
             if self.verify:
-                work_folders.empty(pipeline.folder)
-                differences = verify(pipeline, statuses)
+                work_folders.empty(job.folder)
+                differences = verify(job, statuses)
                 result = replace(result, verified=not differences, findings=(*result.findings, *differences))
         except StepFailedError as failure:
-            findings = tuple(self._with_advice(finding, pipeline) for finding in failure.findings)
+            findings = tuple(self._with_advice(finding, job) for finding in failure.findings)
             log = self._log_path(variant)
             return VariantResult(id=variant.id, status="failed", log=log, reasons=reasons, findings=findings)
         return result
@@ -157,19 +158,19 @@ class VariantBuilder:
     def _log_path(self, variant: Variant) -> Path:
         return self.plan.channel.path / "logs" / f"{variant.id}.log"
 
-    def _with_advice(self, finding: Finding, pipeline: BuildPipeline) -> Finding:
+    def _with_advice(self, finding: Finding, job: VariantJob) -> Finding:
         is_outage = finding.rule == UnavailableError.rule
         if not (is_outage or finding.rule in (BUILD_FAILED.name, TEST_FAILED.name)):
             return finding
         where = [
-            f"log: {files.display_path(self._log_path(pipeline.variant))}",
-            f"work folder: {pipeline.folder}",
+            f"log: {files.display_path(self._log_path(job.variant))}",
+            f"work folder: {job.folder}",
         ]
-        retry = shlex.join([*self.retry, "--only", pipeline.variant.id])
+        retry = shlex.join([*self.retry, "--only", job.variant.id])
         step = "Check the network and the disk" if is_outage else advice_for(finding.message)
         if self.plan.isolate and not is_outage:
             is_test = finding.rule == TEST_FAILED.name
-            step = isolation_advice(finding.message, pipeline.variant, is_test=is_test) or step
+            step = isolation_advice(finding.message, job.variant, is_test=is_test) or step
         return replace(
             finding, message="\n".join([finding.message, *where]), fix=f"{step}, then run: {retry}"
         )
