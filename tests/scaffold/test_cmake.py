@@ -1,7 +1,7 @@
 import pytest
+from forgeline.scaffold.cmake.installs import installed_files
 
 from forgeline.errors import InputError
-from forgeline.scaffold.cmake.installs import installed_files
 from forgeline.scaffold.cmake.interpreter import trace_calls
 from forgeline.scaffold.cmake.syntax import read_commands
 

@@ -10,9 +10,16 @@ _DECORATION = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|^ (?:│ ?)+")
 _MARGIN = re.compile(r"^Error: +(\u00d7 )?|^  │ ")
 _PADDING = re.compile(r"(_placehold)+[_a-z]*")
 # What compilers, linkers, CMake, shells and test runners say when they give up.
-_CAUSE = re.compile(
-    r"\berror( \w+)?:|CMake Error|undefined reference|cannot find -l|nvcc fatal|command not found"
-    r"|No space left on device|^E {3}|^FAIL\b|^Traceback|Segmentation fault"
+_ROOT_CAUSE = re.compile(
+    r"\berror( \w+)?:|undefined reference|cannot find -l|(nvcc|ptxas|nvlink) (fatal|error)|ERROR: "
+    r"|: (command )?not found$|sh: .*: (No such file or directory|Permission denied)$|No rule to make target"
+    r"|error while loading shared|No space left on device|Segmentation fault|Illegal instruction|^\s*Killed$"
+    r"|^\s*[\w.]+Error: "
+)
+_CAUSE = re.compile(rf"{_ROOT_CAUSE.pattern}|CMake Error|^E {{3}}|^FAIL\b|^Traceback")
+# These tools pass on the failure of another, whose own words may be far before or after theirs.
+_RELAYS_AN_ERROR = re.compile(
+    r"CMake Error|error: (subprocess-exited|metadata-generation|command '|ld returned)|ERROR: Failed building"
 )
 # The builder's own error message begins here.
 _BUILDER_ERROR = re.compile(r"^Error:|^\S+Z ERROR .*Script failed|^WARNING: *Tests failed for")
@@ -36,12 +43,26 @@ def log_excerpt(log: Iterable[str]) -> str:
     script, error = _split(log)
     if error:
         return _truncate(error)
+    return script_excerpt(script)
+
+
+def script_excerpt(lines: Iterable[str]) -> str:
+    """The first error in a script's output, with its cause if that is elsewhere; or else the last lines."""
+    script = [line for line in lines if line.strip()]
     first = next((number for number, line in enumerate(script) if _CAUSE.search(line)), None)
     if first is None:
         return _truncate(_own_output(script)[-_LINES:] or ["The script failed and printed nothing."])
     if script[first].startswith("Traceback"):  # its cause is its last line, the first that is not indented
         last = next((n for n in range(first + 1, len(script)) if not script[n].startswith(" ")), first)
-        first = max(first, last + 1 - _LINES)
+        return _truncate(script[max(first, last + 1 - _LINES) :])
+    if _RELAYS_AN_ERROR.search(script[first]):
+        near = (*range(first, len(script)), *range(first - 1, max(first - _LINES, 0) - 1, -1))
+        causes = [n for n in near if _ROOT_CAUSE.search(script[n]) and not _RELAYS_AN_ERROR.search(script[n])]
+        before = [n for n in causes if n < first]
+        if before:
+            first = before[0]
+        elif causes and causes[0] >= first + _LINES:
+            return _truncate([*script[first : first + 3], "...", *script[causes[0] :]])
     return _truncate(script[first:])
 
 
@@ -78,7 +99,10 @@ _ADVICE = {
     r"No CMAKE_\w+_COMPILER could be found|Failed to find nvcc|CMAKE_\w+_COMPILER not set": (
         "Add that language's compiler to the recipe's `build` requirements, or turn it off for this variant"
     ),
-    r"command not found|unable to find a build program": (
+    r"cicc: (command )?not found": (
+        "Use $BUILD_PREFIX/bin/nvcc, not the one in targets/. For FindCUDA, set CUDA_NVCC_EXECUTABLE"
+    ),
+    r": (command )?not found|unable to find a build program": (
         "Add the package that provides the program to the requirements of the build, or of the test"
     ),
     r"Unsupported gpu architecture": (

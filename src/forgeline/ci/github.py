@@ -16,7 +16,7 @@ from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
 from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
-from forgeline.scaffold import write_files
+from forgeline.scaffold.output_files import write_files
 from forgeline.scaffold.templating import render_template
 from forgeline.util import files
 

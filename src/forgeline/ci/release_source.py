@@ -6,15 +6,9 @@ import re
 import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
-import requests
-
-from forgeline.conda import condarc
-from forgeline.errors import InputError, UnavailableError
-from forgeline.util import files
+from forgeline.conda import web
+from forgeline.errors import InputError
 
 _KEY = re.compile(r"(?P<lead>\s*(?:-\s+)?)(?P<key>[\w-]+):(?P<rest>\s.*|)")
 _SELECTOR = re.compile(r"\s+#\s*\[.*\]\s*$")
@@ -90,26 +84,7 @@ def _replaced(lines: list[str], entries: tuple[str, str]) -> Iterator[str]:
 
 
 def _checksum(url: str) -> str:
-    fix = "Check the address, or give its checksum with --sha256."
-    if url.startswith("file:"):
-        path = Path(url2pathname(urlsplit(url).path))
-        if not path.is_file():
-            raise InputError("--url names no file", fix=fix, file=path)
-        return files.sha256(path)
-    settings, digest = condarc.load(), hashlib.sha256()
-    verify = settings.verify_tls and (settings.ca_bundle or True)
-    try:
-        with requests.get(
-            url,
-            stream=True,
-            timeout=(settings.timeouts.connect, settings.timeouts.read),
-            verify=verify,
-            proxies=dict(settings.proxies),
-        ) as answer:
-            answer.raise_for_status()
-            for chunk in answer.iter_content(2**20):
-                digest.update(chunk)
-    except requests.RequestException as error:
-        cause = f"status {error.response.status_code}" if error.response is not None else type(error).__name__
-        raise UnavailableError(f"cannot download {url}: {cause}", fix=fix) from error
+    digest = hashlib.sha256()
+    for chunk in web.read_chunks(url, fix="Check the address, or give its checksum with --sha256."):
+        digest.update(chunk)
     return digest.hexdigest()

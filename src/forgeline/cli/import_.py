@@ -17,7 +17,7 @@ from forgeline.report import Paragraph, Report, Table
 from forgeline.util.files import display_path
 
 if TYPE_CHECKING:
-    from forgeline.scaffold import RecipeFormat
+    from forgeline.scaffold.project import RecipeFormat
     from forgeline.vsimport import ImportResult, ProjectSummary
 
 

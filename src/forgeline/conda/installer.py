@@ -56,6 +56,7 @@ def install(
     offline: bool = False,
     label: str = "",
     worker: Worker | None = None,
+    link_scripts: bool = True,
 ) -> bool:
     """Make `prefix` contain exactly these packages. Returns whether anything changed.
 
@@ -80,7 +81,7 @@ def install(
             _clear(prefix)
         else:
             _remove(prefix, [path for name in damaged for path in receipt.files[name]])
-        installer.call(Operations.install, list(records), list(channels), prefix, link_scripts=True)
+        installer.call(Operations.install, list(records), list(channels), prefix, link_scripts=link_scripts)
         receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
         files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
     return True

@@ -1,5 +1,6 @@
 """Defines a project's variant axes, the GCC version for each toolkit, and the variants' build numbers."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
@@ -9,7 +10,6 @@ from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec
 
 _DEFAULT_GCC = 14
 _OLDEST_NVCC = Version(12, 0)  # conda-forge has no nvcc before it
-_MPI = ("mpich", "openmpi")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +19,7 @@ class Axes:
     cuda: tuple[str, ...]
     blas: tuple[str, ...]
     mpi: tuple[str, ...]
+    python: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, project: FeedstockSpec) -> "Axes":
@@ -26,7 +27,8 @@ class Axes:
         return cls(
             cuda=cuda_axis(project.cuda),
             blas=blas_axis(project.blas)[::-1] if "blas" in used else (),
-            mpi=_MPI if "mpi" in used else (),
+            mpi=project.mpi if "mpi" in used else (),
+            python=project.python if "python" in used else (),
         )
 
     @property
@@ -34,10 +36,13 @@ class Axes:
         return CPU in self.cuda and len(self.cuda) > 1
 
     @property
+    def toolkits(self) -> tuple[str, ...]:
+        return tuple(value for value in self.cuda if value != CPU)
+
+    @property
     def gcc(self) -> tuple[int, ...]:
         """The GCC version for each value of `cuda`; a single version if there is no CUDA axis."""
-        limits = (None if value == CPU else find_toolkit(value).max_gcc for value in self.cuda or (CPU,))
-        return tuple(min(limit or _DEFAULT_GCC, _DEFAULT_GCC) for limit in limits)
+        return tuple(map(gcc_for, self.cuda or (CPU,)))
 
     @property
     def ranks(self) -> dict[str, str]:
@@ -50,6 +55,11 @@ class Axes:
         return {
             name: _rank_expression(key, values, step) for name, key, values, step in terms if len(values) > 1
         }
+
+
+def gcc_for(cuda: str) -> int:
+    limit = None if cuda == CPU else find_toolkit(cuda).max_gcc
+    return min(limit or _DEFAULT_GCC, _DEFAULT_GCC)
 
 
 def cuda_axis(values: Iterable[str]) -> tuple[str, ...]:
@@ -72,6 +82,20 @@ def blas_axis(values: Iterable[str]) -> tuple[str, ...]:
     if unknown := [name for name in names if name not in DEFAULT_BLAS]:
         raise InputError(f"{unknown[0]!r} is not a known BLAS", fix=f"Choose from {', '.join(DEFAULT_BLAS)}.")
     return names
+
+
+def python_axis(values: Iterable[str]) -> tuple[str, ...]:
+    """Validate and sort Python versions as users type them."""
+    versions = set(values)
+    if wrong := sorted(value for value in versions if not re.fullmatch(r"3\.(9|[1-9][0-9])", value)):
+        raise InputError(f"{wrong[0]!r} is not a Python version", fix="Name 3.9 or newer, as in 3.12,3.13.")
+    return tuple(sorted(versions, key=Version.parse))
+
+
+def python_pin(version: str) -> str:
+    """The value of the variant key `python`, as in conda-forge's pins. It rules out free-threaded builds."""
+    minor = int(version.partition(".")[2])
+    return f"{version}.* *_{'cpython' if minor < 13 else f'cp3{minor}'}"
 
 
 def _rank_expression(key: str, values: tuple[str, ...], step: int) -> str:

@@ -12,13 +12,15 @@ from typing import Any, Literal
 @dataclass(frozen=True, kw_only=True)
 class Library:
     name: str
-    axis: Literal["cuda", "blas", "mpi"] | None = None
+    axis: Literal["cuda", "blas", "mpi", "python"] | None = None
     """The variant axis that it adds to the matrix. A CUDA library is left out of CPU builds."""
 
     cmake_packages: tuple[str, ...] = ()
     """The names by which `find_package` asks for it."""
     link_names: tuple[str, ...] = ()
     """Patterns for its names in `target_link_libraries`, in addition to `targets`."""
+    headers: tuple[str, ...] = ()
+    """Patterns for its headers that projects include without asking their build system for it."""
     windows_libs: tuple[str, ...] = ()
     """Patterns for its Windows libraries, without `.lib`."""
     properties: tuple[str, ...] = ()
@@ -33,6 +35,7 @@ class Library:
 
     build: tuple[str, ...] = ()
     host: tuple[str, ...] = ()
+    run: tuple[str, ...] = ()
     pins: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Entries for the variant file."""
     driver_library: str = ""
@@ -54,6 +57,11 @@ def by_cmake_package(name: str) -> Library | None:
 def by_link_name(name: str) -> Library | None:
     """Return the library that a CMake target, a plain library name or a pkg-config module refers to."""
     return _find_library(name.removeprefix("-l"), lambda library: library.targets + library.link_names)
+
+
+def by_header(name: str) -> Library | None:
+    """Return the library that an `#include` refers to, among those that build files need not mention."""
+    return _find_library(name, lambda library: library.headers)
 
 
 def by_windows_lib(file_name: str) -> Library | None:

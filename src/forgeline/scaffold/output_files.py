@@ -1,7 +1,7 @@
 """Writes generated files into a user's tree, refusing to overwrite existing ones unless forced."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from forgeline.errors import InputError
@@ -13,15 +13,20 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
     texts = {root / name: text for name, text in files.items()}
     for path in texts:
         _require_usable_path(path)
-    if not force and (existing := [name for name in files if os.path.lexists(root / name)]):
-        raise InputError(
-            f"would overwrite {', '.join(existing)}; nothing was written",
-            fix="Pass --force to overwrite.",
-            file=display_path(root / existing[0]) if len(existing) == 1 else root.resolve(),
-        )
+    if not force:
+        refuse_to_overwrite(root, files, "Pass --force to overwrite.")
     for path, text in texts.items():
         write_text(path, text)
     return tuple(texts)
+
+
+def refuse_to_overwrite(root: Path, names: Iterable[str], fix: str) -> None:
+    if existing := [name for name in names if os.path.lexists(root / name)]:
+        raise InputError(
+            f"would overwrite {', '.join(existing)}; nothing was written",
+            fix=fix,
+            file=display_path(root / existing[0]) if len(existing) == 1 else root.resolve(),
+        )
 
 
 def _require_usable_path(path: Path) -> None:

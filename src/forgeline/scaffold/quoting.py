@@ -3,13 +3,34 @@
 import json
 import re
 import shlex
+from dataclasses import dataclass
 
 import yaml
 
 
-def quote_shell(text: str) -> str:
+@dataclass(frozen=True)
+class FromVariable:
+    """A value that the build script takes from one of its variables, such as a path below `SRC_DIR`."""
+
+    variable: str
+    suffix: str = ""
+
+
+Value = str | FromVariable
+
+
+def quote_shell(value: Value) -> str:
     """Quote one shell word, and break up any Jinja syntax in case a builder renders the line."""
-    return shlex.quote(text).replace("{", "{''")
+    if isinstance(value, FromVariable):
+        return f'"${{{value.variable}}}"{quote_shell(value.suffix) if value.suffix else ""}'
+    return shlex.quote(value).replace("{", "{''")
+
+
+def quote_setting(prefix: str, name: str, value: Value) -> str:
+    """Quote a build system's setting, such as `-DNAME=VALUE`, as one shell word."""
+    if isinstance(value, FromVariable):
+        return quote_shell(f"{prefix}{name}=") + quote_shell(value)
+    return quote_shell(f"{prefix}{name}={value}")
 
 
 def quote_recipe_yaml(text: str) -> str:

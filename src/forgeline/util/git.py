@@ -66,6 +66,38 @@ def state_of(top: Path) -> str:
     return "".join(_run(top, *question).stdout for question in questions)
 
 
+def latest_tag(folder: Path) -> str:
+    """The nearest tag before HEAD that looks like a release. Empty if there is none, or no git."""
+    if not (files.repository_root(folder) and shutil.which("git")):
+        return ""
+    for patterns in (("[0-9]*", "v[0-9]*"), ("*[0-9].[0-9]*",)):
+        done = _run(folder, "describe", "--tags", "--abbrev=0", *(f"--match={one}" for one in patterns))
+        if not done.status:
+            return done.stdout.strip()
+    return ""
+
+
+def clone(address: str, revision: str, folder: Path) -> str:
+    """Check a branch, tag or commit out into a new folder, with its submodules. Returns the commit."""
+    variables = _UNATTENDED | {"GIT_ALLOW_PROTOCOL": "https:http:git:ssh:file"}
+
+    def attempt(*arguments: str) -> process.Completed:
+        return _run(folder, *arguments, variables=variables)
+
+    folder.mkdir(parents=True)
+    attempt("init")
+    attempt("remote", "add", "--", "origin", address)
+    if not attempt("fetch", "--depth=1", "--", "origin", revision.removeprefix("origin/")).status:
+        revision = "FETCH_HEAD"
+    elif (done := attempt("fetch", "--tags", "origin")).status:  # an abbreviated commit needs the history
+        raise UnavailableError(f"cannot clone {address}: {done.stderr.strip().splitlines()[0]}")
+    commit = commit_of(folder, revision)
+    for step in (("checkout", "--detach", commit), ("submodule", "update", "--init", "--recursive")):
+        if (done := attempt(*step)).status:
+            raise UnavailableError(f"cannot check {address} out: {done.stderr.strip().splitlines()[0]}")
+    return commit
+
+
 def _run(folder: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> process.Completed:
     if not shutil.which("git"):
         raise UnavailableError("git is not installed", fix="Install it, and put it on PATH.")

@@ -9,9 +9,9 @@ from forgeline.errors import InputError
 from forgeline.findings import Finding, merge_findings
 from forgeline.rules.import_ import MISSING_SOURCE
 from forgeline.scaffold.axes import cuda_axis
-from forgeline.scaffold.feedstock import RecipeFormat, feedstock_files
+from forgeline.scaffold.feedstock import feedstock_files
 from forgeline.scaffold.output_files import write_files
-from forgeline.scaffold.project import CPU, DEFAULT_CUDA, FeedstockSpec, to_package_name
+from forgeline.scaffold.project import CPU, DEFAULT_CUDA, FeedstockSpec, RecipeFormat, to_package_name
 from forgeline.util.files import display_path
 from forgeline.vsimport import external_libraries
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
@@ -94,7 +94,7 @@ def import_project(
         blas=options.blas_vendors or feedstock.blas_axis(plans),
         parts=tuple(feedstock.recipe_parts(plans, tree, folder)),
     )
-    project, license_copy = feedstock.add_license(project, tree)
+    project, license_copy = feedstock.add_license(feedstock.add_library_settings(project), tree)
     files = {
         "CMakeLists.txt": render_cmakelists(
             plans,

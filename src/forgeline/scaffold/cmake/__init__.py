@@ -1,1 +1,1 @@
-"""Interprets a CMake project without running CMake: its compilers and libraries are not installed yet."""
+"""Finds out what a CMake project needs: from real CMake's trace and file API, or else from an interpreter."""

@@ -2,22 +2,19 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from forgeline.errors import InputError
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import all_true, evaluate
 from forgeline.scaffold.cmake.syntax import Argument
-from forgeline.scaffold.cmake.variables import SOME_FILES, UNKNOWN, VariableScope, is_known
+from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope
 from forgeline.scaffold.libraries import by_cmake_package
-from forgeline.util.files import read_text
 
 # Commands that put a result into a variable that they name.
 _SETS_OUTPUT_VARIABLE = re.compile(r"(get|find|check|try|cmake|pkg)_.*|string|list|file|math|execute_process")
 
 
-def apply(call: Call, scope: VariableScope, *, has_cuda: bool) -> None:
+def apply(call: Call, scope: VariableScope, folder: Path, *, has_cuda: bool) -> None:
     """Update the variables as the call would, on a machine with or without a CUDA toolkit."""
     cache = scope.maps[-1]
     match call.name, *call.arguments:
@@ -37,22 +34,12 @@ def apply(call: Call, scope: VariableScope, *, has_cuda: bool) -> None:
         case "cmake_dependent_option", name, _, default, conditions, otherwise:
             _apply_dependent_option(scope, name, default, conditions, otherwise)
         case "project", name, *_:
-            _apply_project(call, name, scope)
+            _apply_project(call, name, folder, scope)
         case ("check_language", "CUDA") | ("enable_language", "CUDA"):
             scope["CMAKE_CUDA_COMPILER"] = "nvcc" if has_cuda else "NOTFOUND"
         case "find_package", name, *_:
             found = _found_value(name, required="REQUIRED" in call.arguments, has_cuda=has_cuda)
             scope.update({f"{name}_FOUND": found, f"{name.upper()}_FOUND": found})
-        case "file", "READ" | "STRINGS", path, name:
-            scope[name] = _read_small_file(call.folder / path)
-        case "file", "GLOB" | "GLOB_RECURSE", name, *_:
-            scope[name] = SOME_FILES
-        case "string", "STRIP", text, name:
-            scope[name] = text.strip()
-        case "string", "TOUPPER", text, name:
-            scope[name] = text.upper()
-        case "string", "TOLOWER", text, name:
-            scope[name] = text.lower()
         case command, *words if _SETS_OUTPUT_VARIABLE.fullmatch(command):
             scope.update({word: UNKNOWN for word in words if word.isidentifier() and word not in cache})
 
@@ -74,11 +61,11 @@ def _apply_dependent_option(
         scope[name] = UNKNOWN if offered is None else otherwise
 
 
-def _apply_project(call: Call, name: str, scope: VariableScope) -> None:
-    version = call.after("VERSION") or ""
-    values = {"NAME": name, "SOURCE_DIR": str(call.folder), "BINARY_DIR": UNKNOWN, "VERSION": version}
+def _apply_project(call: Call, name: str, folder: Path, scope: VariableScope) -> None:
+    version = call.after("VERSION")
+    values = {"NAME": name, "SOURCE_DIR": str(folder), "BINARY_DIR": UNKNOWN, "VERSION": version}
     values |= zip(("VERSION_MAJOR", "VERSION_MINOR", "VERSION_PATCH"), version.split("."), strict=False)
-    values["IS_TOP_LEVEL"] = "ON" if str(call.folder) == scope["CMAKE_SOURCE_DIR"] else "OFF"
+    values["IS_TOP_LEVEL"] = "ON" if str(folder) == scope["CMAKE_SOURCE_DIR"] else "OFF"
     scope.update({f"{prefix}_{key}": value for prefix in ("PROJECT", name) for key, value in values.items()})
     scope.maps[-1].setdefault("CMAKE_PROJECT_NAME", name)
 
@@ -93,11 +80,3 @@ def _found_value(name: str, *, required: bool, has_cuda: bool) -> str:
     if library is None:
         return "FALSE"
     return UNKNOWN if library.name in ("mkl", "openblas") else "TRUE"
-
-
-def _read_small_file(path: Path) -> str:
-    """Read a short file, since projects often keep their version in one. Anything else is UNKNOWN."""
-    with suppress(InputError, OSError):
-        if is_known(str(path)) and path.is_file() and path.stat().st_size < 100:
-            return read_text(path).strip()
-    return UNKNOWN

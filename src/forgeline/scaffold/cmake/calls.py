@@ -1,32 +1,23 @@
-"""Defines `Call`: a CMake command with its arguments expanded, as it would run at configure time."""
+"""Defines `Call`: a CMake command with its arguments expanded, as it runs at configure time."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
-from forgeline.findings import Finding, Rule, Severity
-from forgeline.util.files import display_path
+from forgeline.scaffold.detect.configuration import Place
 
 
 @dataclass(frozen=True, kw_only=True)
 class Call:
     name: str
+    """In lower case."""
     arguments: tuple[str, ...]
-    certain: bool
-    """False under a condition that only running CMake could decide."""
-    folder: Path
-    """CMAKE_CURRENT_SOURCE_DIR."""
     file: Path
-    line: int
-    settings: Mapping[str, str]
-    """The values of `interpreter.RECORDED_VARIABLES` at the time of the call."""
+    place: Place
+    """The line of the user's files that is, or that led to, this call."""
+    certain: bool = True
+    """False under a condition that only running CMake could decide."""
 
-    def after(self, keyword: str) -> str | None:
-        """Return the argument that follows a keyword."""
-        return next((value for word, value in pairwise(self.arguments) if word == keyword), None)
-
-    def finding(
-        self, rule: Rule, message: str, *, fix: str | None = None, severity: Severity | None = None
-    ) -> Finding:
-        return rule.finding(message, fix=fix, file=display_path(self.file), line=self.line, severity=severity)
+    def after(self, keyword: str) -> str:
+        """Return the argument that follows a keyword, if any."""
+        return next((value for word, value in pairwise(self.arguments) if word == keyword), "")

@@ -1,6 +1,7 @@
 """Interprets a project's CMake files as for a Linux release build, and lists the calls that they make.
 
-Nothing is run or written. Where a condition cannot be decided, every possible branch is followed.
+It serves `init --no-configure`, and suggests which options are worth trying with real CMake. Nothing is run
+or written. A value that CMake would compute is unknown, and an unknown condition takes every branch.
 """
 
 from collections import ChainMap
@@ -14,19 +15,12 @@ from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import Truth, evaluate
 from forgeline.scaffold.cmake.syntax import CMakeCommand
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope, expand_arguments, is_known
+from forgeline.scaffold.detect.configuration import Place
 from forgeline.util.files import display_path
 
 MAX_CALLS = 200_000
 MAX_DEPTH = 100
 
-RECORDED_VARIABLES = (
-    "BLA_VENDOR",
-    "BUILD_SHARED_LIBS",
-    "CMAKE_CUDA_ARCHITECTURES",
-    "CMAKE_CUDA_RUNTIME_LIBRARY",
-)
-
-_INSTALL_FOLDERS = {"BIN": "bin", "LIB": "lib", "INCLUDE": "include", "DATA": "share", "DATAROOT": "share"}
 _BUILT_IN = {
     "UNIX": "1",
     "LINUX": "1",
@@ -35,7 +29,6 @@ _BUILT_IN = {
     "CMAKE_BUILD_TYPE": "Release",
     "CMAKE_C_COMPILER_ID": "GNU",
     "CMAKE_CXX_COMPILER_ID": "GNU",
-    **{f"CMAKE_INSTALL_{name}DIR": folder for name, folder in _INSTALL_FOLDERS.items()},
 }
 
 
@@ -50,7 +43,7 @@ class _Frame:
 def trace_calls(
     root: Path, definitions: Mapping[str, str], *, has_cuda: bool, read: Callable[[Path], list[CMakeCommand]]
 ) -> list[Call]:
-    """Return the calls that `cmake -S root -DNAME=VALUE...` would make, except control flow."""
+    """Return the calls that `cmake -S root -DNAME=VALUE...` would make, and the conditions that it tests."""
     interpreter = _Interpreter(has_cuda=has_cuda, read=read)
     cache: dict[str, str | None] = {**_BUILT_IN, **definitions, "CMAKE_SOURCE_DIR": str(root)}
     interpreter.enter_folder(root, _Frame(scope=ChainMap(cache), folder=root))
@@ -125,6 +118,7 @@ class _Interpreter:
             taken = branch.name == "else" or evaluate(
                 expand_arguments(branch.arguments, frame.scope), frame.scope
             )
+            self._record(branch, [argument.text for argument in branch.arguments], frame)
             if taken is None:
                 frame = replace(frame, certain=False)
             if taken is not False:
@@ -162,22 +156,23 @@ class _Interpreter:
         self._run(routine.body, replace(frame, scope=scope))
         self.routines.setdefault(name, routine)
 
-    def _run_builtin(self, command: CMakeCommand, words: list[str], frame: _Frame) -> None:
+    def _record(self, command: CMakeCommand, words: list[str], frame: _Frame) -> Call:
         call = Call(
             name=command.name,
             arguments=tuple(words),
             certain=frame.certain,
-            folder=frame.folder,
             file=command.file,
-            line=command.line,
-            settings={name: value for name in RECORDED_VARIABLES if (value := frame.scope.get(name))},
+            place=Place(command.file, command.line),
         )
         self.calls.append(call)
-        assignments.apply(call, frame.scope, has_cuda=self.has_cuda)
+        return call
+
+    def _run_builtin(self, command: CMakeCommand, words: list[str], frame: _Frame) -> None:
+        call = self._record(command, words, frame)
+        assignments.apply(call, frame.scope, frame.folder, has_cuda=self.has_cuda)
         match call.name, *words:
-            case "add_subdirectory", name, *rest if (frame.folder / name / "CMakeLists.txt").is_file():
-                certain = frame.certain and "EXCLUDE_FROM_ALL" not in rest  # its install rules are ignored
-                self.enter_folder((frame.folder / name).resolve(), replace(frame, certain=certain))
+            case "add_subdirectory", name, *_ if (frame.folder / name / "CMakeLists.txt").is_file():
+                self.enter_folder((frame.folder / name).resolve(), frame)
             case "include", "CTest":
                 frame.scope.maps[-1].setdefault("BUILD_TESTING", "ON")
             case "include", name, *_ if path := _find_include(name, frame):

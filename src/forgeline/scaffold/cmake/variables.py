@@ -10,8 +10,6 @@ VariableScope = ChainMap[str, str | None]
 """Innermost first, with the cache last. `None` hides a variable of an outer scope."""
 
 UNKNOWN = "${?}"
-SOME_FILES = f"{UNKNOWN}/*"
-"""An unknown list of paths. Unlike UNKNOWN, it cannot be a keyword."""
 MAX_VALUE_LENGTH = 100_000
 
 _PIECE = re.compile(r"\\(?P<escaped>.)|(?P<open>\$(?:ENV|CACHE)?\{)|(?P<close>\})|[^\\$}]+|.", re.DOTALL)

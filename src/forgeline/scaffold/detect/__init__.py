@@ -1,1 +1,1 @@
-"""Detects what a recipe needs from a CMake project: variant axes, dependencies and CMake settings."""
+"""Finds out what a recipe needs from a project, whatever its build system."""

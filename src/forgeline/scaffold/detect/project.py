@@ -1,170 +1,119 @@
-"""Builds a `FeedstockSpec` from a CMake project: which builds it has, and what each needs and installs."""
+"""Builds a `FeedstockSpec` from a project: which builds it has, and what each needs and installs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
-from forgeline.errors import InputError
+from forgeline.conda.solver import Solver
+from forgeline.errors import UnavailableError
 from forgeline.findings import Finding, merge_findings
-from forgeline.scaffold.axes import cuda_axis
-from forgeline.scaffold.cmake.installs import installed_files
-from forgeline.scaffold.cmake.trace import CMakeTrace
-from forgeline.scaffold.cmake.variables import is_known
-from forgeline.scaffold.detect import checks
-from forgeline.scaffold.detect.blas import BLAS_IMPLEMENTATIONS, detect_blas, enable_blas
-from forgeline.scaffold.detect.cpu_flags import check_cpu_flags
-from forgeline.scaffold.detect.gpu_architectures import (
-    ARCHITECTURES_VARIABLE,
-    check_hardcoded_architectures,
-    detect_architectures,
-)
-from forgeline.scaffold.detect.options import (
-    CMakeConfiguration,
-    Definitions,
-    OptionProber,
-    prefer_shared_libraries,
-)
-from forgeline.scaffold.feedstock import RecipeFormat
-from forgeline.scaffold.libraries import Library
-from forgeline.scaffold.licenses import find_license_file, identify_license
-from forgeline.scaffold.project import (
-    CPU,
-    DEFAULT_CUDA,
-    FeedstockSpec,
-    Language,
-    VariantPart,
-    When,
-    is_version,
-    to_package_name,
-)
-from forgeline.util.files import display_path
+from forgeline.platforms import DEFAULT_PLATFORM
+from forgeline.rules.init import NOT_CONFIGURED
+from forgeline.scaffold.axes import python_axis
+from forgeline.scaffold.detect import checks, compile_flags, usage
+from forgeline.scaffold.detect.build_system import BuildSystem
+from forgeline.scaffold.detect.configuration import Configuration
+from forgeline.scaffold.detect.configurator import Configurator
+from forgeline.scaffold.detect.matrix import NotConfiguredError, find_matrix
+from forgeline.scaffold.detect.metadata import describe
+from forgeline.scaffold.detect.parts import recipe_parts
+from forgeline.scaffold.detect.solving import drop_unsolvable
+from forgeline.scaffold.detect.workspace import Workspace, open_workspace
+from forgeline.scaffold.project import CPU, DEFAULT_BLAS, DEFAULT_MPI, FeedstockSpec, Language
+from forgeline.scaffold.templating import render_template
+
+_UNCHECKED = "Its files were only read: dependencies may be missing, and what it installs is unknown."
 
 
 @dataclass(frozen=True, kw_only=True)
 class DetectedProject:
     project: FeedstockSpec
+    build_system: str
+    can_configure: bool
+    is_configured: bool
     findings: tuple[Finding, ...]
 
 
-def detect_project(
-    root: Path,
-    *,
-    cuda: Sequence[str] = (),
-    blas: Sequence[str] = (),
-    definitions: Definitions | None = None,
-    recipe_format: RecipeFormat = "recipe.yaml",
-) -> DetectedProject:
-    """Describe the CMake project in `root`. If `cuda` or `blas` is empty, detect that axis."""
-    prober = OptionProber(root, definitions or {})
-    if blas:
-        enable_blas(prober)
-    prefer_shared_libraries(prober)
-    versions, builds = _select_builds(prober, cuda, root)
-    main_build = list(builds.values())[-1]  # the CUDA build, if there is one
-    blas_choice = detect_blas(prober, builds, blas)
-    user_sets_architectures = ARCHITECTURES_VARIABLE in prober.common_definitions
+def detect_project(system: BuildSystem, solver: Solver, *, configure: bool = True) -> DetectedProject:
+    """Configure the project in a sandbox. If that is not wanted or fails, read its build files."""
+    reasons: list[Finding] = []
+    if configure and system.can_configure:
+        try:
+            with open_workspace(system.tree, solver, system.options.recipe_format) as workspace:
+                return _detect(system, workspace)
+        except NotConfiguredError as error:
+            attempt = error.attempt
+            message = f"the project does not configure. {_UNCHECKED}\n{attempt.error}"
+            fix = "Mend that, or pass the setting that it asks for with -D. Then run init with --update."
+            reasons = [attempt.place.finding(NOT_CONFIGURED, message, fix=fix, severity="warning")]
+            reasons += attempt.findings
+        except UnavailableError as error:
+            fix = error.fix.replace("build without --isolate", "pass --no-configure")
+            reasons = [NOT_CONFIGURED.finding(f"{error.message}. {_UNCHECKED}", fix=fix)]
+    elif system.can_configure:
+        reasons = [NOT_CONFIGURED.finding(f"the project was not configured. {_UNCHECKED}")]
+    detected = _detect(system, None)
+    return replace(detected, findings=merge_findings([*reasons, *detected.findings]))
+
+
+def _detect(system: BuildSystem, workspace: Workspace | None) -> DetectedProject:
+    options = system.options
+    pythons = python_axis(options.python or system.default_pythons)
+    configurator = Configurator(system, workspace, pythons)
+    matrix = find_matrix(configurator)
+    builds = list(matrix.devices.values())
+    everything = [*builds, *matrix.blas.values(), *matrix.mpi.values()]
+    main, toolkits = builds[-1], [value for value in matrix.devices if value != CPU]
+
+    project, findings = describe(system.tree, main, options)
+    tests, test_files = ((), {}) if main.python else usage.consumer_test(everything, project.name, workspace)
     project = replace(
-        _read_metadata(root, main_build.trace),
-        languages=_languages([build.trace for build in builds.values()]),
-        cuda=(CPU, *versions) if len(builds) > 1 else versions,
-        blas=blas_choice.values,
-        architectures={} if user_sets_architectures else detect_architectures(main_build.trace, versions),
-        parts=(
-            VariantPart(definitions=prober.common_definitions),
-            *_device_parts(builds, bool(blas_choice.parts)),
-            *blas_choice.parts,
+        project,
+        sources=tuple(dict.fromkeys([*project.sources, *(s for found in everything for s in found.sources)])),
+        languages=_languages(everything),
+        cuda=tuple(matrix.devices) if toolkits else (),
+        architectures=compile_flags.choose_architectures(
+            main, toolkits, given=options.architectures, default=system.default_architectures(main)
         ),
+        blas=tuple(matrix.blas) or DEFAULT_BLAS,
+        mpi=tuple(matrix.mpi) or DEFAULT_MPI,
+        python=pythons,
+        platforms=tuple(dict.fromkeys([DEFAULT_PLATFORM, *options.platforms])),
+        parts=tuple(recipe_parts(system, matrix)),
+        script=system.script(main),
+        recipe_files={name: text for found in everything for name, text in found.recipe_files.items()}
+        | test_files,
+        run_export="" if main.python else usage.run_export(main, project.version),
+        tests=tests,
     )
-    findings = [
-        *blas_choice.findings,
-        *check_hardcoded_architectures(
-            prober.trace({**main_build.definitions, ARCHITECTURES_VARIABLE: "all"}), versions
-        ),
-        *(finding for build in builds.values() for finding in checks.check_dependencies(build.trace)),
-        *(finding for build in builds.values() for finding in check_cpu_flags(prober, build)),
-        *checks.check_definitions(definitions or {}, main_build.trace),
-        *checks.check_optional_features(prober, main_build),
-        *checks.check_project(project, main_build.trace, recipe_format),
+    if any(compile_flags.LOAD_WRAPPERS in part.setup for part in project.parts):
+        wrappers = {compile_flags.WRAPPERS_FILE: render_template(compile_flags.WRAPPERS_FILE, {})}
+        project = replace(project, recipe_files={**project.recipe_files, **wrappers})
+    if workspace:
+        project, dropped = drop_unsolvable(project, workspace)
+        findings += dropped
+    project = system.finish(project, builds)
+    for found in everything:
+        findings += [*found.findings, *checks.check_dependencies(found), *compile_flags.check_flags(found)]
+    findings += [
+        *matrix.findings,
+        *system.check(project, main),
+        *checks.check_definitions(configurator, main),
+        *checks.check_optional_features(configurator, main, project),
+        *checks.check_project_tests(configurator, main, project),
+        *checks.check_toolkits(project),
     ]
-    return DetectedProject(project=project, findings=merge_findings(findings))
-
-
-def _read_metadata(root: Path, trace: CMakeTrace) -> FeedstockSpec:
-    """Return a project with only its name, version, description, home page and licence filled in."""
-    call = next(iter(trace.calls_to("project")), None)
-    if call is None:
-        raise InputError(
-            "has no project() call",
-            fix="Name the folder of the top CMakeLists.txt.",
-            file=display_path(root / "CMakeLists.txt"),
-        )
-    name, version, summary, homepage = (
-        text if text and is_known(text) else ""
-        for text in (call.arguments[0], *map(call.after, ("VERSION", "DESCRIPTION", "HOMEPAGE_URL")))
-    )
-    license_path = find_license_file(root)
-    return FeedstockSpec(
-        name=to_package_name(name or root.name),
-        version=version if is_version(version) else FeedstockSpec.version,
-        summary=summary,
-        homepage=homepage,
-        license=identify_license(license_path) if license_path else "",
-        license_file=license_path.name if license_path else "",
+    return DetectedProject(
+        project=project,
+        build_system=system.name,
+        can_configure=system.can_configure,
+        is_configured=bool(workspace),
+        findings=merge_findings(findings),
     )
 
 
-def _select_builds(
-    prober: OptionProber, requested: Sequence[str], root: Path
-) -> tuple[tuple[str, ...], dict[When, CMakeConfiguration]]:
-    """Return the CUDA versions to build for, and the project's configurations without and with CUDA."""
-    cpu, gpu = prober.find_cpu_and_cuda_builds()
-    axis = cuda_axis(requested or (DEFAULT_CUDA if gpu else ()))
-    versions = tuple(version for version in axis if version != CPU)
-    if cpu and gpu and versions:
-        return versions, {"cpu": cpu, "cuda": gpu}
-    if cpu and versions:
-        return versions, {"cuda": cpu}  # CUDA was asked for, though none was seen in the project
-    if cpu:
-        return (), {"cpu": cpu}
-    if gpu and versions and CPU not in axis:
-        return versions, {"cuda": gpu}
-    raise InputError(
-        "the project does not seem to build without CUDA",
-        fix="Name only CUDA versions in --cuda, or put its CUDA parts under an option().",
-        file=display_path(root / "CMakeLists.txt"),
-    )
-
-
-def _languages(traces: Sequence[CMakeTrace]) -> tuple[Language, ...]:
-    enabled = {language for trace in traces for language in trace.languages}
+def _languages(builds: Sequence[Configuration]) -> tuple[Language, ...]:
+    enabled = {language for found in builds for language in found.languages}
     # Always include C: several of CMake's find modules need it.
-    cxx: tuple[Language, ...] = ("cxx",) if enabled & {"CXX", "CUDA"} else ()
-    fortran: tuple[Language, ...] = ("fortran",) if "Fortran" in enabled else ()
+    cxx: tuple[Language, ...] = ("cxx",) if enabled & {"cxx", "cuda"} or builds[-1].variant.has_cuda else ()
+    fortran: tuple[Language, ...] = ("fortran",) if "fortran" in enabled else ()
     return ("c", *cxx, *fortran)
-
-
-def _device_parts(builds: dict[When, CMakeConfiguration], has_blas_axis: bool) -> Iterator[VariantPart]:
-    """Yield the part that all builds share, then each build's own. `feedstock_files` removes the repeats."""
-
-    def needed(trace: CMakeTrace) -> list[Library]:
-        return [
-            library
-            for library in trace.libraries
-            if not (has_blas_axis and library.name in BLAS_IMPLEMENTATIONS)
-        ]
-
-    parts = [
-        VariantPart(
-            when=when,
-            libraries=tuple(needed(build.trace)),
-            definitions=build.definitions,
-            files=installed_files(build.trace.calls),
-        )
-        for when, build in builds.items()
-    ]
-    first, last = parts[0], parts[-1]
-    yield VariantPart(
-        libraries=tuple(library for library in first.libraries if library in last.libraries),
-        files=tuple(file for file in first.files if file in last.files),
-    )
-    yield from parts

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from forgeline.scaffold.cmake.settings import blas_vendor_parts, library_definitions
 from forgeline.scaffold.libraries import Library, known_libraries
-from forgeline.scaffold.licenses import find_license_file, identify_license
+from forgeline.scaffold.licenses import find_license_files, identify_license
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec, RecipeSource, VariantPart, is_version
-from forgeline.util.files import repository_root
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
 from forgeline.vsimport.sources.includes import read_source
 from forgeline.vsimport.translate.configurations import ProjectBuild
@@ -84,13 +84,19 @@ def _installed_files(plan: CMakePlan) -> list[str]:
     return list(dict.fromkeys([*binaries, *modules, *installed]))
 
 
+def add_library_settings(project: FeedstockSpec) -> FeedstockSpec:
+    """Add the CMake settings that its libraries need, and a run export if it has a shared library."""
+    parts = (
+        replace(part, definitions={**library_definitions(part.libraries), **part.definitions})
+        for part in project.parts
+    )
+    has_shared_library = any(file.endswith(".so") for part in project.parts for file in part.files)
+    return replace(project, parts=(*parts, *blas_vendor_parts()), run_export="x.x" * has_shared_library)
+
+
 def add_license(project: FeedstockSpec, tree: SourceTree) -> tuple[FeedstockSpec, dict[str, str]]:
     """Return the project with its source tree's licence, and a copy of that file for the recipe."""
-    # A licence file above the sources applies only if it is in the same repository.
-    top = repository_root(tree.root) or tree.root
-    above = (folder for folder in tree.root.parents if folder.is_relative_to(top))
-    found = next(filter(None, map(find_license_file, (tree.root, *above))), None)
-    if found is None:
+    if not (found := find_license_files(tree.root)):
         return project, {}
-    licensed = replace(project, license=identify_license(found), license_file=_LICENSE_COPY)
-    return licensed, {f"recipe/{_LICENSE_COPY}": read_source(found)}
+    licensed = replace(project, license=identify_license(found), license_files=(_LICENSE_COPY,))
+    return licensed, {f"recipe/{_LICENSE_COPY}": "\n".join(map(read_source, found))}

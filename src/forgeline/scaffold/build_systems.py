@@ -1,0 +1,43 @@
+"""Chooses a project's build system by its files."""
+
+from forgeline.conda.solver import Solver
+from forgeline.errors import InputError
+from forgeline.scaffold.autotools import Autotools
+from forgeline.scaffold.cmake.system import CMake
+from forgeline.scaffold.detect.build_system import BuildSystem
+from forgeline.scaffold.make import MAKEFILES, Make
+from forgeline.scaffold.meson.system import Meson
+from forgeline.scaffold.options import InitOptions
+from forgeline.scaffold.python.backends import MesonPython, ScikitBuild
+from forgeline.scaffold.python.package import PythonProject
+from forgeline.scaffold.python.pyproject import PyProject
+from forgeline.scaffold.python.setuptools import Setuptools
+from forgeline.scaffold.source_tree import SourceTree
+from forgeline.util.files import display_path
+
+
+def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) -> BuildSystem:
+    """A setup.py beside a CMakeLists.txt or meson.build counts only with `--python`."""
+    pyproject = PyProject(tree.folder)
+    backend = pyproject.backend.partition(".")[0]
+    if backend == "scikit_build_core":
+        return ScikitBuild(PythonProject(tree, options, solver))
+    if backend == "mesonpy":
+        return MesonPython(PythonProject(tree, options, solver))
+    has_setuptools = tree.has("setup.py") or (backend == "setuptools" and pyproject.get("build-system", dict))
+    if has_setuptools and (options.python or not (tree.has("CMakeLists.txt") or tree.has("meson.build"))):
+        return Setuptools(PythonProject(tree, options, solver))
+    if tree.has("CMakeLists.txt"):
+        return CMake(tree, options)
+    if tree.has("meson.build"):
+        return Meson(tree, options)
+    if tree.has("configure.ac") or tree.has("configure"):
+        return Autotools(tree, options)
+    if any(map(tree.has, MAKEFILES)):
+        return Make(tree, options)
+    raise InputError(
+        f"init does not know the build back end {pyproject.backend}",
+        fix="It reads projects that use scikit-build-core, meson-python or setuptools.",
+        file=display_path(pyproject.path),
+        line=pyproject.place_of("build-backend").line,
+    )

@@ -1,0 +1,282 @@
+"""Configures a CMake project with real CMake, and writes the CMake side of its build script."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache
+
+from forgeline.build.failures import script_excerpt
+from forgeline.errors import InputError
+from forgeline.scaffold.cmake import reading, reports
+from forgeline.scaffold.cmake.calls import Call
+from forgeline.scaffold.cmake.downloads import Downloads
+from forgeline.scaffold.cmake.file_api import QUERY, CodeModel
+from forgeline.scaffold.cmake.interpreter import trace_calls
+from forgeline.scaffold.cmake.settings import library_definitions
+from forgeline.scaffold.cmake.syntax import read_commands
+from forgeline.scaffold.cmake.trace import CMakeTrace
+from forgeline.scaffold.detect import compile_flags as flags
+from forgeline.scaffold.detect.build_system import BuildSystem, Trial
+from forgeline.scaffold.detect.configuration import (
+    Compilation,
+    Configuration,
+    LibraryUse,
+    Metadata,
+    Place,
+    Settings,
+    TrialVariant,
+)
+from forgeline.scaffold.detect.guessed_install import installs_nothing, with_guessed_install
+from forgeline.scaffold.detect.workspace import TRIAL_ARCHITECTURE, Run, Workspace
+from forgeline.scaffold.libraries import Library, by_cmake_package
+from forgeline.scaffold.options import InitOptions
+from forgeline.scaffold.project import (
+    BLA_VENDORS,
+    BUILD_FOLDER,
+    BuildScript,
+    FeedstockSpec,
+    PackageTest,
+    VariantPart,
+    cmake_script,
+)
+from forgeline.scaffold.quoting import FromVariable, Value, quote_setting, quote_shell
+from forgeline.scaffold.source_tree import SourceTree
+from forgeline.scaffold.templating import render_template
+
+_ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"
+_OLD_POLICIES = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}  # CMake 4 refuses a lower minimum
+_PYTHON = dict.fromkeys(
+    ("Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE"), FromVariable("PYTHON")
+)
+_NO_NATIVE_GPU = "no_native_gpu.cmake"
+_WITHOUT_NATIVE_GPU = {"CMAKE_PROJECT_INCLUDE": FromVariable("RECIPE_DIR", f"/{_NO_NATIVE_GPU}")}
+_WITH_CUDA_LANGUAGE = f"export CUDACXX={quote_shell(flags.NVCC_WRAPPER)}"
+_WITH_FINDCUDA = {"CUDA_NVCC_EXECUTABLE": flags.NVCC_WRAPPER}
+_WITH_LAUNCHER = tuple(
+    f'export {name}="${{SRC_DIR}}/override_flags/launcher${{{name}:+;${{{name}}}}}"'
+    for name in ("CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER")
+)
+_PACK_TESTS = (
+    "# Pack the test programs and their data, for project_tests.sh to run against the installed package.",
+    'printf \'%s\\n\' "${SRC_DIR}" "${BUILD_PREFIX}" "${PREFIX}" > build-folders.txt',
+    "tar -czf project-tests.tar.gz --exclude=CMakeFiles --exclude='*.a' --exclude=project-tests.tar.gz -- *",
+)
+
+
+class CMake(BuildSystem):
+    name = "CMake"
+    runs_project_tests = True
+
+    def __init__(self, tree: SourceTree, options: InitOptions) -> None:
+        super().__init__(tree, options)
+        self.build_file = tree.folder / "CMakeLists.txt"
+        self.implied: Mapping[str, Value] = {}
+        """What another tool that drives CMake would set."""
+        self._downloads = Downloads()
+        self._commands = cache(read_commands)
+        self._interpret = cache(self._interpret_anew)
+
+    def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
+        given = {_ARCHITECTURES: TRIAL_ARCHITECTURE, "BLA_VENDOR": "All", **settings}
+        trace = self._interpret(frozenset(given.items()), variant.has_cuda)
+        found = reading.describe(trace, self.build_file, settings, has_cuda=variant.has_cuda)
+        libraries = [use.library for use in found.uses if use.library]
+        return replace(found, variant=variant, part=_needs(trace, variant, libraries))
+
+    def configure(self, trial: Trial) -> Configuration:
+        workspace, variant = trial.workspace, trial.variant
+        run = self._run_cmake(trial)
+        calls, targets = reports.read_trace(run.folder / "trace.json", workspace, Place(self.build_file))
+        trace, values = CMakeTrace(calls), reports.read_cache(run.folder)
+        model = CodeModel(run.folder, run.prefix)
+        installed, surely_installed = model.installed_files()
+        stated = (values.get(f"CMAKE_PROJECT_{key}", "") for key in ("NAME", "DESCRIPTION", "HOMEPAGE_URL"))
+        name, summary, homepage = stated if (projects := trace.calls_to("project")) else ("", "", "")
+        compilations = list(model.compilations())
+        if any(_sets_native_gpu(call) for call in calls):
+            compilations.append(Compilation(target="", flags="-arch=native", is_cuda=True))
+        found = Configuration(
+            place=projects[0].place if projects else Place(self.build_file),
+            variant=variant,
+            error="" if run.succeeded else workspace.in_users_terms(script_excerpt(run.output.splitlines())),
+            metadata=Metadata(
+                name=name,
+                version=projects[0].after("VERSION") if projects else "",
+                summary=summary,
+                homepage=homepage,
+            ),
+            languages=trace.languages,
+            options=trace.options(values),
+            uses=list(_uses(trace, model, run, values, targets)),
+            blas_vendor=trace.blas_vendor,
+            statements=trace.statements,
+            compilations=compilations,
+            binaries=model.binaries,
+            installed=installed,
+            surely_installed=surely_installed,
+            tests=len(trace.calls_to("add_test", "gtest_discover_tests", "catch_discover_tests")),
+        )
+        found = replace(
+            found, part=_needs(trace, variant, [use.library for use in found.uses if use.library])
+        )
+        if not self.implied and installs_nothing(found):
+            found = with_guessed_install(found, workspace, built_in=BUILD_FOLDER)
+        return self._downloads.add_to(found, trace)
+
+    def supply(self, configuration: Configuration, workspace: Workspace) -> bool:
+        return self._downloads.supply(configuration, workspace)
+
+    def script(self, main: Configuration) -> BuildScript:
+        folder = "." if self.tree.subfolder == "." else quote_shell(f"./{self.tree.subfolder}")
+        return cmake_script(folder, installs=not main.is_install_guessed)
+
+    def obeys_cudaarchs(self, configuration: Configuration) -> bool:
+        return not _uses_findcuda(configuration)
+
+    def use_wrappers(self, configuration: Configuration, *, nvcc: bool, host: bool) -> VariantPart:
+        setup = [flags.WRAP_LAUNCHER, *_WITH_LAUNCHER] * host + [flags.WRAP_NVCC] * nvcc
+        definitions: dict[str, Value] = {}
+        if nvcc and _uses_findcuda(configuration):
+            definitions |= _WITH_FINDCUDA
+        elif nvcc:
+            setup.append(_WITH_CUDA_LANGUAGE)
+            definitions |= _WITHOUT_NATIVE_GPU if flags.GpuFlags.of(configuration).is_native else {}
+        return VariantPart(setup=(flags.LOAD_WRAPPERS, *setup) if setup else (), definitions=definitions)
+
+    def default_architectures(self, configuration: Configuration) -> str:
+        if flags.GpuFlags.of(configuration):
+            return ""
+        with suppress(InputError):
+            listed = self._interpret(frozenset(configuration.settings.items()), True).last_value(
+                _ARCHITECTURES
+            )
+            if re.fullmatch(r"(\d{2,3}[af]?(-real|-virtual)?;?)+", listed):
+                return listed
+        return ""
+
+    def without_cuda(self, configuration: Configuration) -> Settings:
+        names = {
+            use.name for use in configuration.uses_of("cuda") if use.library and use.library.name == "cuda"
+        }
+        hidden = {
+            f"CMAKE_DISABLE_FIND_PACKAGE_{name}": "ON" for name in sorted(names & {"CUDA", "CUDAToolkit"})
+        }
+        return hidden | ({"CMAKE_CUDA_COMPILER": "NOTFOUND"} if "nvcc" in names else {})
+
+    def shared_library_settings(self) -> Settings:
+        # Static and object libraries that are linked into shared ones must be position-independent.
+        return {"BUILD_SHARED_LIBS": "ON", "CMAKE_POSITION_INDEPENDENT_CODE": "ON"}
+
+    def blas_settings(self, blas: str) -> Settings:
+        return {"BLA_VENDOR": BLA_VENDORS[blas]}
+
+    def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
+        recipe_files = dict(project.recipe_files)
+        if any("CMAKE_PROJECT_INCLUDE" in part.definitions for part in project.parts):
+            recipe_files[_NO_NATIVE_GPU] = render_template(_NO_NATIVE_GPU, {})
+        if self.implied or not (self.options.project_tests and builds[-1].tests):
+            return replace(project, recipe_files=recipe_files)
+        test = PackageTest(
+            commands=("bash project_tests.sh",),
+            recipe_files=("project_tests.sh",),
+            source_files=("project-tests.tar.gz",),
+            requirements=("cmake",),
+        )
+        return replace(
+            project,
+            parts=(*project.parts, VariantPart(install=_PACK_TESTS)),
+            tests=(*project.tests, test),
+            recipe_files=recipe_files
+            | {"project_tests.sh": render_template("project_tests.sh", {"pytest_paths": ()})},
+        )
+
+    def _interpret_anew(self, settings: frozenset[tuple[str, str]], has_cuda: bool) -> CMakeTrace:
+        given = {name: value for name, value in self.implied.items() if isinstance(value, str)} | dict(
+            settings
+        )
+        return CMakeTrace(trace_calls(self.build_file.parent, given, has_cuda=has_cuda, read=self._commands))
+
+    def _run_cmake(self, trial: Trial) -> Run:
+        """Configure with every remedy that the project might need. What it does need shows in the trace."""
+        workspace, variant, parts = trial.workspace, trial.variant, self._downloads.parts
+        definitions: dict[str, Value] = {**_OLD_POLICIES, **self.implied, **_for_libraries(trial.packages)}
+        definitions |= {name: value for part in parts for name, value in part.definitions.items()}
+        setup = [line for part in parts for line in part.setup]
+        if variant.has_cuda:
+            workspace.write_recipe_files({_NO_NATIVE_GPU: render_template(_NO_NATIVE_GPU, {})})
+            definitions |= {_ARCHITECTURES: TRIAL_ARCHITECTURE, **_WITH_FINDCUDA, **_WITHOUT_NATIVE_GPU}
+            setup += [flags.LOAD_WRAPPERS, flags.WRAP_NVCC, _WITH_CUDA_LANGUAGE]
+        definitions |= {**self.blas_settings(variant.blas), **trial.settings}
+        folder = quote_shell(str(workspace.source / self.build_file.parent.relative_to(self.tree.top)))
+        lines = [
+            *setup,
+            cmake_script().first_options,
+            f"options+=({' '.join(quote_setting('-D', name, value) for name, value in definitions.items())})",
+            f'install -D /dev/null "$BUILD_DIR/{QUERY}"',
+            f'cmake -G Ninja -S {folder} -B "$BUILD_DIR" "${{options[@]}}" -Wno-dev -Wno-deprecated'
+            " --no-warn-unused-cli --trace-expand"
+            ' --trace-format=json-v1 --trace-redirect="$BUILD_DIR/trace.json"',
+        ]
+        return workspace.run(lines, variant, trial.packages)
+
+
+def _needs(trace: CMakeTrace, variant: TrialVariant, libraries: Iterable[Library]) -> VariantPart:
+    minimums = (call.after("VERSION") for call in trace.calls_to("cmake_minimum_required", "cmake_policy"))
+    is_old = any(re.fullmatch(r"([12]\.[\d.]+|3(\.[0-4](\.\d+)*)?)", version) for version in minimums)
+    definitions: dict[str, Value] = {**(_OLD_POLICIES if is_old else {}), **_for_libraries(libraries)}
+    if variant.has_cuda and not trace.uses_findcuda:
+        definitions[_ARCHITECTURES] = FromVariable("CUDAARCHS")
+    return VariantPart(definitions=definitions)
+
+
+def _for_libraries(libraries: Iterable[Library]) -> dict[str, Value]:
+    libraries = list(libraries)
+    return {
+        **library_definitions(libraries),
+        **(_PYTHON if any(one.axis == "python" for one in libraries) else {}),
+    }
+
+
+def _uses(
+    trace: CMakeTrace, model: CodeModel, run: Run, values: Settings, targets: set[str]
+) -> Iterator[LibraryUse]:
+    """Add to the trace's uses whether each was found, and whether the project stops without it."""
+    absent, errors = set(reports.packages_not_found(run.output)), reports.error_text(run.output)
+    interfaces = {
+        call.arguments[0] for call in trace.calls_to("add_library") if "INTERFACE" in call.arguments
+    }
+    named = set()
+    for use, call in trace.uses(
+        shared=model.installed_targets("SHARED_LIBRARY") | interfaces,
+        static=model.installed_targets("STATIC_LIBRARY"),
+    ):
+        named.add(use.name)
+        variable = call.arguments[0]
+        is_blamed = bool(re.search(rf"(?<![\w/-]){re.escape(use.name)}(?![\w/-])", errors))
+        if call.name == "find_library":
+            is_missing = values.get(variable, "").endswith("NOTFOUND")
+            is_blamed |= f"\n{variable}" in errors
+        elif call.name.startswith("pkg_"):
+            is_missing = values.get(f"{variable}_FOUND") != "1"
+        elif use.kind == "linked" and "::" not in use.name:
+            is_missing = not (
+                use.library or use.name in targets or any(run.prefix.glob(f"lib/lib{use.name}.*"))
+            )
+        elif use.kind == "linked":
+            is_missing = is_blamed
+        else:
+            is_missing = use.name in absent or values.get(f"{use.name}_DIR", "").endswith("NOTFOUND")
+        is_needed = use.kind == "optional" and is_missing and is_blamed and not use.library
+        yield replace(use, is_missing=is_missing, kind="required" if is_needed else use.kind)
+    # The CMake files of a package that was found may ask for others.
+    for name in set(reports.packages_not_found(errors)) - named:
+        yield LibraryUse(name=name, library=by_cmake_package(name), place=trace.calls[-1].place)
+
+
+def _uses_findcuda(found: Configuration) -> bool:
+    return found.variant.has_cuda and _ARCHITECTURES not in found.part.definitions
+
+
+def _sets_native_gpu(call: Call) -> bool:
+    return call.name.startswith("set") and "native" in map(call.after, (_ARCHITECTURES, "CUDA_ARCHITECTURES"))

@@ -1,0 +1,10 @@
+"""Reads from a build.ninja what neither CMake's nor Meson's reports tell."""
+
+import re
+from pathlib import Path
+
+
+def read_sonames(build: Path) -> list[str]:
+    path = build / "build.ninja"
+    text = path.read_text(encoding="utf-8", errors="replace") if path.is_file() else ""
+    return re.findall(r"(?:\bSONAME = |-soname[,=])([\w.+-]+)", text)

@@ -1,0 +1,1 @@
+"""Finds out what a Meson project needs, through Meson's introspection."""
