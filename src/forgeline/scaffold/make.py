@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from forgeline.build.failures import script_excerpt
 from forgeline.findings import Finding
 from forgeline.rules.init import CHECK_BUILD_SCRIPT
 from forgeline.scaffold.detect import compile_flags as flags
@@ -82,7 +81,7 @@ class Make(BuildSystem):
         commands = run.output.replace("\\\n", " ").splitlines()
         found = self._described(commands, trial.settings, trial.variant)
         if not run.succeeded:
-            return replace(found, error=workspace.in_users_terms(script_excerpt(commands)))
+            return replace(found, error=workspace.explain(run))
         compilations = [_compilation(words, workspace.project) for words in _compiler_commands(commands)]
         outputs = [
             one.target for one in compilations if one.target and not one.target.endswith((".o", ".d", ".obj"))

@@ -124,7 +124,7 @@ class Downloads:
         reaches = any(
             inside in word and not word.endswith("CMakeLists.txt") for c in own for word in c.arguments
         )
-        return reaches or inside in found.error
+        return reaches or f"{package.stand_in}/" in found.error
 
 
 def check_downloads(trace: CMakeTrace, *commands: str) -> Iterator[Finding]:

@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 
-from forgeline.build.failures import script_excerpt
 from forgeline.errors import InputError
 from forgeline.scaffold.cmake import reading, reports
 from forgeline.scaffold.cmake.calls import Call
@@ -29,7 +28,7 @@ from forgeline.scaffold.detect.configuration import (
 )
 from forgeline.scaffold.detect.guessed_install import installs_nothing, with_guessed_install
 from forgeline.scaffold.detect.workspace import TRIAL_ARCHITECTURE, Run, Workspace
-from forgeline.scaffold.libraries import Library, by_cmake_package
+from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import (
     BLA_VENDORS,
@@ -99,7 +98,7 @@ class CMake(BuildSystem):
         found = Configuration(
             place=projects[0].place if projects else Place(self.build_file),
             variant=variant,
-            error="" if run.succeeded else workspace.in_users_terms(script_excerpt(run.output.splitlines())),
+            error="" if run.succeeded else workspace.explain(run),
             metadata=Metadata(
                 name=name,
                 version=projects[0].after("VERSION") if projects else "",
@@ -272,6 +271,8 @@ def _uses(
     # The CMake files of a package that was found may ask for others.
     for name in set(reports.packages_not_found(errors)) - named:
         yield LibraryUse(name=name, library=by_cmake_package(name), place=trace.calls[-1].place)
+    for name in set(re.findall(r"\bCUDA::\w+", errors)) - named:  # as in a check that links it
+        yield LibraryUse(name=name, library=by_link_name(name), place=trace.calls[-1].place, kind="linked")
 
 
 def _uses_findcuda(found: Configuration) -> bool:

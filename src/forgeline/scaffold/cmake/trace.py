@@ -91,7 +91,8 @@ class CMakeTrace:
     @property
     def uses_findcuda(self) -> bool:
         return any(
-            re.fullmatch(r"cuda_(add_(library|executable)|compile\w*)", call.name) for call in self.calls
+            re.fullmatch(r"cuda_(add_(library|executable)|compile\w*|wrap_srcs)", call.name)
+            for call in self.calls
         )
 
     @property

@@ -22,13 +22,19 @@ def test_settings(found: Configuration, *, on: bool) -> dict[str, str]:
 def leave_out_extras(configurator: Configurator, builds: Sequence[Configuration]) -> None:
     """Turn examples, benchmarks and documents off, unless that changes what is installed."""
     main = builds[-1]
-    off = {
-        name: value for name, value in _switched(main, EXTRAS, on=False).items() if not _TESTS.fullmatch(name)
-    }
-    if off and main.installed is not None:
+    if (off := extras_off(main)) and main.installed is not None:
         trial = _again(configurator, main, off)
-        if not trial.error and (trial.installed or {}).keys() == main.installed.keys():
+        is_less = len(trial.binaries) < len(main.binaries)
+        if is_less and not trial.error and (trial.installed or {}).keys() == main.installed.keys():
             configurator.common |= off
+
+
+def extras_off(found: Configuration) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in _switched(found, EXTRAS, on=False).items()
+        if not _TESTS.fullmatch(name)
+    }
 
 
 def prefer_shared_libraries(configurator: Configurator, builds: Sequence[Configuration]) -> None:

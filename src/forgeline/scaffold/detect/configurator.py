@@ -46,7 +46,11 @@ class Configurator:
     def configure(self, settings: Settings, variant: TrialVariant) -> Configuration:
         settings, variant = {**self.common, **settings}, replace(variant, python=self._pythons[0])
         if (key := (frozenset(settings.items()), variant)) not in self._results:
-            if self.workspace:
+            if same := next(
+                (one for one in self._results.values() if _is_same(one, settings, variant)), None
+            ):
+                found = same
+            elif self.workspace:
                 found = self._until_complete(self.workspace, settings, variant)
             else:
                 found = self._with_libraries(self.system.read(settings, variant), variant)
@@ -65,7 +69,7 @@ class Configurator:
     def _until_complete(
         self, workspace: Workspace, settings: Settings, variant: TrialVariant
     ) -> Configuration:
-        shown = " ".join(f"{name}={value}" for name, value in settings.items() if name not in self.system.options.definitions)
+        shown = " ".join(f"{name}={value}" for name, value in settings.items() if name not in self.common)
         _log.info("Configuring for %s %s", f"CUDA {variant.cuda}" if variant.has_cuda else "the CPU", shown)
         start = Configuration(place=Place(self.system.build_file), variant=variant)
         # What the last variant needed saves rounds. If it does not solve here, it is dropped like any other.
@@ -163,6 +167,13 @@ def packages_for(found: Configuration, libraries: Iterable[Library]) -> tuple[Li
         packages.append(known[found.blas if found.blas in DEFAULT_BLAS else found.variant.blas])
     packages += [known[found.variant.mpi]] * ("mpi" in axes) + [_FORTRAN] * ("fortran" in found.languages)
     return tuple(library for library in packages if library.build or library.host)
+
+
+def _is_same(found: Configuration, settings: Settings, variant: TrialVariant) -> bool:
+    """Whether the settings only add values that its options had anyway."""
+    values = {name: option.value for name, option in found.options.items()} | dict(found.settings)
+    is_subset = found.settings.keys() <= settings.keys() and settings.items() <= values.items()
+    return is_subset and replace(found.variant, python=variant.python) == variant
 
 
 def _first_of_each_name(libraries: Iterable[Library]) -> Iterator[Library]:

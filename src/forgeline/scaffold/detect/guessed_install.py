@@ -8,11 +8,11 @@ from pathlib import Path
 
 from forgeline.rules.init import NO_INSTALL_RULES
 from forgeline.scaffold.detect.configuration import HEADER_SUFFIXES, Configuration
-from forgeline.scaffold.detect.switches import EXTRAS
 from forgeline.scaffold.detect.workspace import Workspace
 from forgeline.scaffold.quoting import quote_shell
 from forgeline.util.text import join_words
 
+_EXTRA = re.compile(r"test|example|sample|demo|bench", re.IGNORECASE)
 _FOLDERS = {"program": "bin", "shared": "lib", "static": "lib", "module": "lib"}
 
 
@@ -25,7 +25,7 @@ def with_guessed_install(
     found: Configuration, workspace: Workspace, *, built_in: str, data: Iterable[str] = ()
 ) -> Configuration:
     """Take its libraries, the programs that are no tests or examples, and the headers that look public."""
-    binaries = [binary for binary in found.binaries if not EXTRAS.search(binary.path)] or list(found.binaries)
+    binaries = [binary for binary in found.binaries if not _EXTRA.search(binary.path)] or list(found.binaries)
     if any(binary.kind != "static" for binary in binaries):  # the static ones are then linked into those
         binaries = [binary for binary in binaries if binary.kind != "static"]
     has_library = not binaries or any(binary.kind != "program" for binary in binaries)

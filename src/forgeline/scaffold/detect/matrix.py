@@ -68,6 +68,8 @@ def find_matrix(configurator: Configurator) -> Matrix:
         working = (next((one for one in configure_each(kind) if not one.error), None) for kind in kinds)
         return list(filter(None, working))
 
+    if not one_of_each_kind():  # what stands in the way may be only for the examples
+        configurator.common |= common_settings.extras_off(next(configure_each(wanted[-1:])))
     if not one_of_each_kind():
         raise NotConfiguredError(next(configure_each(wanted[-1:])))
     common_settings.leave_out_extras(configurator, one_of_each_kind())

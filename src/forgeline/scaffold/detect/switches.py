@@ -10,7 +10,9 @@ from forgeline.scaffold.detect.configurator import Configurator
 
 MAX_OPTIONS_TRIED = 8
 
-EXTRAS = re.compile(r"TEST|EXAMPLE|SAMPLE|DEMO|BENCH|TUTORIAL|DOC(S|UMENTATION)?$", re.IGNORECASE)
+EXTRAS = re.compile(
+    r"(?<![a-z])(TEST(S|ING)?|(EXAMPLE|SAMPLE|DEMO|TUTORIAL|DOC)S?|BENCH\w*|DOCUMENTATION)$", re.IGNORECASE
+)
 """Matches the names of options for what is built beside the project itself."""
 
 NEGATION = re.compile(r"(^|[_-])(NO|NOT|DISABLE|SKIP|WITHOUT)([_-]|$)|CPU.?ONLY|ONLY.?CPU", re.IGNORECASE)

@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from forgeline.build import work_folders
+from forgeline.build.failures import script_excerpt
 from forgeline.builders import sandbox
 from forgeline.conda import installer
 from forgeline.conda.solver import Solver
@@ -23,7 +24,7 @@ from forgeline.platforms import DEFAULT_PLATFORM, virtual_packages
 from forgeline.scaffold.axes import gcc_for, python_pin
 from forgeline.scaffold.detect.configuration import TrialVariant
 from forgeline.scaffold.libraries import Library
-from forgeline.scaffold.project import RecipeFormat
+from forgeline.scaffold.project import BUILD_FOLDER, RecipeFormat
 from forgeline.scaffold.source_tree import SourceTree
 from forgeline.scaffold.templating import render_template
 from forgeline.util import files, process
@@ -160,9 +161,12 @@ class Workspace:
             output.append(f"error: it did not end within {TIME_LIMIT} seconds")
         return Run(succeeded=not status, output="\n".join(output), folder=folder, prefix=prefix)
 
-    def in_users_terms(self, text: str) -> str:
-        """Replace the scratch copy's paths in a message by the user's own."""
-        return text.replace(f"{self.source}/", "" if self.tree.top == Path.cwd() else f"{self.tree.top}/")
+    def explain(self, run: Run) -> str:
+        """The lines of a failed run's output that say why, without the scratch folders' paths."""
+        text = run.output.replace(f"{self.source}/", "").replace(str(run.prefix), "$PREFIX")
+        text = re.sub(rf"{re.escape(str(cache_root().resolve()))}/tools/compilers-\w+", "$BUILD_PREFIX", text)
+        text = text.replace(str(run.folder), BUILD_FOLDER).replace(f"{self.source.parent}/", "")
+        return script_excerpt(text.splitlines())
 
     @property
     def cd_to_project(self) -> str:

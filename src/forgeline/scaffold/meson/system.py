@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from forgeline.build.failures import script_excerpt
 from forgeline.conda.masking import mask
 from forgeline.errors import ForgelineError
 from forgeline.findings import Finding
@@ -105,7 +104,7 @@ class Meson(BuildSystem):
         found = Configuration(
             place=read.place,
             variant=trial.variant,
-            error="" if run.succeeded else workspace.in_users_terms(script_excerpt(run.output.splitlines())),
+            error="" if run.succeeded else workspace.explain(run),
             metadata=read.metadata,
             languages=frozenset(_languages(run.output)),
             options=read.options,

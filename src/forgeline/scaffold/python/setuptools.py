@@ -12,7 +12,6 @@ from typing import Any
 
 from packaging.requirements import InvalidRequirement, Requirement
 
-from forgeline.build.failures import script_excerpt
 from forgeline.errors import InputError
 from forgeline.findings import Finding
 from forgeline.rules.init import NOT_CONFIGURED
@@ -104,7 +103,7 @@ class Setuptools(BuildSystem):
         modules = re.findall(r"ModuleNotFoundError: No module named '(\w+)", run.output)
         return replace(
             found,
-            error=workspace.in_users_terms(script_excerpt(run.output.splitlines())),
+            error=workspace.explain(run),
             uses=[*found.uses, *(self._use_of_module(name, found) for name in modules)],
         )
 
