@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline import __version__
-from forgeline.build import machine_tools, work_folders
+from forgeline.build import machine_tools, version_check, work_folders
 from forgeline.build.cache_status import CacheStatus, up_to_date
 from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.failures import is_outage, log_excerpt
@@ -62,7 +62,11 @@ def build_packages(
     if not attempt.succeeded:
         raise _build_failure(job)
     made = [package for package in packages_in(context.staging) if package not in staged]
-    findings = (*attempt.findings, *machine_tools.findings(tool_log, job.variant, privileged))
+    findings = (
+        *attempt.findings,
+        *machine_tools.findings(tool_log, job.variant, privileged),
+        *version_check.findings(job.variant, made, job.folder),
+    )
     records = {}
     for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
         package = job.find_package(one.output, made)

@@ -92,3 +92,11 @@ MACHINE_TOOL_USED = Rule(
     ),
     fix="Add the tool to the recipe's `build` requirements. `build --isolate` shows that none is left.",
 )
+
+VERSION_MISMATCH = Rule(
+    name="version-mismatch",
+    severity="warning",
+    summary="The version that the CMake, Meson or Python project states is not the recipe's.",
+    why="Users would get new code under an old version, which pins admit where it may not fit.",
+    fix="Set the recipe's version, as `forgeline init --update` does for a feedstock that init wrote.",
+)

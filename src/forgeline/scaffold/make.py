@@ -37,14 +37,7 @@ _CUDA_HOME = re.compile(r"CUDA_?(TOOLKIT_?)?(PATH|HOME|DIR|ROOT|INSTALL_PATH)(_D
 _COMPILER = re.compile(r"(.*[/-])?(g?cc|[gc]\+\+|clang(\+\+)?|gfortran|nvcc|mpi(cc|cxx|c\+\+))")
 _SUFFIXES = {"cxx": (".cc", ".cpp", ".cxx", ".cu"), "fortran": (".f", ".f90", ".F", ".F90"), "c": (".c",)}
 _SWITCHES = (("0", "1"), ("no", "yes"), ("false", "true"), ("OFF", "ON"))
-# Makefiles call compilers by their plain names, and often replace CFLAGS and LDFLAGS.
-_PLAIN_COMPILERS = (
-    flags.LOAD_WRAPPERS,
-    'read -ra flags <<< "${CFLAGS} ${LDFLAGS}"',
-    'for name in cc gcc; do wrap "${name}" run_portably "$(command -v "${CC}")" "${flags[@]}"; done',
-    'for name in c++ g++; do wrap "${name}" run_portably "$(command -v "${CXX:-${CC}}")" "${flags[@]}"; done',
-    flags.WRAPPERS_ON_PATH,
-)
+_PLAIN_COMPILERS = (flags.LOAD_WRAPPERS, "wrap_plain_names", flags.WRAPPERS_ON_PATH)
 _PLAIN_NVCC = (f'{flags.WRAP_NVCC} -L"${{PREFIX}}/lib"', 'ln -sfn . "${SRC_DIR}/override_flags/bin"')
 
 

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TypedDict
 
-from forgeline.builders.runner import exec_watch
+from forgeline.builders.runner import exec_watch, project_versions
 from forgeline.builders.runner.tool_log import UNWATCHED, ToolLog
 
 LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -42,6 +42,7 @@ def main(settings_file: str, *command: str) -> int:
     for folder in settings["not_on_path"]:
         _take_off_path(folder, variables)
     log = ToolLog(Path(settings["tool_log"]), Path(settings["folder"])) if settings["tool_log"] else None
+    source = Path.cwd()
     output, script_output = os.pipe()
     ours, theirs = socket.socketpair()
     if not (pid := os.fork()):
@@ -56,6 +57,7 @@ def main(settings_file: str, *command: str) -> int:
     status = _attend(pid, output, listener, log, waits=settings["waits_for_output"])
     if listener is not None:
         exec_watch.release(listener)
+    project_versions.write(source, Path(settings["folder"]))
     return status if status >= 0 else 128 - status
 
 

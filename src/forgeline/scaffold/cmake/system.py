@@ -52,10 +52,6 @@ _NO_NATIVE_GPU = "no_native_gpu.cmake"
 _WITHOUT_NATIVE_GPU = {"CMAKE_PROJECT_INCLUDE": FromVariable("RECIPE_DIR", f"/{_NO_NATIVE_GPU}")}
 _WITH_CUDA_LANGUAGE = f"export CUDACXX={quote_shell(flags.NVCC_WRAPPER)}"
 _WITH_FINDCUDA = {"CUDA_NVCC_EXECUTABLE": flags.NVCC_WRAPPER}
-_WITH_LAUNCHER = tuple(
-    f'export {name}="${{SRC_DIR}}/override_flags/launcher${{{name}:+;${{{name}}}}}"'
-    for name in ("CMAKE_C_COMPILER_LAUNCHER", "CMAKE_CXX_COMPILER_LAUNCHER")
-)
 _PACK_TESTS = (
     "# Pack the test programs and their data, for project_tests.sh to run against the installed package.",
     'printf \'%s\\n\' "${SRC_DIR}" "${BUILD_PREFIX}" "${PREFIX}" > build-folders.txt',
@@ -134,7 +130,7 @@ class CMake(BuildSystem):
         return not _uses_findcuda(configuration)
 
     def use_wrappers(self, configuration: Configuration, *, nvcc: bool, host: bool) -> VariantPart:
-        setup = [flags.WRAP_LAUNCHER, *_WITH_LAUNCHER] * host + [flags.WRAP_NVCC] * nvcc
+        setup = ["wrap_for_cmake"] * host + [flags.WRAP_NVCC] * nvcc
         definitions: dict[str, Value] = {}
         if nvcc and _uses_findcuda(configuration):
             definitions |= _WITH_FINDCUDA
@@ -263,7 +259,7 @@ def _uses(
                 use.library or use.name in targets or any(run.prefix.glob(f"lib/lib{use.name}.*"))
             )
         elif use.kind == "linked":
-            is_missing = is_blamed
+            is_missing = use.name not in targets
         else:
             is_missing = use.name in absent or values.get(f"{use.name}_DIR", "").endswith("NOTFOUND")
         is_needed = use.kind == "optional" and is_missing and is_blamed and not use.library

@@ -119,6 +119,12 @@ class CMakeTrace:
             for use in _library_uses(call, own):
                 if use.kind == "linked":
                     target = call.arguments[0]
+                    if (
+                        use.name.endswith("_static")
+                        and target.endswith("static")
+                        and "INTERFACE" in call.arguments
+                    ):
+                        continue  # the choice of a static toolkit, which its users would have to install
                     use = replace(use, is_public=target in static or (use.is_public and target in shared))
                 if use.library or not is_lookup:
                     yield replace(use, kind="optional") if is_lookup else use, call

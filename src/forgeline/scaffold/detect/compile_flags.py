@@ -19,18 +19,13 @@ from forgeline.util.text import join_words
 WRAPPERS_FILE = "override_flags.sh"
 LOAD_WRAPPERS = f'source "${{RECIPE_DIR}}/{WRAPPERS_FILE}"'
 WRAP_NVCC = 'wrap nvcc run_nvcc "${BUILD_PREFIX}/bin/nvcc"'
-WRAP_LAUNCHER = "wrap launcher run_portably"
 WRAPPERS_ON_PATH = 'export PATH="${SRC_DIR}/override_flags:${PATH}"'
-_WRAP_CC_AND_CXX = (
-    'wrap cc run_portably "$(command -v "${CC}")"',
-    'wrap c++ run_portably "$(command -v "${CXX:-${CC}}")"',
-    'export CC="${SRC_DIR}/override_flags/cc" CXX="${SRC_DIR}/override_flags/c++"',
-)
 NVCC_WRAPPER = FromVariable("SRC_DIR", "/override_flags/nvcc")
 
 _ARCHITECTURE = re.compile(r"\b(?:sm|compute)_[1-9]\d{1,2}[af]?\b")
 _NATIVE_GPU = re.compile(r"-(?:arch|-gpu-architecture)[= ]native")
 _ALL_GPUS = re.compile(r"(?<!\S)-(?:arch|-gpu-architecture)[= ]all")
+_OLD_STANDARD = re.compile(r"-std[= ]c\+\+(03|11)")
 _OWN_HOST_COMPILER = re.compile(r"(?:-ccbin|--compiler-bindir)[= ]\"?(?:/usr/|/opt/|[\w+.-]+(?:\s|$))")
 
 
@@ -41,7 +36,7 @@ class GpuFlags:
     architectures: frozenset[Arch]
     is_native: bool
     has_others: bool
-    """Whether it names all architectures, or a host compiler of the machine."""
+    """Whether it names all architectures, a host compiler of the machine, or a standard before C++14."""
 
     @classmethod
     def of(cls, found: Configuration) -> "GpuFlags":
@@ -50,7 +45,9 @@ class GpuFlags:
         return cls(
             architectures=frozenset(a for a in named if a.label != TRIAL_ARCHITECTURE.partition("-")[0]),
             is_native=bool(_NATIVE_GPU.search(text)),
-            has_others=bool(_ALL_GPUS.search(text) or _OWN_HOST_COMPILER.search(text)),
+            has_others=any(
+                pattern.search(text) for pattern in (_ALL_GPUS, _OWN_HOST_COMPILER, _OLD_STANDARD)
+            ),
         )
 
     def __bool__(self) -> bool:
@@ -59,7 +56,7 @@ class GpuFlags:
 
 def wrappers_by_environment(*, nvcc: bool, host: bool) -> VariantPart:
     """For build systems that take nvcc from PATH, and the host compilers from CC and CXX."""
-    setup = [WRAP_NVCC, WRAPPERS_ON_PATH] * nvcc + [*_WRAP_CC_AND_CXX] * host
+    setup = [WRAP_NVCC, WRAPPERS_ON_PATH] * nvcc + ["wrap_cc_and_cxx"] * host
     return VariantPart(setup=(LOAD_WRAPPERS, *setup) if setup else ())
 
 

@@ -103,7 +103,8 @@ def _imported_targets(builds: Sequence[Configuration]) -> list[str]:
         path for found in builds for name, path in (found.installed or {}).items() if name.endswith(".cmake")
     )
     names = (name for path in paths for name in _IMPORTED_LIBRARY.findall(read_script_text(path)))
-    return [name for name in dict.fromkeys(names) if not name.lower().endswith("main")]
+    usable = [name for name in dict.fromkeys(names) if not name.lower().endswith("main")]
+    return [name for name in usable if not name.lower().endswith("static")] or usable
 
 
 def _usable_header(
