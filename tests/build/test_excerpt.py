@@ -1,4 +1,6 @@
-from forgeline.build.failures import clean_line, is_outage, log_excerpt
+import pytest
+
+from forgeline.build.failures import advice_for, clean_line, is_outage, log_excerpt
 
 SCRIPT_FAILED = [
     "2026-01-01T00:00:00.1Z ERROR Running build: Script failed with status 1",
@@ -46,3 +48,27 @@ def test_only_the_builders_own_trouble_with_the_network_is_an_outage():
     assert is_outage(["Error: HTTP status server", "  │ error (500)"])
     assert not is_outage(["Error: HTTP status client error (404 Not Found)"])
     assert not is_outage(["expected HTTP 500", *SCRIPT_FAILED])
+
+
+@pytest.mark.parametrize(
+    "log",
+    [
+        [
+            "FAILED: a.o",
+            "cd /w && cmake -P a.cmake",
+            "sh: 1: cicc: not found",
+            "CMake Error at a.cmake:2 (message):",
+        ],
+        [
+            "CMake Error at CMakeDetermineCompilerId.cmake:9 (message):",
+            *["  #$ PATH=/b"] * 40,
+            "  sh: 1: cicc: not found",
+        ],
+        ["sh: line 1: cicc: command not found", *["[2/9] Building"] * 40, "ninja: build stopped"],
+        ["  error: subprocess-exited-with-error", *["  copying a.py"] * 40, "  /bin/sh: cicc: not found"],
+    ],
+)
+def test_the_cause_is_shown_wherever_the_tool_that_passes_it_on_puts_it(log):
+    excerpt = log_excerpt([*log, *SCRIPT_FAILED])
+    assert "cicc" in excerpt
+    assert "$BUILD_PREFIX/bin/nvcc" in advice_for(excerpt)

@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from forgeline.scaffold import FeedstockSpec, VariantPart, feedstock_files
+from forgeline.scaffold.feedstock import feedstock_files
 from forgeline.scaffold.libraries import known_libraries
+from forgeline.scaffold.project import FeedstockSpec, VariantPart
 
 pytestmark = pytest.mark.real
 

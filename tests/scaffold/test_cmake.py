@@ -1,5 +1,4 @@
 import pytest
-from forgeline.scaffold.cmake.installs import installed_files
 
 from forgeline.errors import InputError
 from forgeline.scaffold.cmake.interpreter import trace_calls
@@ -29,7 +28,7 @@ def test_arguments_are_split_and_expanded_as_cmake_does(calls):
     """
     expected = ("a", "b", "a;b", "a", "b", "${list}", 'q"${', '-DX="a b"', "(", "é", ")")
     assert calls(text)[-1].arguments == expected
-    assert calls(text)[-1].line == 6
+    assert calls(text)[-1].place.line == 6
 
 
 @pytest.mark.parametrize(
@@ -102,35 +101,3 @@ def test_malformed_files_are_refused_with_their_line(calls, text, line, cause):
     with pytest.raises(InputError, match=cause) as raised:
         calls(text)
     assert raised.value.line == line
-
-
-@pytest.mark.parametrize(
-    ("text", "files"),
-    [
-        ("add_library(a x.c)\ninstall(TARGETS a)", ["lib/liba.a"]),
-        ('option(BUILD_SHARED_LIBS "" ON)\nadd_library(a x.c)\ninstall(TARGETS a)', ["lib/liba.so"]),
-        (
-            "add_library(a SHARED ${Foo_LIBS})\nadd_executable(b x.c)\nadd_library(c INTERFACE)\n"
-            "set_target_properties(a PROPERTIES OUTPUT_NAME z DEBUG_POSTFIX d)\n"
-            "install(TARGETS a b c EXPORT e LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR}/p "
-            "RUNTIME DESTINATION tools)",
-            ["lib/p/libz.so", "tools/b"],
-        ),
-        ("file(GLOB all *.c)\nadd_library(a SHARED ${all})\ninstall(TARGETS a)", ["lib/liba.so"]),
-        ("file(GLOB all *.h)\ninstall(FILES ${all} DESTINATION include)", []),
-        ("file(GLOB all *.c)\nadd_library(a ${all})\ninstall(TARGETS a)", ["lib/liba.a"]),
-        ("install(FILES inc/p/a.h DESTINATION include RENAME b.h)", ["include/b.h"]),
-        ("install(DIRECTORY inc/ inc/p DESTINATION x)", ["x/p/a.h"]),
-        ('add_library(a MODULE x.c)\nset_target_properties(a PROPERTIES PREFIX "")\ninstall(TARGETS a)', []),
-        ("add_executable(a x.c)\nif(TARGET y)\ninstall(TARGETS a)\nendif()", []),
-        ("add_executable(a x.c)\ninstall(TARGETS a DESTINATION $ENV{WHERE})", []),
-        (
-            "set(k STATIC)\nif(TARGET y)\nset(k SHARED)\nendif()\n"
-            "add_library(a ${k} x.c)\ninstall(TARGETS a)",
-            [],
-        ),
-        ("install(DIRECTORY inc DESTINATION x FILES_MATCHING PATTERN *.hpp)", []),
-    ],
-)
-def test_only_files_that_are_sure_to_be_installed_are_listed(calls, text, files):
-    assert list(installed_files(calls(text, {"inc/p/a.h": ""}))) == files

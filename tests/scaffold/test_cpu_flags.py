@@ -1,13 +1,13 @@
 import pytest
 
-from forgeline.scaffold.detect.project import detect_project
+from support.detection import detect, findings, lines, settings
 
 
 @pytest.fixture
 def flagged(write):
     def call(text, **how):
         root = write({"CMakeLists.txt": f"project(Demo CXX)\nadd_library(demo a.cpp)\n{text}\n"})
-        return [f for f in detect_project(root, **how).findings if f.rule == "cpu-instructions"]
+        return detect(root, **how)
 
     return call
 
@@ -23,8 +23,11 @@ def flagged(write):
         "set_source_files_properties(a.cpp PROPERTIES COMPILE_FLAGS -march=native)",
     ],
 )
-def test_a_flag_is_reported_where_it_is_written(flagged, text):
-    assert [(finding.severity, finding.line) for finding in flagged(text)] == [("warning", 3)]
+def test_a_flag_is_reported_and_if_native_removed_where_it_is_written(flagged, text):
+    found, is_native = flagged(text), "native" in text
+    [finding] = findings(found, "cpu-instructions")
+    assert (finding.severity, finding.line) == ("note" if is_native else "warning", 3)
+    assert ("wrap_for_cmake" in lines(found, "setup")) == is_native
 
 
 @pytest.mark.parametrize(
@@ -38,10 +41,14 @@ def test_a_flag_is_reported_where_it_is_written(flagged, text):
     ],
 )
 def test_probes_and_files_for_run_time_dispatch_are_fine(flagged, text):
-    assert flagged(text) == []
+    assert findings(flagged(text), "cpu-instructions") == []
 
 
-def test_the_option_that_turns_the_flag_off_is_named(flagged):
+def test_the_option_that_turns_the_flag_off_is_set(flagged):
     text = 'option(DOCS "" ON)\noption(TUNED "" ON)\nif(TUNED)\nadd_compile_options(-march=native)\nendif()'
-    assert [finding.fix for finding in flagged(text)] == ["Run init with -D TUNED=OFF."]
-    assert flagged(text, definitions={"TUNED": "OFF"}) == []
+    found = flagged(text)
+    assert (settings(found), findings(found, "cpu-instructions"), lines(found, "setup")) == (
+        {"TUNED": "OFF"},
+        [],
+        [],
+    )

@@ -1,8 +1,11 @@
+"""What `init --no-configure` reads from CMake files. test_configure.py has what real CMake adds."""
+
 import pytest
 
 from forgeline.errors import InputError
 from forgeline.scaffold.axes import Axes
-from forgeline.scaffold.detect.project import detect_project
+from support import detection
+from support.detection import findings, libraries, reported, settings
 
 HEAD = 'project(Demo VERSION 2.1 DESCRIPTION "A CUDA demo" HOMEPAGE_URL https://example.org LANGUAGES CXX)\n'
 TAIL = "\nadd_library(demo SHARED a.cpp)\ninstall(TARGETS demo)\n"
@@ -11,33 +14,19 @@ MIT = "MIT License\n\nCopyright (c) the authors\n"
 
 @pytest.fixture
 def detect(write):
-    return lambda text, **how: detect_project(
+    return lambda text, **how: detection.detect(
         write({"CMakeLists.txt": HEAD + text + TAIL, "LICENSE": MIT}), **how
     )
-
-
-def settings(project, when):
-    return {
-        name: value for part in project.parts if part.when == when for name, value in part.definitions.items()
-    }
-
-
-def libraries(project, when):
-    return {library.name for part in project.parts if part.when == when for library in part.libraries}
-
-
-def reported(detected):
-    return [(finding.rule, finding.line) for finding in detected.findings]
 
 
 def test_a_plain_project_gives_its_metadata_and_no_axis(detect):
     found = detect("find_package(ZLIB REQUIRED)")
     project = found.project
     assert (project.name, project.version, project.summary) == ("demo", "2.1", "A CUDA demo")
-    assert (project.license, project.license_file) == ("MIT", "LICENSE")
+    assert (project.license, project.license_files) == ("MIT", ("LICENSE",))
     assert Axes.of(project) == Axes(cuda=(), blas=(), mpi=())
-    assert libraries(project, "always") == {"zlib"}
-    assert found.findings == ()
+    assert libraries(found, "always") == {"zlib"}
+    assert reported(found) == []
 
 
 @pytest.mark.parametrize(
@@ -63,13 +52,14 @@ def test_a_plain_project_gives_its_metadata_and_no_axis(detect):
     ],
 )
 def test_the_switch_between_cpu_and_cuda_is_found_by_what_it_does(detect, text, on_cpu, on_cuda):
-    project = detect(text).project
+    found = detect(text)
+    project = found.project
     assert project.cuda == ("None", "12.8", "13.0")
-    assert (settings(project, "cpu"), settings(project, "cuda")) == (on_cpu, on_cuda)
+    assert (settings(found, "cpu"), settings(found, "cuda")) == (on_cpu, on_cuda)
 
 
 def test_cpu_only_and_cuda_only_libraries_are_kept_apart(detect):
-    project = detect("""
+    found = detect("""
         option(GPU "" OFF)
         find_package(OpenMP)
         if(GPU)
@@ -78,10 +68,10 @@ def test_cpu_only_and_cuda_only_libraries_are_kept_apart(detect):
         else()
           find_package(TBB REQUIRED)
         endif()
-    """).project
-    assert libraries(project, "always") == {"openmp"}
-    assert libraries(project, "cuda") == {"openmp", "cuda", "cufft", "curand"}
-    assert libraries(project, "cpu") == {"openmp", "tbb"}
+    """)
+    assert libraries(found, "always") == {"openmp"}
+    assert libraries(found, "cuda") == {"cuda", "cufft", "curand"}
+    assert libraries(found, "cpu") == {"tbb"}
 
 
 def test_the_cuda_axis_is_as_asked_where_the_project_allows(detect):
@@ -89,8 +79,8 @@ def test_the_cuda_axis_is_as_asked_where_the_project_allows(detect):
     assert detect(required, cuda=["13", "12.4"]).project.cuda == ("12.4", "13.0")
     assert detect(optional, cuda=["12.8"]).project.cuda == ("None", "12.8")
     assert detect(optional, definitions={"GPU": "ON"}).project.cuda == ("12.8", "13.0")
-    without = detect(optional, cuda=["none"]).project
-    assert (without.cuda, settings(without, "cpu")) == ((), {"GPU": "OFF"})
+    without = detect(optional, cuda=["none"])
+    assert (without.project.cuda, settings(without)) == ((), {"GPU": "OFF"})
     assert reported(detect(required, cuda=["14.2"])) == [("unknown-toolkit", None)]
     assert reported(detect("", cuda=["12.8"])) == [("axis-not-found", None)]
     for versions, cause in ((["none"], "without CUDA"), (["11.8"], "no nvcc"), (["new"], "not a version")):
@@ -117,29 +107,27 @@ def test_the_cuda_axis_is_as_asked_where_the_project_allows(detect):
     ],
 )
 def test_blas_is_an_axis_where_the_project_leaves_the_choice(detect, text, axis, always):
-    project = detect(text).project
-    assert (Axes.of(project).blas, libraries(project, "always")) == (axis, always)
+    found = detect(text)
+    project = found.project
+    assert (Axes.of(project).blas, libraries(found, "always")) == (axis, always)
 
 
 def test_an_option_that_chooses_mkl_follows_the_blas_axis(detect):
     text = (
         'option(INTEL "" OFF)\nif(INTEL)\nfind_package(MKL REQUIRED)\nelse()\nfind_package(OpenBLAS)\nendif()'
     )
-    project = detect(text).project
-    assert (settings(project, "mkl"), settings(project, "openblas")) == ({"INTEL": "ON"}, {"INTEL": "OFF"})
+    found = detect(text)
+    assert (settings(found, "mkl")["INTEL"], settings(found, "openblas")["INTEL"]) == ("ON", "OFF")
 
 
 def test_asking_for_blas_turns_on_the_option_that_brings_it(detect):
     text = 'option(FAST_MATH "" OFF)\nif(FAST_MATH)\nfind_package(BLAS REQUIRED)\nendif()'
-    assert [finding.message for finding in detect(text).findings] == [
+    assert [finding.message for finding in findings(detect(text), "optional-feature")] == [
         "FAST_MATH is off, which leaves out blas"
     ]
     found = detect(text, blas=["openblas"])
-    assert (Axes.of(found.project).blas, settings(found.project, "always")) == (
-        ("openblas",),
-        {"FAST_MATH": "ON"},
-    )
-    assert found.findings == ()
+    assert (Axes.of(found.project).blas, settings(found)["FAST_MATH"]) == (("openblas",), "ON")
+    assert reported(found) == []
 
 
 def test_an_option_that_only_adds_a_second_blas_is_not_taken_for_the_choice(detect):
@@ -151,7 +139,7 @@ def test_the_projects_architectures_are_adapted_to_each_toolkit(detect):
     guarded = "if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES)\nset(CMAKE_CUDA_ARCHITECTURES 60-real 86)\nendif()\n"
     found = detect(guarded + "enable_language(CUDA)")
     assert found.project.architectures == {"12.8": "60-real;86", "13.0": "75-real;86"}
-    assert found.findings == ()
+    assert reported(found) == []
     assert detect("enable_language(CUDA)").project.architectures["13.0"].startswith("75-real;80-real")
 
 
@@ -164,8 +152,10 @@ def test_the_projects_architectures_are_adapted_to_each_toolkit(detect):
         "set_property(TARGET demo PROPERTY CUDA_ARCHITECTURES 80 61)",
     ],
 )
-def test_a_list_that_overrides_the_recipe_and_fails_is_reported(detect, line):
-    assert reported(detect(f"enable_language(CUDA)\n{line}")) == [("fixed-architectures", 3)]
+def test_a_list_that_overrides_the_recipe_is_overridden_in_turn(detect, line):
+    found = detect(f"enable_language(CUDA)\n{line}")
+    assert reported(found) == [("fixed-architectures", 3)]
+    assert any("CUDACXX" in line for line in detection.lines(found, "setup"))
 
 
 def test_what_cannot_be_mapped_is_reported_once_with_its_line(detect):
@@ -173,13 +163,13 @@ def test_what_cannot_be_mapped_is_reported_once_with_its_line(detect):
         "find_package(Frob REQUIRED)\n"
         "target_link_libraries(demo PRIVATE Frob::core m -Wl,--as-needed demo quux)\n"
         "pkg_check_modules(X REQUIRED IMPORTED_TARGET libzstd>=1 glib-2.0)\n"
-        "FetchContent_Declare(json URL x)\n"
+        "FetchContent_Declare(json URL https://example.org/json.zip)\n"
         "if(WIN32)\nfind_package(DirectX)\nendif()"
     )
-    assert [finding.message.split()[-1] for finding in found.findings[:3]] == ["Frob", "quux", "glib-2.0"]
-    assert [line for _, line in reported(found)] == [2, 3, 4, 5]
-    assert found.findings[3].rule == "downloads-during-build"
-    assert "zstd" in libraries(found.project, "always")
+    unmapped = findings(found, "unmapped-dependency")
+    assert [(f.message.split()[-1], f.line) for f in unmapped] == [("Frob", 2), ("quux", 3), ("glib-2.0", 4)]
+    assert [finding.line for finding in findings(found, "downloads-during-build")] == [5]
+    assert "zstd" in libraries(found, "always")
 
 
 def test_options_keep_their_defaults_except_test_options(detect):
@@ -194,47 +184,89 @@ def test_options_keep_their_defaults_except_test_options(detect):
         endif()
     """
     found = detect(text)
-    assert (libraries(found.project, "always"), settings(found.project, "always")) == (
+    assert (libraries(found, "always"), settings(found, "always")) == (
         set(),
         {"DEMO_BUILD_TESTS": "OFF"},
     )
-    assert [finding.message for finding in found.findings] == ["IMAGES is off, which leaves out opencv"]
-    assert libraries(detect(text, definitions={"IMAGES": "ON"}).project, "always") == {"opencv"}
-
-
-@pytest.mark.parametrize(
-    ("text", "given", "switch", "file"),
-    [
-        ("add_library(a a.c)", {}, "ON", "lib/liba.so"),
-        ('option(BUILD_SHARED_LIBS "" OFF)\nadd_library(a a.c)', {}, "ON", "lib/liba.so"),
-        ("add_library(a a.c)\nadd_library(helper STATIC b.c)", {}, "ON", "lib/liba.so"),
-        ("add_library(a a.c)", {"BUILD_SHARED_LIBS": "OFF"}, "OFF", "lib/liba.a"),
-        ("add_library(a STATIC a.c)", {}, None, "lib/liba.a"),
-        ("add_library(a a.c)\nadd_library(helper b.c)", {}, None, "lib/liba.a"),
-    ],
-)
-def test_libraries_are_shared_where_the_project_allows_and_installs_them(detect, text, given, switch, file):
-    project = detect(f"{text}\ninstall(TARGETS a)", definitions=given).project
-    assert settings(project, "always").get("BUILD_SHARED_LIBS") == switch
-    assert file in {file for part in project.parts for file in part.files}
+    assert [finding.message for finding in findings(found, "optional-feature")] == [
+        "IMAGES is off, which leaves out opencv"
+    ]
+    assert libraries(detect(text, definitions={"IMAGES": "ON"}), "always") == {"opencv"}
 
 
 def test_a_misspelt_setting_is_reported(detect):
     text = 'option(DEMO_FAST "" OFF)\nif(DEMO_FASTER)\nendif()'
     given = {"DEMO_FAST": "ON", "DEMO_FASTER": "ON", "DEMO_FSAT": "ON", "ZLIB_ROOT": "/z"}
-    [finding] = detect(text, definitions=given).findings
+    [finding] = findings(detect(text, definitions=given), "unknown-setting")
     assert finding.message == "the project has no setting DEMO_FSAT"
     assert finding.fix.startswith("Did you mean DEMO_FAST?")
 
 
 def test_a_bare_project_is_told_what_it_lacks(write):
-    found = detect_project(write({"CMakeLists.txt": 'project("Café Tools++")'}))
+    found = detection.detect(write({"CMakeLists.txt": 'project("Café Tools++")'}))
     assert found.project.name == "cafe-toolspp"
-    assert reported(found) == [("no-install-rules", 1), ("incomplete-metadata", 1)]
-    keys = "version, about.summary, about.homepage, about.license"
-    assert found.findings[1].fix == f"In recipe/recipe.yaml, set {keys}."
+    [finding] = findings(found, "incomplete-metadata")
+    assert (finding.severity, "unknown" in finding.message) == ("warning", True)
+    assert "set version, about.summary, about.homepage, about.license." in finding.fix
 
 
-def test_a_version_kept_in_a_file_is_read(write):
-    text = "file(STRINGS VERSION number)\nproject(a VERSION ${number})"
-    assert detect_project(write({"CMakeLists.txt": text, "VERSION": "3.10\n"})).project.version == "3.10"
+@pytest.mark.parametrize(
+    "text",
+    [
+        'file(READ v.txt text)\nstring(REGEX REPLACE "v" "" number "${text}")\nproject(a VERSION ${number})',
+        "include(Elsewhere)\nread_version(number)\nproject(a VERSION ${number} LANGUAGES C)",
+        "project(${SKBUILD_PROJECT_NAME} VERSION ${SKBUILD_PROJECT_VERSION} LANGUAGES C)",
+    ],
+)
+def test_what_cmake_would_compute_is_unknown(write, text):
+    found = detection.detect(write({"a/CMakeLists.txt": text}) / "a")
+    assert (found.project.name, found.is_configured) == ("a", False)
+    assert "version (it is unknown" in findings(found, "incomplete-metadata")[0].message
+    assert findings(found, "not-configured")
+
+
+@pytest.mark.parametrize(
+    ("declaration", "condition", "off", "on"),
+    [
+        (
+            'set(B OFF CACHE STRING "")\nset_property(CACHE B PROPERTY STRINGS OFF CUDA)',
+            'B STREQUAL "CUDA"',
+            "OFF",
+            "CUDA",
+        ),
+        (
+            'set(B cuda CACHE STRING "")\nset_property(CACHE B PROPERTY STRINGS cuda hip cpu)',
+            'B STREQUAL "cuda"',
+            "cpu",
+            "cuda",
+        ),
+        ('set(B "none" CACHE STRING "")', 'B STREQUAL "nvidia"', "none", "nvidia"),
+        ("", "USE_CUDA", "OFF", "ON"),
+    ],
+)
+def test_string_options_and_undeclared_ones_can_be_the_switch(detect, declaration, condition, off, on):
+    found = detect(f"{declaration}\nif({condition})\nenable_language(CUDA)\nendif()")
+    assert (list(settings(found, "cpu").values()), list(settings(found, "cuda").values())) == ([off], [on])
+
+
+@pytest.mark.parametrize(("default", "axis"), [("OFF", "mpich openmpi nompi"), ("ON", "nompi mpich openmpi")])
+def test_an_mpi_option_adds_builds_without_mpi_and_its_default_ranks_highest(detect, default, axis):
+    found = detect(
+        f'option(WITH_MPI "" {default})\nif(WITH_MPI)\n'
+        "find_package(MPI REQUIRED)\nfind_package(HDF5)\nendif()"
+    )
+    assert Axes.of(found.project).mpi == tuple(axis.split())
+    assert (settings(found, "nompi"), settings(found, "mpi")) == ({"WITH_MPI": "OFF"}, {"WITH_MPI": "ON"})
+    assert (libraries(found), libraries(found, "mpi"), settings(found)) == (set(), {"mpi", "hdf5"}, {})
+
+
+def test_a_string_option_can_choose_the_blas(detect):
+    found = detect("""
+        set(BACKEND MKL CACHE STRING "")
+        if(BACKEND STREQUAL "MKL")
+          find_package(MKL REQUIRED)
+        elseif(BACKEND STREQUAL "OpenBLAS")
+          find_package(OpenBLAS REQUIRED)
+        endif()
+    """)
+    assert (settings(found, "mkl")["BACKEND"], settings(found, "openblas")["BACKEND"]) == ("MKL", "OpenBLAS")

@@ -3,9 +3,11 @@ import subprocess
 import pytest
 
 from forgeline.errors import InputError
-from forgeline.feedstock import load_matrix
-from forgeline.scaffold import FeedstockSpec, VariantPart, feedstock_files, write_files
+from forgeline.feedstock import MatrixOptions, load_matrix
+from forgeline.scaffold.feedstock import feedstock_files
 from forgeline.scaffold.libraries import known_libraries
+from forgeline.scaffold.output_files import write_files
+from forgeline.scaffold.project import FeedstockSpec, VariantPart
 
 FORMATS = ["recipe.yaml", "meta.yaml"]
 AWKWARD = "a: ${{ 1 + 1 }} {{ x }} {% if %} {# $(touch x) `y` \"q\" 'r' \\ é  # [win]"
@@ -71,12 +73,14 @@ def test_the_build_script_hands_cmake_each_value_as_it_is(tmp_path, cuda, switch
         VariantPart(when="cpu", definitions={"GPU": "OFF"}),
     )
     project = FeedstockSpec(name="demo", cuda=("None", "12.8"), architectures={"12.8": "75;90"}, parts=parts)
-    script = 'cmake() { printf "%s\\n" "$@"; }\n' + feedstock_files(project)["recipe/build.sh"]
+    script = (
+        'cmake() { printf "%s\\n" "$@" "${CUDAARCHS:-}"; }\n' + feedstock_files(project)["recipe/build.sh"]
+    )
     variables = {"CMAKE_ARGS": "-DA=1 -DB=2", "PREFIX": "/p", "CPU_COUNT": "1", "cuda_compiler_version": cuda}
     done = subprocess.run(["bash", "-c", script], env=variables, cwd=tmp_path, capture_output=True, text=True)
     words = done.stdout.splitlines()
     assert {"-DA=1", "-DB=2", f"-DTEXT={AWKWARD}", f"-DGPU={switch}"} <= set(words)
-    assert ("-DCMAKE_CUDA_ARCHITECTURES=75;90" in words) == (switch == "ON")
+    assert ("75;90" in words) == (switch == "ON")
     assert not list(tmp_path.iterdir())
 
 
@@ -94,3 +98,33 @@ def test_one_file_in_the_way_stops_all_writing(write, in_the_way):
     assert [(path, path.read_text()) for path in root.rglob("*") if path.is_file()] == [
         (root / in_the_way, "mine")
     ]
+
+
+@pytest.mark.real
+@pytest.mark.parametrize("recipe_format", FORMATS)
+def test_python_is_crossed_with_the_other_axes_except_where_skipped(tmp_path, recipe_format):
+    parts = (VariantPart(libraries=uses("python")), VariantPart(when="py3.10", run=("tomli",)))
+    project = FeedstockSpec(
+        name="demo",
+        cuda=("None", "12.8"),
+        python=("3.10", "3.13"),
+        parts=parts,
+        skipped=(("cuda12.8", "py3.10"),),
+    )
+    variants = render(tmp_path, project, recipe_format)
+    outputs = {id_: variant.outputs[0] for id_, variant in variants.items() if id_ != "cpuonly"}
+    assert {id_: (one.build.partition("_h")[0], one.requirements.run) for id_, one in outputs.items()} == {
+        "cpu-python3.10": ("cpu_py310", ("tomli",)),
+        "cpu-python3.13": ("cpu_py313", ()),
+        "cuda12.8-python3.13": ("cuda128_py313", ("__cuda",)),
+    }
+
+
+@pytest.mark.real
+def test_another_processor_gets_no_mkl(tmp_path):
+    project = FeedstockSpec(
+        name="demo", platforms=("linux-64", "linux-aarch64"), parts=(VariantPart(libraries=uses("blas")),)
+    )
+    assert sorted(render(tmp_path, project)) == ["mkl", "openblas"]
+    [variant] = load_matrix(tmp_path, MatrixOptions(platform="linux-aarch64")).variants
+    assert (variant.config["blas_impl"], variant.build_platform) == ("openblas", "linux-64")

@@ -1,5 +1,7 @@
 """Chooses a project's build system by its files."""
 
+import re
+
 from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.scaffold.autotools import Autotools
@@ -11,13 +13,14 @@ from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.python.backends import MesonPython, ScikitBuild
 from forgeline.scaffold.python.package import PythonProject
 from forgeline.scaffold.python.pyproject import PyProject
+from forgeline.scaffold.python.setup_with_cmake import SetupWithCMake
 from forgeline.scaffold.python.setuptools import Setuptools
 from forgeline.scaffold.source_tree import SourceTree
-from forgeline.util.files import display_path
+from forgeline.util.files import display_path, read_script_text
 
 
 def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) -> BuildSystem:
-    """A setup.py beside a CMakeLists.txt or meson.build counts only with `--python`."""
+    """Of a library and its Python package in one folder, the package is chosen only with `--python`."""
     pyproject = PyProject(tree.folder)
     backend = pyproject.backend.partition(".")[0]
     if backend == "scikit_build_core":
@@ -25,8 +28,11 @@ def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) 
     if backend == "mesonpy":
         return MesonPython(PythonProject(tree, options, solver))
     has_setuptools = tree.has("setup.py") or (backend == "setuptools" and pyproject.get("build-system", dict))
-    if has_setuptools and (options.python or not (tree.has("CMakeLists.txt") or tree.has("meson.build"))):
-        return Setuptools(PythonProject(tree, options, solver))
+    if has_setuptools and (options.python or not _has_library_of_its_own(tree)):
+        runs_cmake = tree.has("CMakeLists.txt") and re.search(
+            "(?i)cmake|skbuild", read_script_text(tree.folder / "setup.py")
+        )
+        return (SetupWithCMake if runs_cmake else Setuptools)(PythonProject(tree, options, solver))
     if tree.has("CMakeLists.txt"):
         return CMake(tree, options)
     if tree.has("meson.build"):
@@ -41,3 +47,11 @@ def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) 
         file=display_path(pyproject.path),
         line=pyproject.place_of("build-backend").line,
     )
+
+
+def _has_library_of_its_own(tree: SourceTree) -> bool:
+    text = read_script_text(tree.folder / "CMakeLists.txt")
+    is_only_a_module = re.search(r"(?i)(pybind11|nanobind|python3?)_add_", text) and not re.search(
+        r"(?i)\bEXPORT\b", text
+    )
+    return tree.has("meson.build") or (tree.has("CMakeLists.txt") and not is_only_a_module)

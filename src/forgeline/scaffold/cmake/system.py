@@ -7,6 +7,8 @@ from dataclasses import replace
 from functools import cache
 
 from forgeline.errors import InputError
+from forgeline.findings import Finding
+from forgeline.rules.init import OPTIONAL_FEATURE
 from forgeline.scaffold.cmake import reading, reports
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.downloads import Downloads
@@ -185,6 +187,13 @@ class CMake(BuildSystem):
             recipe_files=recipe_files
             | {"project_tests.sh": render_template("project_tests.sh", {"pytest_paths": ()})},
         )
+
+    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+        if self.tree.has("setup.py"):
+            fix = "To package that instead, run init with --force --python X.Y."
+            yield Place(self.tree.folder / "setup.py").finding(
+                OPTIONAL_FEATURE, "the Python package is left out", fix=fix
+            )
 
     def _interpret_anew(self, settings: frozenset[tuple[str, str]], has_cuda: bool) -> CMakeTrace:
         given = {name: value for name, value in self.implied.items() if isinstance(value, str)} | dict(

@@ -12,12 +12,15 @@ from forgeline.scaffold.cmake.conditions import is_on
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.detect.configuration import LibraryUse, Option, Settings, Statement
 from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, known_libraries
+from forgeline.util.files import read_script_text
 
 PROJECT_KEYWORDS = ("VERSION", "DESCRIPTION", "HOMEPAGE_URL", "LANGUAGES")
 
 _LINK_KEYWORDS = re.compile(r"(LINK_)?(PUBLIC|PRIVATE|INTERFACE)|debug|optimized|general")
 _PKG_CONFIG_KEYWORDS = re.compile(r"REQUIRED|QUIET|IMPORTED_TARGET|GLOBAL|NO_CMAKE\w*|[<>=\d.]+")
 _UNDECLARED_SWITCH = re.compile(r"(\w+_)?(USE|WITH|ENABLE|DISABLE|NO)_[A-Z]+")
+_COMPARISON = re.compile(r'(\w+)\}?"?\s+STREQUAL\s+"?([\w.+-]+)')
+_BACK_END = re.compile(r"\w*(BACKEND|RUNTIME|DEVICE|GPU|BLAS)")
 _FIND_MODULE = re.compile(r"Find\w+\.cmake")
 _SETS_NOTHING = re.compile(r"(else)?if|message|(end)?foreach|check_.*|cmake_parse_arguments")
 
@@ -61,12 +64,12 @@ class CMakeTrace:
                 case "include", "CTest":
                     switches["BUILD_TESTING"] = "ON"
         assigned = {call.arguments[0] for call in self.calls_to("set", "list")}
-        for call in self.calls_to("if", "elseif"):
-            for name, relation, value in zip(
-                call.arguments, call.arguments[1:], call.arguments[2:], strict=False
-            ):
-                if relation == "STREQUAL" and (name in texts or (name.isupper() and name not in assigned)):
+        # The trace lacks the conditions after the branch that was taken.
+        for text in map(read_script_text, dict.fromkeys(call.place.file for call in self.calls)):
+            for name, value in _COMPARISON.findall(text):
+                if name in texts or (_BACK_END.fullmatch(name) and name not in assigned):
                     choices[name].append(value)
+        for call in self.calls_to("if", "elseif"):
             tested = filter(_UNDECLARED_SWITCH.fullmatch, call.arguments)
             switches |= {name: "OFF" for name in tested if name not in {*assigned, *switches, *choices}}
         found = {

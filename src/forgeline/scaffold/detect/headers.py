@@ -9,18 +9,27 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from forgeline.scaffold.detect.configuration import HEADER_SUFFIXES, Configuration, LibraryUse, Place
 from forgeline.scaffold.detect.workspace import Workspace
-from forgeline.scaffold.libraries import by_header
+from forgeline.scaffold.libraries import Library, by_header
 from forgeline.scaffold.source_tree import SourceTree
 from forgeline.util.files import read_script_text
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
+_CONDITION = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b(.*)")
+
+
+class _Include(NamedTuple):
+    name: str
+    place: Place
+    conditions: str
+    """The text of the `#if` lines around it, apart from negated ones."""
 
 
 class HeaderScanner:
-    """Follows every `#include`, whatever `#if` is around it."""
+    """Follows every `#include`, unless it is under a condition that is named after its library."""
 
     def __init__(self, tree: SourceTree) -> None:
         self._tree = tree
@@ -34,20 +43,24 @@ class HeaderScanner:
         sources = own(path for compilation in found.compilations for path in compilation.sources)
         axes = {"cuda"} if found.uses_cuda else set()
         axes |= {"python"} if found.python or found.uses_of("python") else set()
+        definitions = " ".join(
+            one.text for one in found.statements if re.search("(?i)definitions|-D", one.text)
+        )
         for files, is_public in ((headers, True), (sources, False)):
-            for name, place in self._external_includes(files):
-                if (library := by_header(name)) and library.axis in axes:
+            for one in self._external_includes(files):
+                library = by_header(one.name)
+                if library and library.axis in axes and not _is_switched_off(one, library, definitions):
                     yield LibraryUse(
-                        name=name, library=library, place=place, kind="optional", is_public=is_public
+                        name=one.name, library=library, place=one.place, kind="optional", is_public=is_public
                     )
 
-    def _external_includes(self, files: Iterable[Path]) -> Iterator[tuple[str, Place]]:
+    def _external_includes(self, files: Iterable[Path]) -> Iterator[_Include]:
         waiting = list(dict.fromkeys(files))
         seen = set(waiting)
         for file in waiting:  # it grows meanwhile
-            for name, line in self._includes(file):
-                if not (own := self._resolve(name, file)):
-                    yield name, Place(file, line)
+            for include in self._includes(file):
+                if not (own := self._resolve(include.name, file)):
+                    yield include
                 waiting += (path for path in own if path not in seen)
                 seen.update(own)
 
@@ -65,6 +78,21 @@ class HeaderScanner:
         return found
 
 
-def _read_includes(path: Path) -> list[tuple[str, int]]:
-    lines = enumerate(read_script_text(path).splitlines(), 1)
-    return [(found[1], number) for number, line in lines if (found := _INCLUDE.match(line))]
+def _read_includes(path: Path) -> list[_Include]:
+    found, conditions = [], list[str]()
+    for number, line in enumerate(read_script_text(path).splitlines(), 1):
+        if included := _INCLUDE.match(line):
+            found.append(_Include(included[1], Place(path, number), " ".join(conditions)))
+        elif directive := _CONDITION.match(line):
+            if directive[1] in ("elif", "else", "endif"):
+                del conditions[-1:]
+            if directive[1] != "endif":
+                conditions.append("" if directive[1] == "ifndef" or "!" in directive[2] else directive[2])
+    return found
+
+
+def _is_switched_off(include: _Include, library: Library, definitions: str) -> bool:
+    """As under `#ifdef USE_NVTX`, where the build does not define that."""
+    stem = library.name.removeprefix("cuda-")[:6]
+    macros = re.findall(rf"(?i)\w*{stem}\w*", include.conditions)
+    return bool(macros) and not any(re.search(rf"(\b|-D){macro}\b(?!=0)", definitions) for macro in macros)

@@ -80,7 +80,7 @@ def find_matrix(configurator: Configurator) -> Matrix:
     matrix.devices = _working(matrix, {one.variant.cuda: one for one in configure_each(wanted)})
     if not matrix.devices:
         raise NotConfiguredError(next(configure_each(wanted[-1:])))
-    if toolkits and not any(found.looks_for_cuda for found in configure_each(wanted[-1:])):
+    if toolkits and not any(found.uses_cuda or found.error for found in configure_each(wanted[-1:])):
         matrix.findings.append(AXIS_NOT_FOUND.finding("the project does not seem to use CUDA"))
     _add_blas(configurator, matrix, blas)
     _add_mpi(configurator, matrix)

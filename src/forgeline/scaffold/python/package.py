@@ -87,11 +87,15 @@ class PythonProject:
             tests=len(self._test_paths),
         )
 
+    @property
+    def pip_install(self) -> str:
+        folder = "." if self.tree.subfolder == "." else quote_shell(f"./{self.tree.subfolder}")
+        return f'"${{PYTHON}}" -m pip install {folder} -vv --no-deps --no-build-isolation'
+
     def script(
         self, *, tools: tuple[str, ...], option_prefix: str, first_options: str = "options=()"
     ) -> BuildScript:
-        folder = "." if self.tree.subfolder == "." else quote_shell(f"./{self.tree.subfolder}")
-        install = f'"${{PYTHON}}" -m pip install {folder} -vv --no-deps --no-build-isolation'
+        install = self.pip_install
         return BuildScript(
             tools=tools,
             first_options=first_options,

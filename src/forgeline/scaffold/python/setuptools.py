@@ -14,7 +14,6 @@ from packaging.requirements import InvalidRequirement, Requirement
 
 from forgeline.errors import InputError
 from forgeline.findings import Finding
-from forgeline.rules.init import NOT_CONFIGURED
 from forgeline.scaffold.detect import compile_flags as flags
 from forgeline.scaffold.detect.build_system import BuildSystem, Trial
 from forgeline.scaffold.detect.configuration import (
@@ -30,7 +29,7 @@ from forgeline.scaffold.detect.configuration import (
     lines_of,
 )
 from forgeline.scaffold.detect.switches import CUDA, MPI
-from forgeline.scaffold.libraries import Library, by_link_name, known_libraries
+from forgeline.scaffold.libraries import by_link_name, known_libraries
 from forgeline.scaffold.project import BuildScript, FeedstockSpec, VariantPart
 from forgeline.scaffold.python.package import PRETEND_VERSION, PythonProject
 from forgeline.scaffold.quoting import quote_setting, quote_shell
@@ -45,7 +44,6 @@ _SWITCH = re.compile(
 )
 _SWITCH_VALUES = (("OFF", "ON"), ("False", "True"), ("false", "true"), ("FALSE", "TRUE"))
 _BUILD_MODULES = ("torch", "numpy", "Cython", "pybind11", "nanobind")
-_CMAKE = Library(name="cmake", build=("cmake",))
 
 
 class Setuptools(BuildSystem):
@@ -127,12 +125,7 @@ class Setuptools(BuildSystem):
         return replace(project, architectures={}) if self._uses_pytorch and not has_wrapper else project
 
     def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
-        yield from self._python.check(main)
-        if _CMAKE in main.libraries:
-            message = "setup.py runs CMake itself, which init did not follow: dependencies may be missing"
-            yield main.place.finding(
-                NOT_CONFIGURED, message, fix="Add what CMakeLists.txt looks for to the recipe."
-            )
+        return self._python.check(main)
 
     def _use_of_module(self, name: str, found: Configuration) -> LibraryUse:
         package = self._python.names.providing(name)
@@ -157,9 +150,6 @@ class Setuptools(BuildSystem):
         ]
         if self.tree.has_sources(".cu"):
             uses.append(LibraryUse(name="nvcc", library=known["cuda"], place=found.place, kind="optional"))
-        runs_cmake = self.tree.has("CMakeLists.txt") and any(
-            "cmake" in one.text.lower() for one in self._statements
-        )
         # PyTorch loads some extensions as plain libraries, so only their packages can surely be imported.
         compiled = [extension["name"] for extension in extensions if not self._uses_pytorch]
         modules = [
@@ -187,9 +177,7 @@ class Setuptools(BuildSystem):
             },
             uses=uses,
             compilations=compilations,
-            extra_libraries=self._python.with_pytorch_build(
-                (*self.libraries, *[_CMAKE] * runs_cmake), variant.has_cuda
-            ),
+            extra_libraries=self._python.with_pytorch_build(self.libraries, variant.has_cuda),
             part=VariantPart(
                 setup=(_CUDA_HOME,) * variant.has_cuda + (_ASSUME_GPU,) * report.get("asks_for_gpu", False)
             ),

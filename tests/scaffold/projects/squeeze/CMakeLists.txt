@@ -8,3 +8,10 @@ target_link_libraries(squeeze PRIVATE ZLIB::ZLIB)
 
 install(TARGETS squeeze)
 install(FILES include/squeeze.h TYPE INCLUDE)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_executable(check src/check.c)
+  target_link_libraries(check PRIVATE squeeze)
+  add_test(NAME check COMMAND check)
+endif()

@@ -1,0 +1,78 @@
+"""A setup.py that runs CMake itself."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from forgeline.findings import Finding
+from forgeline.scaffold.cmake.system import CMake
+from forgeline.scaffold.detect.build_system import Trial
+from forgeline.scaffold.detect.configuration import Configuration, Settings, TrialVariant
+from forgeline.scaffold.project import BuildScript, FeedstockSpec
+from forgeline.scaffold.python.package import PythonProject
+from forgeline.scaffold.python.setuptools import Setuptools
+from forgeline.util.files import read_text
+
+_FIRST_OPTIONS = 'read -ra options <<< "${CMAKE_ARGS}"'
+_PASS_OPTIONS = """\
+# However setup.py calls CMake, CMake reads the toolchain file that the environment names.
+export CMAKE_TOOLCHAIN_FILE="${SRC_DIR}/settings.cmake" CMAKE_BUILD_PARALLEL_LEVEL="${CPU_COUNT}"
+for option in "${options[@]#-D}"; do
+  printf 'set(%s [==[%s]==] CACHE STRING "")\\n' "${option%%[:=]*}" "${option#*=}"
+done > "${CMAKE_TOOLCHAIN_FILE}"
+"""
+
+
+class SetupWithCMake(CMake):
+    """setup.py tells the package's metadata, and CMake all the rest."""
+
+    name = "setuptools and CMake"
+
+    def __init__(self, python: PythonProject) -> None:
+        super().__init__(python.tree, python.options)
+        self._python, self._setuptools = python, Setuptools(python)
+        self.libraries = self._setuptools.libraries
+        self.default_pythons, self.default_toolkits = python.pythons, python.toolkits
+        self.implied = {"CMAKE_POSITION_INDEPENDENT_CODE": "ON"}
+        self._toolkit_variables = re.findall(
+            r"""["'](CUDA\w*(?:HOME|PATH|ROOT_DIR))["']""", read_text(self._setuptools.build_file)
+        )
+
+    def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
+        return self._joined(super().read(settings, variant), self._setuptools.read({}, variant))
+
+    def configure(self, trial: Trial) -> Configuration:
+        described = self._setuptools.configure(replace(trial, settings={}))
+        self.libraries = self._setuptools.libraries
+        if described.error:
+            return described
+        packages = self._python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
+        return self._joined(super().configure(replace(trial, packages=packages)), described)
+
+    def script(self, main: Configuration) -> BuildScript:
+        commands = _PASS_OPTIONS + self._python.pip_install
+        return BuildScript(tools=("cmake", "make", "ninja"), first_options=_FIRST_OPTIONS, commands=commands)
+
+    def shared_library_settings(self) -> Settings:
+        return {}
+
+    def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
+        return self._python.finish(super().finish(project, builds), builds)
+
+    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+        return self._python.check(main)
+
+    def _joined(self, found: Configuration, described: Configuration) -> Configuration:
+        toolkit = [
+            f'export {name}="${{BUILD_PREFIX}}"' for name in self._toolkit_variables if found.variant.has_cuda
+        ]
+        return replace(
+            found,
+            metadata=described.metadata,
+            python=described.python,
+            extra_libraries=described.extra_libraries,
+            part=replace(found.part, setup=(*found.part.setup, *described.part.setup, *toolkit)),
+            recipe_files={**found.recipe_files, **described.recipe_files},
+            surely_installed=(),
+            tests=described.tests,
+        )

@@ -1,0 +1,4 @@
+#pragma once
+#include <zlib.h>
+
+uLong tally(const char* text);
