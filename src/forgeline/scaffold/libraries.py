@@ -35,6 +35,8 @@ class Library:
 
     build: tuple[str, ...] = ()
     host: tuple[str, ...] = ()
+    headers_from: tuple[str, ...] = ()
+    """Host packages of which only the headers are used, so that their run exports do not apply."""
     run: tuple[str, ...] = ()
     pins: Mapping[str, str] = field(default_factory=dict, hash=False)
     """Entries for the variant file."""

@@ -220,7 +220,7 @@ def build_request(variant: TrialVariant, packages: Sequence[Library]) -> SolveRe
 
 
 def host_request(variant: TrialVariant, packages: Sequence[Library]) -> SolveRequest:
-    specs = {spec for library in packages for spec in library.host}
+    specs = {spec for library in packages for spec in library.host + library.headers_from}
     specs |= {f"cuda-version {variant.cuda}.*"} if variant.has_cuda else set()
     specs |= {f"python {python_pin(variant.python)}"} if "python" in specs else set()
     return _request(sorted(specs), variant, packages)

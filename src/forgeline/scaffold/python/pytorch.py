@@ -19,8 +19,8 @@ CPU_BUILD = Library(name="pytorch-cpu", host=("pytorch * cpu*",))
 CUDA_BUILD = Library(
     name="pytorch-cuda",
     axis="cuda",
-    # PyTorch's own headers include those of these libraries.
-    host=("pytorch * cuda*", "cuda-cudart-dev", "libcublas-dev", "libcusolver-dev", "libcusparse-dev"),
+    host=("pytorch * cuda*", "cuda-cudart-dev"),
+    headers_from=("libcublas-dev", "libcusolver-dev", "libcusparse-dev"),  # PyTorch's own include them
     run=("pytorch * cuda*",),
 )
 
