@@ -239,6 +239,16 @@ def content(package):
     }
 
 
+def test_an_output_whose_script_changed_still_depends_on_what_it_also_reads(tiny, monkeypatch):
+    project = Project(tiny, "rattler-build", random.Random(0), monkeypatch)
+    for edit in (project.edit_nothing_that_counts, project.edit_script, project.edit_computed_path):
+        edit()
+        [result] = tiny.build().json["results"]
+    assert {
+        Path(path).name: content(Path(path)) for path in result["packages"]
+    } == project.build_from_nothing()
+
+
 @pytest.mark.parametrize(
     ("builder", "steps"),
     [

@@ -46,8 +46,9 @@ class SnapshotBuild:
         self._folder = variant.recipe.folder.resolve()
         fresh = plan.new_fingerprints()
         fresh.commit = plan.fingerprints.commit  # all variants get the same commit
-        wanted = {one.output.stem: sorted({*_still_read(one), *also_read}) for one in statuses}
-        listings = [fresh.listing(variant, one.output, wanted[one.output.stem]) for one in statuses]
+        # The outputs share the snapshot, so a file that is there for one can be read by another unnoticed.
+        wanted = sorted({*also_read, *(name for one in statuses for name in _still_read(one))})
+        listings = [fresh.listing(variant, one.output, wanted) for one in statuses]
         self.listings = listings
         # These are read where they are, so only their change times can show an edit that was undone.
         watched = {path for one in listings for path in one.by_absolute_path}
@@ -55,9 +56,7 @@ class SnapshotBuild:
         self._snapshot = Snapshot(folder / "snapshot", variant, listings, plan.not_inputs)
         self._statuses = []
         for one, listing in zip(statuses, listings, strict=True):
-            read = fresh.inputs(
-                variant, one.output, wanted[one.output.stem], listing=listing, copy_of=self._snapshot.copy_of
-            )
+            read = fresh.inputs(variant, one.output, wanted, listing=listing, copy_of=self._snapshot.copy_of)
             inputs = replace(read, builder=one.inputs.builder, dependencies=one.inputs.dependencies)
             self._statuses.append(replace(one, inputs=inputs))
         self._mended = self._snapshot.mend_text()
