@@ -89,7 +89,7 @@ def test_architectures_equal_cuobjdump(published, conda_prefix, tmp_path, file_n
 
 
 def test_a_sound_package_is_clean(published):
-    [audited] = audit([published("libnvjpeg-12.4.0.76-hecca717_1.conda")])
+    [audited] = audit([published("libnvjpeg-12.4.0.76-hecca717_1.conda")], deep=True)
     assert audited.findings == ()
 
 

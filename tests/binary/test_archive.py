@@ -83,7 +83,8 @@ def test_member_limit(package, monkeypatch):
     assert "more members than the limit of 3" in read_archive(package).damage
 
 
-def test_memory_does_not_grow_with_a_member(tmp_path):
+def test_memory_does_not_grow_with_a_member(tmp_path, monkeypatch):
+    monkeypatch.setattr("forgeline.binary.read_ahead._CHUNKS_AHEAD", 4)
     path = add_package(tmp_path, "k", files={"k.fatbin": container("sm_70", payload=bytes(64 * 2**20))})
     tracemalloc.start()
     try:
