@@ -1,5 +1,8 @@
 """What `init` learns from real CMake."""
 
+import os
+import subprocess
+
 import pytest
 
 from forgeline.errors import UnavailableError
@@ -105,6 +108,20 @@ def test_public_dependencies_reach_users_and_a_consumer_tries_the_main_header(co
     assert lines(found, "run") == ["zlib"]
     assert "#include <demo/api.h>" in found.project.recipe_files["consumer/main.cpp"]
     assert "foreach(target demo::demo)" in found.project.recipe_files["consumer/CMakeLists.txt"]
+
+
+def test_installed_files_that_name_the_build_environment_are_mended(configure, write):
+    found = configure(
+        LIBRARY + "file(WRITE ${CMAKE_BINARY_DIR}/a.pc $ENV{BUILD_PREFIX})\n"
+        "install(FILES ${CMAKE_BINARY_DIR}/a.pc DESTINATION lib/pkgconfig)"
+    )
+    prefix = (
+        write({"p/lib/pkgconfig/a.pc": 'Libs: "/b/h/sysroot/usr/lib/librt.so;/b/targets/libcudadevrt.a"'})
+        / "p"
+    )
+    variables = {"BUILD_PREFIX": "/b", "PREFIX": str(prefix), "PATH": os.defpath}
+    subprocess.run(["bash", "-ec", "\n".join(lines(found, "install"))], env=variables, check=True)
+    assert (prefix / "lib/pkgconfig/a.pc").read_text() == f'Libs: "-lrt;{prefix}/targets/libcudadevrt.a"'
 
 
 def test_only_variants_that_configure_are_kept(configure):

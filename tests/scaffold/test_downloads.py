@@ -50,7 +50,7 @@ def test_archives_repositories_and_files_are_pinned_and_the_build_needs_no_netwo
     )
     monkeypatch.chdir(write({"p/CMakeLists.txt": HEAD + text + PROGRAM, "p/a.c": source}) / "p")
     outcome = forgeline("init", "--builder", builder, "--format", "json")
-    assert [f["line"] for f in outcome.json["findings"] if f["rule"] == "download-replaced"] == [10, 5, 6]
+    assert [f["line"] for f in outcome.json["findings"] if f["rule"] == "download-replaced"] == [5, 6, 10]
     recipe = next((tmp_path / "p/recipe").glob("[rm]e*.yaml")).read_text()
     assert hashlib.sha256((tmp_path / "up/one.tar.gz").read_bytes()).hexdigest() in recipe
     assert (tmp_path / "up/two/.git/refs/heads/main").read_text().strip() in recipe

@@ -126,5 +126,5 @@ def test_another_processor_gets_no_mkl(tmp_path):
         name="demo", platforms=("linux-64", "linux-aarch64"), parts=(VariantPart(libraries=uses("blas")),)
     )
     assert sorted(render(tmp_path, project)) == ["mkl", "openblas"]
-    [variant] = load_matrix(tmp_path, MatrixOptions(platform="linux-aarch64")).variants
+    [variant] = load_matrix(tmp_path, options=MatrixOptions(platform="linux-aarch64")).variants
     assert (variant.config["blas_impl"], variant.build_platform) == ("openblas", "linux-64")

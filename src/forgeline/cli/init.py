@@ -124,7 +124,10 @@ def command(
 def _packages_by_library(project: FeedstockSpec) -> dict[str, list[str]]:
     used = (library for part in project.parts for library in part.libraries)
     return {
-        library.name: sorted({spec.split()[0] for spec in library.build + library.host + library.headers_from}) for library in used
+        library.name: sorted(
+            {spec.split()[0] for spec in library.build + library.host + library.headers_from}
+        )
+        for library in used
     }
 
 

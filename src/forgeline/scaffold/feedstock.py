@@ -60,8 +60,12 @@ def _template_values(project: FeedstockSpec, axes: Axes, recipe_format: RecipeFo
         "build": grouped(
             lambda part: (*project.script.tools, *(s for library in part.libraries for s in library.build))
         ),
-        "host": grouped(lambda part: (spec for library in part.libraries for spec in library.host + library.headers_from)),
-        "ignored_exports": sorted({name for one in used for name in one.headers_from} - {s for one in used for s in one.host}),
+        "host": grouped(
+            lambda part: (spec for library in part.libraries for spec in library.host + library.headers_from)
+        ),
+        "ignored_exports": sorted(
+            {name for one in used for name in one.headers_from} - {s for one in used for s in one.host}
+        ),
         "run": grouped(lambda part: (*(s for library in part.libraries for s in library.run), *part.run)),
         "setup": grouped(lambda part: part.setup),
         "definitions": grouped(lambda part: _settings(part, project.script.option_prefix)),

@@ -115,7 +115,7 @@ def _find_cuda_switch(configurator: Configurator, variant: TrialVariant) -> tupl
     if has_cpu_build and toolkits:  # it may look for CUDA always, and use it only when told to
         with_toolkit = configurator.configure({}, replace(variant, cuda=toolkits[0]))
         if not with_toolkit.uses_cuda and (found := find_switch(configurator, with_toolkit, _USES_CUDA)):
-            on = found.on
+            on, off = found.on, {**off, **found.off}
     return _CudaSwitch(on=on, off=off, has_cpu_build=has_cpu_build), toolkits
 
 

@@ -8,7 +8,7 @@ from forgeline.scaffold.detect.build_system import BuildSystem
 from forgeline.scaffold.detect.compile_flags import GpuFlags, binding_cpu_flags, needs_host_wrapper
 from forgeline.scaffold.detect.configuration import Configuration
 from forgeline.scaffold.detect.matrix import Matrix
-from forgeline.scaffold.detect.usage import public_requirements
+from forgeline.scaffold.detect.usage import public_requirements, relocation_commands
 from forgeline.scaffold.libraries import known_libraries
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, NO_MPI, VariantPart, When
 
@@ -63,6 +63,7 @@ def _part_of(system: BuildSystem, found: Configuration, matrix: Matrix) -> Varia
         run=(*found.part.run, *public_requirements(found)),
         setup=(*found.part.setup, *wrappers.setup),
         definitions={**found.part.definitions, **wrappers.definitions, **found.settings},
+        install=(*found.part.install, *relocation_commands(found)),
         files=found.surely_installed,
     )
 

@@ -33,14 +33,14 @@ def drop_unsolvable(project: FeedstockSpec, workspace: Workspace) -> tuple[Feeds
         libraries = [library for library in libraries if cuda != CPU or library.axis != "cuda"]
         libraries += (known[when] for when in combination if when in known)
         requests[combination] = host_request(TrialVariant(cuda=cuda, python=python), libraries)
-    requests = {combination: request for combination, request in requests.items() if request.specs}
-    answers = zip(requests.items(), workspace.solve(list(requests.values())), strict=True)
+    asked = {combination: request for combination, request in requests.items() if request.specs}
+    answers = zip(asked.items(), workspace.solve(list(asked.values())), strict=True)
     failed = {
         combination: explain_failure(answer, request).text
         for (combination, request), answer in answers
         if isinstance(answer, Unsolvable)
     }
-    if len(failed) == len(requests):
+    if len(failed) in (0, len(requests)):
         return project, []
     alive = {when for combination in requests if combination not in failed for when in combination}
     findings = []

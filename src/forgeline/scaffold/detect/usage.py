@@ -9,13 +9,16 @@ from pathlib import Path, PurePosixPath
 from forgeline.model.specs import spec_name
 from forgeline.scaffold.detect.configuration import HEADER_SUFFIXES, Configuration
 from forgeline.scaffold.detect.configurator import packages_for
-from forgeline.scaffold.detect.workspace import Workspace
+from forgeline.scaffold.detect.workspace import Workspace, compilers_prefix
 from forgeline.scaffold.libraries import by_cmake_package, by_link_name, known_libraries
 from forgeline.scaffold.project import PackageTest
+from forgeline.scaffold.quoting import FromVariable, quote_shell
 from forgeline.scaffold.templating import render_template
 from forgeline.util.files import read_script_text
 
 _MAX_HEADERS_TRIED = 4
+_SYSTEM_LIBRARIES_BY_NAME = r'-e "s#${BUILD_PREFIX}/[^;\" ]*/sysroot/[^;\" ]*/lib(\w+)\.(so|a)#-l\1#g"'
+_TO_USERS_PREFIX = '-e "s#${BUILD_PREFIX}#${PREFIX}#g"'
 _PLAIN = r"[\w.+/-]+"
 _CMAKE_CONFIG = re.compile(rf"(?:lib|share)/(?:{_PLAIN}/)?([\w.+-]+?)(?:Config|-config)\.cmake")
 _PKG_CONFIG = re.compile(r"(?:lib|share)/pkgconfig/([\w.+-]+)\.pc")
@@ -56,6 +59,16 @@ def public_requirements(found: Configuration) -> Iterator[str]:
     for library in (library for library in found.libraries if library in public and library.axis != "python"):
         packages = known_libraries()["cudart"].host if library.name == "cuda" else library.host
         yield from (spec for spec in packages if spec_name(spec) != "libgomp" and " * " not in spec)
+
+
+def relocation_commands(found: Configuration) -> Iterator[str]:
+    """Mend installed CMake and pkg-config files that name the build environment, as FindCUDA's results do."""
+    installed = (found.installed or {}).items()
+    texts = {name: read_script_text(path) for name, path in installed if name.endswith((".cmake", ".pc"))}
+    if names := [name for name, text in texts.items() if compilers_prefix() in text and not found.python]:
+        yield "# These files name the compilers' environment. Users have the toolkit in their own."
+        paths = " ".join(quote_shell(FromVariable("PREFIX", f"/{name}")) for name in names)
+        yield f"sed -i -E {_SYSTEM_LIBRARIES_BY_NAME} {_TO_USERS_PREFIX} {paths}"
 
 
 def consumer_test(

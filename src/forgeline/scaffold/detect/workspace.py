@@ -15,6 +15,7 @@ from forgeline.build import work_folders
 from forgeline.build.failures import script_excerpt
 from forgeline.builders import sandbox
 from forgeline.conda import installer
+from forgeline.conda.masking import mask
 from forgeline.conda.solver import Solver
 from forgeline.conda.solver_errors import explain_failure
 from forgeline.model.outputs import normalize_key
@@ -140,7 +141,7 @@ class Workspace:
         build, host = map(self._records, (build_request(variant, packages), host_request(variant, packages)))
         # Compilers take long to link and are the same for most projects, so they are kept.
         digest = hashlib.sha256(" ".join(map(str, build)).encode()).hexdigest()[:8]
-        build_prefix = cache_root().resolve() / "tools" / f"compilers-{digest}"
+        build_prefix = Path(compilers_prefix() + digest)
         prefix = self._folder / f"host-{variant.cuda}"
         for records, place, label in ((build, build_prefix, "compilers"), (host, prefix, "libraries")):
             installer.install(records, place, label=label, worker=self.solver.worker, link_scripts=False)
@@ -164,9 +165,9 @@ class Workspace:
     def explain(self, run: Run) -> str:
         """The lines of a failed run's output that say why, without the scratch folders' paths."""
         text = run.output.replace(f"{self.source}/", "").replace(str(run.prefix), "$PREFIX")
-        text = re.sub(rf"{re.escape(str(cache_root().resolve()))}/tools/compilers-\w+", "$BUILD_PREFIX", text)
+        text = re.sub(rf"{re.escape(compilers_prefix())}\w+", "$BUILD_PREFIX", text)
         text = text.replace(str(run.folder), BUILD_FOLDER).replace(f"{self.source.parent}/", "")
-        return script_excerpt(text.splitlines())
+        return script_excerpt(mask(text).splitlines())
 
     @property
     def cd_to_project(self) -> str:
@@ -192,6 +193,8 @@ class Workspace:
             "PATH": f"{build_prefix}/bin:{prefix}/bin:/usr/bin:/bin",
             "HOME": "/tmp",
             "LANG": "C.UTF-8",
+            # CMake retries an unreachable server for minutes, but gives up at once on an unknown proxy.
+            "all_proxy": "http://no-network.invalid",
             "CONDA_BUILD": "1",
             "CONDA_BUILD_STATE": "BUILD",
             "CPU_COUNT": "1",
@@ -209,6 +212,11 @@ class Workspace:
             # Only rattler-build sets it. Some projects then build for any processor.
             **({"SOURCE_DATE_EPOCH": "1700000000"} if self._recipe_format == "recipe.yaml" else {}),
         }
+
+
+def compilers_prefix() -> str:
+    """What the path of every trial's build environment begins with."""
+    return str(cache_root().resolve() / "tools" / "compilers-")
 
 
 def build_request(variant: TrialVariant, packages: Sequence[Library]) -> SolveRequest:
