@@ -7,7 +7,7 @@ import shutil
 import tarfile
 import tempfile
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -26,6 +26,7 @@ FILE_NAME = "download"
 MAX_BYTES = 2 * 10**9
 
 _ARCHIVE = re.compile(r".*(\.zip|\.tar(\.(gz|bz2|xz))?|\.tgz)")
+_BRANCH_ARCHIVE = re.compile(r"(https://github\.com/[^/]+/[^/]+)/archive/refs/heads/(.+)\.(?:zip|tar\.gz)")
 
 _log = logging.getLogger(__name__)
 
@@ -55,6 +56,8 @@ def pin(download: Download, workspace: Workspace) -> RecipeSource:
         raise InputError(f"{FOLDER} is a link that leads out of the project")
     _log.info("Downloading %s", url)
     shutil.rmtree(folder, ignore_errors=True)
+    if download.unpack and (branch := _BRANCH_ARCHIVE.fullmatch(url)):  # its checksum changes with each commit
+        url, download = f"{branch[1]}.git", replace(download, revision=branch[2])
     if download.revision is not None:
         return RecipeSource(url=url, commit=git.clone(url, download.revision, folder), target=download.folder)
     url = Path(url).as_uri() if url.startswith("/") else url
