@@ -31,6 +31,7 @@ JOURNEYS = {
         **{f"docs/how-to/{page}.md": "saxpy" for page in IN_THE_TUTORIALS_FOLDER},
         "docs/reference/python-api.md": "saxpy",
     },
+    "python": {"docs/tutorial-python.md": "forgeline"},
     "import": {"docs/how-to/import.md": "forgeline", "docs/how-to/nvcc.md": "forgeline"},
     "forgecore": {"docs/reference/forgecore.md": "forgeline", "docs/reference/addons.md": "forgeline"},
 }

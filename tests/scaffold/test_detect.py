@@ -270,3 +270,11 @@ def test_a_string_option_can_choose_the_blas(detect):
         endif()
     """)
     assert (settings(found, "mkl")["BACKEND"], settings(found, "openblas")["BACKEND"]) == ("MKL", "OpenBLAS")
+
+
+def test_headers_and_tools_that_are_looked_for_directly_are_required(detect):
+    found = detect(
+        "find_path(EIGEN3_INCLUDE_DIR Eigen/Core)\nfind_program(P perl REQUIRED)\nfind_program(G git)",
+        python=["3.13"],
+    )
+    assert (libraries(found), reported(found)) == ({"eigen", "perl"}, [("axis-not-found", None)])

@@ -121,3 +121,10 @@ def test_where_git_merges_cleanly_the_result_is_the_same(tmp_path_factory, users
         assert all(
             line in merged for name in "ab" for line in texts[name].splitlines() if line.startswith(name)
         )
+
+
+def test_naming_a_blas_adds_to_those_that_were_detected(update):
+    assert (
+        update("--blas", "openblas").status,
+        "- mkl" in Path("recipe/conda_build_config.yaml").read_text(),
+    ) == (0, True)

@@ -24,7 +24,7 @@ PARTS = {
     "solves": "recent solutions",
     "rattler": "packages and channel indexes",
     "conda-packages": "conda-build's packages",
-    "tools": "the builders and other tools",
+    "tools": "the builders, init's compilers and other tools",
 }
 
 

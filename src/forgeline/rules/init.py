@@ -83,9 +83,9 @@ FIXED_ARCHITECTURES = Rule(
 AXIS_NOT_FOUND = Rule(
     name="axis-not-found",
     severity="warning",
-    summary="--cuda or --blas was given, but the project does not seem to offer that choice.",
+    summary="--cuda, --blas or --python was given, but the project does not seem to offer that choice.",
     why=(
-        "The axis is added to the matrix as requested. If the project ignores it, the variants contain the "
+        "A CUDA or BLAS axis is added as requested. If the project ignores it, the variants contain the "
         "same code."
     ),
     fix="If an option enables it, set that option with -D NAME=VALUE. Otherwise leave the flag out.",

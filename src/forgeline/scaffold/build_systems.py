@@ -10,9 +10,10 @@ from forgeline.scaffold.detect.build_system import BuildSystem
 from forgeline.scaffold.make import MAKEFILES, Make
 from forgeline.scaffold.meson.system import Meson
 from forgeline.scaffold.options import InitOptions
-from forgeline.scaffold.python.backends import MesonPython, ScikitBuild
+from forgeline.scaffold.python.meson_python import MesonPython
 from forgeline.scaffold.python.package import PythonProject
 from forgeline.scaffold.python.pyproject import PyProject
+from forgeline.scaffold.python.scikit_build import ScikitBuild
 from forgeline.scaffold.python.setup_with_cmake import SetupWithCMake
 from forgeline.scaffold.python.setuptools import Setuptools
 from forgeline.scaffold.source_tree import SourceTree

@@ -111,9 +111,13 @@ def _write_record(
 ) -> tuple[Path, ...]:
     """The record names the axes' values, so that an update adds to them and not to the defaults."""
     axes = Axes.of(project)
-    is_python = project.python_package is not None
+    # Beside a setup.py, naming a Python would choose that package instead of the library.
+    may_name_python = project.python_package is not None or not SourceTree.at(root).has("setup.py")
     settled = replace(
-        options, cuda=options.cuda or axes.toolkits, python=options.python or axes.python * is_python
+        options,
+        cuda=options.cuda or axes.toolkits,
+        python=options.python or axes.python * may_name_python,
+        blas=options.blas or axes.blas[::-1],
     )
     return write_files(
         root, {init_record.FILE_NAME: InitRecord(options=settled, files=files).to_text()}, force=True

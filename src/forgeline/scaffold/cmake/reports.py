@@ -25,6 +25,8 @@ def read_trace(path: Path, workspace: Workspace, start: Place) -> tuple[list[Cal
         for line in lines:
             if f'"file":{ours}' not in line and '"cmd":"add_library"' not in line.lower():
                 continue
+            if not line.endswith("\n"):  # CMake was stopped
+                break
             entry = json.loads(line)
             name, file = entry["cmd"].lower(), entry["file"]
             # The trace shows a list as one argument, whether or not it was quoted.

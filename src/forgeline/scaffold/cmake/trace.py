@@ -11,7 +11,7 @@ from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.conditions import is_on
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.detect.configuration import LibraryUse, Option, Settings, Statement
-from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, known_libraries
+from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, by_property, known_libraries
 from forgeline.util.files import read_script_text
 
 PROJECT_KEYWORDS = ("VERSION", "DESCRIPTION", "HOMEPAGE_URL", "LANGUAGES")
@@ -156,6 +156,12 @@ def _library_uses(call: Call, own_targets: set[str]) -> Iterator[LibraryUse]:
             yield use("nvcc", known["cuda"])
         case "find_program" if "nvcc" in rest:
             yield use("nvcc", known["cuda"])
+        case "find_program" if rest:
+            tool = by_cmake_package(call.after("NAMES") or rest[0])
+            if tool and tool.build and not tool.host and "REQUIRED" in rest:
+                yield use(tool.name, tool)
+        case "find_path" if (headers := by_property(first)) and not headers.axis:
+            yield use(headers.name, headers)
         case "find_library" if rest:
             name = call.after("NAMES") or rest[0]
             yield use(name, by_link_name(name))

@@ -7,9 +7,11 @@ from forgeline.cuda import find_toolkit
 from forgeline.findings import Finding
 from forgeline.rules import init as rules
 from forgeline.rules.nvcc import UNKNOWN_TOOLKIT
+from forgeline.scaffold.axes import Axes
 from forgeline.scaffold.detect.configuration import Configuration
 from forgeline.scaffold.detect.configurator import Configurator
 from forgeline.scaffold.detect.switches import EXTRAS
+from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec
 from forgeline.util.files import read_script_text
 from forgeline.util.text import did_you_mean
@@ -71,7 +73,11 @@ def check_project_tests(
         yield rules.PROJECT_TESTS.finding("the project has tests of its own, which the package does not run")
 
 
-def check_toolkits(project: FeedstockSpec) -> Iterator[Finding]:
+def check_axes(project: FeedstockSpec, options: InitOptions) -> Iterator[Finding]:
+    if options.python and not Axes.of(project).python:
+        yield rules.AXIS_NOT_FOUND.finding(
+            "the project does not seem to use Python", fix="Leave --python out."
+        )
     for version in project.cuda:
         if version != CPU and not find_toolkit(version).known:
             yield UNKNOWN_TOOLKIT.finding(

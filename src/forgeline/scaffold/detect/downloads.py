@@ -56,7 +56,9 @@ def pin(download: Download, workspace: Workspace) -> RecipeSource:
         raise InputError(f"{FOLDER} is a link that leads out of the project")
     _log.info("Downloading %s", url)
     shutil.rmtree(folder, ignore_errors=True)
-    if download.unpack and (branch := _BRANCH_ARCHIVE.fullmatch(url)):  # its checksum changes with each commit
+    if download.unpack and (
+        branch := _BRANCH_ARCHIVE.fullmatch(url)
+    ):  # its checksum changes with each commit
         url, download = f"{branch[1]}.git", replace(download, revision=branch[2])
     if download.revision is not None:
         return RecipeSource(url=url, commit=git.clone(url, download.revision, folder), target=download.folder)

@@ -105,6 +105,8 @@ def _find_cuda_switch(configurator: Configurator, variant: TrialVariant) -> tupl
         return _CudaSwitch(on=found.on, off=found.off), toolkits
     off = system.without_cuda(plain)
     has_cpu_build = not plain.error and not configurator.configure(off, variant).error
+    if plain.error and not re.search(CUDA.words, plain.error, re.IGNORECASE) and not plain.uses_cuda:
+        return _CudaSwitch(off=off), toolkits  # it fails for another reason, which is then reported
     if not has_cpu_build and (CPU in axis or not toolkits):
         raise InputError(
             "the project does not seem to build without CUDA",

@@ -100,7 +100,7 @@ def _detect(system: BuildSystem, workspace: Workspace | None) -> DetectedProject
         *checks.check_definitions(configurator, main),
         *checks.check_optional_features(configurator, main, project),
         *checks.check_project_tests(configurator, main, project),
-        *checks.check_toolkits(project),
+        *checks.check_axes(project, options),
     ]
     return DetectedProject(
         project=project,

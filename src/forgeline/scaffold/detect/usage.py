@@ -57,7 +57,10 @@ def public_requirements(found: Configuration) -> Iterator[str]:
     }
     public = {use.library for use in found.uses if use.is_public or {use.library, use.name.lower()} & named}
     for library in (library for library in found.libraries if library in public and library.axis != "python"):
-        packages = known_libraries()["cudart"].host if library.name == "cuda" else library.host
+        stand_in = (
+            "cudart" if library.name == "cuda" else found.variant.blas if library.axis == "blas" else ""
+        )
+        packages = known_libraries().get(stand_in, library).host
         yield from (spec for spec in packages if spec_name(spec) != "libgomp" and " * " not in spec)
 
 

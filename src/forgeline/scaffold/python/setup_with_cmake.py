@@ -1,14 +1,13 @@
 """A setup.py that runs CMake itself."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from forgeline.findings import Finding
 from forgeline.scaffold.cmake.system import CMake
 from forgeline.scaffold.detect.build_system import Trial
 from forgeline.scaffold.detect.configuration import Configuration, Settings, TrialVariant
-from forgeline.scaffold.project import BuildScript, FeedstockSpec
+from forgeline.scaffold.project import BuildScript
+from forgeline.scaffold.python.backend import PythonBackend
 from forgeline.scaffold.python.package import PythonProject
 from forgeline.scaffold.python.setuptools import Setuptools
 from forgeline.util.files import read_text
@@ -23,16 +22,15 @@ done > "${CMAKE_TOOLCHAIN_FILE}"
 """
 
 
-class SetupWithCMake(CMake):
+class SetupWithCMake(PythonBackend, CMake):
     """setup.py tells the package's metadata, and CMake all the rest."""
 
     name = "setuptools and CMake"
 
     def __init__(self, python: PythonProject) -> None:
-        super().__init__(python.tree, python.options)
-        self._python, self._setuptools = python, Setuptools(python)
-        self.libraries = self._setuptools.libraries
-        self.default_pythons, self.default_toolkits = python.pythons, python.toolkits
+        super().__init__(python)
+        self._setuptools = Setuptools(python)
+        self.libraries, self.default_toolkits = self._setuptools.libraries, python.toolkits
         self.implied = {"CMAKE_POSITION_INDEPENDENT_CODE": "ON"}
         self._toolkit_variables = re.findall(
             r"""["'](CUDA\w*(?:HOME|PATH|ROOT_DIR))["']""", read_text(self._setuptools.build_file)
@@ -46,21 +44,12 @@ class SetupWithCMake(CMake):
         self.libraries = self._setuptools.libraries
         if described.error:
             return described
-        packages = self._python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
+        packages = self.python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
         return self._joined(super().configure(replace(trial, packages=packages)), described)
 
     def script(self, main: Configuration) -> BuildScript:
-        commands = _PASS_OPTIONS + self._python.pip_install
+        commands = _PASS_OPTIONS + self.python.pip_install
         return BuildScript(tools=("cmake", "make", "ninja"), first_options=_FIRST_OPTIONS, commands=commands)
-
-    def shared_library_settings(self) -> Settings:
-        return {}
-
-    def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
-        return self._python.finish(super().finish(project, builds), builds)
-
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
-        return self._python.check(main)
 
     def _joined(self, found: Configuration, described: Configuration) -> Configuration:
         toolkit = [

@@ -13,9 +13,8 @@ from typing import Any
 from packaging.requirements import InvalidRequirement, Requirement
 
 from forgeline.errors import InputError
-from forgeline.findings import Finding
 from forgeline.scaffold.detect import compile_flags as flags
-from forgeline.scaffold.detect.build_system import BuildSystem, Trial
+from forgeline.scaffold.detect.build_system import Trial
 from forgeline.scaffold.detect.configuration import (
     Compilation,
     Configuration,
@@ -31,6 +30,7 @@ from forgeline.scaffold.detect.configuration import (
 from forgeline.scaffold.detect.switches import CUDA, MPI
 from forgeline.scaffold.libraries import by_link_name, known_libraries
 from forgeline.scaffold.project import BuildScript, FeedstockSpec, VariantPart
+from forgeline.scaffold.python.backend import PythonBackend
 from forgeline.scaffold.python.package import PRETEND_VERSION, PythonProject
 from forgeline.scaffold.quoting import quote_setting, quote_shell
 from forgeline.scaffold.templating import render_template
@@ -46,15 +46,13 @@ _SWITCH_VALUES = (("OFF", "ON"), ("False", "True"), ("false", "true"), ("FALSE",
 _BUILD_MODULES = ("torch", "numpy", "Cython", "pybind11", "nanobind")
 
 
-class Setuptools(BuildSystem):
+class Setuptools(PythonBackend):
     """Its options are the environment variables that setup.py reads."""
 
     name = "setuptools"
-    runs_project_tests = True
 
     def __init__(self, python: PythonProject) -> None:
-        super().__init__(python.tree, python.options)
-        self._python = python
+        super().__init__(python)
         self.build_file = (
             python.tree.folder / "setup.py" if python.tree.has("setup.py") else python.pyproject.path
         )
@@ -64,7 +62,7 @@ class Setuptools(BuildSystem):
         tools = (python.names.to_conda(name) for name in imported if name in _BUILD_MODULES)
         more = [python.library_for(name) for name in tools if name]
         self.libraries = tuple({one.name: one for one in (*more, *python.libraries)}.values())
-        self.default_pythons, self.default_toolkits = python.pythons, python.toolkits
+        self.default_toolkits = python.toolkits  # PyTorch's, if that is among them
         self._uses_pytorch = any(library.name == "pytorch" for library in self.libraries)
 
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
@@ -75,7 +73,7 @@ class Setuptools(BuildSystem):
         }
         report |= {
             "requirements": [text for text in keywords.get("install_requires", ()) if _is_requirement(text)],
-            "packages": list(self._python.pyproject.packages()),
+            "packages": list(self.python.pyproject.packages()),
             "extensions": [{"name": "", "sources": sources, "libraries": [], "flags": []}],
         }
         return self._described(report, settings, variant, self.tree.folder)
@@ -92,7 +90,7 @@ class Setuptools(BuildSystem):
             workspace.cd_to_project,
             f'env {variables} "$PYTHON" "$RECIPE_DIR/{_REPORTER}" "$BUILD_DIR/report" {variant.has_cuda}',
         ]
-        run = workspace.run(lines, variant, self._python.with_pytorch_build(trial.packages, variant.has_cuda))
+        run = workspace.run(lines, variant, self.python.with_pytorch_build(trial.packages, variant.has_cuda))
         path = run.folder / "report"
         report = json.loads(path.read_bytes()) if path.is_file() else {}
         found = self._described(report, trial.settings, variant, workspace.project)
@@ -107,9 +105,9 @@ class Setuptools(BuildSystem):
 
     def script(self, main: Configuration) -> BuildScript:
         if not self._uses_pytorch:
-            return self._python.script(tools=(), option_prefix="")
+            return self.python.script(tools=(), option_prefix="")
         first = 'export MAX_JOBS="${CPU_COUNT}"\noptions=()'
-        return self._python.script(tools=("ninja",), option_prefix="", first_options=first)
+        return self.python.script(tools=("ninja",), option_prefix="", first_options=first)
 
     def obeys_cudaarchs(self, configuration: Configuration) -> bool:
         return self._uses_pytorch
@@ -120,16 +118,13 @@ class Setuptools(BuildSystem):
         return replace(part, setup=(*part.setup, *[named] * nvcc))
 
     def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
-        project = self._python.finish(project, builds)
+        project = super().finish(project, builds)
         has_wrapper = any(flags.WRAP_NVCC in part.setup for part in project.parts)
         return replace(project, architectures={}) if self._uses_pytorch and not has_wrapper else project
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
-        return self._python.check(main)
-
     def _use_of_module(self, name: str, found: Configuration) -> LibraryUse:
-        package = self._python.names.providing(name)
-        library = self._python.library_for(package) if package else None
+        package = self.python.names.providing(name)
+        library = self.python.library_for(package) if package else None
         self.libraries += (library,) if library and library not in self.libraries else ()
         return LibraryUse(name=name, library=library, place=found.locate(rf"(import|from)\s+{name}\b"))
 
@@ -164,10 +159,10 @@ class Setuptools(BuildSystem):
             ),
             python=PythonMetadata(
                 requirements=tuple(report.get("requirements", ()))
-                or self._python.pyproject.python.requirements,
+                or self.python.pyproject.python.requirements,
                 requires_python=report.get("requires_python", ""),
                 entry_points=tuple(report.get("entry_points", ()))
-                or self._python.pyproject.python.entry_points,
+                or self.python.pyproject.python.entry_points,
             ),
             languages=frozenset({"c", "cxx", *["cuda"] * (".cu" in suffixes)}),
             options={
@@ -177,7 +172,7 @@ class Setuptools(BuildSystem):
             },
             uses=uses,
             compilations=compilations,
-            extra_libraries=self._python.with_pytorch_build(self.libraries, variant.has_cuda),
+            extra_libraries=self.python.with_pytorch_build(self.libraries, variant.has_cuda),
             part=VariantPart(
                 setup=(_CUDA_HOME,) * variant.has_cuda + (_ASSUME_GPU,) * report.get("asks_for_gpu", False)
             ),
@@ -185,7 +180,7 @@ class Setuptools(BuildSystem):
             if report.get("asks_for_gpu")
             else {},
         )
-        return self._python.describe(found, [*modules, *compiled], abi3=report.get("abi3", False))
+        return self.python.describe(found, [*modules, *compiled], abi3=report.get("abi3", False))
 
 
 def _parse(path: Path) -> tuple[dict[str, Any], list[str]]:

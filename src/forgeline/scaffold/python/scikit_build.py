@@ -1,15 +1,13 @@
-"""scikit-build-core and meson-python, which drive CMake and Meson."""
+"""scikit-build-core, which drives CMake."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from forgeline.findings import Finding
 from forgeline.scaffold.cmake.system import CMake
 from forgeline.scaffold.detect.build_system import Trial
 from forgeline.scaffold.detect.configuration import Configuration, Settings, TrialVariant
-from forgeline.scaffold.meson.system import Meson
-from forgeline.scaffold.project import BuildScript, FeedstockSpec
+from forgeline.scaffold.project import BuildScript
+from forgeline.scaffold.python.backend import PythonBackend
 from forgeline.scaffold.python.package import PRETEND_VERSION, PythonProject, modules_in
 from forgeline.scaffold.quoting import FromVariable, Value
 
@@ -19,17 +17,12 @@ _ASK_FOR_METADATA = (
 )
 
 
-class ScikitBuild(CMake):
+class ScikitBuild(PythonBackend, CMake):
     name = "scikit-build-core"
 
     def __init__(self, python: PythonProject) -> None:
-        super().__init__(python.tree, python.options)
-        self._python, self._version = python, python.pyproject.metadata.version
-        self.libraries, self.default_pythons, self.default_toolkits = (
-            python.libraries,
-            python.pythons,
-            python.toolkits,
-        )
+        super().__init__(python)
+        self._version = python.pyproject.metadata.version
         folder = python.tree.folder / python.pyproject.get("tool.scikit-build.cmake.source-dir", str)
         self.build_file = folder.resolve() / "CMakeLists.txt"
         self._limited_api = re.fullmatch(
@@ -42,7 +35,7 @@ class ScikitBuild(CMake):
 
     def configure(self, trial: Trial) -> Configuration:
         trial = replace(
-            trial, packages=self._python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
+            trial, packages=self.python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
         )
         if not self._version:  # it is computed by a plug-in
             lines = [PRETEND_VERSION, trial.workspace.cd_to_project, _ASK_FOR_METADATA]
@@ -53,25 +46,16 @@ class ScikitBuild(CMake):
 
     def script(self, main: Configuration) -> BuildScript:
         first = 'export CMAKE_GENERATOR=Ninja CMAKE_BUILD_PARALLEL_LEVEL="${CPU_COUNT}"\noptions=()'
-        return self._python.script(
+        return self.python.script(
             tools=("cmake", "ninja"), option_prefix="-Ccmake.define.", first_options=first
         )
-
-    def shared_library_settings(self) -> Settings:
-        return {}
-
-    def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
-        return self._python.finish(super().finish(project, builds), builds)
-
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
-        return self._python.check(main)
 
     def _is_abi3(self, variant: TrialVariant) -> bool:
         return self._limited_api is not None and int(self._limited_api[1]) <= int(variant.python[2:])
 
     def _definitions(self, variant: TrialVariant) -> dict[str, Value]:
         """What scikit-build-core passes to CMake."""
-        pyproject, is_abi3 = self._python.pyproject, self._is_abi3(variant)
+        pyproject, is_abi3 = self.python.pyproject, self._is_abi3(variant)
         own = pyproject.get("tool.scikit-build.cmake.define", dict).items()
         arguments = map(str, pyproject.get("tool.scikit-build.cmake.args", list))
         return {
@@ -93,7 +77,7 @@ class ScikitBuild(CMake):
         }
 
     def _as_python(self, found: Configuration) -> Configuration:
-        pyproject = self._python.pyproject
+        pyproject = self.python.pyproject
         listed = "tool.scikit-build.wheel.packages"
         packages = pyproject.packages(pyproject.names_at(listed))
         below = pyproject.get("tool.scikit-build.wheel.install-dir", str).strip("/")
@@ -106,62 +90,9 @@ class ScikitBuild(CMake):
                 found.part,
                 definitions={k: v for k, v in found.part.definitions.items() if v != FromVariable("PYTHON")},
             ),
-            extra_libraries=self._python.with_pytorch_build(self.libraries, found.variant.has_cuda),
+            extra_libraries=self.python.with_pytorch_build(self.libraries, found.variant.has_cuda),
         )
-        return self._python.describe(found, [*packages, *compiled], abi3=self._is_abi3(found.variant))
-
-
-class MesonPython(Meson):
-    name = "meson-python"
-    runs_project_tests = True
-
-    def __init__(self, python: PythonProject) -> None:
-        super().__init__(python.tree, python.options)
-        self._python = python
-        self.libraries, self.default_pythons, self.default_toolkits = (
-            python.libraries,
-            python.pythons,
-            python.toolkits,
-        )
-        self.implied = (
-            "-Dpython.install_env=prefix",
-            *map(str, python.pyproject.get("tool.meson-python.args.setup", list)),
-        )
-
-    def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
-        return self._as_python(super().read(settings, variant))
-
-    def configure(self, trial: Trial) -> Configuration:
-        packages = self._python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
-        return self._as_python(super().configure(replace(trial, packages=packages)))
-
-    def script(self, main: Configuration) -> BuildScript:
-        first = (
-            'read -ra arguments <<< "${MESON_ARGS}"\n'
-            'options=("${arguments[@]/#/-Csetup-args=}" -Csetup-args=--wrap-mode=nodownload)'
-        )
-        return self._python.script(
-            tools=("ninja", "pkg-config"), option_prefix="-Csetup-args=-D", first_options=first
-        )
-
-    def shared_library_settings(self) -> Settings:
-        return {}
-
-    def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
-        return self._python.finish(project, builds)
-
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
-        return self._python.check(main)
-
-    def _as_python(self, found: Configuration) -> Configuration:
-        paths = (path.partition("site-packages/")[2] for path in found.installed or ())
-        modules = list(modules_in(filter(None, paths))) or list(self._python.pyproject.packages())
-        found = replace(
-            found, extra_libraries=self._python.with_pytorch_build(self.libraries, found.variant.has_cuda)
-        )
-        return self._python.describe(
-            found, modules, abi3=self._python.pyproject.get("tool.meson-python.limited-api", bool)
-        )
+        return self.python.describe(found, [*packages, *compiled], abi3=self._is_abi3(found.variant))
 
 
 def _to_cmake(value: object) -> str:
