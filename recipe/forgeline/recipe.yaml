@@ -40,6 +40,7 @@ requirements:
     - jinja2 >=3.1
     - lxml >=5
     - lz4 >=4
+    - packaging >=24
     - platformdirs >=4
     - py-rattler >=0.26,<0.27
     - pyelftools >=0.32
