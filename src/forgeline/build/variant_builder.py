@@ -72,8 +72,11 @@ class VariantBuilder:
             return VariantResult(id=variant.id, status="failed", findings=(Finding.from_error(cause),))
 
     def _build_unless_cached(self, variant: Variant, siblings: Sequence[Path]) -> VariantResult:
+        key = f"{variant.outputs[0].name} {variant.id}"
+        if all(output.subdir == "noarch" for output in variant.outputs):  # many feedstocks have a cpuonly
+            key += f" {self.plan.matrix.feedstock.root}"
         # Check the cache only once the folder is locked: its last holder may have just built this variant.
-        with work_folders.work_folder(f"{variant.outputs[0].name} {variant.id}", variant.id) as folder:
+        with work_folders.work_folder(key, variant.id) as folder:
             has_failed = False
             try:
                 statuses = self._cache_statuses(variant, siblings)
