@@ -124,6 +124,12 @@ def test_installed_files_that_name_the_build_environment_are_mended(configure, w
     assert (prefix / "lib/pkgconfig/a.pc").read_text() == f'Libs: "-lrt;{prefix}/targets/libcudadevrt.a"'
 
 
+def test_a_demand_for_static_libraries_is_overruled(configure):
+    check = 'if(ZLIB_LIBRARIES MATCHES "[.]a$")\nmessage(FATAL_ERROR static)\nendif()'
+    found = configure(f"set(ZLIB_USE_STATIC_LIBS ON)\nfind_package(ZLIB REQUIRED)\n{check}{LIBRARY}")
+    assert (found.is_configured, "no_static_libraries.cmake" in found.project.recipe_files) == (True, True)
+
+
 def test_only_variants_that_configure_are_kept(configure):
     found = configure(
         'option(WITH_MPI "" ON)\nif(WITH_MPI)\nfind_package(MPI REQUIRED)\n'

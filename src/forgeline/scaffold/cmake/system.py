@@ -1,7 +1,7 @@
 """Configures a CMake project with real CMake, and writes the CMake side of its build script."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -14,7 +14,16 @@ from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.cmake.downloads import Downloads
 from forgeline.scaffold.cmake.file_api import QUERY, CodeModel
 from forgeline.scaffold.cmake.interpreter import trace_calls
-from forgeline.scaffold.cmake.settings import library_definitions
+from forgeline.scaffold.cmake.settings import (
+    ARCHITECTURES,
+    NO_NATIVE_GPU,
+    NO_STATIC_LIBRARIES,
+    OLD_POLICIES,
+    WRAPPED_FINDCUDA,
+    included_files,
+    library_definitions,
+    needed_by,
+)
 from forgeline.scaffold.cmake.syntax import read_commands
 from forgeline.scaffold.cmake.trace import CMakeTrace
 from forgeline.scaffold.detect import compile_flags as flags
@@ -30,7 +39,7 @@ from forgeline.scaffold.detect.configuration import (
 )
 from forgeline.scaffold.detect.guessed_install import installs_nothing, with_guessed_install
 from forgeline.scaffold.detect.workspace import TRIAL_ARCHITECTURE, Run, Workspace
-from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name
+from forgeline.scaffold.libraries import by_cmake_package, by_link_name
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import (
     BLA_VENDORS,
@@ -41,19 +50,11 @@ from forgeline.scaffold.project import (
     VariantPart,
     cmake_script,
 )
-from forgeline.scaffold.quoting import FromVariable, Value, quote_setting, quote_shell
+from forgeline.scaffold.quoting import Value, quote_setting, quote_shell
 from forgeline.scaffold.source_tree import SourceTree
 from forgeline.scaffold.templating import render_template
 
-_ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"
-_OLD_POLICIES = {"CMAKE_POLICY_VERSION_MINIMUM": "3.5"}  # CMake 4 refuses a lower minimum
-_PYTHON = dict.fromkeys(
-    ("Python_EXECUTABLE", "Python3_EXECUTABLE", "PYTHON_EXECUTABLE"), FromVariable("PYTHON")
-)
-_NO_NATIVE_GPU = "no_native_gpu.cmake"
-_WITHOUT_NATIVE_GPU = {"CMAKE_PROJECT_INCLUDE": FromVariable("RECIPE_DIR", f"/{_NO_NATIVE_GPU}")}
 _WITH_CUDA_LANGUAGE = f"export CUDACXX={quote_shell(flags.NVCC_WRAPPER)}"
-_WITH_FINDCUDA = {"CUDA_NVCC_EXECUTABLE": flags.NVCC_WRAPPER}
 _PACK_TESTS = (
     "# Pack the test programs and their data, for project_tests.sh to run against the installed package.",
     'printf \'%s\\n\' "${SRC_DIR}" "${BUILD_PREFIX}" "${PREFIX}" > build-folders.txt',
@@ -75,11 +76,11 @@ class CMake(BuildSystem):
         self._interpret = cache(self._interpret_anew)
 
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
-        given = {_ARCHITECTURES: TRIAL_ARCHITECTURE, "BLA_VENDOR": "All", **settings}
+        given = {ARCHITECTURES: TRIAL_ARCHITECTURE, "BLA_VENDOR": "All", **settings}
         trace = self._interpret(frozenset(given.items()), variant.has_cuda)
         found = reading.describe(trace, self.build_file, settings, has_cuda=variant.has_cuda)
         libraries = [use.library for use in found.uses if use.library]
-        return replace(found, variant=variant, part=_needs(trace, variant, libraries))
+        return replace(found, variant=variant, part=needed_by(trace, libraries, has_cuda=variant.has_cuda))
 
     def configure(self, trial: Trial) -> Configuration:
         workspace, variant = trial.workspace, trial.variant
@@ -115,7 +116,10 @@ class CMake(BuildSystem):
             tests=len(trace.calls_to("add_test", "gtest_discover_tests", "catch_discover_tests")),
         )
         found = replace(
-            found, part=_needs(trace, variant, [use.library for use in found.uses if use.library])
+            found,
+            part=needed_by(
+                trace, [use.library for use in found.uses if use.library], has_cuda=variant.has_cuda
+            ),
         )
         if not self.implied and installs_nothing(found):
             found = with_guessed_install(found, workspace, built_in=BUILD_FOLDER)
@@ -135,10 +139,10 @@ class CMake(BuildSystem):
         setup = ["wrap_for_cmake"] * host + [flags.WRAP_NVCC] * nvcc
         definitions: dict[str, Value] = {}
         if nvcc and _uses_findcuda(configuration):
-            definitions |= _WITH_FINDCUDA
+            definitions |= WRAPPED_FINDCUDA
         elif nvcc:
             setup.append(_WITH_CUDA_LANGUAGE)
-            definitions |= _WITHOUT_NATIVE_GPU if flags.GpuFlags.of(configuration).is_native else {}
+            definitions |= NO_NATIVE_GPU if flags.GpuFlags.of(configuration).is_native else {}
         return VariantPart(setup=(flags.LOAD_WRAPPERS, *setup) if setup else (), definitions=definitions)
 
     def default_architectures(self, configuration: Configuration) -> str:
@@ -146,7 +150,7 @@ class CMake(BuildSystem):
             return ""
         with suppress(InputError):
             listed = self._interpret(frozenset(configuration.settings.items()), True).last_value(
-                _ARCHITECTURES
+                ARCHITECTURES
             )
             if re.fullmatch(r"(\d{2,3}[af]?(-real|-virtual)?;?)+", listed):
                 return listed
@@ -169,9 +173,8 @@ class CMake(BuildSystem):
         return {"BLA_VENDOR": BLA_VENDORS[blas]}
 
     def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
-        recipe_files = dict(project.recipe_files)
-        if any("CMAKE_PROJECT_INCLUDE" in part.definitions for part in project.parts):
-            recipe_files[_NO_NATIVE_GPU] = render_template(_NO_NATIVE_GPU, {})
+        used = {name: value for part in project.parts for name, value in part.definitions.items()}
+        recipe_files = {**project.recipe_files, **included_files(used)}
         if self.implied or not (self.options.project_tests and builds[-1].tests):
             return replace(project, recipe_files=recipe_files)
         test = PackageTest(
@@ -204,14 +207,19 @@ class CMake(BuildSystem):
     def _run_cmake(self, trial: Trial) -> Run:
         """Configure with every remedy that the project might need. What it does need shows in the trace."""
         workspace, variant, parts = trial.workspace, trial.variant, self._downloads.parts
-        definitions: dict[str, Value] = {**_OLD_POLICIES, **self.implied, **_for_libraries(trial.packages)}
+        definitions: dict[str, Value] = {
+            **OLD_POLICIES,
+            **NO_STATIC_LIBRARIES,
+            **self.implied,
+            **library_definitions(trial.packages),
+        }
         definitions |= {name: value for part in parts for name, value in part.definitions.items()}
         setup = [line for part in parts for line in part.setup]
         if variant.has_cuda:
-            workspace.write_recipe_files({_NO_NATIVE_GPU: render_template(_NO_NATIVE_GPU, {})})
-            definitions |= {_ARCHITECTURES: TRIAL_ARCHITECTURE, **_WITH_FINDCUDA, **_WITHOUT_NATIVE_GPU}
+            definitions |= {ARCHITECTURES: TRIAL_ARCHITECTURE, **WRAPPED_FINDCUDA, **NO_NATIVE_GPU}
             setup += [flags.LOAD_WRAPPERS, flags.WRAP_NVCC, _WITH_CUDA_LANGUAGE]
         definitions |= {**self.blas_settings(variant.blas), **trial.settings}
+        workspace.write_recipe_files(included_files(definitions))
         folder = quote_shell(str(workspace.source / self.build_file.parent.relative_to(self.tree.top)))
         lines = [
             *setup,
@@ -223,23 +231,6 @@ class CMake(BuildSystem):
             ' --trace-format=json-v1 --trace-redirect="$BUILD_DIR/trace.json"',
         ]
         return workspace.run(lines, variant, trial.packages)
-
-
-def _needs(trace: CMakeTrace, variant: TrialVariant, libraries: Iterable[Library]) -> VariantPart:
-    minimums = (call.after("VERSION") for call in trace.calls_to("cmake_minimum_required", "cmake_policy"))
-    is_old = any(re.fullmatch(r"([12]\.[\d.]+|3(\.[0-4](\.\d+)*)?)", version) for version in minimums)
-    definitions: dict[str, Value] = {**(_OLD_POLICIES if is_old else {}), **_for_libraries(libraries)}
-    if variant.has_cuda and not trace.uses_findcuda:
-        definitions[_ARCHITECTURES] = FromVariable("CUDAARCHS")
-    return VariantPart(definitions=definitions)
-
-
-def _for_libraries(libraries: Iterable[Library]) -> dict[str, Value]:
-    libraries = list(libraries)
-    return {
-        **library_definitions(libraries),
-        **(_PYTHON if any(one.axis == "python" for one in libraries) else {}),
-    }
 
 
 def _uses(
@@ -281,8 +272,8 @@ def _uses(
 
 
 def _uses_findcuda(found: Configuration) -> bool:
-    return found.variant.has_cuda and _ARCHITECTURES not in found.part.definitions
+    return found.variant.has_cuda and ARCHITECTURES not in found.part.definitions
 
 
 def _sets_native_gpu(call: Call) -> bool:
-    return call.name.startswith("set") and "native" in map(call.after, (_ARCHITECTURES, "CUDA_ARCHITECTURES"))
+    return call.name.startswith("set") and "native" in map(call.after, (ARCHITECTURES, "CUDA_ARCHITECTURES"))

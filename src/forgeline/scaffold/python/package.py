@@ -78,7 +78,9 @@ class PythonProject:
         metadata = replace(found.metadata, **stated)
         return replace(
             found,
-            metadata=replace(metadata, version="") if metadata.version in ("0", "0.0.0") else metadata,
+            metadata=replace(metadata, version="")
+            if metadata.version.partition("+")[0] in ("0", "0.0.0")
+            else metadata,
             python=replace(
                 python, modules=tuple(dict.fromkeys(filter(_MODULE.fullmatch, modules))), abi3=abi3
             ),

@@ -45,7 +45,7 @@ class PyProject:
 
     @property
     def backend(self) -> str:
-        return self.get("build-system.build-backend", str) or "setuptools.build_meta"
+        return self.get("build-system.build-backend", str) or "setuptools.build_meta:__legacy__"
 
     @property
     def build_requirements(self) -> tuple[str, ...]:

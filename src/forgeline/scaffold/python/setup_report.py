@@ -59,13 +59,15 @@ def _describe(distribution: Any) -> None:
     )
 
 
-def main(destination: str, has_cuda: str) -> None:
+def main(destination: str, has_cuda: str, backend: str) -> None:
     setuptools = importlib.import_module("setuptools")
     if has_cuda == "True" and importlib.util.find_spec("torch"):
         importlib.import_module("torch").cuda.is_available = _assume_gpu
     setuptools.dist.Distribution.run_commands = _describe
     os.getenv = os.environ.get = _noting_variables(os.environ.get)  # type: ignore[method-assign]
-    sys.argv, sys.path[0] = ["setup.py", "bdist_wheel"], str(Path.cwd())
+    sys.argv = ["setup.py", "bdist_wheel"]
+    if backend.endswith("__legacy__"):  # only that one lets setup.py import what is beside it
+        sys.path.insert(0, str(Path.cwd()))
     try:
         runpy.run_path("setup.py", run_name="__main__") if Path("setup.py").exists() else setuptools.setup()
     finally:

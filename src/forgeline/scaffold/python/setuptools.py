@@ -88,7 +88,8 @@ class Setuptools(PythonBackend):
             PRETEND_VERSION,
             *[_CUDA_HOME, "export TORCH_CUDA_ARCH_LIST=8.9"] * variant.has_cuda,
             workspace.cd_to_project,
-            f'env {variables} "$PYTHON" "$RECIPE_DIR/{_REPORTER}" "$BUILD_DIR/report" {variant.has_cuda}',
+            f'env {variables} "$PYTHON" "$RECIPE_DIR/{_REPORTER}" "$BUILD_DIR/report" {variant.has_cuda}'
+            f" {quote_shell(self.python.pyproject.backend)}",
         ]
         run = workspace.run(lines, variant, self.python.with_pytorch_build(trial.packages, variant.has_cuda))
         path = run.folder / "report"
