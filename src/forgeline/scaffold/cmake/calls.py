@@ -15,6 +15,8 @@ class Call:
     file: Path
     place: Place
     """The line of the user's files that is, or that led to, this call."""
+    is_users: bool = True
+    """False in a file that was downloaded or generated."""
     certain: bool = True
     """False under a condition that only running CMake could decide."""
 

@@ -90,7 +90,8 @@ class Downloads:
     def supply(self, found: Configuration, workspace: Workspace) -> bool:
         """Take the next step for the configuration that `add_to` saw last. False if there is none."""
         packages = [one for one in self._used() if one.stand_in and one.request.key not in self._proven]
-        new = [one for one in _requests(self._trace, workspace) if one.key not in self._replacements]
+        asked = {one.key: one for one in _requests(self._trace, workspace)}
+        new = [one for key, one in asked.items() if key not in self._replacements]
         unfit = [one for one in packages if self._is_unfit(one, found)]
         lacks_toolkit = found.uses_cuda and not found.variant.has_cuda
         is_broken = found.error or any(use.kind == "linked" and use.is_missing for use in found.uses)
@@ -115,15 +116,10 @@ class Downloads:
 
     def _is_unfit(self, package: _Replacement, found: Configuration) -> bool:
         """Whether the package was not found, or the project reaches into the download's files."""
-        inside = f"/recipe/{package.stand_in}/"
-        own = (
-            call
-            for call in self._trace.calls
-            if call.name not in ("if", "set", "message", "add_subdirectory")
+        users = (
+            call for call in self._trace.calls if call.is_users and call.name not in ("if", "set", "message")
         )
-        reaches = any(
-            inside in word and not word.endswith("CMakeLists.txt") for c in own for word in c.arguments
-        )
+        reaches = any(f"/recipe/{package.stand_in}/" in word for call in users for word in call.arguments)
         return reaches or f"{package.stand_in}/" in found.error
 
 

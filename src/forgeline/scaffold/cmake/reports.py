@@ -38,7 +38,9 @@ def read_trace(path: Path, workspace: Workspace, start: Place) -> tuple[list[Cal
                 originals[file] = workspace.original(Path(file))
             if own := originals[file]:
                 place = Place(own, entry["line"])
-            calls.append(Call(name=name, arguments=arguments, file=Path(file), place=place))
+            calls.append(
+                Call(name=name, arguments=arguments, file=Path(file), place=place, is_users=bool(own))
+            )
     return calls, targets
 
 

@@ -117,6 +117,7 @@ class CMakeTrace:
         """A library's users need what is in its interface, and all that a static one links."""
         definitions = self.calls_to("add_library", "add_executable", "project")
         own = {call.arguments[0] for call in definitions if "IMPORTED" not in call.arguments}
+        imported = {call.arguments[0] for call in definitions} - own
         for call in (call for call in self.calls if call.arguments):
             is_lookup = _FIND_MODULE.fullmatch(call.file.name)  # it tries names that the project may not need
             for use in _library_uses(call, own):
@@ -129,7 +130,7 @@ class CMakeTrace:
                     ):
                         continue  # the choice of a static toolkit, which its users would have to install
                     use = replace(use, is_public=target in static or (use.is_public and target in shared))
-                if use.library or not is_lookup:
+                if use.library or not (is_lookup or use.name in imported):
                     yield replace(use, kind="optional") if is_lookup else use, call
 
 

@@ -45,7 +45,7 @@ def detect_project(system: BuildSystem, solver: Solver, *, configure: bool = Tru
             message = f"the project does not configure. {_UNCHECKED}\n{attempt.error}"
             fix = "Mend that, or pass the setting that it asks for with -D. Then run init with --update."
             reasons = [attempt.place.finding(NOT_CONFIGURED, message, fix=fix, severity="warning")]
-            reasons += attempt.findings
+            reasons += (finding for finding in attempt.findings if finding.severity == "warning")
         except UnavailableError as error:
             fix = error.fix.replace("build without --isolate", "pass --no-configure")
             reasons = [NOT_CONFIGURED.finding(f"{error.message}. {_UNCHECKED}", fix=fix)]
