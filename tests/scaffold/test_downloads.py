@@ -72,6 +72,20 @@ def test_a_conda_forge_package_is_preferred_unless_the_project_reads_the_downloa
     assert (libraries(found), found.project.sources[1].target) == (set(), "_downloads/zlib")
 
 
+def test_the_package_is_found_although_the_download_claims_its_name(write, upstream):
+    text = f"""
+        list(APPEND CMAKE_MODULE_PATH ${{CMAKE_SOURCE_DIR}})
+        FetchContent_Declare(fmt URL {upstream.url}/v10.1.0.zip FIND_PACKAGE_ARGS)
+        FetchContent_MakeAvailable(fmt)
+        link_libraries(fmt::fmt)
+    """
+    root = write(
+        {"p/CMakeLists.txt": HEAD + text + PROGRAM, "p/a.c": "", "p/Findfmt.cmake": "set(fmt_FOUND NO)"}
+    )
+    found = detect(root / "p", configure=True)
+    assert (found.is_configured, libraries(found), upstream.requests) == (True, {"fmt"}, [])
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [

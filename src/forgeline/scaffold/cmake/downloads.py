@@ -98,7 +98,11 @@ class Downloads:
         if not (unfit or new or lacks_toolkit) and is_broken:
             unfit = packages[-1:]
         for one in unfit:
-            self._add(_as_source(one.request, workspace), workspace)
+            source = _as_source(one.request, workspace)
+            if source.source or self._is_unfit(one, found):
+                self._add(source, workspace)
+            else:  # it was only a suspect, and there is nothing else to try
+                self._proven.add(one.request.key)
         for request in () if unfit else new:
             self._add(_as_package(request, workspace) or _as_source(request, workspace), workspace)
         if not (unfit or new or is_broken):

@@ -35,7 +35,8 @@ def read_trace(path: Path, workspace: Workspace, start: Place) -> tuple[list[Cal
             if not Path(file).is_relative_to(workspace.source.parent) or "/CMakeFiles/" in file:
                 continue
             if file not in originals:
-                originals[file] = workspace.original(Path(file))
+                is_bundled_tool = Path(file).name == "CPM.cmake"
+                originals[file] = None if is_bundled_tool else workspace.original(Path(file))
             if own := originals[file]:
                 place = Place(own, entry["line"])
             calls.append(
