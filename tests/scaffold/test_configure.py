@@ -130,6 +130,16 @@ def test_a_demand_for_static_libraries_is_overruled(configure):
     assert (found.is_configured, "no_static_libraries.cmake" in found.project.recipe_files) == (True, True)
 
 
+def test_a_package_that_only_another_packages_files_ask_for_is_kept(configure):
+    write_config = (
+        'file(WRITE ${CMAKE_BINARY_DIR}/CMakeFiles/OtherConfig.cmake "find_package(ZLIB REQUIRED)")\n'
+    )
+    found = configure(
+        write_config + "find_package(Other REQUIRED PATHS ${CMAKE_BINARY_DIR}/CMakeFiles)" + LIBRARY
+    )
+    assert (found.is_configured, libraries(found)) == (True, {"zlib"})
+
+
 def test_only_variants_that_configure_are_kept(configure):
     found = configure(
         'option(WITH_MPI "" ON)\nif(WITH_MPI)\nfind_package(MPI REQUIRED)\n'

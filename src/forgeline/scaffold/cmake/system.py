@@ -264,11 +264,13 @@ def _uses(
             is_missing = use.name in absent or values.get(f"{use.name}_DIR", "").endswith("NOTFOUND")
         is_needed = use.kind == "optional" and is_missing and is_blamed and not use.library
         yield replace(use, is_missing=is_missing, kind="required" if is_needed else use.kind)
-    # The CMake files of a package that was found may ask for others.
-    for name in set(reports.packages_not_found(errors)) - named:
-        yield LibraryUse(name=name, library=by_cmake_package(name), place=trace.calls[-1].place)
-    for name in set(re.findall(r"\bCUDA::\w+", errors)) - named:  # as in a check that links it
-        yield LibraryUse(name=name, library=by_link_name(name), place=trace.calls[-1].place, kind="linked")
+    # The CMake files of a package that was found may ask for others, and an alias may name a target.
+    unnamed = {name: by_cmake_package(name) for name in reports.packages_not_found(errors)}
+    unnamed |= {name: by_link_name(name) for name in re.findall(r"\bCUDA::\w+", errors)}
+    for name in sorted(unnamed.keys() - named):
+        yield LibraryUse(
+            name=name, library=unnamed[name], place=trace.calls[-1].place, shows_only_in_errors=True
+        )
 
 
 def _uses_findcuda(found: Configuration) -> bool:

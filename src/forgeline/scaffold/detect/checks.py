@@ -53,7 +53,9 @@ def check_optional_features(
     for name, value, before, after in configurator.toggles(main):
         present = _library_names(before) | ({"blas", "netlib", *DEFAULT_BLAS} if before.blas else set())
         added = _library_names(after) - present - {"gtest", "catch2"}
-        if added and not (before.options[name].is_on or name in taken or EXTRAS.search(name)):
+        if added and not (
+            main.options.get(name, before.options[name]).is_on or name in taken or EXTRAS.search(name)
+        ):
             yield rules.OPTIONAL_FEATURE.finding(
                 f"{name} is off, which leaves out {', '.join(sorted(added))}",
                 fix=f"To package it, run init with --update -D {name}={value}.",

@@ -74,6 +74,7 @@ class LibraryUse:
     """False once the build system has found it."""
     is_public: bool = False
     """Whether the project's users need it too."""
+    shows_only_in_errors: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

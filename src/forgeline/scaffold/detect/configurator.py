@@ -12,6 +12,7 @@ from forgeline.scaffold.detect.build_system import BuildSystem, Trial
 from forgeline.scaffold.detect.configuration import (
     ANY_BLAS,
     Configuration,
+    LibraryUse,
     Option,
     Place,
     Settings,
@@ -41,6 +42,7 @@ class Configurator:
         self.headers = HeaderScanner(system.tree)
         self._results: dict[object, Configuration] = {}
         self._needed_before: dict[bool, tuple[Library, ...]] = {}
+        self._from_errors: dict[bool, dict[str, LibraryUse]] = {False: {}, True: {}}
         self._guesses: dict[str, list[Library]] = {}
 
     def configure(self, settings: Settings, variant: TrialVariant) -> Configuration:
@@ -121,7 +123,15 @@ class Configurator:
 
     def _with_libraries(self, found: Configuration, variant: TrialVariant) -> Configuration:
         guessed = {name: candidates[0] for name, candidates in self._guesses.items() if candidates}
-        uses = [replace(use, library=use.library or guessed.get(_family(use.name))) for use in found.uses]
+        # Once its package is there, nothing shows such a use any more.
+        earlier = self._from_errors[variant.has_cuda]
+        new = {use.name: use for use in found.uses if use.shows_only_in_errors}
+        uses = [
+            *found.uses,
+            *(replace(use, is_missing=False) for name, use in earlier.items() if name not in new),
+        ]
+        earlier |= {name: use for name, use in new.items() if variant.has_cuda or "CUDA" not in name}
+        uses = [replace(use, library=use.library or guessed.get(_family(use.name))) for use in uses]
         found = replace(found, uses=uses, variant=variant)
         if not found.error and (found.uses_cuda or found.python or found.uses_of("python")):
             found = replace(found, uses=[*uses, *self.headers.uses(found, self.workspace)])
