@@ -32,10 +32,8 @@ def test_a_project_without_cuda_builds_unedited(project, forgeline, builder):
     index = json.loads((root / "output/linux-64/repodata.json").read_text())
     assert any(spec.startswith("libzlib") for spec in index["packages.conda"][package.name]["depends"])
     log = (root / "output/logs/default.log").read_text()
-    assert all(
-        text in log
-        for text in ("lib/libsqueeze.so loads", "Linking CXX executable consumer-test", "100% tests passed")
-    )
+    assert all(text in log for text in ("lib/libsqueeze.so loads", "100% tests passed"))
+    assert "#include <squeeze.h>" in (root / "recipe/consumer/main.cpp").read_text()
 
 
 @pytest.mark.real
@@ -79,7 +77,7 @@ def test_a_findcuda_project_with_fixed_flags_builds_for_the_recipes_gpus(project
     lines = {finding["rule"]: finding["line"] for finding in outcome.json["findings"]}
     assert (lines["cpu-instructions"], lines["fixed-architectures"], outcome.json["version"]) == (8, 9, "1.4")
     built = forgeline("build", "--isolate", "--format", "json")
-    assert (built.status, set(built.rules)) == (0, {"gpu-gap", "no-ptx"}), built.out
+    assert (built.status, set(built.rules)) == (0, {"gpu-gap", "no-forward-ptx"}), built.out
     [package] = built.json["results"][0]["packages"]
     assert audited_binaries(forgeline, package)["lib/libdoubler.so"]["sass"] == ["sm_80", "sm_90"]
 
