@@ -46,6 +46,7 @@ def run(write):
             '-Xcompiler ,"-march=native","-Werror","-g" -Werror all-warnings',
             f'-Xcompiler ,"-pipe","-pipe","-g" -Werror all-warnings {WANTED}',
         ),
+        ("-Wl,-rpath,/lib", f"-Xlinker=-rpath,/lib {WANTED}"),
         ("-ptx -arch=compute_75", "-ptx -arch=compute_75"),
         ("-gencode=arch=compute_90a,code=sm_90a", "-gencode=arch=compute_90a,code=sm_90a"),
     ],

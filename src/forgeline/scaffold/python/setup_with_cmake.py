@@ -16,6 +16,7 @@ _FIRST_OPTIONS = 'read -ra options <<< "${CMAKE_ARGS}"'
 _PASS_OPTIONS = """\
 # However setup.py calls CMake, CMake reads the toolchain file that the environment names.
 export CMAKE_TOOLCHAIN_FILE="${SRC_DIR}/settings.cmake" CMAKE_BUILD_PARALLEL_LEVEL="${CPU_COUNT}"
+export CMAKE_POLICY_VERSION_MINIMUM=3.5  # needed before that file is read
 for option in "${options[@]#-D}"; do
   printf 'set(%s [==[%s]==] CACHE STRING "")\\n' "${option%%[:=]*}" "${option#*=}"
 done > "${CMAKE_TOOLCHAIN_FILE}"
