@@ -34,6 +34,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: recursive
           fetch-depth: 0
       - uses: actions/setup-python@v6
         with:
@@ -66,6 +67,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
@@ -106,6 +108,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
@@ -156,6 +159,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
@@ -202,6 +206,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          submodules: recursive
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"

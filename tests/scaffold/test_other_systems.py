@@ -2,6 +2,7 @@
 
 import pytest
 
+from forgeline.errors import InputError
 from forgeline.scaffold.feedstock import feedstock_files
 from support.detection import detect, findings, libraries, lines, settings
 
@@ -54,3 +55,9 @@ def test_configure_ac_gives_its_metadata_switch_and_libraries(write):
     assert (found.project.name, found.project.version, found.project.run_export) == ("fast-sum", "1.1", "x.x")
     assert (libraries(found), libraries(found, "cuda")) == ({"zstd"}, {"cublas"})
     assert "options+=(--with-cuda=yes)" in feedstock_files(found.project)["recipe/build.sh"]
+
+
+@pytest.mark.parametrize(("text", "cause"), [("", r"no project\(\) call"), ("project('a')\0", "NUL bytes")])
+def test_a_damaged_build_file_is_refused(write, text, cause):
+    with pytest.raises(InputError, match=cause):
+        detect(write({"meson.build": text}))

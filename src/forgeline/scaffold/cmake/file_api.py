@@ -57,10 +57,6 @@ class CodeModel:
             if target["type"] in _KINDS and target.get("artifacts")
         ]
 
-    @property
-    def listed_sources(self) -> list[Path]:
-        return [self._source / one["path"] for target in self._targets for one in target.get("sources", ())]
-
     def compilations(self) -> Iterator[Compilation]:
         for target in self._targets:
             paths = [self._source / source["path"] for source in target.get("sources", ())]

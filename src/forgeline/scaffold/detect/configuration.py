@@ -9,7 +9,7 @@ from typing import Literal
 from forgeline.findings import Finding, Rule, Severity
 from forgeline.scaffold.libraries import Library
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, RecipeSource, VariantPart
-from forgeline.util.files import display_path, read_script_text
+from forgeline.util.files import display_path, read_text
 
 Settings = Mapping[str, str]
 
@@ -185,5 +185,5 @@ class Configuration:
 
 def lines_of(path: Path) -> list[Statement]:
     """The lines of a build file whose comments begin with `#`, without those comments."""
-    lines = enumerate(read_script_text(path).splitlines(), 1)
+    lines = enumerate(read_text(path).splitlines(), 1)
     return [Statement(Place(path, number), re.sub(r"(^|\s)#.*", "", line)) for number, line in lines]

@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from forgeline.conda.masking import mask
-from forgeline.errors import ForgelineError
+from forgeline.errors import ForgelineError, InputError
 from forgeline.findings import Finding
 from forgeline.rules.init import DOWNLOAD_REPLACED, DOWNLOADS_DURING_BUILD
 from forgeline.scaffold.detect import compile_flags as flags
@@ -33,6 +33,7 @@ from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import BUILD_FOLDER, BuildScript, RecipeSource, VariantPart
 from forgeline.scaffold.quoting import quote_setting, quote_shell
 from forgeline.scaffold.source_tree import SourceTree
+from forgeline.util.files import display_path
 
 _FIRST_OPTIONS = 'read -ra options <<< "${MESON_ARGS}"\noptions+=(--wrap-mode=nodownload)'
 _LANGUAGES = {"c": "c", "cpp": "cxx", "fortran": "fortran", "cuda": "cuda"}
@@ -60,6 +61,9 @@ class Meson(BuildSystem):
         text, options = self._text, self._options(settings)
         off = " ".join(name for name, one in options.items() if one.value in ("false", "disabled")).lower()
         declaration = "".join(re.findall(rf"\bproject\s*\({_ARGUMENTS}", text)[:1])
+        if not declaration:
+            fix = "Name the folder of the top meson.build."
+            raise InputError("has no project() call", fix=fix, file=display_path(self.build_file))
         added = " ".join(re.findall(rf"\badd_languages\s*\({_ARGUMENTS}", text))
         named = re.findall(r"'(\w+)'", re.split(r"\w+\s*:", declaration)[0] + added)
         languages = frozenset(_LANGUAGES[name] for name in named if name in _LANGUAGES and name not in off)

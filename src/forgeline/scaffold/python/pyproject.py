@@ -91,7 +91,10 @@ class PyProject:
         return (Path(folder).name for folder in folders)
 
     def place_of(self, text: str) -> Place:
-        return next((line.place for line in lines_of(self.path) if text in line.text), Place(self.path))
+        return next(
+            (line.place for line in (lines_of(self.path) if self._data else ()) if text in line.text),
+            Place(self.path),
+        )
 
     def _find(self, key: str) -> Any:
         value: Any = self._data
