@@ -1,4 +1,5 @@
 import json
+import signal
 from dataclasses import dataclass
 
 import pytest
@@ -13,6 +14,11 @@ from support.tiny import build_tools, conda_build, tiny  # noqa: F401
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked 'full'")
+
+
+def pytest_configure():
+    # A shell's `&` has its job ignore Ctrl-C, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(config, items):

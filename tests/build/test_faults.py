@@ -62,7 +62,7 @@ def test_kill_9_at_seeded_moments(tiny, tmp_path, moments):
 
 def test_ctrl_c_ends_the_children_and_publishes_nothing(tiny, tmp_path):
     tiny.write("src/hook.sh", f"touch {tmp_path}/running; sleep 600\n")
-    with tiny.start(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as build:
+    with tiny.start() as build:
         eventually((tmp_path / "running").exists)
         assert processes_in(tmp_path)
         build.send_signal(signal.SIGINT)
