@@ -16,11 +16,16 @@ ARGUMENTS = {
     "diff_matrices": "before after *options *selection",
     "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate",
     "run_package_tests": "paths *channels *require_gpu",
-    "audit_packages": "paths *channels *target_gpus *offline *deep",
+    "audit_packages": "paths *channels *target_gpus *offline *deep *against",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",
     "diagnose_environment": "prefix *machine *offline",
     "lock_environments": f"{SHARED} *check *update *offline",
     "create_environment": f"{SHARED} *prefix *policy *offline",
+    "bump_version": "version path *options *sha256 *dry_run",
+    "publish_channel": (
+        "directory to *feedstock *selection *channels *channel_url *tag "
+        "*attestation *generate_attestation *store_github_attestation *dry_run"
+    ),
     "activated": "installed",
 }
 OTHERS = {"Finding", "ForgelineError", "InputError", "NothingSelectedError", "UnavailableError"}

@@ -3,8 +3,8 @@ name: Packages
 
 "on":
   push:
-    branches: [main, master]
-    tags: ["*"]
+    branches: [main]
+    tags: ["v[0-9]*", "[0-9]*"]
   pull_request:
   workflow_dispatch:
 
@@ -27,16 +27,17 @@ jobs:
     runs-on: ubuntu-latest
     outputs:
       ids: ${{ steps.plan.outputs.ids }}
+      cache_size: ${{ steps.plan.outputs.cache_size }}
       stage1: ${{ steps.plan.outputs.stage1 }}
       stage2: ${{ steps.plan.outputs.stage2 }}
       stage3: ${{ steps.plan.outputs.stage3 }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
           fetch-depth: 0
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install forgeline
@@ -47,12 +48,14 @@ jobs:
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
-          jobs=$(forgeline ci matrix ${BASE:+--changed-since "$BASE"})
+          jobs=$(forgeline ci matrix --stages 3 ${BASE:+--changed-since "$BASE"})
           output() { echo "$1=$(jq -c ".include | map($2)" <<< "$jobs")" >> "$GITHUB_OUTPUT"; }
-          output ids '.id'
+          output ids '.ids[]'
+          # The jobs share a repository's 10 GB of caches.
+          echo "cache_size=$(jq '8000 / ([.include | length, 2] | max) | floor' <<< "$jobs")M" >> "$GITHUB_OUTPUT"
           output stage1 'select(.stage == 1)'
           output stage2 'select(.stage == 2)'
-          output stage3 'select(.stage >= 3)'
+          output stage3 'select(.stage == 3)'
 
   build-1:
     name: ${{ matrix.id }}
@@ -64,28 +67,42 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.check.outputs.stage1) }}
     steps:
-      - uses: actions/checkout@v5
+      - name: Make room on GitHub's own runners, which promise only 14 GB
+        if: ${{ matrix.cuda != '' }}
+        run: |
+          if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+            sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+          fi
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
-      - name: Keep the tools and the compiler cache
-        uses: actions/cache@v5
+      - name: Keep the tools
+        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        uses: actions/cache@v6
         with:
-          path: |
-            ~/.cache/forgeline/tools
-            ~/.cache/forgeline/ccache
-          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.sha }}
+          path: ~/.cache/forgeline/tools
+          key: forgeline-tools-${{ runner.arch }}-${{ hashFiles('.github/workflows/forgeline.yml') }}
+      - name: Keep the compiler cache
+        if: ${{ github.ref_type != 'tag' }}
+        uses: actions/cache@v6
+        with:
+          path: ~/.cache/forgeline/ccache
+          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: forgeline-${{ runner.arch }}-${{ matrix.slug }}--
       - name: Build, test and audit
         env:
-          ID: ${{ matrix.id }}
-        run: forgeline build --only="$ID" --output-dir "$RUNNER_TEMP/channel"
-      - uses: actions/upload-artifact@v5
+          JOB: ${{ toJSON(matrix) }}
+          CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
+        run: |
+          mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+      - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
           path: |
@@ -105,38 +122,54 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.check.outputs.stage2) }}
     steps:
-      - uses: actions/checkout@v5
+      - name: Make room on GitHub's own runners, which promise only 14 GB
+        if: ${{ matrix.cuda != '' }}
+        run: |
+          if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+            sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+          fi
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
-      - name: Keep the tools and the compiler cache
-        uses: actions/cache@v5
+      - name: Keep the tools
+        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        uses: actions/cache@v6
         with:
-          path: |
-            ~/.cache/forgeline/tools
-            ~/.cache/forgeline/ccache
-          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.sha }}
+          path: ~/.cache/forgeline/tools
+          key: forgeline-tools-${{ runner.arch }}-${{ hashFiles('.github/workflows/forgeline.yml') }}
+      - name: Keep the compiler cache
+        if: ${{ github.ref_type != 'tag' }}
+        uses: actions/cache@v6
+        with:
+          path: ~/.cache/forgeline/ccache
+          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: forgeline-${{ runner.arch }}-${{ matrix.slug }}--
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
+        if: ${{ matrix.artifacts != '' }}
         with:
-          pattern: packages-*
+          pattern: ${{ matrix.artifacts }}
           path: ${{ runner.temp }}/results
       - name: Take in the packages that it needs
+        if: ${{ matrix.artifacts != '' }}
         env:
-          PLAN: ${{ toJSON(matrix) }}
+          JOB: ${{ toJSON(matrix) }}
         run: |
-          mapfile -t only < <(jq -r '"--only=" + .needs[]' <<< "$PLAN")
+          mapfile -t only < <(jq -r '"--only=" + .needs[]' <<< "$JOB")
           forgeline ci merge "$RUNNER_TEMP/results" --output-dir "$RUNNER_TEMP/channel" "${only[@]}"
       - name: Build, test and audit
         env:
-          ID: ${{ matrix.id }}
-        run: forgeline build --only="$ID" --output-dir "$RUNNER_TEMP/channel"
-      - uses: actions/upload-artifact@v5
+          JOB: ${{ toJSON(matrix) }}
+          CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
+        run: |
+          mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+      - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
           path: |
@@ -156,38 +189,54 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.check.outputs.stage3) }}
     steps:
-      - uses: actions/checkout@v5
+      - name: Make room on GitHub's own runners, which promise only 14 GB
+        if: ${{ matrix.cuda != '' }}
+        run: |
+          if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+            sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+          fi
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
-      - name: Keep the tools and the compiler cache
-        uses: actions/cache@v5
+      - name: Keep the tools
+        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        uses: actions/cache@v6
         with:
-          path: |
-            ~/.cache/forgeline/tools
-            ~/.cache/forgeline/ccache
-          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.sha }}
+          path: ~/.cache/forgeline/tools
+          key: forgeline-tools-${{ runner.arch }}-${{ hashFiles('.github/workflows/forgeline.yml') }}
+      - name: Keep the compiler cache
+        if: ${{ github.ref_type != 'tag' }}
+        uses: actions/cache@v6
+        with:
+          path: ~/.cache/forgeline/ccache
+          key: forgeline-${{ runner.arch }}-${{ matrix.slug }}--${{ github.event.pull_request.base.sha || github.sha }}
           restore-keys: forgeline-${{ runner.arch }}-${{ matrix.slug }}--
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
+        if: ${{ matrix.artifacts != '' }}
         with:
-          pattern: packages-*
+          pattern: ${{ matrix.artifacts }}
           path: ${{ runner.temp }}/results
       - name: Take in the packages that it needs
+        if: ${{ matrix.artifacts != '' }}
         env:
-          PLAN: ${{ toJSON(matrix) }}
+          JOB: ${{ toJSON(matrix) }}
         run: |
-          mapfile -t only < <(jq -r '"--only=" + .needs[]' <<< "$PLAN")
+          mapfile -t only < <(jq -r '"--only=" + .needs[]' <<< "$JOB")
           forgeline ci merge "$RUNNER_TEMP/results" --output-dir "$RUNNER_TEMP/channel" "${only[@]}"
       - name: Build, test and audit
         env:
-          ID: ${{ matrix.id }}
-        run: forgeline build --only="$ID" --output-dir "$RUNNER_TEMP/channel"
-      - uses: actions/upload-artifact@v5
+          JOB: ${{ toJSON(matrix) }}
+          CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
+        run: |
+          mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+      - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
           path: |
@@ -203,28 +252,77 @@ jobs:
     if: ${{ !cancelled() && needs.check.result == 'success' && needs.check.outputs.ids != '[]' }}
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
+      - name: Make room on GitHub's own runners, which promise only 14 GB
+        run: |
+          if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+            sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+          fi
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
           submodules: recursive
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.13"
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: packages-*
           path: ${{ runner.temp }}/results
       - name: Join the jobs' packages into one channel
         env:
-          PLAN: ${{ needs.check.outputs.ids }}
+          JOB: ${{ needs.check.outputs.ids }}
         run: |
-          mapfile -t only < <(jq -r '"--only=" + .[]' <<< "$PLAN")
+          mapfile -t only < <(jq -r '"--only=" + .[]' <<< "$JOB")
           forgeline ci merge "$RUNNER_TEMP/results" --output-dir "$RUNNER_TEMP/channel" "${only[@]}"
-      - uses: actions/upload-artifact@v5
+      - uses: actions/upload-artifact@v7
         with:
           name: channel
           path: ${{ runner.temp }}/channel
           compression-level: 0
           overwrite: true
+
+  release:
+    needs: [merge]
+    # To release version tags, set the repository's variable PUBLISH_TO to a target, and add its secret.
+    if: ${{ !cancelled() && needs.merge.result == 'success' && github.ref_type == 'tag' && vars.PUBLISH_TO != '' }}
+    runs-on: ubuntu-latest
+    environment: release
+    permissions:
+      contents: read
+    steps:
+      - name: Make room on GitHub's own runners, which promise only 14 GB
+        run: |
+          if [[ ${RUNNER_ENVIRONMENT:-} == github-hosted ]]; then
+            sudo rm -rf /usr/local/lib/android /usr/share/dotnet /usr/local/.ghcup
+          fi
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+          submodules: recursive
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.13"
+      - name: Install forgeline
+        run: python -m pip install "$FORGELINE_REQUIREMENT"
+      - uses: actions/download-artifact@v8
+        with:
+          name: channel
+          path: ${{ runner.temp }}/channel
+      - name: Check the tag and what each machine gets, and publish
+        env:
+          PUBLISH_TO: ${{ vars.PUBLISH_TO }}
+          CHANNEL_URL: ${{ vars.CHANNEL_URL }}
+          S3_ENDPOINT_URL: ${{ vars.S3_ENDPOINT_URL }}
+          S3_REGION: ${{ vars.S3_REGION }}
+          S3_ACCESS_KEY_ID: ${{ secrets.S3_ACCESS_KEY_ID }}
+          S3_SECRET_ACCESS_KEY: ${{ secrets.S3_SECRET_ACCESS_KEY }}
+          QUETZ_API_KEY: ${{ secrets.QUETZ_API_KEY }}
+          ARTIFACTORY_TOKEN: ${{ secrets.ARTIFACTORY_TOKEN }}
+          PREFIX_API_KEY: ${{ secrets.PREFIX_API_KEY }}
+          ANACONDA_API_KEY: ${{ secrets.ANACONDA_API_KEY }}
+          CLOUDSMITH_API_KEY: ${{ secrets.CLOUDSMITH_API_KEY }}
+        run: |
+          forgeline publish "$RUNNER_TEMP/channel" --to="$PUBLISH_TO" --tag="$GITHUB_REF_NAME" \
+            ${CHANNEL_URL:+"--channel-url=$CHANNEL_URL"}

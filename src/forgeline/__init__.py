@@ -17,6 +17,7 @@ if TYPE_CHECKING:
         activated,
         audit_packages,
         build_matrix,
+        bump_version,
         check_feedstock,
         create_environment,
         diagnose_environment,
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
         load_matrix,
         lock_environments,
         pick_builds,
+        publish_channel,
         run_package_tests,
     )
 
@@ -40,6 +42,7 @@ __all__ = [
     "activated",
     "audit_packages",
     "build_matrix",
+    "bump_version",
     "check_feedstock",
     "create_environment",
     "diagnose_environment",
@@ -47,6 +50,7 @@ __all__ = [
     "load_matrix",
     "lock_environments",
     "pick_builds",
+    "publish_channel",
     "run_package_tests",
 ]
 

@@ -4,13 +4,15 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import pytest
 import yaml
 
 from forgeline import __version__
-from forgeline.ci import WORKFLOW_PATH, install_findings, workflow
+from forgeline.builders import tools
+from forgeline.ci import WORKFLOW_PATH, CiJob, fit_workflow, install_findings, workflow
 from forgeline.errors import InputError
 from support.tiny import ADD_ON
 
@@ -18,7 +20,7 @@ OURS = Path(__file__).parents[2] / WORKFLOW_PATH
 
 
 def test_our_workflow_is_what_the_command_writes():
-    assert OURS.read_text() == workflow(stages=3, install=".")
+    assert OURS.read_text() == workflow(stages=3, install=".", branch="main")
 
 
 @pytest.mark.real
@@ -26,7 +28,14 @@ def test_actionlint_passes_ours_and_one_with_every_option(conda_prefix, tmp_path
     tools = conda_prefix("actionlint", "jq", "shellcheck") / "bin"
     full = tmp_path / "full.yml"
     full.write_text(
-        workflow(stages=3, directory="it's é", gpu_runner="self-hosted, linux", install="a @ file:///b")
+        workflow(
+            stages=3,
+            directory="it's é",
+            gpu_runner="self-hosted, linux",
+            install="a @ file:///b",
+            branch="c++/dev",
+            publish_to="s3://a/b",
+        )
     )
     command = [tools / "actionlint", f"-shellcheck={tools / 'shellcheck'}", OURS, full]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -35,7 +44,12 @@ def test_actionlint_passes_ours_and_one_with_every_option(conda_prefix, tmp_path
 
 @pytest.mark.parametrize(
     "options",
-    [{"directory": "${{ secrets.X }}"}, {"gpu_runner": "a\nb"}, {"install": "git+https://a:b@host/c"}],
+    [
+        {"directory": "${{ secrets.X }}"},
+        {"gpu_runner": "a\nb"},
+        {"install": "git+https://a:b@host/c"},
+        {"publish_to": "quetz://a:b@host/c"},
+    ],
 )
 def test_what_would_not_stay_text_or_secret_is_refused(options):
     with pytest.raises(InputError) as raised:
@@ -120,6 +134,7 @@ def test_an_existing_workflow_is_kept_without_force(tiny, forgeline):
         "build-1",
         "test-gpu",
         "merge",
+        "release",
     ]
 
 
@@ -132,27 +147,41 @@ class Runner:
         self.path = f"{programs}{os.pathsep}{os.environ['PATH']}"
         self.outputs = {}
 
-    def run(self, name, matrix=None):
-        temp = self.folder / f"{name}-{matrix and matrix['slug']}"
-        temp.mkdir()
+    def run_builds(self):
+        self.run("check")
+        for name in (name for name in self.jobs if name.startswith("build-")):
+            for matrix in json.loads(self.outputs[name.replace("build-", "stage")]):
+                self.run(name, matrix)
+        self.run("merge")
+        index = json.loads((self.artifacts / "channel/linux-64/repodata.json").read_text())
+        return sorted(entry["name"] for entry in index["packages.conda"].values())
+
+    def run(self, name, matrix=None, **variables):
+        temp = Path(tempfile.mkdtemp(dir=self.folder))
         values = {f"needs.check.outputs.{key}": value for key, value in self.outputs.items()}
         values |= {f"matrix.{key}": value for key, value in (matrix or {}).items()}
-        values |= {
-            "toJSON(matrix)": json.dumps(matrix),
-            "runner.temp": str(temp),
-            "github.event.pull_request.base.sha": "",
-        }
+        values |= {"toJSON(matrix)": json.dumps(matrix), "runner.temp": str(temp), "vars.CHANNEL_URL": ""}
+        values |= {"github.event.pull_request.base.sha": ""}
 
         def filled(entries):
             return {k: re.sub(r"\$\{\{ (.*?) }}", lambda m: values[m[1]], str(v)) for k, v in entries.items()}
 
         for step in self.jobs[name]["steps"]:
+            if "matrix.artifacts != ''" in step.get("if", "") and not matrix["artifacts"]:
+                continue
             if "forgeline " in step.get("run", ""):
-                self._shell(step["run"], filled(step.get("env", {})), temp)
+                self._shell(step["run"], filled(step.get("env", {})) | variables, temp)
             elif "upload-artifact" in step.get("uses", ""):
                 self._upload(filled(step["with"]), temp / "channel")
             elif "download-artifact" in step.get("uses", ""):
-                shutil.copytree(self.artifacts, filled(step["with"])["path"])
+                self._download(filled(step["with"]))
+
+    def _download(self, inputs):
+        """As with the action, a single artifact gets no folder of its own."""
+        start, _, choices = inputs.get("pattern", inputs.get("name")).removesuffix("}").partition("{")
+        found = [path for end in choices.split(",") for path in self.artifacts.glob(start + end)]
+        for path in found:
+            shutil.copytree(path, Path(inputs["path"], path.name if len(found) > 1 else ""))
 
     def _shell(self, script, variables, temp):
         (output := temp / "output").touch()
@@ -184,22 +213,102 @@ def jq(conda_prefix):
     return conda_prefix("actionlint", "jq", "shellcheck") / "bin"
 
 
-@pytest.mark.real
-def test_the_workflows_scripts_build_the_whole_channel_in_stages(jq, tiny, forgeline, tmp_path):
+@pytest.fixture
+def staged(tiny):
+    """With an add-on, and so two stages."""
     tiny.write("recipe/add/recipe.yaml", ADD_ON)
     tiny.edit(
         "recipe/conda_build_config.yaml",
         "flavour:",
         f"channel_sources:\n  - {tiny.upstream.as_uri()}\nflavour:",
     )
-    assert forgeline("ci", "workflow", tiny.root).status == 0
-    runner = Runner(tiny.root, tmp_path, jq)
-    runner.run("check")
-    for stage in (1, 2):
-        for matrix in json.loads(runner.outputs[f"stage{stage}"]):
-            runner.run(f"build-{stage}", matrix)
-    runner.run("merge")
-    merged = json.loads((runner.artifacts / "channel/linux-64/repodata.json").read_text())["packages.conda"]
-    assert sorted(entry["name"] for entry in merged.values()) == ["add-on", "tiny", "tiny"]
+    return tiny
+
+
+@pytest.fixture(scope="session")
+def indexer():
+    return tools.executable("rattler-index", "python")
+
+
+@pytest.mark.real
+def test_the_workflows_scripts_build_in_stages_and_release(
+    jq, indexer, staged, forgeline, tmp_path, monkeypatch
+):
+    assert forgeline("ci", "workflow", staged.root, "--publish-to", tmp_path / "site").status == 0
+    runner = Runner(staged.root, tmp_path, jq)
+    assert runner.run_builds() == ["add-on", "tiny", "tiny"]
     [needed] = runner.artifacts.glob("packages-b/*/*.conda")
     assert (runner.artifacts / "packages-add/linux-64" / needed.name).read_bytes() == needed.read_bytes()
+
+    monkeypatch.setenv("FORGELINE_RATTLER_INDEX", str(indexer))
+    (tmp_path / "home/.condarc").write_text(
+        f"custom_multichannels: {{conda-forge: [{staged.upstream.as_uri()}]}}"
+    )
+    with pytest.raises(AssertionError, match="tag-mismatch"):
+        runner.run("release", GITHUB_REF_NAME="v1.1")
+    runner.run("release", GITHUB_REF_NAME="v1.0")
+    assert len(list(tmp_path.glob("site/linux-64/*.conda"))) == 3
+
+
+@pytest.mark.real
+def test_the_last_stage_builds_what_a_stage_added_later_lacks(jq, staged, forgeline, tmp_path):
+    assert forgeline("ci", "workflow", staged.root).status == 0
+    third = (
+        "package: {name: third, version: '1.0'}\nbuild: {script: 'true'}\nrequirements: {host: [add-on]}\n"
+    )
+    staged.write("recipe/third/recipe.yaml", third)
+    assert Runner(staged.root, tmp_path, jq).run_builds() == ["add-on", "third", "tiny", "tiny"]
+
+
+@pytest.mark.real
+def test_variants_can_share_a_job(jq, staged, forgeline, tmp_path):
+    assert forgeline("ci", "workflow", staged.root).status == 0
+    staged.edit(WORKFLOW_PATH, "--stages 2", "--stages 2 --max-jobs 2")
+    runner = Runner(staged.root, tmp_path, jq)
+    assert runner.run_builds() == ["add-on", "tiny", "tiny"]
+    assert [job["ids"] for job in json.loads(runner.outputs["stage1"])] == [["a", "b"]]
+
+
+def test_a_matrix_past_githubs_limit_is_fitted_into_it():
+    def job(id_, stage, *needs):
+        return CiJob(id=id_, slug=id_, stage=stage, needs=needs, cuda="", platform="linux-64")
+
+    planned = [
+        *(job(f"a{n}", 1) for n in range(600)),
+        *(job(f"b{n}", 2, f"a{n}", "a599") for n in range(300)),
+    ]
+    fitted = fit_workflow(planned, 2)
+    assert 200 < len(fitted) <= 256
+    assert [id_ for one in fitted for id_ in one.ids] == [one.id for one in planned]
+    assert (fitted[-1].needs[:2], fitted[-1].artifacts) == (("a296", "a599"), "packages-{a296,a596}")
+
+
+def test_only_the_release_job_has_secrets_and_only_those_of_its_target():
+    document = yaml.safe_load(workflow(publish_to="quetz://example.org/stable"))
+    release = document["jobs"].pop("release")
+    assert re.findall(r"secrets\.(\w+)", str(release)) == ["QUETZ_API_KEY"]
+    assert (release["permissions"], "secrets." in str(document)) == ({"contents": "read"}, False)
+
+
+def test_it_is_triggered_by_the_repositorys_default_branch(write, forgeline):
+    def git(*arguments):
+        subprocess.run(
+            ["git", "-c", "user.name=t", "-c", "user.email=t@example.invalid", *arguments],
+            cwd=root,
+            check=True,
+        )
+
+    def branches():
+        assert forgeline("init", root, "--no-configure", "--force").status == 0
+        return yaml.safe_load((root / WORKFLOW_PATH).read_text())["on"]["push"]["branches"]
+
+    root = write({"CMakeLists.txt": "project(a)"})
+    assert branches() == ["main", "master"]
+    git("init", "--initial-branch=develop")
+    assert branches() == ["develop"]
+    git("commit", "--allow-empty", "--message=first")
+    git("branch", "master")
+    assert branches() == ["master"]
+    git("remote", "add", "origin", "elsewhere")
+    git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/release/2.0")
+    assert branches() == ["release/2.0"]

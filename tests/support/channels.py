@@ -27,7 +27,7 @@ def _tar(members, mode="w"):
 def add_package(channel, name, version="1.0", *, files=None, run_exports=None, suffix=".conda", **index):
     """Write a package into a channel's folder; the other keywords go into its index.json."""
     index = {"name": name, "version": version, "build": "0", "build_number": 0, "subdir": "linux-64"} | index
-    files = files or {f"share/{name}.txt": f"{name} {version}"}
+    files = {f"share/{name}.txt": f"{name} {version}"} if files is None else files
     payload = {path: data if isinstance(data, bytes) else data.encode() for path, data in files.items()}
     paths = [
         {"_path": path, "path_type": "hardlink", "sha256": hashlib.sha256(data).hexdigest()}
@@ -35,6 +35,7 @@ def add_package(channel, name, version="1.0", *, files=None, run_exports=None, s
         for path, data in payload.items()
     ]
     documents = {"index": {"depends": []} | index, "paths": {"paths_version": 1, "paths": paths}}
+    documents["about"] = {}  # the uploaders read it
     documents |= {"run_exports": run_exports} if run_exports else {}
     info = {f"info/{key}.json": json.dumps(value).encode() for key, value in documents.items()}
     stem = f"{name}-{version}-{index['build']}"

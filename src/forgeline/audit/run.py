@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forgeline.audit import checks
+from forgeline.audit import checks, releases
 from forgeline.audit.context import AuditContext
 from forgeline.audit.dependencies import ChannelDependencies
 from forgeline.audit.environments import environments_of
@@ -35,6 +35,7 @@ def audit(
     offline: bool = False,
     deep: bool = False,
     part_of_matrix: bool = False,
+    against: str | None = None,
 ) -> tuple[PackageAudit, ...]:
     """Audit packages, channels, installed environments and single binaries.
 
@@ -42,7 +43,7 @@ def audit(
     Run dependencies are looked for among the packages themselves, then in the channel that a package is
     in, then in `channels` (names, URLs or indexed folders). Each of `target_gpus` must be served. One that
     a package's toolkit cannot target may be left to another audited build of the package or, with
-    `part_of_matrix`, to a build that is not audited here.
+    `part_of_matrix`, to a build that is not audited here. The channel `against` has the release before.
     """
     with Solver(offline=offline) as solver:
         paths = locate_inputs(inputs, channels, solver)
@@ -72,10 +73,15 @@ def audit(
                 packages, environments_of(packages, published), tables, strict=True
             )
         )
-        return tuple(map(_run_checks, contexts))
+        changes = [*releases.compare_versions(uninstalled, solver)]
+        if against:
+            is_whole = any(path.is_dir() for path in paths)
+            changes += releases.compare_with_channel(packages, against, solver, is_whole=is_whole)
+        return tuple(_run_checks(context, changes) for context in contexts)
 
 
-def _run_checks(context: AuditContext) -> PackageAudit:
+def _run_checks(context: AuditContext, changes: Sequence[Finding]) -> PackageAudit:
     package = context.package
     findings = (replace(finding, file=package.path) for check in checks.ALL for finding in check(context))
-    return PackageAudit(package=package, gpus=context.gpus, findings=merge_findings(findings))
+    own = (finding for finding in changes if finding.file == package.path)
+    return PackageAudit(package=package, gpus=context.gpus, findings=merge_findings((*findings, *own)))

@@ -12,7 +12,7 @@ from forgeline.binary.linkage import Symbols
 MAX_SYMBOLS = 2_000_000
 MAX_TABLE_BYTES = 256 * 2**20
 
-_LOCAL, _WEAK = 0, 2
+_LOCAL, _GLOBAL, _WEAK = 0, 1, 2
 _IFUNC = 10
 _NOT_EXPORTED = (1, 2)  # STV_INTERNAL, STV_HIDDEN
 _HIDDEN_VERSION = 0x8000
@@ -55,7 +55,7 @@ class SymbolReader:
         entries = self._unpack("IBBH16x" if self._is_64 else "I8xBBH", tags["DT_SYMTAB"], count)
         suffixes, find, room = _suffixes(versions), strings.find, MAX_TABLE_BYTES
         has_ifunc = self._irelative in eager or self._irelative in lazy
-        defined, immediate, on_first_call = [], [], []
+        defined, weak, immediate, on_first_call = [], [], [], []
         for index, (start, info, visibility, section), version in zip(
             range(count), entries, self._version_indexes(count), strict=True
         ):
@@ -67,6 +67,8 @@ class SymbolReader:
                 if visibility & 3 not in _NOT_EXPORTED:
                     has_ifunc = has_ifunc or info & 15 == _IFUNC
                     defined.append(name + suffixes[version] if version in suffixes else name)
+                    if info >> 4 != _GLOBAL:
+                        weak.append(defined[-1])
             elif info >> 4 != _WEAK:
                 label = versions.get(version & ~_HIDDEN_VERSION)
                 if index in eager_indexes:
@@ -75,6 +77,7 @@ class SymbolReader:
                     on_first_call.append(f"{name}@{label}" if label else name)
         return Symbols(
             defined="\0".join(defined),
+            weak="\0".join(weak),
             immediate="\0".join(immediate),
             lazy="\0".join(on_first_call),
             has_ifunc=has_ifunc,

@@ -12,6 +12,8 @@ class Symbols:
     """
 
     defined: str = ""
+    weak: str = ""
+    """Those of `defined` that any user may bring its own copy of, such as inline functions."""
     immediate: str = ""
     """Undefined symbols that are bound when the file is loaded. Weak ones are left out."""
     lazy: str = ""

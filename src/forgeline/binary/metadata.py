@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import yaml
@@ -11,7 +12,8 @@ from forgeline.binary.errors import MalformedError
 from forgeline.binary.model import Metadata, PackageFile
 
 RECIPES = ("info/recipe/rendered_recipe.yaml", "info/recipe/meta.yaml")
-INFO_FILES = frozenset({"info/index.json", "info/paths.json", "info/files", "info/hash_input.json", *RECIPES})
+_DOCUMENTS = ("info/index.json", "info/paths.json", "info/hash_input.json")
+INFO_FILES = frozenset({*_DOCUMENTS, "info/files", "info/run_exports.json", *RECIPES})
 """The files that `read_metadata` reads."""
 
 MAX_INFO_BYTES = 128 * 2**20
@@ -26,7 +28,7 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
     """Parse those of the `INFO_FILES` that the package has."""
     if "info/index.json" not in info:
         raise MalformedError("it has no info/index.json")
-    documents = {name: parse_json(data, name) for name, data in info.items() if name.endswith(".json")}
+    documents = {name: parse_json(data, name) for name, data in info.items() if name in _DOCUMENTS}
     if "info/paths.json" in documents:
         listed = read_paths(documents["info/paths.json"])
     elif "info/files" in info:
@@ -37,7 +39,8 @@ def read_metadata(info: Mapping[str, bytes]) -> Metadata:
         listed = None
     recipe = next((info[name] for name in RECIPES if name in info), b"")
     variant = documents.get("info/hash_input.json", {})
-    return _metadata(documents["info/index.json"], listed, variant, recipe)
+    metadata = _metadata(documents["info/index.json"], listed, variant, recipe)
+    return replace(metadata, run_exports=_run_exports(info.get("info/run_exports.json", b"{}")))
 
 
 def read_record(record: Mapping[str, Any], prefix: str, recipe: bytes = b"") -> Metadata:
@@ -72,6 +75,7 @@ def _metadata(
         name=name,
         version=str(index.get("version", "")),
         build=str(index.get("build", "")),
+        build_number=number if isinstance(number := index.get("build_number"), int) else 0,
         subdir=_field(index, "subdir", str) or "",
         depends=_texts(index, "depends"),
         constrains=_texts(index, "constrains"),
@@ -85,6 +89,14 @@ def _metadata(
         if not text.replace("\t", " ").isprintable():
             raise MalformedError(f"{text!a} in its metadata is not printable text")
     return metadata
+
+
+def _run_exports(data: bytes) -> tuple[str, ...]:
+    """An invalid file is ignored, as installers do."""
+    with suppress(MalformedError):
+        kinds = parse_json(data, "info/run_exports.json")
+        return tuple(dict.fromkeys(spec for kind in kinds for spec in _texts(kinds, kind)))
+    return ()
 
 
 def read_paths(document: Mapping[str, Any]) -> dict[str, PackageFile]:

@@ -66,9 +66,12 @@ class Metadata:
     name: str = ""
     version: str = ""
     build: str = ""
+    build_number: int = 0
     subdir: str = ""
     depends: tuple[str, ...] = ()
     constrains: tuple[str, ...] = ()
+    run_exports: tuple[str, ...] = ()
+    """The specs of all kinds that it gives to packages built against it."""
     variant: Mapping[str, str] = field(default_factory=dict)
     """The variant keys that it was built with, such as `cuda_compiler_version`."""
     listed: Mapping[str, PackageFile] | None = None

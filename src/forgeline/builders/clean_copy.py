@@ -2,7 +2,7 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,15 +25,23 @@ def readable_recipe(recipe: Path) -> Iterator[Path]:
     if all(path.read_bytes() == clean for path, clean in cleaned.items()):
         yield recipe
         return
+    with with_contents(recipe, cleaned) as copy:
+        yield copy
+
+
+@contextmanager
+def with_contents(recipe: Path, contents: Mapping[Path, bytes]) -> Iterator[Path]:
+    """Yield the recipe in a copy of its folder, in which some files have these contents."""
     with tempfile.TemporaryDirectory(prefix="forgeline-") as name:
         folder = _mirror_folder(recipe.parent, Path(name))
-        for path, clean in cleaned.items():
+        for path, data in contents.items():
             (folder / path.name).unlink()
-            (folder / path.name).write_bytes(clean)
+            (folder / path.name).write_bytes(data)
         try:
             yield folder / recipe.name
         except InputError as error:
-            error.file = files.display_path(recipe)
+            if not error.file or Path(error.file).is_relative_to(name):
+                error.file = files.display_path(recipe)
             raise
 
 

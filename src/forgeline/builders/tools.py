@@ -37,8 +37,8 @@ class Invocation:
 def executable(name: str, program: str | None = None) -> Path:
     """The tool's program, or another of its environment, as in `executable("conda-build", "python")`.
 
-    The tools are rattler-build, conda-build, conda-smithy, ccache and bubblewrap. FORGELINE_RATTLER_BUILD
-    and so on name the user's own.
+    The tools are rattler-build, conda-build, conda-smithy, rattler-index, ccache and bubblewrap.
+    FORGELINE_RATTLER_BUILD and so on name the user's own.
     """
     if (own := _users_program(name)) is None:
         return _prefix(name) / "bin" / (program or name)

@@ -7,17 +7,19 @@ from forgeline.ci.github import (
     workflow,
     write_workflow,
 )
-from forgeline.ci.job_matrix import CiJob, jobs
+from forgeline.ci.job_matrix import MAX_JOBS, CiJob, fit_workflow, jobs
 from forgeline.ci.merging import MergeResult, merge
 from forgeline.ci.release_source import Archive
 from forgeline.ci.rerendering import RerenderResult, rerender
 
 __all__ = [
+    "MAX_JOBS",
     "WORKFLOW_PATH",
     "Archive",
     "CiJob",
     "MergeResult",
     "RerenderResult",
+    "fit_workflow",
     "install_findings",
     "jobs",
     "merge",

@@ -11,14 +11,15 @@ from pathlib import Path
 import yaml
 
 from forgeline import __version__
-from forgeline.ci.job_matrix import jobs
+from forgeline.ci.job_matrix import MAX_JOBS, jobs
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
+from forgeline.publish.targets import secrets_of
 from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold.output_files import write_files
 from forgeline.scaffold.templating import render_template
-from forgeline.util import files
+from forgeline.util import files, git
 
 WORKFLOW_PATH = ".github/workflows/forgeline.yml"
 
@@ -29,6 +30,7 @@ def write_workflow(
     *,
     gpu_runner: str | None = None,
     install: str | None = None,
+    publish_to: str | None = None,
     force: bool = False,
 ) -> Path:
     """Write the workflow of a feedstock, with as many stages as its recipes need. See `workflow`."""
@@ -36,22 +38,33 @@ def write_workflow(
     root = matrix.feedstock.root
     stages = max((job.stage for job in jobs(matrix)), default=1)
     text = workflow(
-        stages=stages, directory=_place_in_repository(root), gpu_runner=gpu_runner, install=install
+        stages=stages,
+        directory=_place_in_repository(root),
+        branch=git.default_branch(root),
+        gpu_runner=gpu_runner,
+        install=install,
+        publish_to=publish_to,
     )
     path = output or (files.repository_root(root) or root) / WORKFLOW_PATH
     return write_files(path.parent, {path.name: text}, force=force)[0]
 
 
 def workflow(
-    *, stages: int = 1, directory: str = ".", gpu_runner: str | None = None, install: str | None = None
+    *,
+    stages: int = 1,
+    directory: str = ".",
+    branch: str = "",
+    gpu_runner: str | None = None,
+    install: str | None = None,
+    publish_to: str | None = None,
 ) -> str:
     """The workflow's text. It reads the matrix each time it runs, so a new variant needs no change to it.
 
     `directory` is the feedstock's place in the repository, `gpu_runner` a runner's labels joined by commas,
-    and `install` what pip is given to install forgeline.
+    and `install` what pip is given to install forgeline. `branch` is the default branch, if it is known.
     """
     install = install or own_requirement().text
-    for text in (directory, gpu_runner or "", install):
+    for text in (directory, branch, gpu_runner or "", install, publish_to or ""):
         _require_plain(text)
     if re.search(r"://[^/]*:[^/]*@", install):
         raise InputError(
@@ -61,6 +74,11 @@ def workflow(
     values = {
         "stages": range(1, stages + 1),
         "directory": "" if directory == "." else f" {shlex.quote(f'./{directory}')}",
+        "folder": "" if directory == "." else _flow([directory])[1:-1],
+        "branches": _flow([re.sub(r"[*?+!\[\]]", r"\\\g<0>", branch)] if branch else ["main", "master"]),
+        "max_jobs": f" --max-jobs {MAX_JOBS // 2}" if labels else "",  # each may have a GPU job too
+        "publish_to": _flow([publish_to])[1:-1] if publish_to else "",
+        "secrets": secrets_of(publish_to),
         "install": _flow([install])[1:-1],
         "gpu_runner": _flow(labels) if labels else "",
     }

@@ -1,22 +1,14 @@
 """Merge the channels that CI jobs built into one, if they cover the whole matrix."""
 
-import logging
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from forgeline.build.built_packages import BuiltPackage, clashes_in, collect, damage_in, name_in_channel
 from forgeline.build.channel import LocalChannel
-from forgeline.build.package_info import differing_files
-from forgeline.build.record import BuildRecord, read_record, record_path
-from forgeline.ci.staleness import PresentMatrix
 from forgeline.conda.indexer import packages_in
-from forgeline.errors import InputError
 from forgeline.feedstock import Selection
 from forgeline.findings import Finding
-from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
-from forgeline.util import files
-
-_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,124 +19,27 @@ class MergeResult:
     findings: tuple[Finding, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Artifact:
-    path: Path
-    sha256: str
-    record: BuildRecord | None
-    """None for a package that forgeline did not build."""
-
-    @classmethod
-    def read(cls, path: Path) -> "_Artifact":
-        record = read_record(path) if record_path(path).exists() else None
-        return cls(path=path, sha256=files.sha256(path), record=record)
-
-    @property
-    def name(self) -> str:
-        return _name_in_channel(self.path)
-
-    @property
-    def is_damaged(self) -> bool:
-        return self.record is not None and self.record.sha256 != self.sha256
-
-    def equals(self, other: "_Artifact") -> bool:
-        """Two builds from the same inputs count as one. Where the inputs are in doubt, the files decide."""
-        if self.sha256 == other.sha256:
-            return True
-        if self.is_damaged or other.is_damaged:  # that is reported, and they may not be readable
-            return (
-                self.record is not None
-                and other.record is not None
-                and self.record.inputs == other.record.inputs
-            )
-        if not (self.record and other.record and self.record.inputs == other.record.inputs):
-            return False
-        return self.record.inputs.is_certain or all(
-            name.startswith("info/") for name in differing_files(self.path, other.path)
-        )
-
-
 def merge(results: Sequence[Path], channel: Path, *, only: Sequence[str] = ()) -> MergeResult:
     """Publish the packages of `results` into `channel`: all of them, or none if there is an error.
 
     Each result is a channel that `build` wrote, or a folder of such. They tell what the matrix was; `only`
     names the variants, or recipes, to take in place of all.
     """
-    channels = [folder for result in results for folder in _channels_in(result)]
-    found = [_Artifact.read(path) for folder in channels for path in packages_in(folder)]
-    if not (records := {package.path: package.record for package in found if package.record}):
-        fix = "Name the --output-dir of each job, with the .build.json files beside its packages."
-        raise InputError(
-            f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
-        )
-    damaged = {package.path for package in found if package.is_damaged}
-    present = PresentMatrix(channels, records, unreadable=damaged)
-    expected = {id_: present.variants[id_] for id_ in Selection(only=only).among(present.variants)}
-    for path, why in present.stale.items():
-        _log.info("%s is left out: it %s", files.display_path(path), why)
-    stale = {records[path].output: why for path, why in present.stale.items()}
-    found = [package for package in found if package.path not in present.stale]
-    if only:
-        wanted = set().union(*expected.values())
-        found = [package for package in found if package.record and package.record.output in wanted]
+    built = collect(results, Selection(only=only))
+    found = built.packages
     names = {package.name for package in found}
-    held = [_Artifact.read(path) for path in packages_in(channel) if _name_in_channel(path) in names]
+    held = [BuiltPackage.read(path) for path in packages_in(channel) if name_in_channel(path) in names]
     findings = (
-        *_damaged(found),
-        *_damaged(held, fix="Delete it from the channel, and merge again."),
-        *_clashes([*held, *found]),
-        *_missing(expected, found, stale),
+        *damage_in(found),
+        *damage_in(held, fix="Delete it from the channel, and merge again."),
+        *clashes_in([*held, *found]),
+        *built.missing,
     )
     if findings:
-        return MergeResult(packages=(), variants=tuple(expected), findings=findings)
+        return MergeResult(packages=(), variants=built.variants, findings=findings)
     chosen = {package.name: package.path for package in reversed(found)}
     there = {package.name for package in held}
     LocalChannel(channel).publish([path for name, path in chosen.items() if name not in there])
     return MergeResult(
-        packages=tuple(channel / name for name in sorted(chosen)), variants=tuple(expected), findings=()
+        packages=tuple(channel / name for name in sorted(chosen)), variants=built.variants, findings=()
     )
-
-
-def _name_in_channel(package: Path) -> str:
-    return f"{package.parent.name}/{package.name}"
-
-
-def _channels_in(result: Path) -> list[Path]:
-    if not result.is_dir():
-        raise InputError(
-            "is not a folder", fix="Name the --output-dir of a build.", file=files.display_path(result)
-        )
-    return [result, *sorted(result.glob("[!.]*/"))]
-
-
-def _damaged(packages: Sequence[_Artifact], *, fix: str | None = None) -> Iterator[Finding]:
-    for package in packages:
-        if package.record and package.is_damaged:
-            yield DAMAGED_PACKAGE.finding(
-                "its SHA-256 is not the one in its build record",
-                fix=fix,
-                file=files.display_path(package.path),
-                variants=[package.record.variant],
-            )
-
-
-def _clashes(packages: Sequence[_Artifact]) -> Iterator[Finding]:
-    first: dict[str, _Artifact] = {}
-    for package in packages:
-        if not package.equals(other := first.setdefault(package.name, package)):
-            yield PACKAGE_CLASH.finding(
-                f"differs from {files.display_path(other.path)}, which has the same name",
-                file=files.display_path(package.path),
-                variants=dict.fromkeys(each.record.variant for each in (other, package) if each.record),
-            )
-
-
-def _missing(
-    expected: dict[str, set[str]], found: Sequence[_Artifact], stale: Mapping[str, str]
-) -> Iterator[Finding]:
-    built = {package.record.output for package in found if package.record}
-    for id_, outputs in expected.items():
-        if lacking := sorted(outputs - built):
-            lines = [f"{id_} is missing: no result holds {', '.join(lacking)}"]
-            lines += (f"The {stem} that is there {stale[stem]}." for stem in lacking if stem in stale)
-            yield MISSING_VARIANT.finding("\n".join(lines), variants=[id_])

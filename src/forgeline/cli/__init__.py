@@ -14,7 +14,7 @@ from forgeline.util.text import did_you_mean
 
 COMMANDS = (
     "matrix", "check", "diff", "build", "test", "audit", "picks", "doctor",
-    "env", "ci", "init", "import", "nvcc", "clean", "explain",
+    "env", "ci", "bump", "publish", "init", "import", "nvcc", "clean", "explain",
 )  # fmt: skip
 
 

@@ -37,10 +37,16 @@ _BINARIES_SHOWN = 12
 @click.option(
     "--deep", is_flag=True, help="Download the dependencies that are not on this disk, to read their symbols."
 )
+@click.option("--against", metavar="CHANNEL", help="Also compare with the release before, in this channel.")
 @click.option("--offline", is_flag=True, help="Use only what is cached, and say what went unchecked.")
 @reporting
 def command(
-    paths: Sequence[str], channels: Sequence[str], targets: Sequence[str], deep: bool, offline: bool
+    paths: Sequence[str],
+    channels: Sequence[str],
+    targets: Sequence[str],
+    deep: bool,
+    against: str | None,
+    offline: bool,
 ) -> Report:
     """Check packages' binaries, and show which GPUs can run them.
 
@@ -56,7 +62,12 @@ def command(
     chosen = settings.load(Path.cwd())
     gpus = find_gpus(targets) or chosen.target_gpus
     results = audit(
-        paths, channels=channels or DEFAULT_CHANNELS, target_gpus=gpus, offline=offline, deep=deep
+        paths,
+        channels=channels or DEFAULT_CHANNELS,
+        target_gpus=gpus,
+        offline=offline,
+        deep=deep,
+        against=against,
     )
     findings = merge_findings(chosen.apply(finding for result in results for finding in result.findings))
     in_detail = len(results) == 1 and (results[0].gpus or not results[0].package.metadata.name)

@@ -37,16 +37,42 @@ def command() -> None:
 @matrix_options
 @click.option("--changed-since", metavar="REV", help="Keep only the variants affected by changes since REV.")
 @click.option(
+    "--stages",
+    type=click.IntRange(1, 100),
+    metavar="N",
+    help="Fit the jobs into a workflow that has N stages.",
+)
+@click.option(
+    "--max-jobs",
+    type=click.IntRange(1),
+    metavar="N",
+    help="With --stages, let variants share jobs beyond N.  [default: 256]",
+)
+@click.option(
     "--format", type=click.Choice(["json"]), expose_value=False, help="Report failures as JSON too."
 )
 @verbose_option
-def matrix(directory: Path, selection: Selection, options: MatrixOptions, changed_since: str | None) -> None:
+def matrix(
+    directory: Path,
+    selection: Selection,
+    options: MatrixOptions,
+    changed_since: str | None,
+    stages: int | None,
+    max_jobs: int | None,
+) -> None:
     """Print the job matrix for GitHub Actions."""
-    from forgeline.ci import jobs
+    from forgeline.ci import MAX_JOBS, fit_workflow, jobs
     from forgeline.feedstock import load_matrix
 
+    if max_jobs and not stages:
+        raise click.UsageError("--max-jobs needs --stages")
     planned = jobs(load_matrix(directory, options=options), selection, changed_since=changed_since)
-    click.echo(json.dumps({"include": [asdict(job) for job in planned]}))
+    if not stages and len(planned) > MAX_JOBS:
+        click.echo(
+            f"GitHub runs at most {MAX_JOBS} jobs of a matrix. --stages fits these into that.", err=True
+        )
+    listed = fit_workflow(planned, stages, limit=max_jobs or MAX_JOBS) if stages else planned
+    click.echo(json.dumps({"include": [asdict(job) for job in listed]}))
 
 
 @command.command()
@@ -65,15 +91,27 @@ def matrix(directory: Path, selection: Selection, options: MatrixOptions, change
     metavar="REQUIREMENT",
     help="What pip installs to get forgeline: a version, a git URL or a wheel.  [default: this one]",
 )
+@click.option(
+    "--publish-to",
+    metavar="TARGET",
+    help="Where version tags are released.  [default: the repository's variable PUBLISH_TO]",
+)
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 @reporting
 def workflow(
-    directory: Path, output: Path | None, gpu_runner: str | None, install: str | None, force: bool
+    directory: Path,
+    output: Path | None,
+    gpu_runner: str | None,
+    install: str | None,
+    publish_to: str | None,
+    force: bool,
 ) -> Report:
-    """Write a GitHub Actions workflow that checks, builds and merges."""
+    """Write a GitHub Actions workflow that checks, builds, merges and releases."""
     from forgeline.ci import install_findings, write_workflow
 
-    path = write_workflow(directory, output, gpu_runner=gpu_runner, install=install, force=force)
+    path = write_workflow(
+        directory, output, gpu_runner=gpu_runner, install=install, publish_to=publish_to, force=force
+    )
     return Report(
         title="forgeline ci workflow",
         data={"file": display_path(path)},

@@ -70,6 +70,7 @@ def command(
     from forgeline.ci import WORKFLOW_PATH, install_findings, placement_findings, workflow
     from forgeline.scaffold.init import init_feedstock, update_feedstock
     from forgeline.scaffold.options import InitOptions
+    from forgeline.util.git import default_branch
 
     source = click.get_current_context().get_parameter_source("recipe_format")
     if update and (force or source is click.core.ParameterSource.COMMANDLINE):
@@ -85,7 +86,7 @@ def command(
     if update:
         result = update_feedstock(directory, options, configure=not no_configure)
     else:
-        extra = {WORKFLOW_PATH: workflow()}
+        extra = {WORKFLOW_PATH: workflow(branch=default_branch(directory))}
         result = init_feedstock(
             directory, options, extra_files=extra, configure=not no_configure, force=force
         )

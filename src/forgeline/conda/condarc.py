@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from forgeline.conda.condarc_files import FALSE, TRUE, is_well_formed, merged_settings
@@ -30,6 +31,8 @@ class Condarc:
     verify_tls: bool = True
     offline: bool = False
     timeouts: Timeouts = field(default_factory=Timeouts)
+    logins: Mapping[str, Any] = field(default_factory=dict)
+    """Entries for rattler's credentials file, which no .condarc has but a command may add."""
 
     def expand(self, channels: Iterable[str]) -> tuple[str, ...]:
         """Replace each multichannel by its members."""

@@ -4,7 +4,7 @@ import json
 import netrc
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -50,15 +50,17 @@ def login_in(url: str) -> dict[str, Any]:
     return {parts.hostname: {"BasicHTTP": login}}
 
 
-def stored_credentials(urls: Iterable[str]) -> dict[str, Any]:
-    """The credentials file to give rattler, with the logins in `urls`. Empty if it finds all by itself.
+def stored_credentials(urls: Iterable[str], logins: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    """The credentials file to give rattler, with `logins` and those in `urls`. Empty if it needs none.
 
     Given such a file, rattler-build reads no other, so this one includes them.
     """
     found = _conda_tokens()
     for url in urls:
         found |= login_in(url)
-    return _netrc() | _rattler_default_file() | found | _rattler_auth_file() if found else {}
+    if not (found or logins):
+        return {}
+    return _netrc() | _rattler_default_file() | found | _rattler_auth_file() | dict(logins or {})
 
 
 def credential_stores() -> dict[str, dict[str, Any]]:

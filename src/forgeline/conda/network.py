@@ -10,6 +10,7 @@ from pathlib import Path
 from forgeline.conda import credentials
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.package_cache import rattler_cache
+from forgeline.conda.s3 import Endpoint
 
 
 @contextmanager
@@ -21,14 +22,16 @@ def variables(condarc: Condarc, logins_of: Sequence[str] = ()) -> Iterator[dict[
     for scheme in condarc.proxies.keys() & {"http", "https"}:
         found[f"{scheme}_proxy"] = found[f"{scheme.upper()}_PROXY"] = condarc.proxies[scheme]
     addresses = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
-    if not (logins := credentials.stored_credentials([*addresses, *logins_of])):
+    if not (logins := credentials.stored_credentials([*addresses, *logins_of], condarc.logins)):
         yield found
         return
     with private_file(json.dumps(logins)) as path:
         yield found | {"RATTLER_AUTH_FILE": str(path)}
 
 
-def config(condarc: Condarc, mirrors: Mapping[str, Sequence[str]]) -> str:
+def config(
+    condarc: Condarc, mirrors: Mapping[str, Sequence[str]], buckets: Mapping[str, Endpoint] | None = None
+) -> str:
     """rattler's TOML configuration. Logins in the mirrors' URLs are passed by `variables` instead."""
     lines = [] if condarc.verify_tls else ["tls-no-verify = true"]
     lines.append("[mirrors]")
@@ -37,6 +40,14 @@ def config(condarc: Condarc, mirrors: Mapping[str, Sequence[str]]) -> str:
         lines.append(
             f"{json.dumps(urls[0], ensure_ascii=False)} = {json.dumps(urls[1:], ensure_ascii=False)}"
         )
+    for bucket, endpoint in (buckets or {}).items():
+        options = {
+            "endpoint-url": endpoint.url,
+            "region": endpoint.region,
+            "force-path-style": endpoint.is_path_style,
+        }
+        lines.append(f"[s3-options.{json.dumps(bucket)}]")
+        lines += (f"{key} = {json.dumps(value)}" for key, value in options.items())
     return "\n".join(lines) + "\n"
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
+from forgeline.conda.s3 import Endpoint
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.model.specs import MatchSpec
@@ -43,3 +44,14 @@ class Operations(Protocol):
     ) -> list[bytes | str | None]: ...
 
     async def index_entries(self, paths: Sequence[Path], /) -> list[dict[str, Any] | str]: ...
+
+    async def read_records(self, paths: Sequence[Path], /) -> list[PackageRecord | str]:
+        """For each package its record, with a `file:` URL, or why it cannot be read."""
+
+    async def read_afresh(self, channel: str, /) -> None:
+        """Have the next solve or search read this channel's index from its server, not from a cache."""
+
+    async def served_sha256(self, channel: str, path: str, /) -> str | None:
+        """Download and hash a file of a channel, listed in its index or not. None if it is absent."""
+
+    async def s3_endpoint(self, address: str, /) -> Endpoint | None: ...

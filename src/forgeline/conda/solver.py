@@ -3,10 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Self
 
+from forgeline.conda.condarc import Condarc
 from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
+from forgeline.errors import InputError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
+
+
+class MissingChannelError(InputError):
+    """There is no channel at an address, or none yet."""
 
 
 class Solver:
@@ -15,8 +21,8 @@ class Solver:
     Every method takes a batch, since a call costs a round trip. Threads may share a solver.
     """
 
-    def __init__(self, *, offline: bool = False) -> None:
-        self.worker = Worker(offline=offline)
+    def __init__(self, *, offline: bool = False, settings: Condarc | None = None) -> None:
+        self.worker = Worker(offline=offline, settings=settings)
 
     def __enter__(self) -> Self:
         return self

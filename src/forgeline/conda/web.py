@@ -27,6 +27,7 @@ def read_chunks(url: str, *, fix: str) -> Iterator[bytes]:
         with requests.get(
             url,
             stream=True,
+            headers={"Accept-Encoding": "identity"},  # as the builders ask, so that checksums agree
             timeout=(settings.timeouts.connect, settings.timeouts.read),
             verify=settings.verify_tls and (settings.ca_bundle or True),
             proxies=dict(settings.proxies),

@@ -11,7 +11,7 @@ from forgeline.feedstock.globs import IgnoreRule, matches_filter, read_ignore_fi
 from forgeline.feedstock.matrix import Variant
 from forgeline.util import files
 
-_CHECKSUMS = ("sha256", "sha224", "sha384", "sha512", "sha1", "md5")
+CHECKSUMS = ("sha256", "sha224", "sha384", "sha512", "sha1", "md5")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +56,7 @@ class RemoteSource:
 
 def local_sources(variant: Variant) -> list[LocalSource]:
     found = []
-    for source in _sources(variant):
+    for source in source_entries(variant):
         if path := source.get("path"):
             globs = source.get("filter") or {}
             globs = globs if isinstance(globs, dict) else {"include": globs}
@@ -77,11 +77,11 @@ def local_sources(variant: Variant) -> list[LocalSource]:
 def remote_sources(variant: Variant) -> list[RemoteSource]:
     """Archives and repositories. Mercurial and Subversion count as an address with no checksum."""
     found = []
-    for source in _sources(variant):
+    for source in source_entries(variant):
         if repository := source.get("git") or source.get("git_url"):
             found.append(RemoteSource(address=str(repository), revision=_revision(source)))
         elif address := source.get("url") or source.get("hg_url") or source.get("svn_url"):
-            checksum = next((str(source[name]) for name in _CHECKSUMS if source.get(name)), "")
+            checksum = next((str(source[name]) for name in CHECKSUMS if source.get(name)), "")
             first, *mirrors = map(str, address if isinstance(address, list) else [address])
             found.append(RemoteSource(address=first, checksum=checksum, mirrors=tuple(mirrors)))
     return list(dict.fromkeys(found))
@@ -100,7 +100,7 @@ def recipe_sections(variant: Variant) -> Iterator[Mapping[str, Any]]:
     return (part.recipe for part in variant.parts)
 
 
-def _sources(variant: Variant) -> Iterator[Mapping[str, Any]]:
+def source_entries(variant: Variant) -> Iterator[Mapping[str, Any]]:
     for section in recipe_sections(variant):
         listed = section.get("source") or []
         yield from [listed] if isinstance(listed, dict) else listed

@@ -54,6 +54,11 @@ def blas_of(build: str) -> str | None:
     return named[0] if len(named) == 1 else None
 
 
+def flavor_of(build: str) -> str:
+    """A build string without what changes from release to release: its hash and its number."""
+    return re.sub(r"_?h[0-9a-f]{7}|(?:^|_)\d+$", "", build)
+
+
 def cuda_specs(requirements: Iterable[str]) -> list[str]:
     """The specs that ask for the driver or pin the toolkit, with or without a version."""
     return [spec for spec in requirements if spec_name(spec) in ("__cuda", *TOOLKIT_PINS)]

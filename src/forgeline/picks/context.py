@@ -6,10 +6,12 @@ from functools import cached_property
 
 from forgeline.audit.gpu_support import GpuSupport, support_for
 from forgeline.binary import Package
-from forgeline.cuda import Machine
+from forgeline.cuda import Machine, worst
+from forgeline.model.flavors import is_gpu_package
 from forgeline.model.records import PackageRecord
 from forgeline.picks.candidates import Candidates
 from forgeline.picks.loading import LoadResult
+from forgeline.picks.model import Runs
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.system_support import SystemSupport, system_support
 
@@ -55,3 +57,15 @@ class PickContext:
             for r, package in self.packages.items()
         }
         return {record: support for record, support in found.items() if support}
+
+    @property
+    def runs(self) -> Runs:
+        if self.unsolvable or self.failing:
+            return "none"
+        if any(package.damage for package in self.packages.values()):
+            return "unknown"
+        if self.gpu_support:
+            return worst(support.verdict for support in self.gpu_support.values())
+        if any(map(is_gpu_package, self.records)) or self.query.is_for_toolkit:
+            return "unknown" if self.machine.cuda else "none"
+        return "cpu"

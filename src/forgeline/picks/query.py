@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 from forgeline.conda.match_specs import lower_bound_on
 from forgeline.conda.solver import Solver
@@ -23,6 +24,8 @@ class SolveQuery:
     channels: tuple[str, ...]
     platform: str
     cuda_arch: bool
+    records: tuple[PackageRecord, ...] = ()
+    """A channel that comes before the others, given by its records: one as it was, or as it would be."""
 
     @property
     def names(self) -> list[str]:
@@ -63,13 +66,18 @@ class SolveQuery:
     def builds(self, name: str) -> dict[PackageRecord, Rank]:
         """The builds of a package that the specs allow, best first."""
         specs = [spec for spec in self.specs if spec_name(spec) == name] or [name]
-        first, *others = (self.solver.search([spec], self.channels, self.platform) for spec in specs)
+        first, *others = map(self._search, specs)
         allowed = set(first).intersection(*others)
         # Channel priority is strict, and a build may be there in both package formats.
         records = {str(r): r for r in reversed(first) if r in allowed and r.channel == first[0].channel}
         versions = self.solver.version_ranks({record.version for record in records.values()})
         ranks = {record: rank_of(record, versions) for record in reversed(records.values())}
         return dict(sorted(ranks.items(), key=lambda item: item[1], reverse=True))
+
+    def _search(self, spec: str) -> list[PackageRecord]:
+        if not (own := [record for record in self.records if record.name == spec_name(spec)]):
+            return self.solver.search([spec], self.channels, self.platform)
+        return list(compress(own, self.solver.matches((spec, record) for record in own)))
 
     def _with_fewest_features(self, solution: Solution, machine: Machine) -> Solution:
         """conda and micromamba count a build's track features, but py-rattler only asks whether it has any.
@@ -105,7 +113,11 @@ class SolveQuery:
             virtual += (f"__cuda_arch={machine.gpu.capability}",)
         specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
         return SolveRequest(
-            specs=specs, channels=self.channels, platform=self.platform, virtual_packages=virtual
+            specs=specs,
+            channels=self.channels,
+            platform=self.platform,
+            virtual_packages=virtual,
+            unbuilt=self.records,
         )
 
 

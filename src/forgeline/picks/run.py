@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from forgeline.conda.solver import Solver
-from forgeline.cuda import MACHINES, Machine, worst
+from forgeline.cuda import MACHINES, Machine
 from forgeline.model.flavors import is_gpu_package
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
@@ -12,7 +12,7 @@ from forgeline.picks import checks
 from forgeline.picks.candidates import Candidates, cpu_siblings
 from forgeline.picks.context import PickContext
 from forgeline.picks.deep import PickReader
-from forgeline.picks.model import Pick, Picks, Runs
+from forgeline.picks.model import Pick, Picks
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank
 from forgeline.picks.spec_errors import validate_specs, what_to_try
@@ -85,7 +85,7 @@ def _dependencies_with_cpu_builds(query: SolveQuery, solutions: Iterable[Solutio
 
 
 def _pick(context: PickContext) -> Pick:
-    runs = _how_it_runs(context)
+    runs = context.runs
     limits = list(context.failing)
     for record, support in context.gpu_support.items():
         limits += [(record, path) for path in support.limited_by if support.verdict == runs]
@@ -99,15 +99,3 @@ def _pick(context: PickContext) -> Pick:
         is_partial=runs != "none" and any(support.failing for support in context.gpu_support.values()),
         findings=tuple(finding for check in checks.ALL for finding in check(context)),
     )
-
-
-def _how_it_runs(context: PickContext) -> Runs:
-    if context.unsolvable or context.failing:
-        return "none"
-    if any(package.damage for package in context.packages.values()):
-        return "unknown"
-    if context.gpu_support:
-        return worst(support.verdict for support in context.gpu_support.values())
-    if any(map(is_gpu_package, context.records)) or context.query.is_for_toolkit:
-        return "unknown" if context.machine.cuda else "none"
-    return "cpu"

@@ -7,6 +7,9 @@ from forgeline.findings import Finding
 from forgeline.report import text
 from forgeline.report.model import Paragraph, Report, Table, printable
 
+MAX_SUMMARY_BYTES = 500_000
+"""GitHub drops a step's whole summary if it exceeds 1 MiB, and a step may run two commands."""
+
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
@@ -28,7 +31,10 @@ def step_summary(report: Report) -> str:
     blocks = [f"## {_markdown(report.title)}", _markdown(report.summary)]
     for section in sections:
         blocks += [section.title and f"### {_markdown(section.title)}", _section(section)]
-    return "".join(f"{block}\n\n" for block in blocks if block)
+    summary = "".join(f"{block}\n\n" for block in blocks if block).encode()
+    if len(summary) > MAX_SUMMARY_BYTES:
+        summary = summary[:MAX_SUMMARY_BYTES].rpartition(b"\n")[0] + b"\n\nThe rest is in the step's log.\n"
+    return summary.decode()
 
 
 def _annotation(finding: Finding, variants_label: str) -> str:

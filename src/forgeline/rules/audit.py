@@ -296,3 +296,58 @@ PARTIAL_GPU_CODE = Rule(
     ),
     fix="Compile every source file and static library for the same architectures.",
 )
+
+LOOSE_RUN_EXPORT = Rule(
+    name="loose-run-export",
+    severity="error",
+    summary="A release breaks its ABI within the range of versions that the release before exported.",
+    why=(
+        "Packages that were built against the earlier release accept this one, and then fail to load. It is "
+        "an error if a soname is gone, or a C function that the earlier headers declared. For other symbols, "
+        "which may be internal, it is a warning."
+    ),
+    fix=(
+        "Restore what is gone, or give the release a version outside that range. Then tighten run_exports to "
+        "what the library promises."
+    ),
+)
+
+GPU_SUPPORT_LOST = Rule(
+    name="gpu-support-lost",
+    severity="warning",
+    summary="The release before ran on a GPU on which no build of this one does.",
+    why="A newer toolkit drops old GPUs, and a shorter list of architectures does so silently.",
+    fix="Add the architecture again, or keep a variant with an older toolkit. Otherwise tell your users.",
+)
+
+GLIBC_RAISED = Rule(
+    name="glibc-raised",
+    severity="warning",
+    summary="A build needs a newer glibc than its counterpart in the release before.",
+    why="Machines with an older system stay on the earlier release, or get another variant of this one.",
+    fix="Set c_stdlib_version to the earlier value, if the toolkit allows it. Otherwise tell your users.",
+)
+
+DRIVER_RAISED = Rule(
+    name="driver-raised",
+    severity="warning",
+    summary="A build needs a newer NVIDIA driver than its counterpart in the release before.",
+    why="Machines with an older driver stay on the earlier release, or get the CPU build of this one.",
+    fix="Keep a variant with the earlier toolkit. Otherwise tell your users.",
+)
+
+SIZE_JUMP = Rule(
+    name="size-jump",
+    severity="warning",
+    summary="A build has grown by more than half, and by more than 1 MB, since the release before.",
+    why="The usual causes are debug information, a library linked statically, and files packaged by mistake.",
+    fix="Look at the files that grew. If they are meant to, ignore this rule for the release.",
+)
+
+UNCHECKED_RELEASE = Rule(
+    name="unchecked-release",
+    severity="note",
+    summary="A package was not compared with the release before.",
+    why="The channel has no earlier release of it, or that release is too large to download or unreadable.",
+    fix="If there should be one, check the channel's name and your credentials.",
+)

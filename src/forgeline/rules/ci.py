@@ -24,12 +24,12 @@ WORKFLOW_MISPLACED = Rule(
 MISSING_VARIANT = Rule(
     name="missing-variant",
     severity="error",
-    summary="The results to merge lack a variant of the matrix, or one of its packages.",
+    summary="What is to be merged or published lacks a variant of the matrix, or one of its packages.",
     why=(
         "If only part of a matrix is published, machines that need the missing variants silently get an "
         "older version or the wrong build."
     ),
-    fix="Run the missing jobs again. To merge part of a matrix on purpose, name that part with --only.",
+    fix="Build what is missing. To take part of a matrix on purpose, name that part with --only.",
 )
 
 PACKAGE_CLASH = Rule(

@@ -77,6 +77,22 @@ def latest_tag(folder: Path) -> str:
     return ""
 
 
+def default_branch(folder: Path) -> str:
+    """The remote's default branch; without one, main or master, or the branch that is checked out.
+
+    Empty if there is no repository, or no git.
+    """
+    if not (folder.is_dir() and files.repository_root(folder) and shutil.which("git")):
+        return ""
+    for remote in sorted(_run(folder, "remote").stdout.split(), key=lambda name: name != "origin"):
+        if head := _run(folder, "symbolic-ref", f"refs/remotes/{remote}/HEAD").stdout.strip():
+            return head.removeprefix(f"refs/remotes/{remote}/")
+    current = _run(folder, "branch", "--show-current").stdout.strip()
+    branches = _run(folder, "branch", "--format=%(refname:lstrip=2)").stdout.split()
+    usual = [name for name in ("main", "master", "trunk") if name in branches]
+    return current if current in usual or not usual else usual[0]
+
+
 def clone(address: str, revision: str, folder: Path) -> str:
     """Check a branch, tag or commit out into a new folder, with its submodules. Returns the commit."""
     variables = _UNATTENDED | {"GIT_ALLOW_PROTOCOL": "https:http:git:ssh:file"}

@@ -11,7 +11,7 @@ import traceback
 from collections.abc import Callable
 from typing import NoReturn
 
-from forgeline.conda._rattler import archives, info_files, matching
+from forgeline.conda._rattler import archives, info_files, matching, publishing
 from forgeline.conda._rattler.install import install
 from forgeline.conda._rattler.session import Session, default_alias, locate
 from forgeline.conda._rattler.solve import names, search, solve
@@ -39,6 +39,10 @@ class _Rattler(Session):
     download = archives.download
     read_member = info_files.read_member
     index_entries = archives.index_entries
+    read_records = publishing.read_records
+    read_afresh = publishing.read_afresh
+    served_sha256 = publishing.served_sha256
+    s3_endpoint = publishing.s3_endpoint
 
 
 def main() -> NoReturn:

@@ -3,17 +3,18 @@
 import json
 import os
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
+from urllib.parse import urlsplit
 
 import rattler
 from rattler import Channel, Client, Config, Gateway, RepoDataRecord, SourceConfig
 from rattler.exceptions import ConfigError
 
-from forgeline.conda import network
+from forgeline.conda import network, s3
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact, without_login, without_signature
 from forgeline.conda.package_cache import rattler_cache
@@ -34,6 +35,8 @@ class Session:
         """What the present call downloads. Operations set it, for progress lines and errors."""
         self.private_channels = PrivateChannels(condarc)
         self._served: set[str] = set()
+        self._buckets: dict[str, s3.Endpoint] = {}
+        self._uncached: set[str] = set()
         self._credential_files = ExitStack()
 
     @cached_property
@@ -46,7 +49,7 @@ class Session:
         for urls in (urls for urls in self.condarc.addresses.values() if len(urls) > 1):
             mirrors |= {without_login(url): urls for url in (urls[0], self.private_channels.public(urls[0]))}
         try:
-            ours = Config.from_toml(network.config(self.condarc, mirrors))
+            ours = Config.from_toml(network.config(self.condarc, mirrors, self._buckets))
             config = Config.load_from_default_locations("forgeline").merge(ours)
             return Client.from_config(config, self.condarc.timeouts.retries, headers)
         except ConfigError as error:
@@ -58,20 +61,45 @@ class Session:
     @cached_property
     def gateway(self) -> Gateway:
         source = SourceConfig(cache_action="force-cache-only" if self.condarc.offline else "cache-or-fetch")
-        return Gateway(rattler_cache() / "repodata", source, client=self.client)
+        uncached = {f"{address}/": SourceConfig(cache_action="no-cache") for address in self._uncached}
+        return Gateway(rattler_cache() / "repodata", source, uncached, client=self.client)
+
+    def never_cache(self, address: str) -> bool:
+        """Returns whether that changes anything."""
+        if address in self._uncached:
+            return False
+        self._uncached.add(address)
+        vars(self).pop("gateway", None)
+        return True
+
+    def endpoint_of(self, address: str) -> s3.Endpoint | None:
+        configured: dict[str, Any] = {}
+        for tool in ("pixi", "rattler-build", "forgeline"):
+            with suppress(ConfigError):  # `client` reports a fault in ours
+                configured |= Config.load_from_default_locations(tool).s3_options
+        return s3.endpoint_of(address, configured)
 
     def address(self, channel: str) -> str:
         return self.condarc.address(channel, DEFAULT_ALIAS)
 
     def public(self, address: str) -> str:
         """A channel's address without its credentials, which `client` and `gateway` add from now on."""
-        if (public := self.private_channels.public(address)) != address and address not in self._served:
+        public = self.private_channels.public(address)
+        if address not in self._served and (public != address or self._add_bucket(address)):
             self._served.add(address)
-            variables = network.variables(self.condarc, self.private_channels.logins)
+            keys = {bucket: {"S3Credentials": s3.keys()} for bucket in self._buckets if s3.keys()}
+            settings = replace(self.condarc, logins={**self.condarc.logins, **keys})
+            variables = network.variables(settings, self.private_channels.logins)
             os.environ.update(self._credential_files.enter_context(variables))
             vars(self).pop("client", None)
             vars(self).pop("gateway", None)
         return public
+
+    def _add_bucket(self, address: str) -> bool:
+        if not (address.startswith("s3://") and (endpoint := self.endpoint_of(address))):
+            return False
+        self._buckets[urlsplit(address).netloc] = endpoint
+        return True
 
 
 async def default_alias(session: Session) -> str:

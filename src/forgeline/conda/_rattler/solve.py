@@ -1,14 +1,14 @@
 """Solve and search."""
 
 import asyncio
+import functools
 import json
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Concatenate, ParamSpec, TypeVar
 from urllib.parse import unquote, urlsplit
 
 import rattler
@@ -34,37 +34,69 @@ from forgeline.conda._rattler.session import (
 )
 from forgeline.conda.credentials import redact, without_credentials
 from forgeline.conda.progress import Transfer
-from forgeline.errors import InputError, UnavailableError
+from forgeline.conda.solver import MissingChannelError
+from forgeline.errors import ForgelineError, InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
 from forgeline.util import files
 from forgeline.util.text import join_words
 
 _CHANNEL_FIX = "Give a name such as conda-forge, a URL, or a folder such as ./output."
-_NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*404 Not Found")
+_NO_SUCH_CHANNEL = re.compile(r"could not find subdir 'noarch' in channel '(.+?)'.*\(404 ")
+_BARE_304 = re.compile(r"\(304 Not Modified\) when fetching (\S+)/[^/]+/repodata_shards")
+
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
+def _reading_channels(
+    operation: Callable[Concatenate[Session, _P], Awaitable[_R]],
+) -> Callable[Concatenate[Session, _P], Coroutine[Any, Any, _R]]:
+    """Turn rattler's errors into ours.
+
+    rattler fails on a cached shard index if a server's "304 Not Modified" lacks a date, as that of Python's
+    http.server does. Such a channel is read again without the cache.
+    """
+
+    @functools.wraps(operation)
+    async def call(session: Session, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        while True:
+            try:
+                return await operation(session, *args, **kwargs)
+            except exceptions.ParsePlatformError as error:
+                raise InputError(
+                    describe_error(error), fix="Name a conda platform, such as linux-64."
+                ) from None
+            except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
+                if not ((found := _BARE_304.search(str(error))) and session.never_cache(found[1])):
+                    raise _unreadable(session, describe_error(error)) from None
+            finally:
+                session.private_channels.drop_exposed_indexes()
+
+    return call
+
+
+@_reading_channels
 async def solve(session: Session, requests: Sequence[SolveRequest]) -> list[Solution | Unsolvable]:
-    with _reading_channels(session):
-        batch = _Batch(session, (channel for request in requests for channel in request.channels))
-        return await asyncio.gather(*map(batch.solve, requests))
+    batch = _Batch(session, (channel for request in requests for channel in request.channels))
+    return await asyncio.gather(*map(batch.solve, requests))
 
 
+@_reading_channels
 async def search(
     session: Session, specs: Sequence[str], channels: Sequence[str], platform: str
 ) -> list[PackageRecord]:
-    with _reading_channels(session):
-        batch = _Batch(session, channels)
-        found = await session.gateway.query(
-            batch.sources(channels), _platforms(platform), map(batch.spec, specs), recursive=False
-        )
+    batch = _Batch(session, channels)
+    found = await session.gateway.query(
+        batch.sources(channels), _platforms(platform), map(batch.spec, specs), recursive=False
+    )
     return [batch.record(record) for records in found for record in sorted(records, reverse=True)]
 
 
+@_reading_channels
 async def names(session: Session, channels: Sequence[str], platform: str) -> list[str]:
-    with _reading_channels(session):
-        sources = _Batch(session, channels).sources(channels)
-        found = await session.gateway.names(sources, _platforms(platform))
+    sources = _Batch(session, channels).sources(channels)
+    found = await session.gateway.names(sources, _platforms(platform))
     return [name.normalized for name in found]
 
 
@@ -151,7 +183,9 @@ def _channel(session: Session, name: str) -> Channel:
         if not any((folder / "noarch").glob("repodata*")):
             lack = "has no noarch/repodata.json" if folder.is_dir() else "is no folder"
             fix = "Run `forgeline build` first, or name the folder that it built into."
-            raise InputError(f"is not a channel: it {lack}", file=files.display_path(folder), fix=fix)
+            raise MissingChannelError(
+                f"is not a channel: it {lack}", file=files.display_path(folder), fix=fix
+            )
         session.gateway.clear_repodata_cache(channel)  # a build may have published into it meanwhile
     return channel
 
@@ -166,17 +200,9 @@ def _virtual(text: str) -> GenericVirtualPackage:
     return GenericVirtualPackage(PackageName(name), Version(version), build)
 
 
-@contextmanager
-def _reading_channels(session: Session) -> Iterator[None]:
-    try:
-        yield
-    except exceptions.ParsePlatformError as error:
-        raise InputError(describe_error(error), fix="Name a conda platform, such as linux-64.") from None
-    except (exceptions.GatewayError, exceptions.FetchRepoDataError) as error:
-        if absent := _NO_SUCH_CHANNEL.search(describe_error(error)):
-            fix = "Check its name and, if it is private, your credentials. Write a folder as ./NAME."
-            raise InputError(f"there is no channel at {absent[1]}", fix=fix) from None
-        fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
-        raise UnavailableError(f"cannot read a channel's index: {describe_error(error)}", fix=fix) from None
-    finally:
-        session.private_channels.drop_exposed_indexes()
+def _unreadable(session: Session, cause: str) -> ForgelineError:
+    if absent := _NO_SUCH_CHANNEL.search(cause):
+        fix = "Check its name and, if it is private, your credentials. Write a folder as ./NAME."
+        return MissingChannelError(f"there is no channel at {absent[1]}", fix=fix)
+    fix = "Run the command once with the network." if session.condarc.offline else NETWORK_FIX
+    return UnavailableError(f"cannot read a channel's index: {cause}", fix=fix)
