@@ -17,7 +17,7 @@ HEADER = "/* gone(void) is internal */\nint kept(void);\nint public(void);\n"
 
 @pytest.fixture
 def compared(tmp_path, monkeypatch):
-    """Each side is a list of keywords for `add_package`. Gives {"severity rule": message} of the comparison."""
+    """Each side lists keywords for `add_package`. Gives {"severity rule": message} of the comparison."""
     monkeypatch.setenv("FORGELINE_CACHE", str(tmp_path / "cache"))
 
     def call(old, new, *, only=None):
@@ -77,7 +77,8 @@ VERSIONS = {
     "v1": ("int public(void) { return 0; }", "V1 { global: public; local: *; };"),
     "v2": ("int public(void) { return 0; }", "V1 { local: *; }; V2 { global: public; } V1;"),
     "both": (
-        'int a(void) { return 0; } int b(void) { return 0; } __asm__(".symver a,public@V1\\n.symver b,public@@V2");',
+        "int a(void) { return 0; } int b(void) { return 0; }"
+        '__asm__(".symver a,public@V1\\n.symver b,public@@V2");',
         "V1 { global: public; local: *; }; V2 { global: public; } V1;",
     ),
 }

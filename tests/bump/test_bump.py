@@ -26,14 +26,14 @@ package:
   name: k
   version: ${{{{ version }}}}
 source:
-  - url: [SITE/absent-${{{{ version }}}}, "SITE/unix-${{{{ version }}}}"]
+  - url: ["SITE/absent-${{{{ version }}}}", "SITE/unix-${{{{ version }}}}"]
     sha256: {SUM}
   - url: SITE/bundled-1.9
     sha256: {"d" * 64}
 build:
   number: ${{{{ build_number + (200 if device == "cuda" else 0) }}}}
 requirements:
-  run: [other 1.9]
+  run: [other ==1.9]
 """,
     "sources by platform": f"""\
 context: {{version: '«1.9|1.10»'}}
@@ -53,7 +53,14 @@ build: {{number: «117|0»}}
     "two branches": NAMED + "build:\n  number: ${{ «104|100» if device == 'cuda' else «4|0» }}\n",
     "only a rank": NAMED + "build:\n  number: ${{ 1 if device == 'cuda' else 0 }}\n",
     "no number": NAMED,
-    "parts": 'context:\n  major: 1\n  minor: «9|10»\npackage:\n  name: k\n  version: "${{ major }}.${{ minor }}"\n',
+    "parts": """\
+context:
+  major: 1
+  minor: «9|10»
+package:
+  name: k
+  version: ${{ major }}.${{ minor }}
+""",
     "an output with a version of its own": """\
 recipe: {name: k, version: "«1.9|1.10»"}
 outputs:
