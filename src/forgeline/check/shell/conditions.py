@@ -2,11 +2,12 @@
 
 import operator
 import re
+import shlex
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
-from forgeline.check.shell.expansion import UNKNOWN, expand
+from forgeline.check.shell.expansion import UNKNOWN, expand, fields, pattern
 
 Truth = bool | None
 
@@ -30,25 +31,40 @@ def all_true(truths: Iterable[Truth]) -> Truth:
     return negate(any_true(map(negate, truths)))
 
 
-def matches(text: str, pattern: str, variables: Mapping[str, str]) -> Truth:
-    """Match a glob as `case` and `[[ == ]]` do. A fully quoted pattern is literal text."""
-    expanded = expand(pattern, variables)
-    if UNKNOWN in text + expanded:
-        return None
-    return text == expanded if re.fullmatch(r"\"[^\"]*\"|'[^']*'", pattern) else fnmatchcase(text, expanded)
+def matches(text: str, word: str, variables: Mapping[str, str]) -> Truth:
+    """Match a glob as `case` and `[[ == ]]` do."""
+    if (glob := pattern(word, variables)) == "*":
+        return True
+    return None if glob is None or UNKNOWN in text else fnmatchcase(text, glob)
 
 
 def command_succeeds(words: Sequence[str], variables: Mapping[str, str]) -> Truth:
     """Return whether a command exits with status 0."""
     match words:
-        case ["[[", *test, "]]"] | ["[", *test, "]"] | ["test", *test]:
+        case ["[[", *test, "]]"]:
             return _evaluate_test(test, variables)
+        case ["[", *test, "]"] | ["test", *test]:
+            return _evaluate_arguments(test, variables)
         case [word] if found := re.fullmatch(r"\(\(\s*([^\s<>=!]+)\s*([<>=!]=|[<>])\s*(\d+)\s*\)\)", word):
             left = f"${found[1]}" if found[1].isidentifier() else found[1]
             return _compare(expand(left, variables), _ARITHMETIC[found[2]], found[3], variables)
         case [word]:
-            return {"true": True, "false": False}.get(expand(word, variables))
+            return {"true": True, ":": True, "false": False}.get(expand(word, variables))
     return None
+
+
+def _evaluate_arguments(words: Sequence[str], variables: Mapping[str, str]) -> Truth:
+    """`[` is a command like any other: it sees its arguments after they were split, and knows no patterns."""
+    arguments = []
+    for word in words:
+        found = [word] if word in ("!", "!=") else fields(word, variables)
+        if len(found) != 1 or word in ("<", ">") or (UNKNOWN in found[0] and not word.startswith('"')):
+            return None
+        is_operator = word == found[0] and re.fullmatch(r"-\w+|!|[!=]?=", word)
+        if not is_operator and re.fullmatch(r"-\w+|[!()]|[!=]?=", found[0]):
+            return None
+        arguments.append(word if is_operator else shlex.quote(found[0]) if found[0] else "''")
+    return _evaluate_test(arguments, {})
 
 
 def _evaluate_test(words: Sequence[str], variables: Mapping[str, str]) -> Truth:
@@ -62,11 +78,11 @@ def _evaluate_test(words: Sequence[str], variables: Mapping[str, str]) -> Truth:
             return _evaluate_test(inner, variables)
         case ["-n", word] | [word]:
             text = expand(word, variables)
-            return None if set(text) == {UNKNOWN} else bool(text)
+            return None if UNKNOWN in text and not text.strip(f" {UNKNOWN}") else bool(text)
         case ["-z", word]:
             return negate(_evaluate_test([word], variables))
-        case [left, "=~", *pattern]:
-            return _matches_regex(expand(left, variables), "".join(pattern))
+        case [left, "=~", *regex]:
+            return _matches_regex(expand(left, variables), "".join(regex))
         case [left, comparison, right]:
             return _compare(expand(left, variables), comparison, right, variables)
     return None
@@ -91,15 +107,17 @@ def _compare(left: str, comparison: str, word: str, variables: Mapping[str, str]
     right = expand(word, variables)
     if comparison in ("<", ">") and UNKNOWN not in left + right:
         return _COMPARISONS[_ARITHMETIC[comparison]](left, right)
-    if comparison in _COMPARISONS and all(re.fullmatch(r"[0-9]{1,18}", side) for side in (left, right)):
+    if comparison in _COMPARISONS and all(
+        re.fullmatch(r"0|[1-9][0-9]{0,17}", side) for side in (left, right)
+    ):
         return _COMPARISONS[comparison](int(left), int(right))
     return None
 
 
-def _matches_regex(text: str, pattern: str) -> Truth:
-    if UNKNOWN in text or re.search(r"\$[\w{(]|\[\[", pattern):
+def _matches_regex(text: str, regex: str) -> Truth:
+    if UNKNOWN in text or re.search(r"\$[\w{(]|\[\[|\\\w|\(\?", regex):
         return None
     try:
-        return bool(re.search(re.sub(r"(['\"])(.*?)\1", lambda quoted: re.escape(quoted[2]), pattern), text))
+        return bool(re.search(re.sub(r"(['\"])(.*?)\1", lambda quoted: re.escape(quoted[2]), regex), text))
     except re.error:
         return None

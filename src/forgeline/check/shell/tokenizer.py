@@ -10,7 +10,7 @@ _OPERATOR = re.compile(r";;&?|;&|&&|\|\||\|&?|\((?!\()|[;)\n]|&(?!>)")
 _HERE_DOCUMENT = re.compile(r"<<-?[ \t]*\\?(['\"]?)([\w-]+)\1")
 _OPENER = re.compile(r"\$?\(|\$\{|[\"'`]")
 _CLOSERS = {"$(": ")", "(": ")", "${": "}", '"': '"', "'": "'", "`": "`"}
-_ARRAY = re.compile(r"\w+\+?=\(")
+_ARRAY = re.compile(r"[A-Za-z_]\w*\+?=\(")
 
 
 class Token(NamedTuple):
