@@ -67,7 +67,7 @@ def command(
     generate_attestation: bool,
     store_github_attestation: bool,
 ) -> Report:
-    """Release a built channel, unless a machine would get something worse.
+    """Release a built channel, if no machine would be worse off.
 
     DIR is the output folder of `build` or of `ci merge`. Credentials come from where rattler-build keeps
     them, or from its variables.
