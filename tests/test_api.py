@@ -9,7 +9,7 @@ import forgeline
 
 SHARED = "path *options *selection"
 ARGUMENTS = {
-    "MatrixOptions": "*variant_files *channels *platform *build_platform *builder *pinning",
+    "MatrixOptions": "*variant_files *channels *platform *build_platform *builder *pinning *migrations",
     "Selection": "*only *select *skip",
     "load_matrix": "path *options",
     "check_feedstock": f"{SHARED} *solve *with_smithy",

@@ -22,6 +22,8 @@ PLATFORMS = (
 )  # fmt: skip
 """Every conda platform, the common ones first."""
 
+COMMON_PLATFORMS = PLATFORMS[:6]
+
 CONDA_FORGE_LINUX = ("linux-64", "linux-aarch64", "linux-ppc64le", "linux-s390x")
 """The Linux platforms for which conda-forge has packages."""
 

@@ -21,7 +21,7 @@ RULE = "unsupported-arch"
         'mine="52;80"\nif true; then cmake -DCMAKE_CUDA_ARCHITECTURES="${mine}"; fi',
         'args=(\n  -G Ninja  # fast\n  -DCMAKE_CUDA_ARCHITECTURES=52\n)\ncmake "${args[@]}"',
         'for n in 52 80; do\n  flags+=" -gencode arch=compute_$n,code=sm_$n"\ndone\nnvcc $flags a.cu',
-        'ARGS="$ARGS -DMY_CUDA_ARCHS=52"\n[ -f x ] && ARGS="$ARGS -DX=1"\ncmake $ARGS',
+        'ARGS="$ARGS -DCMAKE_CUDA_ARCHITECTURES=52"\n[ -f x ] && ARGS="$ARGS -DX=1"\ncmake $ARGS',
         'CUDAARCHS="52" pip install .',
     ],
 )
@@ -94,3 +94,47 @@ def test_in_a_variant_key(lint, second, count):
     text = recipe('build:\n  script: cmake "-DCMAKE_CUDA_ARCHITECTURES=${{ cuda_archs }}"', COMPILERS)
     findings = lint(RULE, feedstock(text, rows))
     assert [(f.variants, line_of(f)) for f in findings] == [(("cuda13.0",), "- 70;90")] * count
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        'cmake -DCOMPUTE_CAPABILITY="70;80" .',
+        "cmake -DMY_CUDA_ARCHS=70 .",
+        "cmake -DKokkos_ARCH_VOLTA70=ON -DKokkos_ARCH_ZEN3=ON .",
+        "cmake -D Kokkos_ARCH_VOLTA70:BOOL=TRUE .",
+        'make KOKKOS_ARCH="SKX,Volta70"',
+        'cmake -DGPU_TARGET="sm_70 sm_80" .',
+        "cmake -DGMX_CUDA_TARGET_SM=70 .",
+        "cmake -DTARGETS=sm_70,sm_80 .",
+        "./configure --with-cuda-arch=70",
+        "./configure --cuda-arch 70",
+        "make CUDA_COMPUTE_CAP=70",
+        "export TF_CUDA_COMPUTE_CAPABILITIES=sm_70,compute_90",
+        "export TCNN_CUDA_ARCHITECTURES=70",
+    ],
+)
+def test_a_projects_own_option_is_a_warning_since_the_project_may_filter_it(lint, script):
+    [finding] = lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh=script))
+    assert (finding.severity, finding.variants, finding.line) == ("warning", ("cuda13.0",), 1)
+    assert "sm_70" in finding.message
+
+
+@pytest.mark.parametrize(
+    "script",
+    [
+        "cmake -DKokkos_ARCH_VOLTA70=OFF -DKokkos_ARCH_AMPERE80=ON .",
+        "cmake -DGPU_TARGETS=gfx906 -DCUDA_MIN_ARCH=50 -DGPU_THREADS=50 .",
+        "export CUDAARCHS=52\ncmake -DCMAKE_CUDA_ARCHITECTURES=75 .",
+        "CMAKE_CUDA_ARCHITECTURES='52;75'\ncmake -DCMAKE_CUDA_ARCHITECTURES=${CMAKE_CUDA_ARCHITECTURES#*;} .",
+        "export GPU_ARCHS='52 75'\nfor a in $GPU_ARCHS; do [ $a -ge 75 ] || continue; nvcc -arch=sm_$a; done",
+        "export CUDAARCHS=75\n(export CUDAARCHS=52)\ncmake .",
+    ],
+)
+def test_a_list_that_does_not_reach_nvcc_is_no_fault(lint, script):
+    assert not lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh=script))
+
+
+def test_one_line_gives_one_finding(lint):
+    [finding] = lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh='export CUDAARCHS="50;60;70;80"'))
+    assert finding.message == "CUDA 13.0 no longer compiles for sm_50, sm_60 and sm_70"

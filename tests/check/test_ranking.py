@@ -157,3 +157,77 @@ def test_a_platform_that_is_skipped_is_nothing_selected(forgeline, write):
         forgeline("check", write(feedstock(skipping("linux"), CPU_AND_CUDA)), "--platform=linux-64").status
         == 3
     )
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        'number: ${{ 100 if cuda_compiler_version == "None" else 0 }}',
+        'variant:\n    down_prioritize_variant: ${{ 0 if cuda_compiler_version == "None" else 1 }}',
+    ],
+)
+def test_a_gpu_build_that_the_cpu_build_outranks_needs_no_cuda_virtual(lint, build):
+    files = feedstock(recipe(f"build:\n  {build}", with_run("cuda-version")), CPU_AND_CUDA)
+    assert not lint("missing-cuda-virtual", files)
+
+
+def test_without_solving_another_packages_cuda_build_is_taken_to_need_the_driver(lint):
+    assert not lint(
+        "missing-cuda-virtual", feedstock(recipe(RANKED, with_run("pytorch * cuda*")), CPU_AND_CUDA)
+    )
+
+
+@pytest.mark.parametrize(
+    ("number", "mpis", "tied"),
+    [
+        ('100 if mpi == "nompi" else 0', ["nompi", "mpich", "openmpi"], None),
+        ("0", ["mpich", "openmpi"], None),
+        ("0", ["nompi", "mpich"], "mpi mpich and nompi"),
+        ('100 if mpi == "plain" else 0', ["plain", "fancy", "odd"], None),
+        ('0 if mpi == "plain" else 100', ["plain", "fancy", "odd"], "mpi fancy and odd"),
+    ],
+)
+def test_a_tie_counts_only_among_builds_that_a_solver_would_pick(lint, number, mpis, tied):
+    text = recipe(f"build:\n  number: ${{{{ {number} }}}}\n  script: make ${{{{ mpi }}}}")
+    findings = lint("variant-tie", feedstock(text, pins(mpi=mpis)))
+    assert [f.message.partition(" for ")[2] for f in findings] == ([tied] if tied else [])
+    assert all("mpi" in f.fix and "CUDA" not in f.fix and "BLAS" not in f.fix for f in findings)
+
+
+EXACT_PIN = """\
+package: {name: libdemo, version: "1"}
+requirements:
+  host:
+    - hdf5
+outputs:
+  - name: libdemo
+  - name: demo
+    build:
+      string: {{ gui }}_h{{ PKG_HASH }}_0
+    requirements:
+      run:
+        - {{ pin_subpackage('libdemo', exact=True) }}
+"""
+
+
+def test_a_collision_through_an_exact_pin_names_it_and_its_fix_works(lint):
+    files = feedstock(EXACT_PIN, pins(hdf5=["1.14", "2"], gui="qt"), file="meta.yaml")
+    [finding] = lint("filename-collision", files)
+    assert "exact pin_subpackage of libdemo" in finding.message
+    assert "hdf5 under build.force_use_keys" in finding.fix
+    mended = EXACT_PIN.replace("      string:", "      force_use_keys:\n        - hdf5\n      string:")
+    assert not lint("filename-collision", files | {"recipe/meta.yaml": mended})
+
+
+def test_headers_that_a_library_pins_exactly_do_not_tie(lint):
+    text = """\
+recipe: {name: demo, version: "1"}
+outputs:
+  - package: {name: demo-include}
+    build: {variant: {use_keys: [width]}}
+  - package: {name: demo}
+    requirements:
+      run: ["${{ pin_subpackage('demo-include', exact=True) }}", "lib${{ width }}"]
+"""
+    [finding] = lint("variant-tie", feedstock(text, pins(width=["narrow", "wide"])))
+    assert finding.message.startswith("demo has ")

@@ -83,3 +83,20 @@ def test_dependencies_against_the_variants_cuda_major(lint, section, spec, varia
     findings = lint("cuda-major-mismatch", feedstock(text, cuda_pins(["12.8", "13.0"])))
     assert [finding.variants for finding in findings] == variants
     assert all(line_of(finding) == f"- {spec}" for finding in findings)
+
+
+@pytest.mark.parametrize(
+    ("script", "severities"),
+    [
+        ("$CXX -x cuda --cuda-gpu-arch=sm_80 -c k.cu", []),
+        ('cmake -DCMAKE_CUDA_COMPILER="${CXX}" .', []),
+        ("export CUDACXX=$BUILD_PREFIX/bin/clang++", []),
+        ("python build.py --build_cuda_with_clang", []),
+        ("cmake .", ["warning"]),
+        ("$CXX -x cuda a.cu; nvcc b.cu", ["warning"]),
+        ("nvcc -ccbin $CXX k.cu", ["error"]),
+    ],
+)
+def test_nvccs_limit_on_clang_holds_only_where_nvcc_compiles(lint, script, severities):
+    files = feedstock(recipe(COMPILERS), cuda_pins("12.9", gcc="20", cxx_compiler="clangxx"), build_sh=script)
+    assert [finding.severity for finding in lint("host-compiler-too-new", files)] == severities

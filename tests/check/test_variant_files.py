@@ -139,9 +139,3 @@ def test_a_link_from_the_recipes_folder_is_seen(lint, write):
     root = write(feedstock(USES_ZLIB) | {"conda_build_config.yaml": pins(zlib="1")})
     (root / "recipe/conda_build_config.yaml").symlink_to("../conda_build_config.yaml")
     assert not lint("ignored-variant-file", {})
-
-
-@pytest.mark.parametrize(("rendered", "count"), [("1.2", 1), ("1.3", 0), (["1.3", "1.4"], 0)])
-def test_an_edit_that_was_not_rerendered(lint, rendered, count):
-    files = feedstock(USES_ZLIB, pins(zlib="1.3")) | {".ci_support/linux_64_.yaml": pins(zlib=rendered)}
-    assert len(lint("ignored-variant-file", files)) == count

@@ -63,7 +63,7 @@ def test_every_failure_is_one_json_object_and_no_traceback(forgeline, monkeypatc
     def fail(*arguments, **named):
         raise raised
 
-    monkeypatch.setattr("forgeline.feedstock.load_matrix", fail)
+    monkeypatch.setattr("forgeline.feedstock.platforms.load_matrices", fail)
     outcome = forgeline("matrix", "--format=json")
     assert (outcome.status, outcome.json["schema"], outcome.rules) == (status, 1, [rule])
     assert "Traceback" not in outcome.err
@@ -109,6 +109,8 @@ def test_a_misspelt_command_is_answered_with_the_nearest(forgeline):
 
 def test_a_file_in_the_way_of_a_folder_is_bad_input(forgeline, write, monkeypatch):
     folder = write({"plain": ""})
-    monkeypatch.setattr("forgeline.feedstock.load_matrix", lambda *_, **__: (folder / "plain/below").mkdir())
+    monkeypatch.setattr(
+        "forgeline.feedstock.platforms.load_matrices", lambda *_, **__: (folder / "plain/below").mkdir()
+    )
     outcome = forgeline("matrix", "--format", "json")
     assert (outcome.status, outcome.json["findings"][0]["file"]) == (2, str(folder / "plain/below"))

@@ -75,7 +75,7 @@ def test_git_revisions(forgeline, write, monkeypatch):
         "-c user.name=a -c user.email=a@example.org -c commit.gpgsign=false commit -qm a",
     ):
         subprocess.run(["git", *words.split()], check=True)
-    assert forgeline("diff", "HEAD", ".").out == "No difference in 3 variants\n"
+    assert forgeline("diff", "HEAD", ".").out.startswith("No difference in 3 variants\nNot compared: ")
     write({"pins.yaml": cuda_pins(["None", "12.8"], zlib="1.2")})
     monkeypatch.chdir(root / "recipe")
     for before in ("HEAD", "HEAD:recipe/recipe.yaml", "HEAD:./recipe.yaml"):

@@ -121,3 +121,21 @@ def test_mistakes_get_their_line_and_cause(read, content, line, cause):
     assert raised.value.file.endswith("conda_build_config.yaml")
     assert raised.value.line == line
     assert raised.value.fix
+
+
+@pytest.mark.parametrize(
+    ("condition", "holds"),
+    [
+        ("py >= 310", True),
+        ("py < 38", False),
+        ("np > 100", True),
+        ('match("12.9", ">=12,<13")', True),
+        ('match("13.0", "<13")', False),
+        ('len(os.environ.get("FLAVOR", "")) > 2', True),
+        ('FLAVOR == "gpu"', True),
+        ('environ["FLAVOR"] == "cpu"', False),
+        ("NOT_SET", False),
+    ],
+)
+def test_conditions_beyond_the_platform(condition, holds):
+    assert Selectors("linux-64", "linux-64", {"FLAVOR": "gpu"}, as_conda_build=True).holds(condition) == holds

@@ -31,6 +31,10 @@ def cached_render(render: Callable[[], Any], recipe: Path, *, request: object, t
         [(path, files.sha256(path)) for path in sorted(_files_read_by(recipe, text)) if path.is_file()],
         {name: os.environ[name] for name in sorted(words & set(os.environ))},
     )
+    return cached_json(render, inputs)
+
+
+def cached_json(render: Callable[[], Any], inputs: object) -> Any:
     key = hashlib.sha256(json.dumps(inputs, default=str).encode()).hexdigest()
     path = cache_root() / "renders" / f"{key}.json"
     with suppress(OSError, ValueError):

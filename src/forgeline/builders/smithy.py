@@ -2,9 +2,10 @@
 
 import json
 import logging
+import re
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any
 
 import yaml
 
-from forgeline.builders import tools
+from forgeline.builders import migration_files, tools
+from forgeline.builders.render_cache import cached_json
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.recipes import RECIPE_FILES
 from forgeline.util import files, process
@@ -20,6 +22,7 @@ from forgeline.util.yaml_files import read_typed
 
 SETTINGS = "conda-forge.yml"
 
+_DRIVER = Path(__file__).with_name("smithy_driver.py")
 _BUILD_TOOLS = {file: name for name, file in RECIPE_FILES.items()}
 
 # Global pins with several values that few recipes use, and that conda-smithy has no use for itself.
@@ -69,7 +72,7 @@ def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path,
         files.write_text(copy / "recipe" / path.name, files.read_text(path))
     files.write_text(copy / "recipe" / recipe_file.name, files.read_text(recipe_file))
     if (migrations := root / ".ci_support" / "migrations").is_dir():
-        shutil.copytree(migrations, copy / ".ci_support" / "migrations")
+        shutil.copytree(migrations, copy / ".ci_support" / "migrations", dirs_exist_ok=True)
     files.write_text(copy / SETTINGS, _settings_for(recipe_file, root / SETTINGS))
 
 
@@ -78,6 +81,32 @@ def rerender(copy: Path, recipe_file: Path) -> None:
     with _global_pins_for(copy) as pins, _dummy_azure_id(copy / SETTINGS):
         arguments = ["rerender", "--feedstock_directory", str(copy), "--no-check-uptodate", "-e", str(pins)]
         _run("conda-smithy", arguments, copy, recipe_file)
+
+
+def apply_migrations(
+    pins: Mapping[str, object], migrations: Sequence[Path], *, platform: str, environ: Mapping[str, str]
+) -> dict[str, Any]:
+    """The pins with the migrations applied, in the order of their timestamps. Selectors see `environ`."""
+    texts = {path.name: files.read_text(path) for path in migrations}
+    variables = {
+        name: environ[name] for name in sorted({*re.findall(r"\w+", " ".join(texts.values()))} & {*environ})
+    }
+
+    def run() -> Any:
+        with tempfile.TemporaryDirectory(prefix="forgeline-migrations-") as name:
+            for file, text in texts.items():
+                files.write_text(Path(name, "migrations", file), text)
+            request = {
+                "pins": pins,
+                "platform": platform,
+                "migrations": [f"migrations/{file}" for file in texts],
+            }
+            files.write_text(Path(name, "request.json"), json.dumps(request))
+            output = _run("python", ["-I", _DRIVER, "request.json"], Path(name), migrations[-1], variables)
+        return json.loads(output.rpartition("\n")[2])
+
+    program = tools.executable("conda-smithy", "python")
+    return dict(cached_json(run, [pins, texts, platform, variables, program, files.sha256(_DRIVER)]))
 
 
 def narrow_pins(pins: str, recipe_text: str) -> str:
@@ -95,13 +124,19 @@ def narrow_pins(pins: str, recipe_text: str) -> str:
 
 @contextmanager
 def _global_pins_for(copy: Path) -> Iterator[Path]:
-    if (copy / ".ci_support" / "migrations").is_dir():
-        yield tools.global_pins()  # a migration may move any pin, and is looked up beside this file
-        return
-    texts = (files.decode(path.read_bytes()) for path in (copy / "recipe").glob("*") if path.is_file())
+    """conda-smithy deletes a migration that is not beside the pins, so those that are newer are put there."""
+    migrations = migration_files.in_feedstock(copy)
+    paths = (*(copy / "recipe").glob("*"), *(one.path for one in migrations))
+    texts = (files.decode(path.read_bytes()) for path in paths if path.is_file())
     with tempfile.TemporaryDirectory(prefix="forgeline-pins-") as scratch:
         path = Path(scratch, "conda_build_config.yaml")
         files.write_text(path, narrow_pins(files.read_text(tools.global_pins()), "\n".join(texts)))
+        if migrations and migration_files.global_folder().is_dir():
+            beside = shutil.copytree(
+                migration_files.global_folder(), Path(scratch, "share/conda-forge/migrations")
+            )
+            for one in migration_files.newer_than_global_pins(migrations):
+                files.write_text(beside / one.path.name, files.read_text(one.path))
         yield path
 
 
@@ -135,19 +170,24 @@ def _read_settings(path: Path) -> dict[str, Any]:
 def _dummy_azure_id(path: Path) -> Iterator[None]:
     """Without a build id, which only the README's badges use, conda-smithy asks Azure for one."""
     text, settings = files.read_text(path), _read_settings(path)
+    known = re.search(r"definitionId=(\d+)", files.read_script_text(path.with_name("README.md")))
     if isinstance(azure := settings.get("azure") or {}, dict):
-        files.write_text(path, yaml.safe_dump(settings | {"azure": {"build_id": 1} | azure}))
+        build_id = int(known[1]) if known else 1
+        files.write_text(path, yaml.safe_dump(settings | {"azure": {"build_id": build_id} | azure}))
     yield
     files.write_text(path, text)
 
 
-def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -> str:
+def _run(
+    program: str, arguments: process.Argv, copy: Path, file: Path, variables: Mapping[str, str] | None = None
+) -> str:
     with tempfile.NamedTemporaryFile("w", suffix=".json") as schema:
         schema.write("{}")  # replaces the schema of the `bot` settings, which would be downloaded
         schema.flush()
         environment = tools.environment("conda-smithy") | {
             "CONDA_SMITHY_BOT_SCHEMA_URI": f"file://{schema.name}",
             "CONDA_OFFLINE": "true",
+            **(variables or {}),
         }
         done = process.run([tools.executable("conda-smithy", program), *arguments], cwd=copy, env=environment)
     _log.debug("%s", done.stderr)
@@ -156,6 +196,6 @@ def _run(program: str, arguments: process.Argv, copy: Path, recipe_file: Path) -
         raise UnavailableError(f"conda-smithy was killed by signal {-done.status}", fix=fix)
     if done.status:
         cause = "\n".join(done.stderr.strip().splitlines()[-3:]).replace(f"{copy}/", "")
-        fix = f"Correct the recipe or {SETTINGS}. --verbose shows all of conda-smithy's output."
-        raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.display_path(recipe_file))
+        fix = f"Correct the recipe, its pins or {SETTINGS}. --verbose shows all of conda-smithy's output."
+        raise InputError(f"conda-smithy failed:\n{cause}", fix=fix, file=files.display_path(file))
     return done.stdout

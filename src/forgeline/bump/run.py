@@ -19,11 +19,9 @@ from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock, other_
 from forgeline.feedstock.render import render_recipe
 from forgeline.findings import Finding, merge_findings
 from forgeline.model.outputs import Output
-from forgeline.platforms import PLATFORMS
+from forgeline.platforms import COMMON_PLATFORMS
 from forgeline.rules.publish import BUILD_NUMBER_KEPT, VERSION_LOWERED
 from forgeline.util import files
-
-_COMMON_PLATFORMS = PLATFORMS[:6]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +89,7 @@ class _Editor:
     @cached_property
     def platforms(self) -> list[str]:
         """The first is one for which the recipe has variants."""
-        platforms = list(dict.fromkeys([self._options.platform, *_COMMON_PLATFORMS]))
+        platforms = list(dict.fromkeys([self._options.platform, *COMMON_PLATFORMS]))
         for index, platform in enumerate(platforms):
             if self._render(self.text, platform):
                 return platforms[index:]

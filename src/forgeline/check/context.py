@@ -22,7 +22,8 @@ class CheckContext:
     solver: Solver | None = None
     """None to lint without solving."""
     already_solved: Sequence[SolvedVariant] | None = None
-    compare_formats: bool = False
+    may_render: bool = False
+    """Whether a check may render a recipe again, which a build would have to wait for."""
     with_smithy: bool = False
     _positions: dict[Recipe, RecipePositions] = field(default_factory=dict)
 

@@ -1,5 +1,7 @@
 """One output of one variant, with the facts that the checks need about it."""
 
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -79,3 +81,13 @@ class VariantOutput:
 
     def find(self, *keys: str, text: str = "") -> Position:
         return self.positions.find(*keys, text=text, output=self.output)
+
+
+def groups_of(
+    packages: Iterable[VariantOutput], key: Callable[[VariantOutput], Hashable]
+) -> list[list[VariantOutput]]:
+    """The packages that share their key with another."""
+    groups = defaultdict(list)
+    for package in packages:
+        groups[key(package)].append(package)
+    return [group for group in groups.values() if len(group) > 1]

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from forgeline import settings
@@ -10,9 +11,10 @@ from forgeline.check import checks
 from forgeline.check.context import CheckContext
 from forgeline.conda.solve_cache import CachingSolver
 from forgeline.conda.solver import Solver
-from forgeline.feedstock import Matrix, MatrixOptions, Selection, Variant, load_matrix
+from forgeline.feedstock import Matrix, MatrixOptions, Selection, Variant
 from forgeline.feedstock.environments import SolvedVariant
 from forgeline.feedstock.layering import ZipLengthError
+from forgeline.feedstock.platforms import load_matrices
 from forgeline.findings import Finding, has_errors, merge_findings
 from forgeline.util import files
 
@@ -21,6 +23,8 @@ from forgeline.util import files
 class CheckResult:
     variants: tuple[Variant, ...] = ()
     findings: tuple[Finding, ...] = ()
+    left_out: int = 0
+    """The number of configurations in .ci_support that are for other platforms."""
 
 
 def check_feedstock(
@@ -36,21 +40,32 @@ def check_feedstock(
     `with_smithy` adds conda-smithy's lints. There are no `variants` if the findings leave no matrix.
     """
     try:
-        matrix = load_matrix(path, options=options)
+        matrices = load_matrices(path, options, selection)
     except ZipLengthError as error:
         return CheckResult(findings=(Finding.from_error(error),))
-    if not matrix.variants and has_errors(findings := check_matrix(matrix)):
+    first = matrices.each[0]
+    if not matrices.variants and has_errors(findings := check_matrix(first)):
         return CheckResult(findings=findings)
-    variants = (selection or Selection()).apply(matrix)
+    variants = matrices.selected(selection or Selection())
+    ids, found = {variant.id for variant in variants}, []
     with CachingSolver() as solver:
-        context = CheckContext(
-            matrix=matrix,
-            variants=variants,
-            solver=solver if solve else None,
-            compare_formats=True,
-            with_smithy=with_smithy,
-        )
-        return CheckResult(variants=variants, findings=merge_findings(_run_checks(context)))
+        for matrix in matrices.each:
+            id_of = partial(matrices.id_of, matrix.options.platform)
+            if chosen := [variant for variant in matrix.variants if id_of(variant.id) in ids]:
+                context = CheckContext(
+                    matrix=matrix,
+                    variants=chosen,
+                    solver=solver if solve else None,
+                    may_render=True,
+                    with_smithy=with_smithy,
+                )
+                with_smithy = False  # its lints are the same for every platform
+                found += [replace(f, variants=tuple(map(id_of, f.variants))) for f in _run_checks(context)]
+    return CheckResult(
+        variants=variants,
+        findings=merge_findings(_point_to_first_copy(found, first)),
+        left_out=matrices.left_out,
+    )
 
 
 def check_matrix(

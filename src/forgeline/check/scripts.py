@@ -9,8 +9,11 @@ from pathlib import Path
 from forgeline.check import shell
 from forgeline.check.positions import Position, RecipePositions
 from forgeline.feedstock import Output, Variant
-from forgeline.model.outputs import BuildScript
+from forgeline.model.outputs import BuildScript, as_text
 from forgeline.util.files import read_script_text
+
+ONLY_TEXT = ("echo", "printf", "sed", "grep", "awk", "perl", "[", "[[", "test", ":")
+"""Commands whose arguments do not reach a compiler."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,9 +30,14 @@ class Script:
     def trace(self) -> shell.ShellTrace:
         return shell.trace(self.text if self.is_bash else "", self.environment)
 
-    def mentions(self, text: str) -> bool:
-        words = (word.text for step in self.trace.steps for word in step.words)
-        return any(text in part for part in (*words, *self.environment.values()))
+    @cached_property
+    def words(self) -> str:
+        """What the variant may reach, without quotes: as written, as expanded, and its environment."""
+        steps = self.trace.steps
+        written = (word.text for step in steps for word in step.words)
+        expanded = (argument for step in steps for argument in step.arguments)
+        variables = (f"{name}={value}" for name, value in self.environment.items() if name != "cuda_compiler")
+        return re.sub(r"[\"']", "", " ".join([*written, *expanded, *variables]))
 
     def reads(self, name: str) -> bool:
         return bool(re.search(rf"(\$\{{?|%){re.escape(name)}\b", self.text))
@@ -49,7 +57,7 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipePositions) -> Ite
         file = variant.recipe.folder / script.file if script.file else None
         if file is None or file.is_file():
             yield Script(
-                text=read_script_text(file) if file else script.text,
+                text=read_script_text(file) if file else _with_values(script.text, output),
                 file=file,
                 is_bash=script.is_bash,
                 environment=_environment(variant, output, script),
@@ -69,3 +77,10 @@ def _environment(variant: Variant, output: Output, script: BuildScript) -> dict[
         "RECIPE_DIR": str(variant.recipe.folder),
         **script.env,
     }
+
+
+def _with_values(inline: str, output: Output) -> str:
+    """rattler-build renders an inline script only when it runs it. Any other expression stays unknown."""
+    values = {**output.config, **(output.recipe.get("context") or {})}
+    known = {name: as_text(value) for name, value in values.items() if isinstance(value, str | int)}
+    return re.sub(r"\$\{\{\s*(\w+)\s*\}\}", lambda found: known.get(found[1], found[0]), inline)

@@ -10,6 +10,7 @@ from forgeline.ci.github import (
 from forgeline.ci.job_matrix import MAX_JOBS, CiJob, fit_workflow, jobs
 from forgeline.ci.merging import MergeResult, merge
 from forgeline.ci.release_source import Archive
+from forgeline.ci.rerender_in_place import rerender_in_place
 from forgeline.ci.rerendering import RerenderResult, rerender
 
 __all__ = [
@@ -25,6 +26,7 @@ __all__ = [
     "merge",
     "placement_findings",
     "rerender",
+    "rerender_in_place",
     "workflow",
     "write_workflow",
 ]

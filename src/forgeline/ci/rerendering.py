@@ -32,6 +32,8 @@ class RerenderResult:
     variants: tuple[str, ...]
     """The ids that they give for linux-64."""
     findings: tuple[Finding, ...]
+    changed: tuple[Path, ...] = ()
+    """In place: the files that were written or deleted."""
 
 
 def rerender(

@@ -51,18 +51,28 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
         "A channel to search in place of conda-forge, or before the pins' channel_sources; repeatable."
     )
     @click.option(
-        "--platform", metavar="SUBDIR", help="The platform to build for.  [default: this machine's]"
+        "--platform",
+        metavar="SUBDIR",
+        help="The platform to build for. matrix, check and diff take `all`.  [default: this machine's]",
     )
     @builder_option
     @click.option(
-        "--pinning", is_flag=True, help="Start from conda-forge's global pins, not from .ci_support."
+        "--pinning", is_flag=True, help="Start from conda-forge's global pins and the feedstock's migrations."
+    )
+    @click.option(
+        "--migration",
+        "migrations",
+        multiple=True,
+        metavar="FILE",
+        help="Also apply this migration: a path, or its name in the global pins. Implies --pinning.",
     )
     @functools.wraps(function)
     def command(**arguments: Any) -> T:
         from forgeline.feedstock import MatrixOptions
 
         given = {
-            key: arguments.pop(key) for key in ("variant_files", "channels", "platform", "builder", "pinning")
+            key: arguments.pop(key)
+            for key in ("variant_files", "channels", "platform", "builder", "pinning", "migrations")
         }
         return function(options=MatrixOptions(**{k: v for k, v in given.items() if v}), **arguments)
 
@@ -72,7 +82,12 @@ def matrix_options(function: Callable[..., T]) -> Callable[..., T]:
 def selection_options(function: Callable[..., T]) -> Callable[..., T]:
     """Pass the command `selection`, a `Selection`."""
 
-    @click.option("--only", multiple=True, metavar="ID", help="Select this variant, or all of this recipe.")
+    @click.option(
+        "--only",
+        multiple=True,
+        metavar="ID",
+        help="Select this variant, this recipe, or this file of .ci_support.",
+    )
     @click.option("--select", multiple=True, metavar="GLOB", help="Select the variants whose ids match.")
     @click.option("--skip", multiple=True, metavar="GLOB", help="Skip the variants whose ids match.")
     @functools.wraps(function)

@@ -19,6 +19,7 @@ from forgeline.report import FORMATS, Cell, Report, render
 from forgeline.report.masking import masked
 from forgeline.report.model import printable
 from forgeline.rules.build import BLOCKED
+from forgeline.util.text import plural
 
 
 class _BugError(ForgelineError):
@@ -143,3 +144,9 @@ def tests_cell(status: str, skipped: int) -> Cell:
     if status == "passed":
         return Cell(f"passed, {skipped} skipped", "warn") if skipped else Cell(status, "good")
     return Cell(status, "bad" if status == "failed" else "warn")
+
+
+def left_out_note(count: int) -> str:
+    """For the end of a summary."""
+    text = f"\n{plural(count, 'configuration')} for other platforms left out; --platform all takes them."
+    return text if count else ""

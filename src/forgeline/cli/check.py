@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections import Counter
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
-from forgeline.cli._output import reporting
-from forgeline.report import Case, Report
+from forgeline.cli._output import left_out_note, reporting
+from forgeline.report import Case, Paragraph, Report
 from forgeline.util.text import plural
 
 if TYPE_CHECKING:
@@ -29,6 +31,7 @@ def command(
 ) -> Report:
     """Lint the matrix and solve every variant; build nothing."""
     from forgeline.check import check_feedstock
+    from forgeline.feedstock.labels import fold
 
     checked = check_feedstock(
         directory, options=options, selection=selection, solve=not no_solve, with_smithy=smithy
@@ -38,10 +41,27 @@ def command(
     tally = Counter(finding.severity for finding in checked.findings)
     found = ", ".join(plural(number, severity) for severity, number in tally.items()) or "nothing found"
     subject = f"{plural(len(ids), 'variant')} {'linted' if no_solve else 'checked'}" if ids else "No matrix"
-    return Report(
+    report = Report(
         title="forgeline check",
-        data={"variants": [{"id": id_, "status": "failed" if id_ in failed else "passed"} for id_ in ids]},
+        data={
+            "variants": [{"id": id_, "status": "failed" if id_ in failed else "passed"} for id_ in ids],
+            "left_out": checked.left_out,
+        },
         findings=checked.findings,
+        fold=partial(fold, variants=checked.variants),
         cases=[Case(name=id_) for id_ in ids],
-        summary=f"{subject}{f', {len(failed)} failed' if failed else ''}: {found}",
+        summary=f"{subject}{f', {len(failed)} failed' if failed else ''}: {found}"
+        + left_out_note(checked.left_out),
     )
+    return _with_preview(report, directory, options, selection) if options.migrations and ids else report
+
+
+def _with_preview(report: Report, directory: Path, options: MatrixOptions, selection: Selection) -> Report:
+    from forgeline.cli import _reviews
+    from forgeline.diff import diff, solved_before
+
+    review = diff(directory, directory, options=options, selection=selection)
+    if stopped := solved_before(directory, options, review, report.findings):
+        told = Paragraph(title="Solved without the migration, and not with it", text=report.fold(stopped))
+        report = replace(report, sections=[told])
+    return _reviews.with_preview(report, review, stop_solving=stopped)

@@ -106,7 +106,7 @@ def workflow(
     publish_to: str | None,
     force: bool,
 ) -> Report:
-    """Write a GitHub Actions workflow that checks, builds, merges and releases."""
+    """Write a GitHub Actions workflow, from check to release."""
     from forgeline.ci import install_findings, write_workflow
 
     path = write_workflow(
@@ -148,10 +148,10 @@ def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) ->
 @click.option(
     "-o",
     "--output",
-    required=True,
     type=click.Path(file_okay=False, path_type=Path),
     help="The folder for the feedstock.",
 )
+@click.option("--in-place", is_flag=True, help="Update the conda-forge feedstock in DIR, where it is.")
 @click.option("--url", help="The release archive that replaces the recipe's source folder.")
 @click.option("--sha256", metavar="HEX", help="The archive's checksum.  [default: download it to find out]")
 @builder_option
@@ -159,27 +159,36 @@ def merge(results: tuple[Path, ...], output_dir: Path, only: tuple[str, ...]) ->
 @reporting
 def rerender(
     directory: Path,
-    output: Path,
+    output: Path | None,
+    in_place: bool,
     url: str | None,
     sha256: str | None,
     builder: BuilderName | None,
     force: bool,
 ) -> Report:
-    """Make a conda-forge feedstock, by running conda-smithy on a copy."""
+    """Make or update a conda-forge feedstock with conda-smithy."""
     from forgeline import ci
 
     if sha256 and not url:
         raise click.UsageError("--sha256 is the checksum of --url, which is missing")
-    archive = ci.Archive.at(url, sha256) if url else None
-    done = ci.rerender(directory, output, archive=archive, builder=builder, force=force)
+    if in_place == bool(output) or (in_place and (url or force)):
+        raise click.UsageError("Give either --in-place alone, or -o with the folder for a new feedstock.")
+    if output:
+        archive = ci.Archive.at(url, sha256) if url else None
+        done = ci.rerender(directory, output, archive=archive, builder=builder, force=force)
+        outcome = f"Wrote {display_path(output)}"
+    else:
+        done = ci.rerender_in_place(directory, builder=builder)
+        outcome = f"Changed {plural(len(done.changed), 'file')}"
     return Report(
         title="forgeline ci rerender",
         data={
-            "feedstock": display_path(output),
+            "feedstock": display_path(output or directory),
+            "changed": list(map(display_path, done.changed)),
             "configurations": done.configurations,
             "variants": done.variants,
         },
         sections=[Table(columns=["Configuration"], rows=[[name] for name in done.configurations])],
         findings=done.findings,
-        summary=f"Wrote {display_path(output)}, with {plural(len(done.configurations), 'configuration')}",
+        summary=f"{outcome}, with {plural(len(done.configurations), 'configuration')}",
     )

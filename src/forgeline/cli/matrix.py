@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forgeline.cli._options import directory_argument, matrix_options, selection_options
-from forgeline.cli._output import reporting
+from forgeline.cli._output import left_out_note, reporting
 from forgeline.report import Cell, Report, Table
 from forgeline.util.files import display_path
 from forgeline.util.text import plural
@@ -26,18 +26,29 @@ if TYPE_CHECKING:
 @reporting
 def command(directory: Path, selection: Selection, options: MatrixOptions, explain: str | None) -> Report:
     """List the variants and their packages."""
-    from forgeline.feedstock import load_matrix
+    from forgeline.feedstock.platforms import load_matrices
 
     if explain:
         selection = replace(selection, only=(explain,), select=())
-    variants = selection.apply(load_matrix(directory, options=options))
-    packages = {output.stem for variant in variants for output in variant.outputs}
-    return Report(
+    matrices = load_matrices(directory, options, selection)
+    variants = matrices.selected(selection)
+    packages = {(output.subdir, output.stem) for variant in variants for output in variant.outputs}
+    report = Report(
         title="forgeline matrix",
-        data={"variants": [_as_json(variant, with_origins=bool(explain)) for variant in variants]},
+        data={
+            "variants": [_as_json(variant, with_origins=bool(explain)) for variant in variants],
+            "left_out": matrices.left_out,
+        },
         sections=[_packages(variants), *map(_origins, variants if explain else ())],
-        summary=f"{plural(len(variants), 'variant')}, {plural(len(packages), 'package')}",
+        summary=f"{plural(len(variants), 'variant')}, {plural(len(packages), 'package')}"
+        + left_out_note(matrices.left_out),
     )
+    if not options.migrations:
+        return report
+    from forgeline.cli import _reviews
+    from forgeline.diff import diff
+
+    return _reviews.with_preview(report, diff(directory, directory, options=options, selection=selection))
 
 
 def _as_json(variant: Variant, *, with_origins: bool) -> dict[str, object]:
@@ -47,6 +58,8 @@ def _as_json(variant: Variant, *, with_origins: bool) -> dict[str, object]:
     ]
     described: dict[str, object] = {
         "id": variant.id,
+        "platform": variant.platform,
+        "ci_support": [path.stem for path in variant.ci_files],
         "recipe": display_path(variant.recipe.file),
         "fallback": variant.is_fallback,
         "config": dict(variant.config),
@@ -61,13 +74,22 @@ def _as_json(variant: Variant, *, with_origins: bool) -> dict[str, object]:
 
 
 def _packages(variants: tuple[Variant, ...]) -> Table:
+    """The ids stay, since options take them. Where they are hard to read, labels stand beside them."""
+    from forgeline.feedstock.labels import label
+
+    has_labels = any(label(variant) != variant.id for variant in variants)
     rows: list[list[str | Cell]] = []
     for variant in variants:
-        label = f"{variant.id} (fallback)" if variant.is_fallback else variant.id
+        names = [
+            f"{variant.id} (fallback)" if variant.is_fallback else variant.id,
+            *[label(variant)] * has_labels,
+        ]
         for output in variant.outputs:
-            rows.append([label, output.name, output.version, output.build, str(output.build_number)])
-            label = ""
-    return Table(columns=("Variant", "Package", "Version", "Build", "Number"), rows=rows)
+            rows.append([*names, output.name, output.version, output.build, str(output.build_number)])
+            names = [""] * len(names)
+    return Table(
+        columns=("Variant", *["Label"] * has_labels, "Package", "Version", "Build", "Number"), rows=rows
+    )
 
 
 def _origins(variant: Variant) -> Table:

@@ -10,6 +10,7 @@ from forgeline.conda.condarc import Condarc
 from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.cuda import Version
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import HasRequirements, MatchSpec, spec_name, specs_on
 
 
@@ -20,6 +21,12 @@ def parse_spec(text: str) -> MatchSpec:
     if worker.has_exited:  # as after Ctrl-C in a program that goes on
         worker.stop()
     return worker.call(Operations.parse_spec, text) or MatchSpec(name=spec_name(text), is_plain=False)
+
+
+def admits(spec: str, version: str) -> bool:
+    """Whether a version spec, such as `>=3.10`, admits a version."""
+    pair = (f"a {spec}", PackageRecord(name="a", version=version))
+    return _shared_worker(os.getpid()).call(Operations.matches, [pair])[0]
 
 
 def build_of(spec: str) -> str:

@@ -1,6 +1,7 @@
-"""`forgeline diff`: compare two variant matrices."""
+"""`forgeline diff`: what a reviewer must see of a change to a feedstock."""
 
-from forgeline.diff.compare import Difference
+from forgeline.diff.migration import solved_before
+from forgeline.diff.results import Review
 from forgeline.diff.run import diff
 
-__all__ = ["Difference", "diff"]
+__all__ = ["Review", "diff", "solved_before"]

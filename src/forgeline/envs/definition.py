@@ -1,7 +1,7 @@
 """An environment before it is solved: its specs, and where its lock and prefix go."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from forgeline.conda.match_specs import parse_spec
@@ -9,6 +9,7 @@ from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
 from forgeline.feedstock.build_machine import glibc_for, required_cuda
+from forgeline.feedstock.implementations import Implementations
 from forgeline.feedstock.spec_examples import example_of
 from forgeline.findings import Finding
 from forgeline.model.microarch import level_of_outputs
@@ -58,6 +59,7 @@ class EnvironmentDefinition:
     tools: tuple[Requirements, ...] = ()
     """A recipe's requirements, whose `build` packages add their strong run_exports."""
     avoid_cuda: bool = False
+    implementations: Implementations = field(default_factory=Implementations)
     findings: tuple[Finding, ...] = ()
 
 
@@ -86,6 +88,7 @@ def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition
         variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
         tools=tuple(listed),
         avoid_cuda=cuda is None,
+        implementations=Implementations.named_by(variant, outputs),
         findings=tuple(
             REQUIREMENT_LEFT_OUT.finding(
                 f"`{spec}` is left out, since a staging output needs `{kept}`",

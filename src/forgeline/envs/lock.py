@@ -71,6 +71,12 @@ def lock_environments(
             results = refresh_locks(target, definitions, solver, update=update)
     findings = [finding for definition in definitions for finding in definition.findings]
     findings += [finding for result in results for finding in result.findings]
+    for definition, result in zip(definitions, results, strict=True):
+        packages = result.lock.packages if result.lock and result.status in ("current", "written") else ()
+        for finding in definition.implementations.mismatches(packages, "its lock"):
+            findings.append(
+                replace(finding, file=files.display_path(definition.source), variants=(result.id,))
+            )
     for orphan in target.orphans(definitions):
         findings.append(ORPHAN_LOCK.finding("no variant has this lock's id", file=files.display_path(orphan)))
     return LockResult(locks=tuple(results), findings=merge_findings(findings))

@@ -4,6 +4,7 @@ import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
@@ -15,6 +16,7 @@ class BuilderRun:
 
     outputs: tuple[Output, ...]
     pins: Pins
+    ci_files: tuple[Path, ...] = ()
 
     @property
     def packages(self) -> tuple[Output, ...]:

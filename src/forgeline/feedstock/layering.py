@@ -15,20 +15,24 @@ class ZipLengthError(ForgelineError):
     rule = ZIP_LENGTH.name
 
 
-def merge_variant_files(layers: Sequence[VariantFile], *, select_zip_rows: bool) -> Pins:
+def merge_variant_files(
+    layers: Sequence[VariantFile], *, select_zip_rows: bool, over: Pins | None = None
+) -> Pins:
     """Merge variant files: a later one wins key by key, and zip groups add up.
 
     With `select_zip_rows`, a layer that gives one zipped key some of its earlier values picks those rows,
-    as in conda-build and conda-smithy. rattler-build knows no such thing.
+    as in conda-build and conda-smithy. rattler-build knows no such thing. `over` is what comes before them.
     """
-    groups = _join_groups(group for layer in layers for group in layer.zip_groups)
-    keys: dict[str, VariantKey] = {}
+    over = over or Pins(layers=(), keys={}, zip_groups=())
+    groups = _join_groups([*over.zip_groups, *(group for layer in layers for group in layer.zip_groups)])
+    keys = dict(over.keys)
     for layer in layers:
         given = {key.name: key for key in layer.keys if key.name != "target_platform"}
         for group in groups if select_zip_rows else ():
             given |= _select_zip_rows([keys[name] for name in group if name in keys], given)
         keys |= given
     groups = [known for group in groups if len(known := tuple(name for name in group if name in keys)) > 1]
+    layers = (*over.layers, *layers)
     for group in groups:
         _require_equal_lengths([keys[name] for name in group], layers)
     return Pins(layers=tuple(layers), keys=keys, zip_groups=tuple(groups))

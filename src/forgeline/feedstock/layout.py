@@ -1,5 +1,6 @@
 """Find the recipes and variant files of a feedstock."""
 
+import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from forgeline.builders.protocol import Builder
 from forgeline.builders.registry import BUILDERS
 from forgeline.errors import InputError
 from forgeline.model.recipes import RECIPE_FILES, BuilderName
+from forgeline.platforms import PLATFORMS
 from forgeline.util import files
 
 VARIANT_FILES = tuple(
@@ -73,6 +75,20 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
             "holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=_no_recipe_advice(path)
         )
     return Feedstock(root=root, recipes=tuple(recipes))
+
+
+def platform_of(ci_support_file: Path) -> str | None:
+    return next(
+        (name for name in PLATFORMS if f"{ci_support_file.stem}_".startswith(name.replace("-", "_") + "_")),
+        None,
+    )
+
+
+def ci_names(ci_support_file: Path) -> tuple[str, ...]:
+    """A configuration's names: its file's, and the short form that conda-smithy gives a long one."""
+    name = ci_support_file.stem
+    short = f"{name[:40]}_h{hashlib.sha256(name.encode()).hexdigest()[:8]}"
+    return name, ci_support_file.name, f".ci_support/{ci_support_file.name}", short
 
 
 def other_formats(feedstock: Feedstock, recipe: Recipe) -> list[Recipe]:

@@ -26,6 +26,10 @@ class Variant:
     platform: str
     build_platform: str
     extra_channels: tuple[str, ...] = ()
+    axes: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
+    """The keys that its id is made of, each with a readable form of its value."""
+    ci_files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
+    """The files of .ci_support that define it."""
 
     @property
     def shared_parts(self) -> tuple[Output, ...]:

@@ -8,6 +8,8 @@ from forgeline.errors import InputError
 from forgeline.model.recipes import RECIPE_FILES, BuilderName
 from forgeline.platforms import current_platform, validate_platform
 
+ALL_PLATFORMS = "all"
+
 
 @dataclass(frozen=True, init=False)
 class MatrixOptions:
@@ -18,12 +20,14 @@ class MatrixOptions:
     channels: tuple[str, ...]
     """Searched before the pins' `channel_sources`; where there are none, in place of conda-forge."""
     platform: str
-    """By default this machine's."""
+    """By default this machine's. `matrix`, `check` and `diff` also take `all`."""
     build_platform: str | None
     """By default what conda-forge.yml says, and otherwise `platform`. A build always takes this machine's."""
     builder: BuilderName | None
     pinning: bool
-    """Start from conda-forge's global pins, and ignore .ci_support."""
+    """Start from conda-forge's global pins, and ignore .ci_support but for its migrations."""
+    migrations: tuple[str, ...]
+    """Further migrations, as paths or as names in the global pins. They imply `pinning`."""
 
     def __init__(
         self,
@@ -34,18 +38,21 @@ class MatrixOptions:
         build_platform: str | None = None,
         builder: BuilderName | None = None,
         pinning: bool = False,
+        migrations: Path | str | Iterable[Path | str] = (),
     ) -> None:
-        for given in filter(None, (platform, build_platform)):
-            validate_platform(given)
+        for given in filter(None, (platform != ALL_PLATFORMS and platform, build_platform)):
+            validate_platform(str(given))
         if builder not in (None, *RECIPE_FILES):
             raise InputError(f"{builder} is not a builder", fix=f"Name {' or '.join(RECIPE_FILES)}.")
+        migrations = one_or_many(migrations)
         vars(self).update(
             variant_files=tuple(map(Path, one_or_many(variant_files))),
             channels=as_channels(channels),
             platform=platform or current_platform(),
             build_platform=build_platform,
             builder=builder,
-            pinning=pinning,
+            pinning=pinning or bool(migrations),
+            migrations=migrations,
         )
 
 
@@ -56,6 +63,7 @@ def as_arguments(options: MatrixOptions) -> list[str]:
         *(("-c", channel) for channel in options.channels),
         ("--platform", options.platform) if options.platform != current_platform() else (),
         ("--builder", options.builder) if options.builder else (),
+        *(("--migration", migration) for migration in options.migrations),
         ("--pinning",) if options.pinning else (),
     ]
     return [word for option in given for word in option]

@@ -4,7 +4,8 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
 from forgeline.builders import tools
@@ -12,9 +13,10 @@ from forgeline.errors import InputError
 from forgeline.feedstock import variant_ids
 from forgeline.feedstock.grouping import BuilderRun, split_into_runs
 from forgeline.feedstock.layering import merge_variant_files
-from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock
+from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock, platform_of
 from forgeline.feedstock.matrix import Matrix, Variant
-from forgeline.feedstock.options import MatrixOptions
+from forgeline.feedstock.migrations import as_smithy_writes, migrated, migrations_of
+from forgeline.feedstock.options import ALL_PLATFORMS, MatrixOptions
 from forgeline.feedstock.render_errors import advice_on
 from forgeline.feedstock.selectors import Selectors
 from forgeline.feedstock.variant_file import read_variant_file
@@ -28,6 +30,10 @@ _USES_CUDA = re.compile(r"""compiler\(\s*['"]cuda['"]\s*\)""")
 def load_matrix(path: Path | str = ".", *, options: MatrixOptions | None = None) -> Matrix:
     """The variants of the feedstock at `path`: its root, a recipe folder or a recipe file."""
     options = options or MatrixOptions()
+    if options.platform == ALL_PLATFORMS:
+        raise InputError(
+            "this command works on one platform", fix="Only matrix, check and diff take --platform all."
+        )
     renderer = _Renderer(find_feedstock(Path(path), options.builder), options)
     pins = {recipe: renderer.pins(recipe) for recipe in renderer.feedstock.recipes}
     with ThreadPoolExecutor() as pool:
@@ -53,23 +59,47 @@ class _Renderer:
 
     def pins(self, recipe: Recipe) -> tuple[Pins, ...]:
         options = self._options
+        if options.pinning:
+            return (as_smithy_writes(self._global_pins(recipe), options.platform),)
+        stacks = [recipe.variant_files]
         if self._follows_ci_support(recipe):
-            stacks = [[path] for path in self.feedstock.ci_support if _is_for(path, options.platform)]
-        else:
-            stacks = [[*([tools.global_pins()] if options.pinning else []), *recipe.variant_files]]
+            stacks = [(path,) for path in self.feedstock.ci_support if platform_of(path) == options.platform]
         return tuple(
             merge_variant_files(
                 [self.read(path, recipe) for path in (*stack, *options.variant_files)],
-                select_zip_rows=options.pinning or recipe.builder.quirks.selects_zip_rows,
+                select_zip_rows=recipe.builder.quirks.selects_zip_rows,
             )
             for stack in stacks
         )
 
     def read(self, path: Path, recipe: Recipe) -> VariantFile:
-        # conda-smithy switches the CUDA rows of the pins on for the recipes that want them.
-        is_smithys = self._options.pinning or self._follows_ci_support(recipe)
-        with_cuda = is_smithys and bool(_USES_CUDA.search(files.read_text(recipe.file)))
-        return self._read(path.absolute(), with_cuda)
+        is_read_by_conda_build = self._is_smithys(recipe) or recipe.builder.quirks.selects_zip_rows
+        return self._read(path.absolute(), self._wants_cuda(recipe), is_read_by_conda_build)
+
+    def _is_smithys(self, recipe: Recipe) -> bool:
+        return self._options.pinning or self._follows_ci_support(recipe)
+
+    def _wants_cuda(self, recipe: Recipe) -> bool:
+        """conda-smithy switches the CUDA rows of the pins on for such a recipe."""
+        return self._is_smithys(recipe) and bool(_USES_CUDA.search(files.read_text(recipe.file)))
+
+    def _global_pins(self, recipe: Recipe) -> Pins:
+        """Over them go the feedstock's own files, then migrations, then `-m` files."""
+        read, options = partial(self.read, recipe=recipe), self._options
+        own, given = (
+            [*map(read, (tools.global_pins(), *recipe.variant_files))],
+            [*map(read, options.variant_files)],
+        )
+        if not (migrations := migrations_of(self.feedstock.root, options.migrations)):
+            return merge_variant_files([*own, *given], select_zip_rows=True)
+        pins = migrated(
+            merge_variant_files(own, select_zip_rows=True),
+            migrations,
+            read,
+            platform=options.platform,
+            environ=self._environ(self._wants_cuda(recipe)),
+        )
+        return merge_variant_files(given, select_zip_rows=True, over=pins)
 
     def variants(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[Variant]:
         runs = self._runs(recipe, configurations)
@@ -93,8 +123,12 @@ class _Renderer:
                 platform=self._options.platform,
                 build_platform=self._build_platform,
                 extra_channels=self._options.channels,
+                axes=axes,
+                ci_files=run.ci_files,
             )
-            for id_, run, config in zip(ids, runs, configs, strict=True)
+            for id_, run, config, axes in zip(
+                ids, runs, configs, variant_ids.axis_labels(configs, keys), strict=True
+            )
         ]
 
     def _runs(self, recipe: Recipe, configurations: Sequence[Pins]) -> list[BuilderRun]:
@@ -109,21 +143,24 @@ class _Renderer:
         if not self._follows_ci_support(recipe):
             return [run for outputs, pins in rendered for run in split_into_runs(outputs, pins)]
         runs = [BuilderRun(outputs=tuple(outputs), pins=pins) for outputs, pins in rendered if outputs]
-        distinct = {repr(run.config): run for run in runs}  # -m can make two files equal
+        distinct: dict[str, BuilderRun] = {}
+        for run in runs:  # -m can make two files equal
+            earlier = distinct[key].ci_files if (key := repr(run.config)) in distinct else ()
+            distinct[key] = replace(run, ci_files=(*earlier, run.pins.layers[0].path))
         return sorted(distinct.values(), key=lambda run: variant_ids.cuda_order(run.config))
 
     def _follows_ci_support(self, recipe: Recipe) -> bool:
         return not recipe.name and not self._options.pinning and bool(self.feedstock.ci_support)
 
-    def _read_file(self, path: Path, with_cuda: bool) -> VariantFile:
-        environ = {"BUILD_PLATFORM": self._build_platform, **os.environ}
-        if with_cuda:
-            environ.setdefault("CF_CUDA_ENABLED", "True")
-        return read_variant_file(path, Selectors(self._options.platform, self._build_platform, environ))
+    def _read_file(self, path: Path, with_cuda: bool, as_conda_build: bool) -> VariantFile:
+        platforms = self._options.platform, self._build_platform
+        return read_variant_file(
+            path, Selectors(*platforms, self._environ(with_cuda), as_conda_build=as_conda_build)
+        )
 
-
-def _is_for(ci_support_file: Path, platform: str) -> bool:
-    return f"{ci_support_file.stem}_".startswith(platform.replace("-", "_") + "_")
+    def _environ(self, with_cuda: bool) -> dict[str, str]:
+        cuda = {"CF_CUDA_ENABLED": "True"} if with_cuda else {}
+        return {"BUILD_PLATFORM": self._build_platform, **cuda, **os.environ}
 
 
 def _declared_build_platform(feedstock: Feedstock, platform: str) -> str:

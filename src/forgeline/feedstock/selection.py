@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from forgeline.errors import NothingSelectedError
+from forgeline.feedstock.layout import Feedstock, ci_names, platform_of
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import one_or_many
 from forgeline.util import files
@@ -19,7 +20,7 @@ class Selection:
     """
 
     only: tuple[str, ...]
-    """Ids, or the names of recipes in subfolders."""
+    """Ids, the names of recipes in subfolders, or those of files in .ci_support."""
     select: tuple[str, ...]
     skip: tuple[str, ...]
     """Globs, matched against ids."""
@@ -35,8 +36,21 @@ class Selection:
 
     def apply(self, matrix: Matrix) -> tuple[Variant, ...]:
         require_variants(matrix)
-        chosen = set(self.among(variant.id for variant in matrix.variants))
-        return tuple(variant for variant in matrix.variants if variant.id in chosen)
+        return self.of(matrix.variants, feedstock=matrix.feedstock)
+
+    def of(self, variants: Sequence[Variant], *, feedstock: Feedstock | None = None) -> tuple[Variant, ...]:
+        """`only` may also hold the names of their files in .ci_support."""
+        by_job = {name: v.id for v in variants for path in v.ci_files for name in ci_names(path)}
+        by_job |= {f"{v.platform}:{v.id}": v.id for v in variants}
+        for path in feedstock.ci_support if feedstock else ():
+            if any(name in self.only and name not in by_job for name in ci_names(path)):
+                fix = f"It is a job for {platform_of(path)}, and --pinning does not read .ci_support."
+                raise NothingSelectedError(f"{path.stem} is not among these variants", fix=fix)
+        by_id = Selection(
+            only=[by_job.get(name, name) for name in self.only], select=self.select, skip=self.skip
+        )
+        chosen = set(by_id.among(variant.id for variant in variants))
+        return tuple(variant for variant in variants if variant.id in chosen)
 
     def among(self, ids: Iterable[str]) -> list[str]:
         """The selected ids. It is an error if there is none, or if a name in `only` matches none."""
@@ -69,11 +83,14 @@ def require_variants(matrix: Matrix) -> None:
 
 
 def _is_named(id_: str, name: str) -> bool:
-    return name == id_ or id_.startswith(f"{name}/")
+    """An id may begin with its platform, which the name may leave out, or be."""
+    platform, _, plain = id_.rpartition(":")
+    return any(name == one or one.startswith(f"{name}/") for one in (id_, plain)) or (name == platform != "")
 
 
 def _matches(id_: str, globs: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, glob) for glob in globs for name in (id_, id_.partition("/")[0]))
+    names = (name for one in (id_, id_.rpartition(":")[2]) for name in (one, one.partition("/")[0]))
+    return any(fnmatchcase(name, glob) for name in names for glob in globs)
 
 
 def _hint(name: str, ids: Sequence[str]) -> str:

@@ -79,7 +79,7 @@ def remote_sources(variant: Variant) -> list[RemoteSource]:
     found = []
     for source in source_entries(variant):
         if repository := source.get("git") or source.get("git_url"):
-            found.append(RemoteSource(address=str(repository), revision=_revision(source)))
+            found.append(RemoteSource(address=str(repository), revision=revision_of(source)))
         elif address := source.get("url") or source.get("hg_url") or source.get("svn_url"):
             checksum = next((str(source[name]) for name in CHECKSUMS if source.get(name)), "")
             first, *mirrors = map(str, address if isinstance(address, list) else [address])
@@ -87,7 +87,7 @@ def remote_sources(variant: Variant) -> list[RemoteSource]:
     return list(dict.fromkeys(found))
 
 
-def _revision(source: Mapping[str, Any]) -> str:
+def revision_of(source: Mapping[str, Any]) -> str:
     for key, prefix in (("tag", "refs/tags/"), ("branch", "refs/heads/")):
         if source.get(key):
             return f"{prefix}{source[key]}"

@@ -62,6 +62,23 @@ def variant_ids(recipe_name: str, configs: Sequence[Config], keys: Sequence[str]
     return [f"{prefix}/{id_}" if prefix else id_ for id_ in unique]
 
 
+def axis_labels(configs: Sequence[Config], keys: Sequence[str]) -> list[dict[str, str]]:
+    """For each configuration the parts of its id, written as KEY=VALUE where they would run together."""
+    heads = {key: Counter(map(_head, {config[key] for config in configs if key in config})) for key in keys}
+
+    def readable(key: str, config: Config) -> str:
+        part, name = _id_part(key, config, heads[key]), key.removesuffix("_version")
+        if key not in CUDA_KEYS and part in (key, f"no_{key}"):
+            return f"{name}={config[key].lower()}"
+        is_plain = key in CUDA_KEYS or not part.startswith(key) or key.isalpha()
+        return part if is_plain else f"{name}={part.removeprefix(key)}"
+
+    return [
+        {key: readable(key, config) for key in keys if key in config or key in CUDA_KEYS}
+        for config in configs
+    ]
+
+
 def _rank(key: str) -> tuple[int, str]:
     first = CUDA_KEYS + BLAS_KEYS
     return first.index(key) if key in first else len(first), key

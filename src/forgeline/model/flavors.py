@@ -12,6 +12,17 @@ from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
 BLAS_NAMES = {"mkl": "MKL", "openblas": "OpenBLAS", "blis": "BLIS"}
+GENERIC_BLAS = ("libblas", "libcblas", "liblapack", "liblapacke")
+MPI_PACKAGES = {
+    "mpich": "mpich",
+    "openmpi": "openmpi",
+    "mvapich": "mvapich",
+    "impi": "impi_rt",
+    "msmpi": "msmpi",
+    "impi-devel": "impi_rt",
+}
+"""The package of each MPI implementation, by the name that variants give it."""
+NO_MPI = "nompi"
 _PLACEHOLDER_BYTES = 50_000
 _CUDA_IN_BUILD = re.compile(
     r"(?<![a-z])(?<!no_)(?<!non_)(?<!without_)cuda(?!_?(?:none|off|free))", re.IGNORECASE
@@ -51,6 +62,12 @@ def blas_of(build: str) -> str | None:
     The variant is not asked: its `blas_impl` is often set for builds that use no BLAS, or another.
     """
     named = [name for name in BLAS_NAMES if _has_word(build, name)]
+    return named[0] if len(named) == 1 else None
+
+
+def mpi_of(build: str) -> str | None:
+    """`NO_MPI`, or the key in `MPI_PACKAGES` that a build string names."""
+    named = [name for name in (NO_MPI, *MPI_PACKAGES) if _has_word(build, name)]
     return named[0] if len(named) == 1 else None
 
 

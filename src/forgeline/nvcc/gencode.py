@@ -10,6 +10,7 @@ from forgeline.findings import Finding
 from forgeline.nvcc.checks import Correction, combine, replace_flag
 from forgeline.nvcc.flags import Flag
 from forgeline.rules import nvcc as rules
+from forgeline.util.text import join_words
 
 _KEYWORDS = {"all": Version(11, 5), "all-major": Version(11, 5), "native": Version(11, 6)}
 _TARGET = re.compile(r"\b(sm|compute|lto)_([1-9]\d{1,2}[af]?)\b", re.ASCII)
@@ -43,16 +44,18 @@ class _GencodePair:
         return pair if pair.is_valid else replace(pair, virtual=pair.code.ptx)
 
 
-def unsupported_arch_finding(arch: Arch, toolkit: Toolkit) -> Finding:
-    """Return the finding, without a file or line, for a target that the toolkit rejects."""
-    supporting = [known for known in TOOLKITS if known.supports(arch)]
+def unsupported_arch_finding(arch: Arch, toolkit: Toolkit, *, also: Iterable[Arch] = ()) -> Finding:
+    """Return the finding, without a position, for a target that the toolkit rejects, and `also` others."""
+    archs = sorted({arch, *also})
+    supporting = [known for known in TOOLKITS if all(map(known.supports, archs))]
+    names, these = join_words(archs, limit=8), arch if len(archs) == 1 else "them all"
     fix = f"Use {toolkit.replacement(arch)}"
     if toolkit.dropped(arch):
-        message = f"{toolkit} no longer compiles for {arch}"
-        fix += f", or {supporting[-1]}, the last with {arch}." if supporting else "."
-    elif supporting:
-        message = f"{toolkit} does not know {arch} yet"
-        fix += f", or {supporting[0]}, the first with {arch}."
+        message = f"{toolkit} no longer compiles for {names}"
+        fix += f", or {supporting[-1]}, the last with {these}." if supporting else "."
+    elif any(known.supports(arch) for known in TOOLKITS):
+        message = f"{toolkit} does not know {names} yet"
+        fix += f", or {supporting[0]}, the first with {these}." if supporting else "."
     else:
         message = f"no known toolkit compiles for {arch}"
         fix += "."

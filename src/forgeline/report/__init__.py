@@ -9,7 +9,7 @@ from forgeline.report.model import Case, Cell, Paragraph, Report, Table
 
 __all__ = ["FORMATS", "Case", "Cell", "Paragraph", "Report", "Table", "render"]
 
-FORMATS = ("text", "json", "github", "junit", "html")
+FORMATS = ("text", "json", "github", "markdown", "junit", "html")
 
 
 def render(report: Report, format_name: str) -> str:

@@ -1,7 +1,7 @@
 """A command's report, independent of the output format."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -41,6 +41,8 @@ class Paragraph:
 
     text: str
     title: str = ""
+    language: str = ""
+    """For highlighting, such as `diff`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,9 +64,14 @@ class Report:
     cases: Sequence[Case] = ()
     variants_label: str = "variants"
     """What the findings' `variants` name."""
+    fold: Callable[[Sequence[str]], str] = ", ".join
+    """Turns those names into text for people."""
     findings_first: bool = False
     """Set if the sections summarize the findings, and so should come last."""
     notes_per_rule: int | None = None
     """How many notes of one rule a terminal shows. The other formats have them all."""
     summary: str = ""
     """The closing line."""
+
+    def variants_of(self, finding: Finding) -> str:
+        return self.fold(finding.variants) if finding.variants else ""

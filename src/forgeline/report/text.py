@@ -60,15 +60,15 @@ def _findings(report: Report) -> Iterator[Text]:
         if finding.severity != "note" or notes[finding.rule] <= (
             report.notes_per_rule or len(report.findings)
         ):
-            yield _finding(finding, report.variants_label)
+            yield _finding(finding, report)
     if report.notes_per_rule and (more := notes - Counter(dict.fromkeys(notes, report.notes_per_rule))):
         counts = join_words((f"{count} of {rule}" for rule, count in more.items()), limit=len(more))
         yield _text(f"More notes are in the other formats: {counts}.", "dim")
 
 
-def _finding(finding: Finding, variants_label: str) -> Text:
+def _finding(finding: Finding, report: Report) -> Text:
     headline, _, detail = finding.message.partition("\n")
-    labelled = {"at": finding.place, variants_label: ", ".join(finding.variants), "fix": finding.fix}
+    labelled = {"at": finding.place, report.variants_label: report.variants_of(finding), "fix": finding.fix}
     lines = [detail, *(f"{label}: {value}" for label, value in labelled.items() if value)]
     return Text.assemble(
         _text(f"{finding.severity}[{finding.rule}]", _SEVERITIES[finding.severity]),

@@ -85,7 +85,8 @@ WRONG_BLAS = Rule(
     why=(
         "Users choose a BLAS by the build string, for its speed or its licence, and get the other. Usually "
         "the build system searched for any BLAS and took the first. It is a warning where the package links "
-        "both, or links the generic libblas and does not pin it to the labelled one."
+        "both, or links the generic libblas and does not pin it to the labelled one. `check`, `build` and "
+        "`env lock` warn before that, where a variant's environment is solved with another BLAS."
     ),
     fix="Tell the build system which BLAS to use (BLA_VENDOR in CMake), and keep the other out of host.",
 )

@@ -78,13 +78,25 @@ OUTPUTS_CONFLICT = Rule(
     fix="Update the two recipes' pins together, or add a compatible variant of the add-on.",
 )
 
+WRONG_MPI = Rule(
+    name="wrong-mpi",
+    severity="warning",
+    summary="A variant is named after one MPI, or none, and its environment is solved with another.",
+    why=(
+        "A dependency has builds for several implementations, and nothing asks for the right one. Users who "
+        "choose this variant for their cluster's MPI get a library that is linked to the other."
+    ),
+    fix="Ask for the matching build of each dependency that uses MPI, in host and in run.",
+)
+
 HOST_COMPILER_TOO_NEW = Rule(
     name="host-compiler-too-new",
     severity="error",
     summary="nvcc is paired with a newer GCC or clang than its toolkit accepts.",
     why=(
         'nvcc stops at the first .cu file with "unsupported GNU version". A recipe that only links CUDA '
-        "libraries, or compiles with NVRTC, may use any compiler."
+        "libraries, or compiles its CUDA code with NVRTC or clang, may use any compiler. It is a warning for "
+        "clang where no script names nvcc."
     ),
     fix="Zip the compiler's version with cuda_compiler_version, and lower it in that row.",
 )
@@ -181,7 +193,8 @@ IGNORED_VARIANT_FILE = Rule(
     summary="A variant file has no effect on the feedstock's CI jobs.",
     why=(
         "conda-smithy reads only conda_build_config.yaml beside the recipe, or variants.yaml beside a "
-        "recipe.yaml, and only when it rerenders. It silently ignores any other file."
+        "recipe.yaml, and only when it rerenders. It silently ignores any other file, and CI builds what "
+        ".ci_support says, whatever the variant file says by now."
     ),
     fix="Move the file into the recipe's folder as conda_build_config.yaml, or link to it from there.",
 )

@@ -71,3 +71,14 @@ RECIPE_LEFT_OUT = Rule(
     why="A conda-forge feedstock holds one recipe.",
     fix="Rerender that recipe's folder, to give it a feedstock of its own.",
 )
+
+PINS_OUTDATED = Rule(
+    name="pins-outdated",
+    severity="warning",
+    summary="The feedstock has a migration that is newer than the global pins with which it was rerendered.",
+    why="forgeline works offline, with a fixed release of the pins. Other pins may have moved since, too.",
+    fix=(
+        "Run `conda create --prefix PINS -c conda-forge conda-forge-pinning`, set "
+        "FORGELINE_CONDA_FORGE_PINNING=PINS/conda_build_config.yaml, and rerender again."
+    ),
+)

@@ -24,9 +24,10 @@ VARIANT_TIE = Rule(
     why=(
         "Solvers rank builds by track features, then version, then build number. After that, conda looks at "
         "the whole environment, while mamba and rattler look at dependency versions and upload times. So the "
-        "same command gives different builds with different tools, or after a rebuild."
+        "same command gives different builds with different tools, or after a rebuild. `check` passes over "
+        "builds that a better one always outranks, and a tie between MPI implementations."
     ),
-    fix="Give each variant its own build number, such as base + 100 x CUDA rank + 10 x BLAS rank.",
+    fix="Give the build that users should get a higher build number than the others.",
 )
 
 CPU_BUILD_ON_GPU = Rule(

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from forgeline.errors import InputError
-from forgeline.util import files
 
 MAX_TEXT_BYTES = 16 * 2**20
 
@@ -85,6 +84,6 @@ def display_path(path: Path) -> str:
 def read_script_text(path: Path) -> str:
     """Read a script. Empty if it is not text, as with a self-extracting installer."""
     try:
-        return files.read_text(path)
+        return read_text(path)
     except InputError:
         return ""

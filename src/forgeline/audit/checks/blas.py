@@ -8,7 +8,7 @@ from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
 from forgeline.conda.match_specs import build_of
 from forgeline.findings import Finding
-from forgeline.model.flavors import BLAS_NAMES, blas_of
+from forgeline.model.flavors import BLAS_NAMES, GENERIC_BLAS, blas_of
 from forgeline.model.specs import specs_on
 from forgeline.rules.audit import WRONG_BLAS
 
@@ -17,7 +17,6 @@ _BLAS_LIBRARIES = {
     "openblas": re.compile(r"lib(?:scipy_)?openblas"),
     "blis": re.compile(r"libblis"),
 }
-_GENERIC_BLAS = ("libblas", "libcblas", "liblapack", "liblapacke")
 
 
 def wrong_blas(context: AuditContext) -> Iterator[Finding]:
@@ -35,9 +34,9 @@ def wrong_blas(context: AuditContext) -> Iterator[Finding]:
                 f"{said}, but it links {BLAS_NAMES[kind]}\n{name} is needed by {paths_of(needed[name])}."
             )
             yield WRONG_BLAS.finding(message, severity="warning" if label in linked else "error")
-    generic = [name for name in needed if libraries.stem(name) in _GENERIC_BLAS]
-    chosen = {blas_of(build_of(spec)) for spec in specs_on(package.metadata, ("blas", *_GENERIC_BLAS))}
-    if generic and label not in chosen and not package.metadata.name.startswith(_GENERIC_BLAS):
+    generic = [name for name in needed if libraries.stem(name) in GENERIC_BLAS]
+    chosen = {blas_of(build_of(spec)) for spec in specs_on(package.metadata, ("blas", *GENERIC_BLAS))}
+    if generic and label not in chosen and not package.metadata.name.startswith(GENERIC_BLAS):
         other = next(filter(None, chosen), None)
         what = f"its requirements select {BLAS_NAMES[other]}" if other else "any BLAS may be installed"
         yield WRONG_BLAS.finding(

@@ -6,14 +6,13 @@ from collections.abc import Iterator, Mapping
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, key_position
-from forgeline.check.scripts import Script
+from forgeline.check.scripts import ONLY_TEXT, Script
 from forgeline.check.shell import ShellStep, expand
 from forgeline.findings import Finding
 from forgeline.model.microarch import CpuFlag, binding_flag, cpu_flags, level_of_outputs, worst_flag
 from forgeline.platforms import processor_of
 from forgeline.rules.audit import CPU_INSTRUCTIONS
 
-_ONLY_TEXT = ("echo", "printf", "sed", "grep", "awk", "perl", "[", "[[", "test", ":")
 _READ_BY_TOOLS = re.compile(r"\w*FLAGS|CMAKE_ARGS|CC|CXX|FC")
 _REMOVAL = re.compile(r"\$\{\w+(//?|%%?|##?)[^/}]*")  # as in ${CFLAGS//-march=native/}
 
@@ -53,7 +52,7 @@ def _flags(package: VariantOutput) -> Iterator[tuple[CpuFlag, Position]]:
 def _effective_text(script: Script, step: ShellStep, variables: Mapping[str, str]) -> str:
     """What a step passes to a program, or puts into a variable that something reads."""
     if step.arguments:
-        return "" if step.arguments[0] in _ONLY_TEXT else " ".join(step.arguments)
+        return "" if step.arguments[0] in ONLY_TEXT else " ".join(step.arguments)
     trace = script.trace
     if not any(_READ_BY_TOOLS.fullmatch(n) or n in trace.exported or script.reads(n) for n in step.assigns):
         return ""

@@ -1,16 +1,18 @@
-"""Check that every environment solves, and gets the variant's CUDA version."""
+"""Check that every environment solves, and gets the variant's CUDA version, BLAS and MPI."""
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from forgeline.check.checks import toolchain
 from forgeline.check.context import CheckContext
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, key_position, section_keys
-from forgeline.conda.solver_errors import explain_failure, fix_for
+from forgeline.conda.solver_errors import Cause, explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
 from forgeline.errors import UnavailableError
 from forgeline.feedstock.environments import SolvedEnvironment
+from forgeline.feedstock.implementations import Implementations
 from forgeline.feedstock.other_machines import MACHINE_PROPERTIES
 from forgeline.findings import Finding
 from forgeline.model.solutions import MissingChannel, UnreadablePackage, Unsolvable
@@ -18,7 +20,9 @@ from forgeline.model.specs import spec_name
 from forgeline.platforms import current_platform
 from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import MACHINE_UNSUITED, MISSING_CHANNEL, UNREADABLE_DEPENDENCY, UNSOLVABLE
+from forgeline.util.text import join_words
 
+_MAX_CAUSES = 4
 _OUTAGE = re.compile(
     r"error sending request|server error|\((408|429) |timed out|body error|response body|No space left",
     re.IGNORECASE,
@@ -26,6 +30,9 @@ _OUTAGE = re.compile(
 
 
 def unsolvable(context: CheckContext) -> Iterator[Finding]:
+    """Environments that fail over the same packages give one finding, which is placed at the first."""
+    selected = {variant.id for variant in context.variants}
+    by_cause: dict[tuple[str, ...], list[tuple[Finding, str]]] = {}
     for one in context.solved:
         for environment in one.environments:
             package, answer = context.output(one.variant, environment.output), environment.answer
@@ -34,8 +41,25 @@ def unsolvable(context: CheckContext) -> Iterator[Finding]:
             elif isinstance(answer, UnreadablePackage):
                 place = _position(package, environment, [answer.name])
                 yield place.attach(_unreadable(answer), one.variant)
-            elif isinstance(answer, Unsolvable):
-                yield _explain_failure(package, environment, answer)
+            elif isinstance(answer, Unsolvable) and one.variant.id in selected:
+                cause = explain_failure(answer, environment.request)
+                key = tuple(sorted(set(map(spec_name, cause.absent or cause.specs)))) or (cause.text,)
+                by_cause.setdefault(key, []).append(
+                    (_failure(package, environment, cause), package.output.name)
+                )
+    yield from map(_as_one, by_cause.values())
+
+
+def _as_one(failures: Sequence[tuple[Finding, str]]) -> Finding:
+    """Each finding comes with the name of its output."""
+    first, name = failures[0]
+    causes = list(dict.fromkeys(line for finding, _ in failures for line in finding.message.split("\n")[1:]))
+    if len(causes) > _MAX_CAUSES:
+        causes[_MAX_CAUSES - 1 :] = [f"{len(causes) - _MAX_CAUSES + 1} more conflicts are like these."]
+    if others := join_words(other for _, other in failures if other != name):
+        causes.append(f"The same stops {others}.")
+    ids = dict.fromkeys(id_ for finding, _ in failures for id_ in finding.variants)
+    return replace(first, message="\n".join([first.message.split("\n")[0], *causes]), variants=tuple(ids))
 
 
 def machine_unsuited(context: CheckContext) -> Iterator[Finding]:
@@ -66,8 +90,21 @@ def other_cuda_in_host(context: CheckContext) -> Iterator[Finding]:
                 yield from _other_cuda(context.output(one.variant, environment.output), environment)
 
 
-def _explain_failure(package: VariantOutput, environment: SolvedEnvironment, answer: Unsolvable) -> Finding:
-    cause = explain_failure(answer, environment.request)
+def other_blas_or_mpi(context: CheckContext) -> Iterator[Finding]:
+    """Once for a variant, at the first environment that shows it."""
+    for one in context.solved:
+        reported: set[str] = set()
+        for environment in (env for env in one.environments if env.kind in ("host", "run")):
+            named = Implementations.named_by(one.variant, [environment.output])
+            where = f"the {environment.kind} environment of {environment.output.name}"
+            for finding in named.mismatches(environment.records, where):
+                if finding.rule not in reported:
+                    reported.add(finding.rule)
+                    package = context.output(one.variant, environment.output)
+                    yield package.find(*section_keys(environment.kind)).attach(finding, one.variant)
+
+
+def _failure(package: VariantOutput, environment: SolvedEnvironment, cause: Cause) -> Finding:
     message = f"the {environment.kind} environment of {package.output.name} cannot be solved\n{cause.text}"
     fix = fix_for(cause, environment.request, UNSOLVABLE.fix)
     present = set(map(spec_name, environment.request.virtual_packages)).intersection(MACHINE_PROPERTIES)

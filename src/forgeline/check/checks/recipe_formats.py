@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from forgeline.check.context import CheckContext
 from forgeline.check.positions import Position, section_keys
-from forgeline.diff.compare import Change, compare
 from forgeline.errors import InputError
 from forgeline.feedstock import Recipe, Variant
+from forgeline.feedstock.compare import Change, compare
 from forgeline.feedstock.layering import ZipLengthError
 from forgeline.feedstock.layout import other_formats
 from forgeline.feedstock.render import render_recipe
@@ -18,7 +18,7 @@ from forgeline.rules.check import RECIPES_DIFFER
 
 def recipes_differ(context: CheckContext) -> Iterator[Finding]:
     feedstock = context.matrix.feedstock
-    for recipe in feedstock.recipes if context.compare_formats else ():
+    for recipe in feedstock.recipes if context.may_render else ():
         for other in other_formats(feedstock, recipe):
             yield from _compare_formats(context, recipe, other)
 

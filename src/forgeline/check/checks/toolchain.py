@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 from forgeline import nvcc
 from forgeline.check.context import CheckContext
@@ -16,6 +17,11 @@ from forgeline.rules.audit import CUDA_MAJOR_MISMATCH
 from forgeline.rules.check import GLIBC_TOO_OLD, HOST_COMPILER_TOO_NEW
 
 _FOR_LINUX = r"(_impl)?(_linux-\w+)?"
+_CLANG_COMPILES_CUDA = re.compile(
+    r"-x ?cuda\b|--cuda-gpu-arch|--offload-arch=sm|--cuda-path|cuda_with_clang\b(?!=false)|=cuda_clang"
+    r"|CUDA_CLANG=(1|on|true)|(CUDA_COMPILER|CUDACXX)(:\w+)?=\S*(clang|\$\{?CXX\b)",
+    re.IGNORECASE,
+)
 _CUDA_IN_BUILD_STRING = re.compile(r"(?<![a-z])cu(?:da)?_?(1\d)\d?(?!\d)")
 
 
@@ -33,7 +39,10 @@ def unknown_toolkit(context: CheckContext) -> Iterator[Finding]:
 
 def host_compiler_too_new(context: CheckContext) -> Iterator[Finding]:
     for package, toolkit in _with_toolkits(context):
-        if not package.nvcc or any(s.mentions("-allow-unsupported-compiler") for s in package.scripts):
+        words = " ".join(script.words for script in package.scripts)
+        runs_nvcc = re.search(r"\bnvcc\b|CUDAHOSTCXX|CUDA_HOST_COMPILER", words)
+        has_clang_cuda = _CLANG_COMPILES_CUDA.search(words)
+        if not package.nvcc or "-allow-unsupported-compiler" in words or (has_clang_cuda and not runs_nvcc):
             continue
         build = package.output.requirements.build
         # nvcc is given the C++ compiler. Where there are two, the script may give it either.
@@ -41,7 +50,10 @@ def host_compiler_too_new(context: CheckContext) -> Iterator[Finding]:
         findings = [_too_new(spec, toolkit) for spec in compilers]
         if all(findings):
             for spec, finding in zip(compilers, filter(None, findings), strict=True):
-                yield package.position_of(spec).attach(finding, package.variant)
+                # A project may itself have clang compile its CUDA code.
+                is_certain = not has_clang_cuda and (runs_nvcc or not spec.startswith("clang"))
+                graded = finding if is_certain else replace(finding, severity="warning")
+                yield package.position_of(spec).attach(graded, package.variant)
 
 
 def glibc_too_old(context: CheckContext) -> Iterator[Finding]:

@@ -35,7 +35,6 @@ def ignored_variant_file(context: CheckContext) -> Iterator[Finding]:
     matrix = context.matrix
     for recipe in matrix.feedstock.recipes:
         yield from _unseen_files(matrix, recipe, _given(matrix))
-        yield from _not_rerendered(matrix, recipe)
 
 
 def _given(matrix: Matrix) -> set[Path]:
@@ -93,18 +92,3 @@ def _unseen_files(matrix: Matrix, recipe: Recipe, given: set[Path]) -> Iterator[
             yield Position(path, 1).attach(
                 IGNORED_VARIANT_FILE.finding("conda-smithy will not read it", fix=fix)
             )
-
-
-def _not_rerendered(matrix: Matrix, recipe: Recipe) -> Iterator[Finding]:
-    """Where .ci_support defines the variants, an edit of the recipe's variant file has no effect yet."""
-    ci_support = set(matrix.feedstock.ci_support)
-    rendered = [file for pins in matrix.pins[recipe] for file in pins.layers if file.path in ci_support]
-    for name, key in matrix.own_keys(recipe).items():
-        keys = (other for file in rendered for other in file.keys if other.name == name)
-        theirs = {text.lower() for other in keys for text in other.texts}
-        ours = {text.lower() for text in key.texts}
-        # Migrations add values, and skips take some away. Only an edit does both.
-        if (stale := sorted(theirs - ours)) and ours - theirs:
-            message = f".ci_support, which defines the variants, still has {name} {', '.join(stale)}"
-            fix = "Run `forgeline ci rerender`. To try the change before that, use --pinning."
-            yield Position(key.file, key.line).attach(IGNORED_VARIANT_FILE.finding(message, fix=fix))

@@ -28,10 +28,13 @@ def _either(one: str, other: str) -> str:
         return one
     if one.endswith(ELEMENT) or other.endswith(ELEMENT):
         shared = _shared_start(elements_of(one), elements_of(other))
-        return array([*takewhile(lambda element: UNKNOWN not in element, shared), UNKNOWN])
-    start = "".join(_shared_start(one, other)).partition(UNKNOWN)[0]
+        known = [count for count, element in enumerate(shared, 1) if element != UNKNOWN]
+        return array([*shared[: max(known, default=0)], UNKNOWN])
+    start = "".join(_shared_start(one, other))
     for end in range(len(start), 0, -1):
-        if start[end - 1] not in " ;," and all(re.match(r"[ ;,]|$", text[end:]) for text in (one, other)):
+        if start[end - 1] not in f" ;,{UNKNOWN}" and all(
+            re.match(r"[ ;,]|$", text[end:]) for text in (one, other)
+        ):
             return f"{start[:end]} {UNKNOWN}"
     return UNKNOWN
 

@@ -1,12 +1,13 @@
-"""Compare two variant matrices."""
+"""Compare the variants of two matrices, and their packages' requirements."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from forgeline.conda.match_specs import normalize
-from forgeline.feedstock import Output, Variant
+from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import CI_KEYS
+from forgeline.model.outputs import Output
 from forgeline.model.specs import spec_name
 
 _STAGING = "staging "
@@ -53,24 +54,28 @@ class Difference:
 def compare(before: Sequence[Variant], after: Sequence[Variant]) -> Difference:
     """Compare the variants. Build strings are ignored: any change of a pin changes their hashes."""
     kept = _pair_variants(before, after)
-    found: dict[Change, list[str]] = defaultdict(list)
-    for old, new in kept:
-        for change in _changes(old, new):
-            found[change].append(new.id)
     old_ids, new_ids = {old.id for old, _ in kept}, {new.id for _, new in kept}
     return Difference(
         gained=tuple(variant for variant in after if variant.id not in new_ids),
         lost=tuple(variant for variant in before if variant.id not in old_ids),
         kept=tuple(kept),
-        changes=tuple(replace(change, variants=tuple(ids)) for change, ids in found.items()),
+        changes=merge_changes(change for old, new in kept for change in _changes(old, new)),
     )
+
+
+def merge_changes(changes: Iterable[Change]) -> tuple[Change, ...]:
+    """Merge changes that differ only in their variants."""
+    found: dict[Change, dict[str, None]] = defaultdict(dict)
+    for change in changes:
+        found[replace(change, variants=())].update(dict.fromkeys(change.variants))
+    return tuple(replace(change, variants=tuple(ids)) for change, ids in found.items())
 
 
 def _pair_variants(before: Sequence[Variant], after: Sequence[Variant]) -> list[tuple[Variant, Variant]]:
     """Pair old and new variants: by id, or else if they agree in every key that varies."""
     pairs = []
-    for recipe in dict.fromkeys(variant.recipe.name for variant in after):
-        olds, news = ([v for v in side if v.recipe.name == recipe] for side in (before, after))
+    for group in dict.fromkeys((variant.platform, variant.recipe.name) for variant in after):
+        olds, news = ([v for v in side if (v.platform, v.recipe.name) == group] for side in (before, after))
         axes = (_varying(olds) | _varying(news)) - set(CI_KEYS)
         waiting = {old.id: old for old in olds}
         by_id = {new.id: waiting.pop(new.id) for new in news if new.id in waiting}
@@ -106,7 +111,9 @@ def _changes(old: Variant, new: Variant) -> Iterator[Change]:
             whole = (section.removeprefix(_STAGING), name)
             is_told = whole != (section, name) and before[package].get(whole) != after[package].get(whole)
             if was != now and not is_told:
-                yield Change(package=package, section=section, name=name, before=was, after=now, variants=())
+                yield Change(
+                    package=package, section=section, name=name, before=was, after=now, variants=(new.id,)
+                )
 
 
 def _joined(texts: Iterable[str]) -> str | None:
