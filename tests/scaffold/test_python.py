@@ -1,9 +1,13 @@
+import os
+import subprocess
+
 import pytest
 from packaging.requirements import Requirement
 
 from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.scaffold.feedstock import feedstock_files
+from forgeline.scaffold.python import setup_with_cmake
 from forgeline.scaffold.python.requirements import PackageNames
 from support.detection import detect, findings, libraries, lines, settings
 
@@ -113,3 +117,11 @@ def test_a_pytorch_extension_follows_conda_forges_conventions(write):
 def test_a_setup_py_beside_a_cmake_project_counts_only_when_asked_for(write):
     root = write({"setup.py": "setup(name='a')", "CMakeLists.txt": "project(a C)"})
     assert (detect(root).build_system, detect(root, python=["3.13"]).build_system) == ("CMake", "setuptools")
+
+
+def test_where_setup_py_calls_cmake_the_last_of_two_options_counts(conda_prefix, tmp_path):
+    """CUDA's activation repeats CMAKE_FIND_ROOT_PATH, with its own folders added."""
+    script = f'options=(-DROOTS=first "-DROOTS=first;second")\n{setup_with_cmake._PASS_OPTIONS}'
+    script += "echo 'message(${ROOTS} .)' >> settings.cmake; cmake -P settings.cmake 2>&1"
+    variables = {"SRC_DIR": str(tmp_path), "PATH": f"{conda_prefix('cmake')}/bin:{os.defpath}"}
+    assert subprocess.check_output(["bash", "-c", script], cwd=tmp_path, env=variables) == b"firstsecond.\n"

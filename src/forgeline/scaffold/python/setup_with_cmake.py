@@ -19,7 +19,7 @@ export CMAKE_TOOLCHAIN_FILE="${SRC_DIR}/settings.cmake" CMAKE_BUILD_PARALLEL_LEV
 export CMAKE_POLICY_VERSION_MINIMUM=3.5  # needed before that file is read
 for option in "${options[@]#-D}"; do
   printf 'set(%s [==[%s]==] CACHE STRING "")\\n' "${option%%[:=]*}" "${option#*=}"
-done > "${CMAKE_TOOLCHAIN_FILE}"
+done | tac > "${CMAKE_TOOLCHAIN_FILE}"  # in this file the first of two settings counts
 """
 
 
