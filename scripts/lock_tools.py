@@ -18,6 +18,7 @@ TOOLS = {
     "conda-forge-pinning": (PINNING,),
     # From 0.26 on it writes `repodata_revisions` into every index, in a form that pixi 0.69 cannot read.
     "rattler-index": ("py-rattler 0.25.*", "python 3.13.*"),
+    "uv": ("uv >=0.12",),
     "ccache": ("ccache >=4.11",),
     "bubblewrap": ("bubblewrap >=0.11",),
 }

@@ -14,13 +14,13 @@ ARGUMENTS = {
     "load_matrix": "path *options",
     "check_feedstock": f"{SHARED} *solve *with_smithy",
     "diff_matrices": "before after *options *selection",
-    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate",
+    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate *source",
     "run_package_tests": "paths *channels *require_gpu",
     "audit_packages": "paths *channels *target_gpus *offline *deep *against",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",
     "diagnose_environment": "prefix *machine *offline",
-    "lock_environments": f"{SHARED} *check *update *offline",
-    "create_environment": f"{SHARED} *prefix *policy *offline",
+    "lock_environments": f"{SHARED} *check *update *offline *with_specs *without *with_tests",
+    "create_environment": f"{SHARED} *prefix *policy *offline *with_specs *without *with_tests",
     "bump_version": "version path *options *sha256 *dry_run",
     "publish_channel": (
         "directory to *feedstock *selection *channels *channel_url *tag "

@@ -21,7 +21,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
-IN_THE_TUTORIALS_FOLDER = ("build", "check", "review", "audit", "picks", "environments", "ci")
+IN_THE_TUTORIALS_FOLDER = ("build", "debug", "check", "review", "audit", "picks", "environments", "ci")
 # Each reader starts in a fresh checkout, and follows these pages in these folders.
 JOURNEYS = {
     "readme": {"README.md": "forgeline"},

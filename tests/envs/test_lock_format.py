@@ -24,9 +24,23 @@ def test_every_field_of_version_1_is_read():
     assert locks.dumps(lock) == SAMPLE.read_text()
 
 
+def test_every_field_of_version_2_is_read():
+    lock = locks.read(sample := SAMPLE.with_name("version-2.lock"))
+    assert (lock.added, lock.tests, lock.pip.requirements[:2]) == (("pure",), ("python",), ("-e .", "app"))
+    assert list(map(str, lock.pip_packages)) == [
+        "-e .",
+        "app==1.0",
+        f"tool @ git+https://example.org/tool@{'c' * 40}",
+    ]
+    assert lock.pip_packages[1].hashes == ("a" * 64, "b" * 64)
+    assert locks.dumps(lock) == sample.read_text()
+
+
 def test_a_newer_format_asks_for_a_newer_forgeline(tmp_path):
-    (tmp_path / "a.lock").write_text('{"version": 2, "laid out": "otherwise"}')
-    with pytest.raises(InputError, match="has lock format 2, and this forgeline reads format 1") as raised:
+    (tmp_path / "a.lock").write_text('{"version": 3, "laid out": "otherwise"}')
+    with pytest.raises(
+        InputError, match="has lock format 3, and this forgeline reads formats 1 to 2"
+    ) as raised:
         locks.read(tmp_path / "a.lock")
     assert raised.value.fix == "Upgrade forgeline."
 

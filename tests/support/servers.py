@@ -161,7 +161,7 @@ def quetz(tmp_path_factory):
         yield Quetz(f"127.0.0.1:{port}", key)
 
 
-class _Files(SimpleHTTPRequestHandler):
+class Files(SimpleHTTPRequestHandler):
     def handle(self):
         with suppress(ConnectionError):  # clients drop the requests that they no longer need
             super().handle()
@@ -192,5 +192,5 @@ class Folders:
 @pytest.fixture(scope="session")
 def folder(tmp_path_factory):
     path = tmp_path_factory.mktemp("www")
-    with web_server(partial(_Files, directory=path)) as url:
+    with web_server(partial(Files, directory=path)) as url:
         yield Folders(path, url)

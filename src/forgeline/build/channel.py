@@ -7,7 +7,7 @@ import os
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from forgeline.build.record import BuildRecord, read_record, record_path
@@ -97,7 +97,7 @@ class LocalChannel:
     def stage(self, packages: Sequence[Path], staging: Path) -> None:
         """Link some of its packages into another channel, with their cached index entries."""
         staging.mkdir(parents=True, exist_ok=True)
-        with self._lock():
+        with self._lock() if self.path.exists() else nullcontext():  # `debug` makes no channel
             with suppress(FileNotFoundError):
                 link_or_copy(self.path / indexer.CACHE_FILE, staging / indexer.CACHE_FILE)
             for package in packages:

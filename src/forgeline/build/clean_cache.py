@@ -24,6 +24,7 @@ PARTS = {
     "solves": "recent solutions",
     "rattler": "packages and channel indexes",
     "conda-packages": "conda-build's packages",
+    "uv": "pip packages",
     "tools": "the builders, init's compilers and other tools",
 }
 

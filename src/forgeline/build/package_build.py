@@ -166,4 +166,5 @@ def _record(job: VariantJob, package: Path, status: CacheStatus, findings: Seque
         skipped_tests=(),
         build_findings=findings,
         isolated=job.plan.isolate,
+        source=job.variant.given_source.name if job.variant.given_source else None,
     )

@@ -81,6 +81,8 @@ class BuildRecord:
     """Those about how it was built, such as the compiler's flags."""
     isolated: bool = False
     """Whether its scripts ran in the sandbox."""
+    source: str | None = None
+    """The name of the folder or archive that `--source` gave in place of the recipe's."""
 
 
 def record_path(package: Path) -> Path:

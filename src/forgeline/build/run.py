@@ -19,6 +19,7 @@ from forgeline.builders import sandbox
 from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
+from forgeline.feedstock.given_source import with_source
 from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merge_findings
@@ -40,15 +41,17 @@ def build_matrix(
     dry_run: bool = False,
     verify: bool = False,
     isolate: bool = False,
+    source: Path | str | None = None,
 ) -> BuildResult:
     """Build, test and audit the selected variants and their dependencies into the channel `output_dir`.
 
     A variant that is up to date is skipped, unless `force` is set. Up to `jobs` variants run at once, and all
     but one of them may be compiling. A failure does not stop the other variants. `shard` is I/N.
     With `isolate`, scripts run in a sandbox, without the network, the home folder or the machine's tools.
+    `source` is a folder or an archive to build from, in place of the recipe's first source.
     """
     options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
-    matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
+    matrix = matrix_to_build(path, options, source)
     channel = LocalChannel(Path(output_dir))
     _refuse_inputs_within(channel, matrix)
     if isolate and not dry_run:
@@ -63,7 +66,7 @@ def build_matrix(
     builder = VariantBuilder(
         plan=plan,
         state=RunState(compile_slots=CompileSlots(max(jobs - 1, 1))),
-        retry=_command_line(Path(path), options, Path(output_dir)) + ("--isolate",) * isolate,
+        retry=_command_line(Path(path), options, Path(output_dir), source) + ("--isolate",) * isolate,
         force=force,
         dry_run=dry_run,
         verify=verify,
@@ -73,6 +76,11 @@ def build_matrix(
         [*plan.findings, *(finding for result in results for finding in result.findings)]
     )
     return BuildResult(channel=channel.path, results=results, findings=findings)
+
+
+def matrix_to_build(path: Path | str, options: MatrixOptions, source: Path | str | None) -> Matrix:
+    matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
+    return with_source(matrix, Path(source)) if source else matrix
 
 
 def _refuse_inputs_within(channel: LocalChannel, matrix: Matrix) -> None:
@@ -112,8 +120,17 @@ def _build_all(plan: BuildPlan, builder: VariantBuilder, jobs: int) -> tuple[Var
             raise
 
 
-def _command_line(path: Path, options: MatrixOptions, output_dir: Path) -> tuple[str, ...]:
+def _command_line(
+    path: Path, options: MatrixOptions, output_dir: Path, source: Path | str | None
+) -> tuple[str, ...]:
     """The command that builds this matrix into this channel."""
     folder = [str(path)] if path != Path() else []
     channel = ["--output-dir", str(output_dir)] if output_dir != Path("output") else []
-    return ("forgeline", "build", *folder, *map(redact, as_arguments(options)), *channel)
+    return (
+        "forgeline",
+        "build",
+        *folder,
+        *map(redact, as_arguments(options)),
+        *channel,
+        *(["--source", str(source)] if source else []),
+    )

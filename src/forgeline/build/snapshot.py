@@ -46,6 +46,9 @@ class Snapshot:
 
     def mend_text(self) -> list[Path]:
         """Make the recipe and the shell scripts readable to the builder. Returns the scripts that changed."""
+        if self._variant.recipe_text is not None:
+            self.recipe.unlink()  # it may be a link to the user's file
+            files.write_text(self.recipe, self._variant.recipe_text)
         recipe = self.recipe.resolve()
         if (
             recipe.is_relative_to(self.root)

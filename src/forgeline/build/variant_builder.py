@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from forgeline.build import work_folders
+from forgeline.build import stopped_script, work_folders
 from forgeline.build.build_log import open_log
 from forgeline.build.cache_status import CacheStatus, after_publishing, cache_statuses
 from forgeline.build.failures import advice_for
@@ -18,7 +18,7 @@ from forgeline.build.reproducibility import verify
 from forgeline.build.results import VariantResult
 from forgeline.build.run_state import RunState
 from forgeline.build.scrub import scrub
-from forgeline.build.variant_job import StepFailedError, VariantJob
+from forgeline.build.variant_job import StepFailedError, VariantJob, origin_of, variant_folder
 from forgeline.build.variant_secrets import secrets_of
 from forgeline.builders import ccache
 from forgeline.errors import ForgelineError, UnavailableError, from_os_error
@@ -72,11 +72,8 @@ class VariantBuilder:
             return VariantResult(id=variant.id, status="failed", findings=(Finding.from_error(cause),))
 
     def _build_unless_cached(self, variant: Variant, siblings: Sequence[Path]) -> VariantResult:
-        key = f"{variant.outputs[0].name} {variant.id}"
-        if all(output.subdir == "noarch" for output in variant.outputs):  # many feedstocks have a cpuonly
-            key += f" {self.plan.matrix.feedstock.root}"
         # Check the cache only once the folder is locked: its last holder may have just built this variant.
-        with work_folders.work_folder(key, variant.id) as folder:
+        with variant_folder(variant, self.plan.matrix) as folder:
             has_failed = False
             try:
                 statuses = self._cache_statuses(variant, siblings)
@@ -95,6 +92,8 @@ class VariantBuilder:
                     )
                     result = self._run_pipeline(job, statuses)
                 if has_failed := result.status == "failed" and not self.state.compile_slots.cancelled:
+                    is_test = any(finding.rule == TEST_FAILED.name for finding in result.findings)
+                    stopped_script.keep(folder, secrets, origin=origin_of(variant), is_test=is_test)
                     scrub(folder, secrets, since=started)
                 return result
             finally:
@@ -170,6 +169,9 @@ class VariantBuilder:
             f"work folder: {job.folder}",
         ]
         retry = shlex.join([*self.retry, "--only", job.variant.id])
+        if not is_outage:
+            debug = ["forgeline", "debug", *(word for word in self.retry[2:] if word != "--isolate")]
+            where.append(f"to work in it: {shlex.join([*debug, '--only', job.variant.id])}")
         step = "Check the network and the disk" if is_outage else advice_for(finding.message)
         if self.plan.isolate and not is_outage:
             is_test = finding.rule == TEST_FAILED.name

@@ -1,9 +1,11 @@
 """What the steps of building one variant share: its work folder, its log and its staging channel."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
+from forgeline.build import work_folders
 from forgeline.build.build_log import BuildLog
 from forgeline.build.channel import link_or_copy, package_name
 from forgeline.build.failures import is_outage
@@ -15,7 +17,7 @@ from forgeline.builders.sandbox import Sandbox
 from forgeline.conda import condarc, downloads
 from forgeline.conda.secret_values import Secret
 from forgeline.errors import UnavailableError
-from forgeline.feedstock import Output, Variant
+from forgeline.feedstock import Matrix, Output, Variant
 from forgeline.findings import Finding, Rule
 from forgeline.rules.build import BUILD_FAILED
 from forgeline.util import files
@@ -26,6 +28,18 @@ class StepFailedError(Exception):
 
     def __init__(self, *findings: Finding) -> None:
         self.findings = findings
+
+
+def variant_folder(variant: Variant, matrix: Matrix) -> AbstractContextManager[Path]:
+    """Lock the variant's work folder."""
+    key = f"{variant.outputs[0].name} {variant.id}"
+    if all(output.subdir == "noarch" for output in variant.outputs):  # many feedstocks have a cpuonly
+        key += f" {matrix.feedstock.root}"
+    return work_folders.work_folder(key, variant.id)
+
+
+def origin_of(variant: Variant) -> str:
+    return f"{variant.recipe.file} {variant.platform} {variant.given_source or ''}"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,6 +43,8 @@ class BuildContext:
     """For the scripts, which may also write to `folder`."""
     tool_log: Path | None = None
     """Where to record the machine's build tools that the scripts start."""
+    stop_before: str | None = None
+    """A package's name, or `ANY_SCRIPT`: set everything up for that script, and end without running it."""
 
     @property
     def staging(self) -> Path:

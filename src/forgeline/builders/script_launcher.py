@@ -33,6 +33,7 @@ def write(
         sandbox=sandbox.command() if sandbox else [],
         tool_log=str(context.tool_log) if context.tool_log else None,
         waits_for_output=waits_for_output,
+        stop_before=context.stop_before,
     )
     settings_file = context.folder / "launcher" / "settings.json"
     settings_file.parent.mkdir(exist_ok=True)

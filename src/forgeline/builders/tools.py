@@ -37,7 +37,7 @@ class Invocation:
 def executable(name: str, program: str | None = None) -> Path:
     """The tool's program, or another of its environment, as in `executable("conda-build", "python")`.
 
-    The tools are rattler-build, conda-build, conda-smithy, rattler-index, ccache and bubblewrap.
+    The tools are rattler-build, conda-build, conda-smithy, rattler-index, uv, ccache and bubblewrap.
     FORGELINE_RATTLER_BUILD and so on name the user's own.
     """
     if (own := _users_program(name)) is None:

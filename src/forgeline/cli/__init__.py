@@ -13,7 +13,7 @@ from forgeline.util import parallel
 from forgeline.util.text import did_you_mean
 
 COMMANDS = (
-    "matrix", "check", "diff", "build", "test", "audit", "picks", "doctor",
+    "matrix", "check", "diff", "build", "debug", "test", "audit", "picks", "doctor",
     "env", "ci", "bump", "publish", "init", "import", "nvcc", "clean", "explain",
 )  # fmt: skip
 

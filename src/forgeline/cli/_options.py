@@ -31,6 +31,13 @@ builder_option = click.option(
 )
 
 
+source_option = click.option(
+    "--source",
+    type=click.Path(path_type=Path),
+    help="A checkout or archive to build from, in place of the recipe's first source.",
+)
+
+
 def channel_option(help_text: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
     return click.option("-c", "--channel", "channels", multiple=True, metavar="CHANNEL", help=help_text)
 
@@ -97,3 +104,25 @@ def selection_options(function: Callable[..., T]) -> Callable[..., T]:
         return function(selection=Selection(only=only, select=select, skip=skip), **arguments)
 
     return command
+
+
+class TakesCommand(click.Command):
+    """Passes `words`, those after `--`. It splits there itself, since click would take the first for DIR."""
+
+    is_optional = False
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if not (args[split + 1 :] or self.is_optional or set(args) & set(ctx.help_option_names)):
+            raise click.UsageError(
+                "Give the command after `--`, as in: env run --only ID -- cmake --version", ctx
+            )
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["words"] = args[split + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [
+            *super().collect_usage_pieces(ctx),
+            "[-- COMMAND...]" if self.is_optional else "-- COMMAND...",
+        ]

@@ -9,7 +9,13 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forgeline.cli._options import directory_argument, matrix_options, output_dir_option, selection_options
+from forgeline.cli._options import (
+    directory_argument,
+    matrix_options,
+    output_dir_option,
+    selection_options,
+    source_option,
+)
 from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Cell, Report, Table
 from forgeline.report.model import Tone
@@ -34,6 +40,7 @@ _TONES: dict[str, Tone] = {
 @selection_options
 @matrix_options
 @output_dir_option
+@source_option
 @click.option(
     "-j",
     "--jobs",
@@ -63,6 +70,7 @@ def command(
     dry_run: bool,
     verify: bool,
     isolate: bool,
+    source: Path | None,
 ) -> Report:
     """Build, test and audit the variants into a local channel."""
     from forgeline.build import build_matrix
@@ -78,6 +86,7 @@ def command(
         dry_run=dry_run,
         verify=verify,
         isolate=isolate,
+        source=source,
     )
     return Report(
         title="forgeline build",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
+import shlex
 import signal
 from collections.abc import Callable
 from pathlib import Path
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from forgeline.cli._options import directory_argument, matrix_options, selection_options
+from forgeline.cli._options import TakesCommand, directory_argument, matrix_options, selection_options
 from forgeline.cli._output import reporting, verbose_option
 from forgeline.errors import InputError
 from forgeline.report import Cell, Paragraph, Report, Table
@@ -37,9 +38,20 @@ _prefix_option = click.option(
 
 
 def _target_options(function: Callable[..., T]) -> Callable[..., T]:
-    """Pass the command `directory`, `selection`, `options` and `offline`."""
-    offline_option = click.option("--offline", is_flag=True, help="Use only what is cached.")
-    return directory_argument(selection_options(matrix_options(offline_option(function))))
+    """Pass the command `directory`, `selection`, `options`, `offline`, and what is to be added."""
+    own = (
+        click.option("--offline", is_flag=True, help="Use only what is cached."),
+        click.option(
+            "--with-tests/--without-tests", default=None, help="Add the recipe's test requirements."
+        ),
+        click.option("--without", multiple=True, metavar="NAME", help="Remove what an earlier --with added."),
+        click.option(
+            "--with", "with_specs", multiple=True, metavar="SPEC", help="Add a tool. The lock remembers it."
+        ),
+    )
+    for option in own:
+        function = option(function)
+    return directory_argument(selection_options(matrix_options(function)))
 
 
 def _policy_options(function: Callable[..., T]) -> Callable[..., T]:
@@ -103,8 +115,9 @@ def lock(directory: Path, **how: Any) -> Report:
 
 def _row(locked: LockStatus) -> list[str | Cell]:
     packages = locked.lock.packages if locked.lock else ()
+    pip = f" + {len(locked.lock.pip_packages)} pip" if locked.lock and locked.lock.pip_packages else ""
     amounts = (
-        [str(len(packages)), format_size(sum(record.size for record in packages))]
+        [f"{len(packages)}{pip}", format_size(sum(record.size for record in packages))]
         if locked.lock
         else ["", ""]
     )
@@ -130,29 +143,13 @@ def create(directory: Path, **how: Any) -> Report:
             "prefix": str(installed.prefix),
             "changed": installed.changed,
             "packages": packages,
+            "pip_packages": list(map(str, installed.lock.pip_packages)),
         },
         summary=f"{files.display_path(installed.prefix)} {holds} of {installed.id}",
     )
 
 
-class _TakesCommand(click.Command):
-    """Splits the words at `--` itself, since click would take the command's first word for DIR."""
-
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        split = args.index("--") if "--" in args else len(args)
-        if not args[split + 1 :] and not set(args) & set(ctx.help_option_names):
-            raise click.UsageError(
-                "Give the command after `--`, as in: env run --only ID -- cmake --version", ctx
-            )
-        rest = super().parse_args(ctx, args[:split])
-        ctx.params["words"] = args[split + 1 :]
-        return rest
-
-    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
-        return [*super().collect_usage_pieces(ctx), "-- COMMAND..."]
-
-
-@command.command("run", cls=_TakesCommand)
+@command.command("run", cls=TakesCommand)
 @_target_options
 @_policy_options
 @_prefix_option
@@ -178,7 +175,43 @@ def _how_to_run(program: str) -> str:
         return "For pipes or $VARIABLES, give a shell the line: -- bash -c '...'"
     if "/" in program:
         return "Check the path, and that the file is executable."
-    return "Check the name, or add its package to the recipe's build requirements or the environment file."
+    return "Check the name, use --with, or add its package to the recipe's build requirements or the file."
+
+
+@command.command("configure")
+@_target_options
+@_policy_options
+@_prefix_option
+@click.option(
+    "-B",
+    "--build-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The build folder.  [default: .forgeline/build/ID]",
+)
+@reporting
+def configure(directory: Path, build_dir: Path | None, **how: Any) -> Report:
+    """Configure your tree as the variant's package build does.
+
+    For CMake it also writes a preset. A Python project is installed editable.
+    """
+    from forgeline.develop import configure
+    from forgeline.envs import create_environment
+
+    done = configure(directory, how["options"], create_environment(directory, **how), build_dir)
+    build, run = files.display_path(done.build), f"forgeline env run --only {done.id} --"
+    summaries = {
+        "cmake": f"Configured {build}. Next: {run} cmake --build {shlex.quote(build)}",
+        "meson": f"Configured {build}. Next: {run} meson compile -C {shlex.quote(build)}",
+        "pip": f"Installed {files.display_path(done.source)} editable. Next: {run} python",
+    }
+    presets = done.presets and files.display_path(done.presets)
+    return Report(
+        title="forgeline env configure",
+        data={"id": done.id, "source": str(done.source), "build": str(done.build), "presets": presets},
+        findings=done.findings,
+        summary=f"Wrote {presets}, which has this machine's paths: keep it out of git.\n" * bool(presets)
+        + summaries[done.program],
+    )
 
 
 @command.command("shell-hook")
@@ -197,14 +230,14 @@ def shell_hook(directory: Path, shell: Shell, **how: Any) -> None:
 @command.command("export")
 @_target_options
 @_policy_options
-@click.option("--to", type=click.Choice(["explicit", "environment.yml", "conda-lock"]), required=True)
+@click.option("--to", type=click.Choice(["explicit", "environment.yml", "conda-lock", "pixi"]), required=True)
 @click.option(
     "-o", "--output", type=click.Path(dir_okay=False, path_type=Path), help="Write this file, not stdout."
 )
 @_text_by_default
 @reporting
 def export(directory: Path, to: ExportFormat, output: Path | None, **how: Any) -> Report:
-    """Write a lock for conda, micromamba or conda-lock."""
+    """Write a lock for conda, micromamba, conda-lock or pixi."""
     from forgeline.envs import export_environment
 
     text, title = export_environment(directory, to=to, **how), "forgeline env export"

@@ -9,7 +9,7 @@ import json
 import logging
 import os
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,12 +33,23 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True)
+class Overlay:
+    """What another installer puts over the conda packages. If either changes, the prefix is made anew."""
+
+    digest: str
+    install: Callable[[], None]
+    glob: str
+    """Its files that are watched for damage."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class _Receipt:
     contents: str
     """A digest of the packages."""
     prefix: str
     files: dict[str, dict[str, str]]
     """For each package, the `_state` of each of its files."""
+    overlay: str = ""
 
     def damaged(self) -> list[str]:
         return [
@@ -57,6 +68,7 @@ def install(
     label: str = "",
     worker: Worker | None = None,
     link_scripts: bool = True,
+    overlay: Overlay | None = None,
 ) -> bool:
     """Make `prefix` contain exactly these packages. Returns whether anything changed.
 
@@ -64,11 +76,11 @@ def install(
     `channels` (URLs or folders) and otherwise through .condarc. `label` names the prefix in the log.
     """
     prefix = prefix.resolve()
-    if _is_current(_read_receipt(prefix), records):
+    if _is_current(_read_receipt(prefix), records, overlay):
         return False
     label = label or files.display_path(prefix)
     with _lock_prefix(prefix, label), nullcontext(worker) if worker else Worker(offline=offline) as installer:
-        if _is_current(receipt := _read_receipt(prefix), records):
+        if _is_current(receipt := _read_receipt(prefix), records, overlay):
             return False
         damaged = receipt.damaged() if receipt else []
         _log.info("%s %s", "Repairing" if damaged else "Installing", label)
@@ -77,13 +89,25 @@ def install(
                 package_cache.keep_if_intact(record, by_hash=True)
         with package_cache.lock():  # rattler would wait for it too, but without a word
             files.write_text(prefix / _RECEIPT, "")
-        if receipt is None:
+        if receipt is None or receipt.overlay:
             _clear(prefix)
         else:
             _remove(prefix, [path for name in damaged for path in receipt.files[name]])
         installer.call(Operations.install, list(records), list(channels), prefix, link_scripts=link_scripts)
-        receipt = _Receipt(contents=_digest(records), prefix=str(prefix), files=_installed_files(prefix))
-        files.write_text(prefix / _RECEIPT, json.dumps(vars(receipt)))
+        if overlay:
+            overlay.install()
+        watched = (
+            map(str, (path.relative_to(prefix) for path in prefix.glob(overlay.glob))) if overlay else ()
+        )
+        receipt = _Receipt(
+            contents=_digest(records),
+            prefix=str(prefix),
+            files=_installed_files(prefix) | {"": {path: _state(f"{prefix}/{path}") for path in watched}},
+            overlay=overlay.digest if overlay else "",
+        )
+        files.write_text(
+            prefix / _RECEIPT, json.dumps({key: value for key, value in vars(receipt).items() if value})
+        )
     return True
 
 
@@ -109,8 +133,9 @@ def prefetch(records: Sequence[PackageRecord], *, worker: Worker | None = None) 
         _clear(prefix)
 
 
-def _is_current(receipt: _Receipt | None, records: Sequence[PackageRecord]) -> bool:
-    return receipt is not None and receipt.contents == _digest(records) and not receipt.damaged()
+def _is_current(receipt: _Receipt | None, records: Sequence[PackageRecord], overlay: Overlay | None) -> bool:
+    wanted = _digest(records), overlay.digest if overlay else ""
+    return receipt is not None and (receipt.contents, receipt.overlay) == wanted and not receipt.damaged()
 
 
 def _digest(records: Sequence[PackageRecord]) -> str:

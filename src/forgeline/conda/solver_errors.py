@@ -70,8 +70,7 @@ def deepest_cause(answer: Unsolvable) -> str:
 def explain_failure(answer: Unsolvable, request: SolveRequest) -> Cause:
     explanation = answer.explanation.removeprefix(_PREAMBLE)
     if absent := missing_specs(answer):
-        text = "\n".join(_describe_missing(spec, request) for spec in absent)
-        return Cause(text=text, specs=tuple(absent), absent=tuple(absent))
+        return explain_absence(absent, request)
     tree = list(_parse_tree(explanation))
     if not (failed := _first_dead_end(tree)):
         return Cause(text=explanation.partition("\n")[0], specs=tuple(re.findall(r"^'(.+)'", explanation)))
@@ -86,6 +85,11 @@ def explain_failure(answer: Unsolvable, request: SolveRequest) -> Cause:
     text = text if len(failed.chain) > 1 else text.replace(", which", "", 1)
     lacking = failed.chain[-1:] if failed.verdict == "no candidates" and not other else ()
     return Cause(text=text, specs=(*failed.chain, *(other.chain if other else ())), absent=lacking)
+
+
+def explain_absence(specs: Sequence[str], request: SolveRequest) -> Cause:
+    text = "\n".join(_describe_missing(spec, request) for spec in specs)
+    return Cause(text=text, specs=tuple(specs), absent=tuple(specs))
 
 
 def fix_for(cause: Cause, request: SolveRequest, usual: str) -> str:

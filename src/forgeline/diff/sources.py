@@ -11,11 +11,9 @@ from forgeline.conda.credentials import without_credentials
 from forgeline.diff.lines import changed_lines
 from forgeline.feedstock import Variant
 from forgeline.feedstock.compare import Change
-from forgeline.feedstock.sources import CHECKSUMS, revision_of, source_entries
+from forgeline.feedstock.sources import ADDRESSES, CHECKSUMS, revision_of, source_entries
 from forgeline.findings import Finding
 from forgeline.rules.diff import CHECKSUM_CHANGED, CHECKSUM_KEPT
-
-_ADDRESSES = ("url", "git", "git_url", "hg_url", "svn_url", "path")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,7 +82,7 @@ def _sources(variant: Variant) -> dict[str, _Source]:
 
 
 def _source(entry: Mapping[str, Any]) -> _Source:
-    address = next((entry[key] for key in _ADDRESSES if entry.get(key)), "")
+    address = next((entry[key] for key in ADDRESSES if entry.get(key)), "")
     checksum = next((f"{name} {entry[name]}" for name in CHECKSUMS if entry.get(name)), "")
     is_git = entry.get("git") or entry.get("git_url")
     return _Source(

@@ -2,7 +2,7 @@
 
 from forgeline.envs.activation import Shell, activated, shell_hook
 from forgeline.envs.create import create_environment
-from forgeline.envs.export import ExportFormat, export_environment
+from forgeline.envs.exports import ExportFormat, export_environment
 from forgeline.envs.lock import LockStatus, lock_environments
 
 __all__ = [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from forgeline.conda.match_specs import parse_spec
 from forgeline.conda.solver import Solver
+from forgeline.envs.pip_section import PipSection
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
 from forgeline.feedstock.build_machine import glibc_for, required_cuda
@@ -61,6 +62,18 @@ class EnvironmentDefinition:
     avoid_cuda: bool = False
     implementations: Implementations = field(default_factory=Implementations)
     findings: tuple[Finding, ...] = ()
+    added: tuple[str, ...] = ()
+    test_specs: tuple[str, ...] = ()
+    with_tests: bool = False
+    pip: PipSection | None = None
+    """Never None for an environment file."""
+    specs_in_version_1: tuple[str, ...] | None = None
+    """What a lock of that version has for an environment file: it knew no selectors, and added no pip."""
+
+    @property
+    def extra_specs(self) -> tuple[str, ...]:
+        """They are solved last, and move nothing else."""
+        return (*self.added, *(self.test_specs if self.with_tests else ()))
 
 
 def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition:
@@ -73,6 +86,9 @@ def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition
     own = {output.name for output in variant.outputs}
     listed = [output.requirements for output in outputs]
     specs = dict.fromkeys(spec for output in outputs for spec in _specs(output) if spec_name(spec) not in own)
+    tests = dict.fromkeys(
+        spec for output in outputs for test in output.tests for spec in (*test.run, *test.build)
+    )
     left_out = _against_staging(outputs, list(specs))
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
@@ -88,6 +104,7 @@ def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition
         variables={key: value for key, value in keys.items() if key not in _NOT_VARIABLES},
         tools=tuple(listed),
         avoid_cuda=cuda is None,
+        test_specs=tuple(spec for spec in tests if spec_name(spec) not in own and not spec.startswith("__")),
         implementations=Implementations.named_by(variant, outputs),
         findings=tuple(
             REQUIREMENT_LEFT_OUT.finding(

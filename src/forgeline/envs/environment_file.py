@@ -1,44 +1,63 @@
 """Read and validate conda's environment.yml."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 import yaml
 
 from forgeline.conda.credentials import redact
 from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths
+from forgeline.envs.pip_section import PipSection, read_pip_section
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions
 from forgeline.feedstock.build_machine import implied_cuda
+from forgeline.feedstock.selectors import Selectors
 from forgeline.findings import Finding
 from forgeline.model.solutions import DEFAULT_CHANNELS
-from forgeline.platforms import LOCK_GLIBC, virtual_packages
-from forgeline.rules.env import PIP_NOT_LOCKED
+from forgeline.model.specs import spec_name
+from forgeline.platforms import DEFAULT_PLATFORM, LOCK_GLIBC, PLATFORMS, virtual_packages
+from forgeline.rules.env import SELECTOR_IGNORED
 from forgeline.util import files
 from forgeline.util.text import did_you_mean
-from forgeline.util.yaml_files import compose, line_of
+from forgeline.util.yaml_files import compose, fields_of, line_of
 
 _READ = ("channels", "dependencies", "variables")
+_SELECTOR = re.compile(r"\s*-[^#]+#\s*\[([^\[\]]+)\][^\[\]]*")
 _LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
 
 
 def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentDefinition:
-    reader = _EnvironmentFileReader(path)
-    specs, findings = reader.dependencies()
+    reader = _EnvironmentFileReader(path, options.platform)
+    specs, pip = reader.specs(), reader.pip()
+    has_python = any(spec_name(spec) in ("python", "pip") for spec in specs)
+    if not specs and not pip.requirements:
+        message = f"lists no conda packages under `dependencies` for {options.platform}"
+        raise InputError(message, file=files.display_path(path), fix=_LIST_THEM)
     return EnvironmentDefinition(
         location=EnvironmentPaths.of_file(path, options.platform),
         source=path,
         channels=tuple(dict.fromkeys([*options.channels, *reader.channels()])) or DEFAULT_CHANNELS,
-        specs=specs,
+        specs=(*specs, "pip") if pip.requirements and not has_python else specs,
         virtual_packages=virtual_packages(options.platform, glibc=LOCK_GLIBC, cuda=implied_cuda(specs)),
         variables=reader.variables(),
-        findings=findings,
+        findings=tuple(reader.ignored_selectors()),
+        pip=pip,
+        specs_in_version_1=reader.specs(selected=False),
     )
 
 
+def listed_platforms(path: Path) -> list[str]:
+    """Those under `platforms`."""
+    return _EnvironmentFileReader(path, DEFAULT_PLATFORM).platforms()
+
+
 class _EnvironmentFileReader:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, platform: str) -> None:
         self._path = path
+        self._selectors = Selectors(platform, platform, {})
+        self._lines = files.read_text(path).split("\n")
         self._sections: dict[str, yaml.Node] = {}
         if not isinstance(root := compose(files.read_text(path), path), yaml.MappingNode):
             raise InputError(
@@ -56,24 +75,51 @@ class _EnvironmentFileReader:
 
     def channels(self) -> list[str]:
         """The channels. A relative folder is relative to the file, not to the working directory."""
-        names = (os.path.expandvars(self._text(node)) for node in self._items("channels"))
+        names = (
+            os.path.expandvars(self._text(node)) for node in self._items("channels") if self._applies(node)
+        )
         beside = self._path.absolute().parent
         return [
             str(beside / name) if name.startswith(".") else name for name in names if name != "nodefaults"
         ]
 
-    def dependencies(self) -> tuple[tuple[str, ...], tuple[Finding, ...]]:
-        specs, findings = [], []
+    def platforms(self) -> list[str]:
+        for node in self._items("platforms"):
+            if self._text(node) not in PLATFORMS:
+                fix = f"{did_you_mean(node.value, PLATFORMS)}Name conda's platforms, such as linux-64."
+                raise self._error(f"{node.value} is not a platform", node, fix)
+        return list(dict.fromkeys(node.value for node in self._items("platforms")))
+
+    def specs(self, *, selected: bool = True) -> tuple[str, ...]:
+        specs = []
         for node in self._items("dependencies"):
-            if isinstance(node, yaml.MappingNode) and [key.value for key, _ in node.value] == ["pip"]:
-                file, line = files.display_path(self._path), line_of(node)
-                findings.append(PIP_NOT_LOCKED.finding("its pip section is left out", file=file, line=line))
-            else:
-                specs.append(" ".join(self._text(node).split()))
-        if not specs:
-            message = "lists no conda packages under `dependencies`"
-            raise InputError(message, file=files.display_path(self._path), fix=_LIST_THEM)
-        return tuple(specs), tuple(findings)
+            key, value = next(iter(fields_of(node).items())) if len(fields_of(node)) == 1 else ("", node)
+            if condition := re.fullmatch(r"sel\((.+)\)", key):
+                specs += [self._text(value)] if self._holds(condition[1], node) else []
+            elif key != "pip" and (not selected or self._applies(node)):
+                specs.append(self._text(node))
+        return tuple(" ".join(spec.split()) for spec in specs)
+
+    def pip(self) -> PipSection:
+        sections = (fields_of(node).get("pip") for node in self._items("dependencies") if self._applies(node))
+        nodes = [node for section in sections for node in _items_of(section) if self._applies(node)]
+        return read_pip_section(self._path, [(line_of(node), self._text(node)) for node in nodes])
+
+    def ignored_selectors(self) -> Iterator[Finding]:
+        numbers = (n for n, line in enumerate(self._lines, 1) if _SELECTOR.fullmatch(line))
+        if "platforms" not in self._sections and (number := next(numbers, None)):
+            message = f"`{self._lines[number - 1].strip()}` counts on every platform"
+            yield SELECTOR_IGNORED.finding(message, file=files.display_path(self._path), line=number)
+
+    def _applies(self, node: yaml.Node) -> bool:
+        found = _SELECTOR.fullmatch(self._lines[line_of(node) - 1])
+        return not found or "platforms" not in self._sections or self._holds(found[1], node)
+
+    def _holds(self, condition: str, node: yaml.Node) -> bool:
+        try:
+            return self._selectors.holds(condition)
+        except InputError as error:
+            raise self._error(error.message, node, error.fix) from error
 
     def variables(self) -> dict[str, str]:
         if (section := self._sections.get("variables")) is None or section.value == "":
@@ -91,9 +137,7 @@ class _EnvironmentFileReader:
         return {key.value: node.value for key, node in section.value}
 
     def _items(self, name: str) -> list[yaml.Node]:
-        section = self._sections.get(name)
-        nodes = section.value if isinstance(section, yaml.SequenceNode) else [section]
-        return [node for node in nodes if node is not None and node.value != ""]
+        return _items_of(self._sections.get(name))
 
     def _text(self, node: yaml.Node) -> str:
         if not isinstance(node, yaml.ScalarNode):
@@ -103,3 +147,8 @@ class _EnvironmentFileReader:
 
     def _error(self, message: str, node: yaml.Node, fix: str) -> InputError:
         return InputError(message, file=files.display_path(self._path), line=line_of(node), fix=fix)
+
+
+def _items_of(section: yaml.Node | None) -> list[yaml.Node]:
+    nodes = section.value if isinstance(section, yaml.SequenceNode) else [section]
+    return [node for node in nodes if node is not None and node.value != ""]

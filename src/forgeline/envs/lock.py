@@ -1,18 +1,28 @@
 """Write locks, and check that they are up to date."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from forgeline.conda.solver import Solver
-from forgeline.conda.solver_errors import explain_failure, fix_for
+from forgeline.conda.solver_errors import explain_absence, explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs import solve
+from forgeline.envs.additions import Additions
 from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths
-from forgeline.envs.lock_status import dropped_channels, make_lock, moved_packages, stale_reasons
+from forgeline.envs.lock_status import (
+    dropped_channels,
+    make_lock,
+    moved_packages,
+    moved_pip_packages,
+    predates_pip,
+    stale_reasons,
+)
+from forgeline.envs.pip_packages import with_pip_packages
 from forgeline.envs.selection import EnvironmentSelection
+from forgeline.envs.uv import UvError
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection
 from forgeline.findings import Finding, merge_findings
@@ -21,8 +31,9 @@ from forgeline.model.locks import Lock
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, Unsolvable
 from forgeline.model.specs import spec_name
+from forgeline.platforms import current_platform
 from forgeline.rules.check import UNSOLVABLE
-from forgeline.rules.env import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, STALE_LOCK
+from forgeline.rules.env import CUDA_IN_CPU_LOCK, ORPHAN_LOCK, PIP_NOT_LOCKED, STALE_LOCK
 from forgeline.util import files
 
 NO_LOCK = "there is no such lock"
@@ -55,20 +66,25 @@ def lock_environments(
     check: bool = False,
     update: bool = False,
     offline: bool = False,
+    with_specs: str | Iterable[str] = (),
+    without: str | Iterable[str] = (),
+    with_tests: bool | None = None,
 ) -> LockResult:
     """Rewrite stale locks, changing as few packages as possible; with `check`, only report them.
 
     `path` is a feedstock or an environment file. `update` solves all of them afresh.
+    `with_specs` and `with_tests` add to what the locks remember, and `without` takes away.
     """
     if check and update:
         raise InputError("--check and --update exclude each other", fix="Leave out one of them.")
-    target = EnvironmentSelection.of(path, options, selection)
+    target = EnvironmentSelection.of(path, options, selection, Additions.of(with_specs, without, with_tests))
     definitions = target.definitions()
     with Solver(offline=offline) as solver:
         if check:
+            definitions = _without_new_platforms(definitions)
             results = [check_lock(target, definition, solver) for definition in definitions]
         else:
-            results = refresh_locks(target, definitions, solver, update=update)
+            results = refresh_locks(target, definitions, solver, update=update, adds_pip=True)
     findings = [finding for definition in definitions for finding in definition.findings]
     findings += [finding for result in results for finding in result.findings]
     for definition, result in zip(definitions, results, strict=True):
@@ -82,6 +98,13 @@ def lock_environments(
     return LockResult(locks=tuple(results), findings=merge_findings(findings))
 
 
+def _without_new_platforms(definitions: Sequence[EnvironmentDefinition]) -> list[EnvironmentDefinition]:
+    """A lock of version 1 was made without regard to `platforms`, and is not stale for lack of the others."""
+    present = [one for one in definitions if one.pip and one.location.lock_file.exists()]
+    old = {one.source for one in present if predates_pip(locks.read(one.location.lock_file), one)}
+    return [one for one in definitions if one in present or one.source not in old]
+
+
 def check_lock(target: EnvironmentSelection, definition: EnvironmentDefinition, solver: Solver) -> LockStatus:
     """Report whether a lock is up to date, without changing it."""
     id_, file = definition.location.id, definition.location.lock_file
@@ -92,7 +115,9 @@ def check_lock(target: EnvironmentSelection, definition: EnvironmentDefinition, 
         return LockStatus(id=id_, file=file, status="stale", lock=None, findings=(finding,))
     lock = locks.read(file)
     if not (reasons := stale_reasons(lock, definition, solver)):
-        return LockStatus(id=id_, file=file, status="current", lock=lock)
+        left_out = PIP_NOT_LOCKED.finding("this lock lacks the pip section", file=files.display_path(file))
+        findings = (left_out,) if _lacks_pip(lock, definition) else ()
+        return LockStatus(id=id_, file=file, status="current", lock=lock, findings=findings)
     finding = STALE_LOCK.finding(
         "\n".join([f"the lock is out of date with {files.display_path(definition.source)}:", *reasons]),
         fix=_same_channels(lock, definition, solver) + target.how_to_lock(id_),
@@ -108,10 +133,15 @@ def refresh_locks(
     solver: Solver,
     *,
     update: bool = False,
+    adds_pip: bool = False,
 ) -> list[LockStatus]:
-    """Solve and write the stale locks."""
+    """Solve and write the stale locks and, with `adds_pip`, those that lack a pip section."""
     results = [_treat_as_stale(d.location) if update else check_lock(target, d, solver) for d in definitions]
-    stale = [index for index, result in enumerate(results) if result.status == "stale"]
+    stale = [
+        index
+        for index, result in enumerate(results)
+        if result.status == "stale" or (adds_pip and _lacks_pip(result.lock, definitions[index]))
+    ]
     earlier = [() if update else _still_allowed(results[i].lock, definitions[i], solver) for i in stale]
     if stale:
         _log.info("Solving %s", ", ".join(results[index].id for index in stale))
@@ -121,8 +151,12 @@ def refresh_locks(
         if isinstance(answer, Unsolvable):
             results[index] = _unsolvable(before, definition, answer, solver)
         else:
-            results[index] = _write_lock(before, definition, answer, solver)
+            results[index] = _write_lock(before, definition, answer, solver, update=update)
     return results
+
+
+def _lacks_pip(lock: Lock | None, definition: EnvironmentDefinition) -> bool:
+    return bool(lock and predates_pip(lock, definition) and definition.pip and definition.pip.requirements)
 
 
 def _same_channels(lock: Lock | None, definition: EnvironmentDefinition, solver: Solver) -> str:
@@ -156,22 +190,33 @@ def _still_allowed(
 def _unsolvable(
     before: LockStatus, definition: EnvironmentDefinition, answer: Unsolvable, solver: Solver
 ) -> LockStatus:
-    request = solve.request_for(definition)
-    cause = explain_failure(answer, request)
-    fix = fix_for(cause, request, "Correct the requirements.")
-    if cause.absent and definition.tools:
+    is_extra = isinstance(answer, solve.ExtrasUnsolvable)
+    request = answer.request if isinstance(answer, solve.ExtrasUnsolvable) else solve.request_for(definition)
+    absent = solve.absent_specs(definition, solver)
+    cause = explain_absence(absent, request) if absent else explain_failure(answer, request)
+    usual = (
+        "Add another version, or none: the build's own packages stay as they are."
+        if is_extra
+        else "Correct the requirements."
+    )
+    fix = fix_for(cause, request, usual)
+    if cause.absent and definition.tools and not is_extra:
         fix += " For a package of this feedstock, build it and give `-c ./output -c conda-forge`."
+    return _failed(before, definition, cause.text, _same_channels(before.lock, definition, solver) + fix)
+
+
+def _failed(before: LockStatus, definition: EnvironmentDefinition, cause: str, fix: str) -> LockStatus:
+    platform = definition.location.platform
+    subject = "the environment" if platform == current_platform() else f"the environment for {platform}"
+    file = files.display_path(definition.source)
     finding = UNSOLVABLE.finding(
-        f"the environment cannot be solved\n{cause.text}",
-        fix=_same_channels(before.lock, definition, solver) + fix,
-        file=files.display_path(definition.source),
-        variants=[before.id],
+        f"{subject} cannot be solved\n{cause}", fix=fix, file=file, variants=[before.id]
     )
     return replace(before, status="unsolvable", findings=(finding,))
 
 
 def _write_lock(
-    before: LockStatus, definition: EnvironmentDefinition, answer: Solution, solver: Solver
+    before: LockStatus, definition: EnvironmentDefinition, answer: Solution, solver: Solver, *, update: bool
 ) -> LockStatus:
     if unhashed := [record.file_name for record in answer.records if not record.sha256]:
         raise InputError(
@@ -180,6 +225,11 @@ def _write_lock(
             fix="Ask for a newer build of it, or have the channel reindexed.",
         )
     lock = make_lock(definition, answer.records, solver.worker.condarc)
+    earlier = before.lock.pip_packages if before.lock else ()
+    try:
+        lock, replaced = with_pip_packages(lock, definition, () if update else earlier, solver)
+    except UvError as error:
+        return _failed(before, definition, str(error), "Correct the pip section.")
     unchanged = before.lock is not None and locks.dumps(before.lock) == locks.dumps(lock)
     if not unchanged:
         locks.write(before.file, lock)
@@ -190,8 +240,10 @@ def _write_lock(
         before,
         status="current" if unchanged else "written",
         lock=lock,
-        changes=tuple(moved_packages(before.lock.packages, lock.packages)) if before.lock else (),
-        findings=tuple(_unwanted_cuda(definition, lock)),
+        changes=(*moved_packages(before.lock.packages, lock.packages), *moved_pip_packages(before.lock, lock))
+        if before.lock
+        else (),
+        findings=(*_unwanted_cuda(definition, lock), *replaced),
     )
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from forgeline.conda.solver import Solver
+from forgeline.envs.additions import Additions
 from forgeline.envs.definition import EnvironmentPaths
 from forgeline.envs.lock import NO_LOCK, check_lock, refresh_locks
 from forgeline.envs.selection import EnvironmentSelection
@@ -43,6 +44,8 @@ def usable_lock(target: EnvironmentSelection, policy: LockPolicy, solver: Solver
         fix = f"Name one of: {', '.join(get_args(LockPolicy))}."
         raise InputError(f"{policy!r} is not a policy for locks", fix=fix)
     if policy == "frozen":
+        if target.additions != Additions():
+            raise InputError("--frozen uses the lock as it is", fix="Leave it out to add or remove packages.")
         location = target.location()
         if not location.lock_file.exists():
             fix = target.how_to_lock(location.id)

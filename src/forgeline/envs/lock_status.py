@@ -1,11 +1,12 @@
 """Decide whether a lock is up to date. This needs no network."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.solver import Solver
 from forgeline.envs.definition import EnvironmentDefinition
-from forgeline.model.locks import Lock
+from forgeline.model.locks import Lock, PipLock
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
@@ -24,13 +25,24 @@ def make_lock(definition: EnvironmentDefinition, packages: Sequence[PackageRecor
         virtual_packages=definition.virtual_packages,
         variables=definition.variables,
         packages=tuple(packages),
+        added=definition.added,
+        tests=definition.test_specs if definition.with_tests else None,
+        pip=PipLock(requirements=definition.pip.requirements) if definition.pip else None,
     )
 
 
 def stale_reasons(lock: Lock, definition: EnvironmentDefinition, solver: Solver) -> list[str]:
     """Why the lock is stale, one line for each reason."""
-    wanted = make_lock(definition, (), solver.worker.condarc)
-    return list(_changed_inputs(lock, wanted)) or list(_unmet_requirements(lock, solver))
+    changes = list(_changed_inputs(lock, make_lock(definition, (), solver.worker.condarc)))
+    if changes and predates_pip(lock, definition):
+        as_then = replace(definition, specs=definition.specs_in_version_1 or ())
+        changes = changes if any(_changed_inputs(lock, make_lock(as_then, (), solver.worker.condarc))) else []
+    return changes or list(_unmet_requirements(lock, solver))
+
+
+def predates_pip(lock: Lock, definition: EnvironmentDefinition) -> bool:
+    """Whether it is an environment file's lock of version 1."""
+    return definition.pip is not None and lock.pip is None
 
 
 def dropped_channels(lock: Lock, definition: EnvironmentDefinition, solver: Solver) -> list[str]:
@@ -50,12 +62,27 @@ def moved_packages(before: Iterable[PackageRecord], after: Iterable[PackageRecor
     return lines
 
 
+def moved_pip_packages(before: Lock, after: Lock) -> list[str]:
+    old, new = ({str(package) for package in lock.pip_packages} for lock in (before, after))
+    return [f"{'-' if text in old else '+'} {text} (pip)" for text in sorted(old ^ new)]
+
+
 def _changed_inputs(lock: Lock, wanted: Lock) -> Iterator[str]:
     if lock.platform != wanted.platform:
         yield f"the platform was {lock.platform} and is {wanted.platform}"
     if lock.channels != wanted.channels:
         yield f"the channels were {', '.join(lock.channels)} and are {', '.join(wanted.channels)}"
     yield from _differences("requirement", lock.specs, wanted.specs)
+    yield from _differences("added requirement", lock.added, wanted.added)
+    yield from _differences("test requirement", lock.tests or (), wanted.tests or ())
+    if (lock.tests is None) != (wanted.tests is None) and not (lock.tests or wanted.tests):
+        yield "--with-tests has changed"
+    if lock.pip and wanted.pip:
+        old, new = set(lock.pip.requirements), set(wanted.pip.requirements)
+        yield from (
+            f"the pip requirement `{text}` is {'gone' if text in old else 'new'}"
+            for text in sorted(old ^ new)
+        )
     yield from _differences("virtual package", lock.virtual_packages, wanted.virtual_packages)
     yield from _differences("variable", *(map("=".join, it.variables.items()) for it in (lock, wanted)))
 
@@ -78,7 +105,9 @@ def _unmet_requirements(lock: Lock, solver: Solver) -> Iterator[str]:
     if len(held) < len(lock.packages):
         yield "it holds two packages of one name"
     needs = {spec: f"is needed by {record.name}" for record in lock.packages for spec in record.depends}
-    needs |= {spec.rpartition("::")[2]: "is required" for spec in lock.specs}
+    needs |= {
+        spec.rpartition("::")[2]: "is required" for spec in (*lock.specs, *lock.added, *(lock.tests or ()))
+    }
     limits = {
         spec: f"is a constraint of {record.name}" for record in lock.packages for spec in record.constrains
     }

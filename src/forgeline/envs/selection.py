@@ -1,12 +1,13 @@
 """Resolve a command's path and selection to the environments that it works on."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.conda.credentials import redact
+from forgeline.envs.additions import Additions
 from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths, definition_of_variant
-from forgeline.envs.environment_file import read_environment_file
+from forgeline.envs.environment_file import listed_platforms, read_environment_file
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, find_feedstock, load_matrix
 from forgeline.feedstock.layout import VARIANT_FILES
@@ -14,7 +15,7 @@ from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.render import render_recipe
 from forgeline.feedstock.selection import require_variants
 from forgeline.model.recipes import RECIPE_FILES
-from forgeline.platforms import DEFAULT_PLATFORM, PLATFORMS
+from forgeline.platforms import DEFAULT_PLATFORM, PLATFORMS, current_platform
 from forgeline.util import files
 
 ENVIRONMENT = "environment"
@@ -29,25 +30,57 @@ class EnvironmentSelection:
     """A feedstock, an environment file, or a folder with an environment.yml and no recipe."""
     options: MatrixOptions
     selection: Selection
+    additions: Additions
 
     @classmethod
     def of(
-        cls, path: Path | str, options: MatrixOptions | None, selection: Selection | None
+        cls,
+        path: Path | str,
+        options: MatrixOptions | None,
+        selection: Selection | None,
+        additions: Additions | None = None,
     ) -> "EnvironmentSelection":
-        return cls(path=Path(path), options=options or MatrixOptions(), selection=selection or Selection())
+        return cls(
+            path=Path(path),
+            options=options or MatrixOptions(),
+            selection=selection or Selection(),
+            additions=additions or Additions(),
+        )
 
     def definitions(self) -> list[EnvironmentDefinition]:
         """With no selection: the top recipe's variants, others that have a lock, and environment.yml."""
-        if file := self._environment_file_only():
-            return [read_environment_file(file, self.options)]
-        root, variants, file = self._selected()
-        if not self._names_variants:
-            variants = [variant for variant in variants if _is_locked_by_default(variant, root)] or variants
-        beside = [read_environment_file(file, self.options)] if file else []
-        return [*(definition_of_variant(variant, root) for variant in variants), *beside]
+        return list(map(self.additions.applied, self._all()))
 
     def definition(self) -> EnvironmentDefinition:
         """The one selected environment. With no selection, a lone variant wins over environment.yml."""
+        return self.additions.applied(self._one())
+
+    def index_options(self) -> tuple[str, ...]:
+        """Where an environment file's pip packages come from, which no lock says."""
+        file = self._environment_file_only()
+        section = read_environment_file(file, self.options).pip if file else None
+        return section.index_options if section else ()
+
+    def _all(self) -> list[EnvironmentDefinition]:
+        if file := self._environment_file_only():
+            return self._for_each_platform(file)
+        root, variants, file = self._selected()
+        if not self._names_variants:
+            variants = [variant for variant in variants if _is_locked_by_default(variant, root)] or variants
+        return [
+            *(definition_of_variant(variant, root) for variant in variants),
+            *(self._for_each_platform(file) if file else ()),
+        ]
+
+    def _for_each_platform(self, file: Path) -> list[EnvironmentDefinition]:
+        """`--platform` with another than this machine's selects just that one."""
+        listed = listed_platforms(file) if self.options.platform == current_platform() else []
+        return [
+            read_environment_file(file, replace(self.options, platform=name))
+            for name in listed or [self.options.platform]
+        ]
+
+    def _one(self) -> EnvironmentDefinition:
         if file := self._environment_file_only():
             return read_environment_file(file, self.options)
         if definition := self._named_in_full():
@@ -95,6 +128,8 @@ class EnvironmentSelection:
             *([files.display_path(self.path)] if self.path != Path() else []),
         ]
         words += [] if self._is_file else ["--only", id_]
+        words += [word for spec in self.additions.specs for word in ("--with", spec)]
+        words += ["--with-tests"] * bool(self.additions.tests)
         command = redact(shlex.join(words + as_arguments(self.options)))
         return f"To write the lock, run `{command}`, and commit the result."
 

@@ -1,14 +1,23 @@
 """Solve developer environments, in a few batches."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from forgeline.conda.solver import Solver
 from forgeline.cuda import TOOLKIT_PINS
 from forgeline.envs.definition import EnvironmentDefinition
+from forgeline.errors import InputError
 from forgeline.feedstock.run_exports import RunExports, exporters
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import Solution, SolveRequest, Unsolvable
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExtrasUnsolvable(Unsolvable):
+    """The environment solves, but not with what was added to it."""
+
+    request: SolveRequest
 
 
 def solve(
@@ -34,7 +43,42 @@ def solve(
     again = sorted({index for index, _, _ in tools})
     for index, answer in zip(again, solver.solve([requests[index] for index in again]), strict=True):
         answers[index] = answer
+    for index, definition in enumerate(definitions):
+        if definition.extra_specs and isinstance(answer := answers[index], Solution):
+            answers[index] = _with_extras(requests[index], answer, definition, earlier[index], solver)
     return answers
+
+
+def _with_extras(
+    request: SolveRequest,
+    own: Solution,
+    definition: EnvironmentDefinition,
+    earlier: Sequence[PackageRecord],
+    solver: Solver,
+) -> Solution | Unsolvable:
+    held = tuple(f"{record.name} =={record.version} {record.build}" for record in own.records)
+    request = replace(request, specs=(*definition.extra_specs, *held), preferred=tuple(earlier))
+    [answer] = solver.solve([request])
+    return (
+        ExtrasUnsolvable(explanation=answer.explanation, request=request)
+        if isinstance(answer, Unsolvable)
+        else answer
+    )
+
+
+def absent_specs(definition: EnvironmentDefinition, solver: Solver) -> list[str]:
+    """All that no channel has. The solver names only the first."""
+
+    def is_absent(spec: str) -> bool:
+        with suppress(InputError):  # the solver explains an invalid spec
+            return not solver.search([spec], definition.channels, definition.location.platform)
+        return False
+
+    return [
+        spec
+        for spec in (*definition.specs, *definition.extra_specs)
+        if not spec.startswith("__") and is_absent(spec)
+    ]
 
 
 def request_for(definition: EnvironmentDefinition, earlier: Sequence[PackageRecord] = ()) -> SolveRequest:

@@ -30,6 +30,10 @@ class Variant:
     """The keys that its id is made of, each with a readable form of its value."""
     ci_files: tuple[Path, ...] = field(default=(), repr=False, compare=False)
     """The files of .ci_support that define it."""
+    given_source: Path | None = None
+    """The folder or archive that `--source` has put in place of the recipe's first source."""
+    recipe_text: str | None = field(default=None, repr=False)
+    """What the builder is to read in place of the recipe's file, which still names the other source."""
 
     @property
     def shared_parts(self) -> tuple[Output, ...]:

@@ -11,6 +11,7 @@ from forgeline.feedstock.globs import IgnoreRule, matches_filter, read_ignore_fi
 from forgeline.feedstock.matrix import Variant
 from forgeline.util import files
 
+ADDRESSES = ("url", "git", "git_url", "hg_url", "svn_url", "path")
 CHECKSUMS = ("sha256", "sha224", "sha384", "sha512", "sha1", "md5")
 
 

@@ -15,15 +15,45 @@ from forgeline.errors import InputError
 from forgeline.model.records import PackageRecord
 from forgeline.util import files
 
-VERSION = 1
+VERSION = 2
+"""The newest. A lock that needs nothing of it is written as version 1, which release 1 reads too."""
 
 _REMAKE = "Restore the file, or rewrite it with `forgeline env lock --update`."
 _FILE_NAME = re.compile(r"(\w[\w.+-]*)-([\w.+!]+)-([\w.+*]+?)\.(?:conda|tar\.bz2)")
 _NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+_PIP_REQUIREMENT = re.compile(r"\w[\w.-]*==[\w.+!-]+|(-e |\w[\w.-]* @ )?[^\s-][^\r\n]*(?<!==)")
+_PIP_FIELDS = {"name": str, "version": str, "hashes": tuple, "source": str, "editable": bool}
 _OPTIONAL = {
     "md5": str, "size": int, "build_number": int, "noarch": str, "python_site_packages_path": str,
     "depends": tuple, "constrains": tuple, "track_features": tuple,
 }  # fmt: skip
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipPackage:
+    """From an index it has a version and hashes. Otherwise it has a `source`."""
+
+    name: str = ""
+    version: str = ""
+    hashes: tuple[str, ...] = ()
+    """The SHA-256 of each of its files."""
+    source: str = ""
+    """A URL, a repository with its commit, or a path from the environment file's folder."""
+    editable: bool = False
+
+    def __str__(self) -> str:
+        """As pip takes it."""
+        if not self.source:
+            return f"{self.name}=={self.version}"
+        return f"-e {self.source}" if self.editable else " @ ".join(filter(None, (self.name, self.source)))
+
+
+@dataclass(frozen=True, kw_only=True)
+class PipLock:
+    requirements: tuple[str, ...] = ()
+    """Without the options that name an index."""
+    packages: tuple[PipPackage, ...] = ()
+    """Those that the conda packages do not provide."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +68,20 @@ class Lock:
     variables: Mapping[str, str] = field(default_factory=dict)
     """Set when the environment is activated."""
     packages: tuple[PackageRecord, ...]
+    added: tuple[str, ...] = ()
+    """The specs from `--with`."""
+    tests: tuple[str, ...] | None = None
+    """The test requirements, after `--with-tests`."""
+    pip: PipLock | None = None
+    """None for a variant, and for an environment file in version 1."""
+
+    @property
+    def pip_packages(self) -> tuple[PipPackage, ...]:
+        return self.pip.packages if self.pip else ()
+
+    @property
+    def version(self) -> int:
+        return 2 if self.added or self.tests is not None or self.pip else 1
 
 
 def dumps(lock: Lock) -> str:
@@ -45,7 +89,7 @@ def dumps(lock: Lock) -> str:
     variables = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in sorted(lock.variables.items()))
     packages = sorted(lock.packages, key=lambda record: record.name)
     fields = {
-        "version": str(VERSION),
+        "version": str(lock.version),
         "platform": json.dumps(lock.platform),
         "channels": json.dumps(lock.channels),
         "virtual_packages": json.dumps(sorted(lock.virtual_packages)),
@@ -53,6 +97,15 @@ def dumps(lock: Lock) -> str:
         "variables": _block("{}", variables),
         "packages": _block("[]", (json.dumps(_entry(record)) for record in packages)),
     }
+    if lock.version > 1:
+        fields |= {
+            "with": json.dumps(sorted(lock.added)),
+            "with_tests": json.dumps(lock.tests and sorted(lock.tests)),
+        }
+    if lock.pip:
+        entries = ({key: value for key, value in vars(one).items() if value} for one in lock.pip.packages)
+        fields["pip_requirements"] = _block("[]", map(json.dumps, sorted(set(lock.pip.requirements))))
+        fields["pip_packages"] = _block("[]", map(json.dumps, entries))
     return "{\n" + ",\n".join(f'  "{key}": {text}' for key, text in fields.items()) + "\n}\n"
 
 
@@ -83,9 +136,9 @@ def _entry(record: PackageRecord) -> dict[str, object]:
     return {**place, "sha256": record.sha256, **optional}
 
 
-def _lock(data: object, path: Path) -> Lock:
-    if (version := _field(data, "version", int)) != VERSION:
-        message = f"has lock format {version}, and this forgeline reads format {VERSION}"
+def _lock(data: Any, path: Path) -> Lock:
+    if not 1 <= (version := _field(data, "version", int)) <= VERSION:
+        message = f"has lock format {version}, and this forgeline reads formats 1 to {VERSION}"
         raise InputError(
             message, file=files.display_path(path), fix="Upgrade forgeline." if version > VERSION else _REMAKE
         )
@@ -97,7 +150,24 @@ def _lock(data: object, path: Path) -> Lock:
         virtual_packages=_field(data, "virtual_packages", tuple),
         variables={key: _field(variables, key, str) for key in variables},
         packages=tuple(_record(entry) for entry in _field(data, "packages", list)),
+        added=_field(data, "with", tuple) if "with" in data else (),
+        tests=None if data.get("with_tests") is None else _field(data, "with_tests", tuple),
+        pip=_pip(data) if "pip_packages" in data else None,
     )
+
+
+def _pip(data: object) -> PipLock:
+    packages = []
+    for entry in _field(data, "pip_packages", list):
+        known = (key for key in _PIP_FIELDS if not isinstance(entry, dict) or key in entry)
+        package = PipPackage(**{key: _field(entry, key, _PIP_FIELDS[key]) for key in known})
+        is_hashed = all(re.fullmatch("[0-9a-f]{64}", one) for one in package.hashes) and (
+            package.hashes or package.source
+        )
+        if not is_hashed or not _PIP_REQUIREMENT.fullmatch(str(package)):
+            raise ValueError(f"the pip package {str(package)!r} has no valid name, source or hash")
+        packages.append(package)
+    return PipLock(requirements=_field(data, "pip_requirements", tuple), packages=tuple(packages))
 
 
 def _record(entry: Any) -> PackageRecord:

@@ -18,7 +18,7 @@ from forgeline.feedstock import Selection
 from forgeline.findings import Finding
 from forgeline.model.records import PackageRecord
 from forgeline.rules.build import TEST_SKIPPED
-from forgeline.rules.publish import NO_BUILD_RECORD, TAG_MISMATCH
+from forgeline.rules.publish import GIVEN_SOURCE, NO_BUILD_RECORD, TAG_MISMATCH
 from forgeline.settings import Settings
 from forgeline.util.files import display_path
 from forgeline.util.text import join_words
@@ -84,9 +84,13 @@ def audit_findings(release: Release, channels: Sequence[str], settings: Settings
                 yield replace(finding, file=own or file, variants=package.variants)
 
 
-def skipped_tests(release: Release) -> Iterator[Finding]:
+def record_findings(release: Release) -> Iterator[Finding]:
+    """What the build records say against the packages."""
     for package in release.packages:
-        if (built := package.built) and (built.tests == "skipped" or built.skipped_tests):
+        if (built := package.built) and built.source:
+            message = f"{package.record} was built from {built.source}, and not from its recipe's source"
+            yield GIVEN_SOURCE.finding(message, variants=package.variants)
+        if built and (built.tests == "skipped" or built.skipped_tests):
             lines = [f"{package.record} had tests skipped when it was built", *built.skipped_tests]
             yield TEST_SKIPPED.finding("\n".join(lines), variants=package.variants, severity="warning")
 

@@ -15,7 +15,7 @@ from forgeline.publish import transfer
 from forgeline.publish.forecast import Outcomes, regressions
 from forgeline.publish.install_lines import install_lines
 from forgeline.publish.plan import Plan, clash, make_plan, read_index
-from forgeline.publish.release import Release, audit_findings, check_tag, read_release, skipped_tests
+from forgeline.publish.release import Release, audit_findings, check_tag, read_release, record_findings
 from forgeline.publish.results import MachineChange, PublishedPackage, PublishResult, Status
 from forgeline.publish.targets import Attestation, Target, parse_target
 from forgeline.settings import Settings
@@ -66,7 +66,7 @@ class _Publisher:
 
     def run(self, public: str, *, tag: str | None, dry_run: bool) -> PublishResult:
         release, target, solver = self._release, self._target, self._solver
-        own = [*audit_findings(release, self._channels, self._settings), *skipped_tests(release)]
+        own = [*audit_findings(release, self._channels, self._settings), *record_findings(release)]
         own += check_tag(tag, release, solver) if tag is not None else ()
         plan = self._plan()
         statuses, after, faults, is_served = plan.statuses, plan.after, [], False

@@ -50,7 +50,34 @@ REQUIREMENT_LEFT_OUT = Rule(
 PIP_NOT_LOCKED = Rule(
     name="pip-not-locked",
     severity="warning",
-    summary="The pip section of an environment file is neither locked nor installed.",
-    why="A lock file lists only conda packages.",
-    fix="Use the conda packages, or install these with `forgeline env run -- pip install`.",
+    summary="The pip section of an environment file is left out of a lock or an export.",
+    why="A lock of version 1 has only conda packages, and so has conda's explicit list.",
+    fix="Run `forgeline env lock`, which adds the pip packages and keeps the others.",
+)
+
+PIP_REPLACES_CONDA = Rule(
+    name="pip-replaces-conda",
+    severity="warning",
+    summary="A pip requirement rules out the version of a package that conda installs.",
+    why=(
+        "pip overwrites that package's files. The other conda packages were solved for, and perhaps compiled "
+        "against, the version that is gone."
+    ),
+    fix="Ask for that version among the conda dependencies, or loosen the pip requirement.",
+)
+
+SELECTOR_IGNORED = Rule(
+    name="selector-ignored",
+    severity="note",
+    summary="An environment file has a comment such as `# [linux]`, and no `platforms`.",
+    why="To conda it is a comment. As for conda-lock, it selects in a file that lists its platforms.",
+    fix="Add `platforms:`, or write `- sel(linux): NAME`.",
+)
+
+SOURCE_DIFFERS = Rule(
+    name="source-differs",
+    severity="warning",
+    summary="The package build changes source files before it configures, and `env configure` does not.",
+    why="Your tree is never edited, so the build folder may behave differently from the package.",
+    fix="Make those changes in the project itself, or work in `forgeline debug`.",
 )

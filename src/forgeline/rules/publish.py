@@ -34,6 +34,14 @@ NO_BUILD_RECORD = Rule(
     fix="Take it out of the folder. To publish it all the same, after an audit, ignore this rule for it.",
 )
 
+GIVEN_SOURCE = Rule(
+    name="given-source",
+    severity="warning",
+    summary="A package that is about to be published was built with `--source`.",
+    why="It holds the code of a local checkout or archive, under the version that the recipe names.",
+    fix="Build it again without --source.",
+)
+
 TAG_MISMATCH = Rule(
     name="tag-mismatch",
     severity="error",

@@ -18,6 +18,7 @@ from typing import Any
 from conda.gateways.connection.session import CondaSession  # type: ignore[import-not-found]
 from conda.models.channel import Channel  # type: ignore[import-not-found]
 from conda_build import api, environ, jinja_context, utils, variants  # type: ignore[import-not-found]
+from conda_build import build as conda_build
 from conda_build import metadata as conda_metadata
 from conda_build.config import Config  # type: ignore[import-not-found]
 from conda_build.render import render_recipe  # type: ignore[import-not-found]
@@ -193,6 +194,18 @@ def run_scripts_with(launcher: str) -> None:
     utils.check_call_env = run
 
 
+def keep_activation_apart() -> None:
+    """conda-build puts an output's activation at the top of its script, where a debug shell cannot use it."""
+    prepend = conda_build._write_activation_text
+
+    def write(script: str, metadata: Any) -> None:
+        prepend(script, metadata)
+        with Path(f"{script}.activation").open("w", encoding="utf-8") as stream:
+            conda_build._write_sh_activation_text(stream, metadata)
+
+    conda_build._write_activation_text = write
+
+
 def add_credentials_late() -> None:
     """conda writes packages' URLs into its cache. So it gets clean ones, and only requests get the rest."""
     urls, url, prepare = Channel.urls, Channel.url, CondaSession.prepare_request
@@ -243,6 +256,7 @@ def fill_in_placeholders() -> None:
 def build(request: dict[str, Any]) -> None:
     run_scripts_with(request["launcher"])
     add_credentials_late()
+    keep_activation_apart()
     api.build(request["recipe"], config=configure(request, request["config"]), notest=True)
 
 

@@ -12,15 +12,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TypedDict
 
-from forgeline.builders.runner import exec_watch, project_versions
+from forgeline.builders.runner import exec_watch, last_script, project_versions
 from forgeline.builders.runner.tool_log import UNWATCHED, ToolLog
 
 LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 """Our Python needs its own values, so the script's arrive under other names."""
 SAVED = "FORGELINE_SAVED_"
 
-# The files in which the builders set a script's PATH again.
-_ACTIVATION_FILES = ("build_env.sh", "build_env.nu", "build_env_setup.sh", "conda_test_env_vars.sh")
 _LAST_WORDS_SECONDS = 2
 
 
@@ -34,6 +32,8 @@ class Settings(TypedDict):
     tool_log: str | None
     waits_for_output: bool
     """Whether the script counts as running while a process that it left behind holds its output."""
+    stop_before: str | None
+    """The package whose script is not run. The builder is killed there, so that it removes nothing."""
 
 
 def main(settings_file: str, *command: str) -> int:
@@ -41,6 +41,9 @@ def main(settings_file: str, *command: str) -> int:
     variables = settings["variables"] | _script_environment()
     for folder in settings["not_on_path"]:
         _take_off_path(folder, variables)
+    if settings["stop_before"] and last_script.is_script_of(settings["stop_before"], command, variables):
+        last_script.write(Path(settings["folder"]), command, variables)
+        os.killpg(0, signal.SIGKILL)
     log = ToolLog(Path(settings["tool_log"]), Path(settings["folder"])) if settings["tool_log"] else None
     source = Path.cwd()
     output, script_output = os.pipe()
@@ -58,6 +61,9 @@ def main(settings_file: str, *command: str) -> int:
     if listener is not None:
         exec_watch.release(listener)
     project_versions.write(source, Path(settings["folder"]))
+    if status:
+        with suppress(OSError):  # the disk may be full, or the script may have removed its folder
+            last_script.write(Path(settings["folder"]), command, variables)
     return status if status >= 0 else 128 - status
 
 
@@ -76,7 +82,7 @@ def _script_environment() -> dict[str, str]:
 def _take_off_path(folder: str, variables: dict[str, str]) -> None:
     if "PATH" in variables:
         variables["PATH"] = variables["PATH"].replace(f"{folder}:", "", 1)
-    for file in filter(Path.is_file, map(Path, _ACTIVATION_FILES)):
+    for file in filter(Path.is_file, map(Path, last_script.ACTIVATION_FILES)):
         file.write_bytes(file.read_bytes().replace(os.fsencode(f"{folder}:"), b""))
 
 
