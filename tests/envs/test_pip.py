@@ -138,7 +138,7 @@ def test_a_repository_is_locked_by_commit_and_a_folder_by_its_path(environment, 
         wheel = next((tmp_path / "built" / name).glob("*.whl"))
         backend = f"def build_wheel(to, *_):\n shutil.copy('{wheel}', to)\n return '{wheel.name}'"
         write({
-            f"{name}/pyproject.toml": '[build-system]\nrequires = []\nbuild-backend = "b"\nbackend-path = ["."]',
+            f"{name}/pyproject.toml": '[build-system]\nrequires=[]\nbuild-backend="b"\nbackend-path=["."]',
             f"{name}/b.py": f"import shutil\n{backend}\nbuild_editable = build_wheel\n",
         })  # fmt: skip
     git = "git init -q && git add . && git -c user.name=a -c user.email=a@example.org commit -qm a"
