@@ -22,6 +22,7 @@ OURS = [
     "rattler/repodata/0123abcd.info.json",
     "conda-packages/a-1-0/info/index.json",
     "conda-packages/urls.txt",
+    "uv/cache/CACHEDIR.TAG",
     "tools/ccache-0123abcd/conda-meta/forgeline-receipt-v1",
 ]
 LOCK = f"work/{HASH[:20]}.lock"

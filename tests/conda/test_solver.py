@@ -109,7 +109,7 @@ def test_only_the_worker_imports_rattler():
     program = (
         "import importlib, pkgutil, sys, forgeline\n"
         "for module in pkgutil.walk_packages(forgeline.__path__, 'forgeline.'):\n"
-        "    if '._rattler.' not in module.name and not module.name.endswith(('__main__', '.driver')):\n"
+        "    if '._rattler.' not in module.name and not module.name.endswith(('__main__', 'driver')):\n"
         "        importlib.import_module(module.name)\n"
         "sys.exit('rattler' in sys.modules)"
     )

@@ -43,7 +43,7 @@ class _MayTakeCommand(TakesCommand):
 )
 @verbose_option
 def command(directory: Path, words: list[str], **how: Any) -> int:
-    """Open a shell in a variant's build, where it failed or before it starts.
+    """Open a shell in a variant's build, failed or not yet run.
 
     It has the patched source, both prefixes and the script's variables. Nothing reaches the channel.
     """
