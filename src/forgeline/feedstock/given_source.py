@@ -90,7 +90,8 @@ def _rewritten(text: str, file: Path, old: str, address: Mapping[str, str]) -> s
         raise InputError(
             "its source cannot be found, and so not replaced", file=files.display_path(file), fix=fix
         )
-    return str(yaml.serialize(root, allow_unicode=True, width=10**6))
+    # The base dumper leaves each scalar quoted or plain as it was, and so of the same type.
+    return str(yaml.serialize(root, Dumper=yaml.BaseDumper, allow_unicode=True, width=10**6))
 
 
 def _source_nodes(node: yaml.Node, *, is_source: bool = False) -> Iterator[yaml.MappingNode]:

@@ -54,6 +54,8 @@ from forgeline.scaffold.quoting import Value, quote_setting, quote_shell
 from forgeline.scaffold.source_tree import SourceTree
 from forgeline.scaffold.templating import render_template
 
+# FindCUDA forgets the setting of this name when it is also given CUDA_TOOLKIT_ROOT_DIR, but not the variable.
+_WITH_FINDCUDA = f"export CUDA_NVCC_EXECUTABLE={quote_shell(flags.NVCC_WRAPPER)}"
 _WITH_CUDA_LANGUAGE = f"export CUDACXX={quote_shell(flags.NVCC_WRAPPER)}"
 _PACK_TESTS = (
     "# Pack the test programs and their data, for project_tests.sh to run against the installed package.",
@@ -140,6 +142,7 @@ class CMake(BuildSystem):
         definitions: dict[str, Value] = {}
         if nvcc and _uses_findcuda(configuration):
             definitions |= WRAPPED_FINDCUDA
+            setup.append(_WITH_FINDCUDA)
         elif nvcc:
             setup.append(_WITH_CUDA_LANGUAGE)
             definitions |= NO_NATIVE_GPU if flags.GpuFlags.of(configuration).is_native else {}
