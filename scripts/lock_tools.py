@@ -8,7 +8,7 @@ from forgeline.builders.tools import LOCKS
 from forgeline.conda.solver import Solver
 from forgeline.model import locks
 from forgeline.model.solutions import SolveRequest, Unsolvable
-from forgeline.platforms import virtual_packages
+from forgeline.platforms import BUILD_IMAGE_GLIBC, LOCK_GLIBC, virtual_packages
 
 PINNING = "conda-forge-pinning 2026.03.23.*"
 TOOLS = {
@@ -21,12 +21,14 @@ TOOLS = {
     "uv": ("uv >=0.12",),
     "ccache": ("ccache >=4.11",),
     "bubblewrap": ("bubblewrap >=0.11",),
+    "qemu-aarch64": ("qemu-execve-aarch64 10.*", f"sysroot_linux-aarch64 {BUILD_IMAGE_GLIBC}.*"),
 }
 
 
 def lock_tool(solver: Solver, name: str, *, update: bool) -> None:
     path = LOCKS / f"{name}.lock"
-    request = SolveRequest(specs=TOOLS[name], virtual_packages=virtual_packages("linux-64"))
+    glibc = BUILD_IMAGE_GLIBC if name.startswith("qemu") else LOCK_GLIBC  # a sysroot asks for its own
+    request = SolveRequest(specs=TOOLS[name], virtual_packages=virtual_packages("linux-64", glibc=glibc))
     if path.exists() and not update:
         request = replace(request, preferred=locks.read(path).packages)
     [answer] = solver.solve([request])

@@ -41,6 +41,7 @@ requirements:
     - lxml >=5
     - lz4 >=4
     - packaging >=24
+    - pefile >=2024.8
     - platformdirs >=4
     - py-rattler >=0.26,<0.27
     - pyelftools >=0.32

@@ -27,6 +27,13 @@ COMMON_PLATFORMS = PLATFORMS[:6]
 CONDA_FORGE_LINUX = ("linux-64", "linux-aarch64", "linux-ppc64le", "linux-s390x")
 """The Linux platforms for which conda-forge has packages."""
 
+CONDA_FORGE_WINDOWS = ("win-64", "win-arm64")
+
+WINDOWS_PATH = (
+    "", "Library/ucrt64/bin", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts", "bin",
+)  # fmt: skip
+"""The folders of an environment that activation puts on PATH on Windows, in order."""
+
 BASELINE_GLIBC = "2.17"
 """What conda-forge assumes of a package that declares no `__glibc`."""
 
@@ -58,6 +65,7 @@ class Processor:
     """The build string of `__archspec`, where that differs from the name."""
     elf_machine: str | None = None
     """The `e_machine` of its ELF files."""
+    pe_machine: str | None = None
 
 
 _SYSTEMS = {
@@ -79,8 +87,9 @@ _SYSTEMS = {
 }
 
 _PROCESSORS = {
-    "64": Processor(name="x86_64", elf_machine="EM_X86_64"),
-    "32": Processor(name="x86", archspec="32", elf_machine="EM_386"),
+    "64": Processor(name="x86_64", elf_machine="EM_X86_64", pe_machine="PE_AMD64"),
+    "32": Processor(name="x86", archspec="32", elf_machine="EM_386", pe_machine="PE_I386"),
+    "arm64": Processor(name="arm64", pe_machine="PE_ARM64"),
     "aarch64": Processor(name="aarch64", elf_machine="EM_AARCH64"),
     "ppc64le": Processor(name="ppc64le", elf_machine="EM_PPC64"),
     "s390x": Processor(name="s390x", elf_machine="EM_S390"),
@@ -97,6 +106,12 @@ def system_of(platform: str) -> OperatingSystem:
 def processor_of(platform: str) -> Processor:
     suffix = platform.partition("-")[2]
     return _PROCESSORS.get(suffix, Processor(name=suffix))
+
+
+def binary_machine(platform: str) -> str | None:
+    """The `Linkage.machine` of a platform's binaries. None if they are not read."""
+    processor = processor_of(platform)
+    return {"ELF": processor.elf_machine, "PE": processor.pe_machine}.get(system_of(platform).binary_format)
 
 
 def current_platform() -> str:

@@ -138,3 +138,29 @@ def test_a_list_that_does_not_reach_nvcc_is_no_fault(lint, script):
 def test_one_line_gives_one_finding(lint):
     [finding] = lint(RULE, feedstock(recipe(COMPILERS), PINS, build_sh='export CUDAARCHS="50;60;70;80"'))
     assert finding.message == "CUDA 13.0 no longer compiles for sm_50, sm_60 and sm_70"
+
+
+@pytest.mark.parametrize(
+    ("script", "warned"),
+    [
+        ('set "CUDAARCHS=52-real;80"', True),
+        ('set ARCHS=52;80\ncmake -G Ninja ^\n  -DCMAKE_CUDA_ARCHITECTURES="%archs%" .', True),
+        ('if not "%cuda_compiler_version%" == "None" (\n  nvcc -arch=sm_52 a.cu\n)', True),
+        ('if "%cuda_compiler_version%"=="12.8" (\n set CUDAARCHS=75\n) else (\n set CUDAARCHS=52\n)', True),
+        ('if "%cuda_compiler_version%" == "12.8" set "CUDAARCHS=52"', False),
+        (
+            'if "%cuda_compiler_version:~0,2%" == "13" (\n  set CUDAARCHS=75\n'
+            ') else if "%cuda_compiler_version%" neq "None" (\n  set CUDAARCHS=52\n)',
+            False,
+        ),
+        ("set CUDAARCHS=52\nif exist new.txt set CUDAARCHS=75", False),
+        ("rem nvcc -arch=sm_52\n:: set CUDAARCHS=52\necho -arch=sm_52", False),
+        ('if "%cuda_compiler_version%" == "13.0" goto new\nset CUDAARCHS=52\n:new', False),
+    ],
+)
+def test_a_batch_script_gives_warnings(lint, script, warned):
+    files = feedstock(recipe(COMPILERS), PINS, build_bat=script.replace("\n", "\r\n"))
+    found = lint(RULE, files, platform="win-64", build_platform="win-64")
+    assert [(f.severity, f.variants, "52" in line_of(f)) for f in found] == [
+        ("warning", ("cuda13.0",), True)
+    ] * warned

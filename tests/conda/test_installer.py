@@ -165,10 +165,18 @@ def test_a_tool_is_installed_on_first_use_and_repaired(solved, mirror, tmp_path,
     assert subprocess.check_output(["app", "runs"], env=tools.environment("app")) == b"app runs\n"
 
 
-def test_another_platform_is_told_to_name_its_own_tool(solved, tmp_path, monkeypatch):
+def test_a_tool_that_is_locked_for_another_platform_is_solved_here(solved, mirror, tmp_path, monkeypatch):
     monkeypatch.setattr(tools, "LOCKS", tmp_path)
-    locks.write(tmp_path / "my-app.lock", lock_of(solved[0], "zos-z"))
-    with pytest.raises(UnavailableError, match="only on zos-z") as raised:
+    locks.write(tmp_path / "app.lock", replace(lock_of([], "zos-z"), specs=("app",), channels=("demo",)))
+    assert subprocess.check_output([tools.executable("app"), "runs"]) == b"app runs\n"
+
+
+def test_a_tool_that_cannot_be_had_may_be_named(mirror, tmp_path, monkeypatch):
+    monkeypatch.setattr(tools, "LOCKS", tmp_path)
+    locks.write(
+        tmp_path / "my-app.lock", replace(lock_of([], "zos-z"), specs=("absent",), channels=("demo",))
+    )
+    with pytest.raises(UnavailableError, match="cannot be installed on linux-64") as raised:
         tools.executable("my-app")
     assert "FORGELINE_MY_APP" in raised.value.fix
     monkeypatch.setenv("FORGELINE_MY_APP", sys.executable)

@@ -18,7 +18,13 @@ from forgeline.conda.solver_errors import deepest_cause
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import SolveRequest, Unsolvable
-from forgeline.platforms import CONDA_FORGE_LINUX, DEFAULT_PLATFORM, installs_on, virtual_packages
+from forgeline.platforms import (
+    CONDA_FORGE_LINUX,
+    CONDA_FORGE_WINDOWS,
+    DEFAULT_PLATFORM,
+    installs_on,
+    virtual_packages,
+)
 from forgeline.util import files
 from forgeline.util.text import join_words
 
@@ -161,7 +167,7 @@ class ChannelDependencies:
 
 def _platform(package: Package) -> str:
     subdir = package.metadata.subdir
-    return subdir if subdir in CONDA_FORGE_LINUX else DEFAULT_PLATFORM
+    return subdir if subdir in (*CONDA_FORGE_LINUX, *CONDA_FORGE_WINDOWS) else DEFAULT_PLATFORM
 
 
 def _as_record(package: Package) -> PackageRecord:

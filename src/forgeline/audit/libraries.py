@@ -6,29 +6,33 @@ from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 from forgeline.audit.samples import is_sample
+from forgeline.audit.system_dlls import is_system_dll
 from forgeline.binary import Binary, Package, PackageFile
+from forgeline.binary.linkage import name_key
 from forgeline.cuda import (
     is_driver_library,
     package_of_soname,
 )
-from forgeline.platforms import DEFAULT_PLATFORM, processor_of, system_of
+from forgeline.platforms import DEFAULT_PLATFORM, binary_machine, system_of
 
 _SYSTEM = re.compile("|".join(system_of(DEFAULT_PLATFORM).system_libraries))
 _OTHER_C_LIBRARY = re.compile(r"libc\.musl-.*|ld-musl-.*|libc\.so(?:\.(?!6$).*)?")
 
+_DLL_VERSION = re.compile(r"((64)?[-._]\d[\d._]{0,20})?\.dll$")
 _LINK_TIME_FOLDERS = frozenset({"sysroot", "stubs"})
 _MAX_LINK_DEPTH = 16
 
 
 @lru_cache(maxsize=4096)
 def is_system_library(name: str) -> bool:
-    """Whether it is part of glibc or of the NVIDIA driver, which come from the machine."""
-    return _SYSTEM.fullmatch(name) is not None or is_driver_library(name)
+    """Whether it is part of glibc, Windows or the NVIDIA driver, which come from the machine."""
+    return _SYSTEM.fullmatch(name) is not None or is_system_dll(name) or is_driver_library(name)
 
 
 def stem(name: str) -> str:
-    """`libcublas` for `libcublas.so.12`."""
-    return name.rpartition("/")[2].partition(".so")[0]
+    """`libcublas` for `libcublas.so.12`, and `cublas` for `cublas64_12.dll`."""
+    name = name_key(name.rpartition("/")[2])
+    return _DLL_VERSION.sub("", name) if name.endswith(".dll") else name.partition(".so")[0]
 
 
 def folders_of(path: str) -> set[str]:
@@ -43,11 +47,7 @@ def is_for_link_time(path: str) -> bool:
 def loadable_binaries(package: Package) -> list[Binary]:
     """The programs and libraries that are meant to run on the package's own platform."""
     subdir = package.metadata.subdir
-    machine = (
-        processor_of(DEFAULT_PLATFORM if subdir == "noarch" else subdir).elf_machine
-        if system_of(subdir).binary_format == "ELF"
-        else None
-    )
+    machine = binary_machine(DEFAULT_PLATFORM if subdir == "noarch" else subdir)
     return [
         binary
         for binary in package.binaries
@@ -83,10 +83,10 @@ def resolve_links(path: str, files: Mapping[str, PackageFile]) -> str:
 
 
 def by_name(files: Iterable[str]) -> dict[str, list[str]]:
-    """The paths of each file name."""
+    """The paths of each file name, by its `name_key`."""
     paths: dict[str, list[str]] = {}
     for path in files:
-        paths.setdefault(path.rpartition("/")[2], []).append(path)
+        paths.setdefault(name_key(path.rpartition("/")[2]), []).append(path)
     return paths
 
 
@@ -105,7 +105,7 @@ def external_needs(package: Package) -> dict[str, list[Binary]]:
 
 
 _BUILT_ON_CUDA = re.compile(
-    r"lib(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
+    r"(lib|(?=.*\.dll$))(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
 )
 
 

@@ -19,6 +19,7 @@ from forgeline.audit.loader import LinkMap, LoadedFile, Loader
 from forgeline.audit.prefix import Prefix
 from forgeline.audit.providers import Provider
 from forgeline.audit.system_symbols import not_from_system
+from forgeline.audit.windows_loader import WindowsLoader
 from forgeline.binary import Binary, Package
 from forgeline.binary.linkage import split_names
 
@@ -41,6 +42,9 @@ def load_packages(packages: Sequence[tuple[Package, Provider]], prefix: Prefix) 
     found: list[tuple[Provider, LoadFailure]] = []
     unbound: list[UnboundSymbols] = []
     for package, provider in packages:
+        if package.is_for_windows:
+            found += ((provider, f) for f in WindowsLoader(package, provider, reports[provider]).failures())
+            continue
         package_loader = _PackageLoader(package, provider, reports[provider], python)
         found += ((provider, failure) for failure in package_loader.failures())
         unbound += package_loader.unbound
@@ -49,7 +53,7 @@ def load_packages(packages: Sequence[tuple[Package, Provider]], prefix: Prefix) 
             reports[one.provider].without_host.append(one.failure.binary)
         found += ((one.provider, failure) for failure in failures or ())
     kept: dict[tuple[Provider, str, str, str], LoadFailure] = {}
-    for provider, failure in sorted(found, key=lambda pair: not pair[1].is_fatal):
+    for provider, failure in sorted(found, key=lambda pair: (not pair[1].is_fatal, pair[1].is_delayed)):
         owner = prefix.owner(failure.binary.path)
         key = owner if owner in reports else provider, failure.binary.path, failure.kind, failure.name
         kept.setdefault(key, failure)

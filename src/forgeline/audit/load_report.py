@@ -1,5 +1,6 @@
 """What fails when a package's binaries are loaded."""
 
+import posixpath
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +9,7 @@ from forgeline.audit.loader import Loader
 from forgeline.audit.prefix import Prefix
 from forgeline.audit.providers import Provider
 from forgeline.binary import Binary
+from forgeline.binary.linkage import ANY_PE, name_key
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,7 +24,12 @@ class LoadFailure:
     is_fatal: bool
     """Whether `entry` certainly fails to load."""
     library: str = ""
-    """The path of the library that lacks the version or the versioned symbol, or that has an unlinked one."""
+    """The path of the library that lacks the version or the versioned symbol, or that has an unlinked one.
+
+    For a DLL that is missing, it is a file of that name for another processor, which Windows finds first.
+    """
+    is_delayed: bool = False
+    """Whether Windows looks for it only at the first call."""
 
 
 @dataclass(kw_only=True)
@@ -52,6 +59,8 @@ class LoadReport:
         linkage = failure.binary.linkage
         if failure.kind == "library":
             return self.linked.get(failure.name)
+        if linkage.is_pe:
+            return self.linked.get(name_key(posixpath.basename(failure.library)))
         if version := failure.name if failure.kind == "version" else failure.name.partition("@")[2]:
             return next(
                 (self.linked.get(n) for n, names in linkage.symbol_versions.items() if version in names), None
@@ -63,11 +72,13 @@ class LoadReport:
 
     def elsewhere(self, failure: LoadFailure) -> list[str]:
         """The paths of a library that was not found, in folders that the loader did not search."""
-        paths = (
-            path for path in self.prefix.paths_named(failure.name) if not libraries.is_for_link_time(path)
-        )
+        return self.paths_for(failure.name, failure.binary.linkage.machine)
+
+    def paths_for(self, name: str, machine: str) -> list[str]:
+        """The files of this name that a binary for this machine could load, the shortest path first."""
+        paths = (path for path in self.prefix.paths_named(name) if not libraries.is_for_link_time(path))
         found = {path: self.prefix.binary(real) for path in paths if (real := self.prefix.resolve(path))}
-        machines = ("", failure.binary.linkage.machine)
+        machines = ("", ANY_PE, machine)
         return sorted(
             (path for path, b in found.items() if b is None or b.linkage.machine in machines), key=len
         )

@@ -59,7 +59,7 @@ class UnpackedContents:
 
     def _read(self, path: str) -> Binary:
         with open_input(self._folder / path) as stream:
-            return read_linkage(path, stream) or Binary(path=path, kind="object", damage="it is not ELF")
+            return read_linkage(path, stream) or Binary(path=path, kind="object", damage="it is no binary")
 
 
 def find_contents(record: PackageRecord, worker: Worker, *, download: bool) -> Contents | None:

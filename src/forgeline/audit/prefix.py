@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from forgeline.audit.libraries import by_name
 from forgeline.audit.providers import Provider
 from forgeline.binary import Binary, Metadata, PackageFile
+from forgeline.binary.linkage import name_key
 
 _MAX_LINKS, _MAX_PATH = 40, 4096  # as in Linux
 _MAX_LINK_STEPS = 1_000_000  # for all links together
@@ -59,7 +60,7 @@ class Prefix:
 
     def resolve(self, path: str) -> str | None:
         """The file that opening a path gives. A link whose target is not known counts as a file."""
-        if path.rpartition("/")[2] not in self._by_name:
+        if name_key(path.rpartition("/")[2]) not in self._by_name:
             return None
         kind, end = self.follow(path)
         return end if kind in ("found", "unknown") and end in self._owners else None

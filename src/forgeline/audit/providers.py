@@ -12,7 +12,7 @@ from forgeline.binary import Metadata, Package, PackageFile
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
 
-_SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?")
+_SHARED_LIBRARY = re.compile(r"lib/lib[^/]*\.so(\.[^/]*)?|Library/bin/[^/]*\.dll")
 _Dependent = TypeVar("_Dependent", bound=Metadata | PackageRecord)
 
 
@@ -53,7 +53,7 @@ class Provider:
 
     @cached_property
     def has_programs(self) -> bool:
-        return any(path.startswith("bin/") for path in self.files)
+        return any(path.startswith("bin/") or path.endswith(".exe") for path in self.files)
 
     @cached_property
     def has_modules(self) -> bool:

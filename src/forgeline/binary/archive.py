@@ -26,7 +26,7 @@ from forgeline.binary.errors import MalformedError
 from forgeline.binary.metadata import INFO_FILES, MAX_INFO_BYTES, read_metadata
 from forgeline.binary.model import Binary, Package, PackageFile
 from forgeline.binary.read_ahead import CHUNK_BYTES, ForwardStream, read_ahead
-from forgeline.binary.reader import is_binary, is_script, open_input, read_binary, read_script
+from forgeline.binary.reader import binaries_for, is_binary, is_script, open_input, read_binary, read_script
 from forgeline.util.files import display_path
 
 MAX_UNPACKED_BYTES = 32 * 2**30
@@ -169,7 +169,9 @@ class _Contents:
             path=path,
             metadata=metadata,
             files=files,
-            binaries=tuple(self._binaries[name] for name in sorted(self._binaries) if name in files),
+            binaries=binaries_for(
+                metadata.subdir, (self._binaries[n] for n in sorted(self._binaries) if n in files)
+            ),
             script_names=frozenset(self._script_names),
         )
 

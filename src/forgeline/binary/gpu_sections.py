@@ -13,7 +13,7 @@ from forgeline.binary.layout import BinaryLayout
 Role = Literal["whole", "relocatable", "link", "data"]
 """A whole-program unit, a unit for a device link, the result of one, or data that the program loads."""
 
-FATBIN, RELOCATABLE, _WRAPPERS = ".nv_fatbin", "__nv_relfatbin", ".nvFatBinSegment"
+FATBIN, RELOCATABLE, WRAPPERS = ".nv_fatbin", "__nv_relfatbin", ".nvFatBinSegment"
 
 # Magic number, version 2 for a device link, and the address of the container
 _LINK_WRAPPER = re.compile(rb"\xb1CbF\x02\0\0\0(.{8})", re.DOTALL)
@@ -29,7 +29,7 @@ _SECTION = struct.Struct("<I20xQQ24x")  # name, offset, size
 def device_link_offsets(source: BoundedReader, layout: BinaryLayout, fatbin: Span) -> set[int]:
     """Where, in a linked binary's `.nv_fatbin`, the containers of device links start."""
     section = next(section for section in layout.sections if section.span.start == fatbin.start)
-    wrappers = next((section for section in layout.sections if section.name == _WRAPPERS), None)
+    wrappers = next((section for section in layout.sections if section.name == WRAPPERS), None)
     if not wrappers:
         return set()
     addresses, unfilled = [], []
@@ -65,7 +65,7 @@ def _roles(
     sections = _object_sections(source, member)
     nowhere = Span(0, 0)
     fatbin, relocatable, wrappers = (
-        (sections or {}).get(n, nowhere) for n in (FATBIN, RELOCATABLE, _WRAPPERS)
+        (sections or {}).get(n, nowhere) for n in (FATBIN, RELOCATABLE, WRAPPERS)
     )
     is_link = source.find(_LINK_WRAPPER, wrappers) < wrappers.end
     for container in containers:
@@ -109,7 +109,7 @@ def _object_sections(source: BoundedReader, member: Span) -> dict[str, Span] | N
     sections = list(_SECTION.iter_unpack(table))
     _, offset, size = sections[names_index]
     names = read(offset, min(size, 2**24))
-    wanted = tuple(f"{name}\0".encode() for name in (FATBIN, RELOCATABLE, _WRAPPERS))
+    wanted = tuple(f"{name}\0".encode() for name in (FATBIN, RELOCATABLE, WRAPPERS))
     return {
         names[name : names.index(0, name)].decode(): within(offset, size)
         for name, offset, size in sections

@@ -1,7 +1,12 @@
-"""What an ELF file asks of the dynamic loader, and what it offers to others."""
+"""What a binary asks of the dynamic loader, and what it offers to others."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+
+ANY_PE = "PE"
+"""The machine of a Windows file that is for no known processor, and the start of the others' names."""
+
+WINDOWS_SUFFIXES = (".dll", ".exe", ".pyd", ".drv", ".cpl", ".ocx", ".node", ".mexw64")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +46,26 @@ class Linkage:
     symbols: Symbols = field(default=Symbols(), repr=False)
     executable_stack: bool | None = None
     """The executable flag of PT_GNU_STACK. None if it has no such segment."""
+    imports: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What a Windows file takes from each DLL, as names for `split_names`. An ordinal is spelt `#12`."""
+    delayed_imports: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The same for the DLLs that it loads at the first call. `needed` has both kinds."""
+    forwarders: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The exports that stand for another DLL's, each with its target, such as `openblas.dgemm_`."""
+    has_unread_exports: bool = False
+
+    @property
+    def is_pe(self) -> bool:
+        return self.machine.startswith(ANY_PE)
+
+
+def name_key(name: str) -> str:
+    """A file name as libraries are looked up: Windows ignores case."""
+    return lower if (lower := name.lower()).endswith(WINDOWS_SUFFIXES) else name
+
+
+def dll_name(imported: str) -> str:
+    return name_key(imported if "." in imported else f"{imported}.dll")
 
 
 def split_names(names: str) -> list[str]:

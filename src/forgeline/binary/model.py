@@ -11,6 +11,7 @@ from forgeline.binary.gpu_model import GpuCode, GpuImage
 from forgeline.binary.layout import BinaryKind
 from forgeline.binary.linkage import Linkage
 from forgeline.cuda import Arch
+from forgeline.platforms import system_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -100,6 +101,12 @@ class Package:
         """Name, version and build; or the file's name where these are not known."""
         known = filter(None, (self.metadata.name, self.metadata.version, self.metadata.build))
         return " ".join(known) or posixpath.basename(self.path)
+
+    @property
+    def is_for_windows(self) -> bool:
+        if subdir := self.metadata.subdir:
+            return system_of(subdir).binary_format == "PE"
+        return any(binary.linkage.is_pe for binary in self.binaries)
 
     @cached_property
     def needed(self) -> frozenset[str]:

@@ -7,13 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from forgeline.binary import elf, gpu_code
+from forgeline.binary import elf, gpu_code, pe
 from forgeline.binary.bounded_reader import BoundedReader, Span
 from forgeline.binary.cpu_code import read_cpu_code
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.layout import BinaryLayout, Section
+from forgeline.binary.linkage import ANY_PE, WINDOWS_SUFFIXES, Linkage
 from forgeline.binary.model import Binary
 from forgeline.errors import InputError
+from forgeline.platforms import system_of
 from forgeline.util.files import display_path
 
 HEAD_BYTES = 8
@@ -25,6 +27,8 @@ _ARCHIVE_HEADER_BYTES = 60
 
 _LIBRARY_NAME = re.compile(rb"lib[\w+.-]{1,80}?\.so\b(?:\.\d{1,9}){0,4}")
 _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file name together at run time
+_DLL_SUFFIX = re.compile(rb"\.dll\0")
+_DLL_STEM = re.compile(rb"(?<![\w+.%-])[\w+.-]+\Z")
 _MAX_NAMES = 10_000
 
 
@@ -37,7 +41,14 @@ def open_input(path: Path) -> BufferedReader:
 
 
 def is_binary(path: str, head: bytes) -> bool:
+    if head.startswith(pe.MAGIC):  # two letters alone prove little
+        return path.lower().endswith(WINDOWS_SUFFIXES)
     return head.startswith((elf.MAGIC, _ARCHIVE_MAGIC, gpu_code.CONTAINER_MAGIC)) or path.endswith(".ptx")
+
+
+def binaries_for(subdir: str, binaries: Iterable[Binary]) -> tuple[Binary, ...]:
+    """Windows files are only data in another platform's package, as pip's launchers are."""
+    return tuple(b for b in binaries if not b.linkage.is_pe or system_of(subdir).binary_format == "PE")
 
 
 def is_script(path: str, head: bytes) -> bool:
@@ -52,17 +63,19 @@ def read_binary(path: str, stream: IO[bytes]) -> Binary:
         layout = _layout(source)
         gpu, strings = gpu_code.read_gpu_code(source, layout)
         cpu = read_cpu_code(source, layout)
-        names = _names(source, strings)
+        names = (_dll_names if layout.linkage.is_pe else _names)(source, strings)
     except MalformedError as error:
-        return Binary(path=path, kind="object", damage=str(error))
+        stream.seek(0)
+        linkage = Linkage(machine=ANY_PE if stream.read(len(pe.MAGIC)) == pe.MAGIC else "")
+        return Binary(path=path, kind="object", linkage=linkage, damage=str(error))
     return Binary(path=path, kind=layout.kind, linkage=layout.linkage, gpu=gpu, cpu=cpu, names=names)
 
 
 def read_linkage(path: str, stream: IO[bytes]) -> Binary | None:
-    """Read only what the dynamic loader needs of a file. None if it is not a valid ELF file."""
+    """Read only what the dynamic loader needs of a file. None if it is not a valid ELF or PE file."""
     source = BoundedReader(stream)
     try:
-        layout = elf.read_elf(source) if source.peek(0, HEAD_BYTES).startswith(elf.MAGIC) else None
+        layout = _layout(source) if source.peek(0, HEAD_BYTES).startswith((elf.MAGIC, pe.MAGIC)) else None
     except MalformedError:
         return None
     return Binary(path=path, kind=layout.kind, linkage=layout.linkage) if layout else None
@@ -80,6 +93,8 @@ def _layout(source: BoundedReader) -> BinaryLayout:
     head = source.peek(0, HEAD_BYTES)
     if head.startswith(elf.MAGIC):
         return elf.read_elf(source)
+    if head.startswith(pe.MAGIC):
+        return pe.read_pe(source)
     if head.startswith(gpu_code.CONTAINER_MAGIC):
         return BinaryLayout(kind="gpu-image", sections=(Section(name=".nv_fatbin", span=source.whole),))
     if head == _ARCHIVE_MAGIC:
@@ -108,3 +123,11 @@ def _names(source: BoundedReader, spans: Iterable[Span]) -> frozenset[str]:
         if source.find(_DRIVER_CALL, span) < span.end:
             names.add("libcuda.so")
     return frozenset(names)
+
+
+def _dll_names(source: BoundedReader, spans: Iterable[Span]) -> frozenset[str]:
+    ends = (offset for span in spans for offset, _ in source.matches(_DLL_SUFFIX, span))
+    stems = (
+        _DLL_STEM.search(source.peek(max(end - 80, 0), min(end, 80))) for end in islice(ends, _MAX_NAMES)
+    )
+    return frozenset(f"{stem[0].decode().lower()}.dll" for stem in stems if stem)

@@ -20,7 +20,15 @@ from forgeline.binary.metadata import (
     read_record,
 )
 from forgeline.binary.model import Binary, Metadata, Package, PackageFile
-from forgeline.binary.reader import HEAD_BYTES, is_binary, is_script, open_input, read_binary, read_script
+from forgeline.binary.reader import (
+    HEAD_BYTES,
+    binaries_for,
+    is_binary,
+    is_script,
+    open_input,
+    read_binary,
+    read_script,
+)
 from forgeline.errors import InputError
 from forgeline.util.files import display_path
 from forgeline.util.parallel import map_in_processes
@@ -68,7 +76,7 @@ def read_single(path: Path) -> Package:
     with open_input(path) as stream:
         if is_binary(path.name, stream.read(HEAD_BYTES)):
             return Package(path=display_path(path), binaries=(read_binary(path.name, stream),))
-    fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a Linux library or program."
+    fix = "Give a .conda or .tar.bz2 package, a channel, an environment, or a library or program."
     raise InputError("is neither a conda package nor a binary", fix=fix, file=display_path(path))
 
 
@@ -106,7 +114,7 @@ def _read_files(root: Path, metadata: Metadata, origin: Path) -> Package:
         path=display_path(origin),
         metadata=metadata,
         files=files,
-        binaries=tuple(binaries),
+        binaries=binaries_for(metadata.subdir, binaries),
         script_names=frozenset(script_names),
     )
 

@@ -72,7 +72,7 @@ _LAYOUTS = {
         proof=_is_unpacked_package,
     ),
     "uv": _Layout(folders="cache", proof=lambda folder: (folder / "CACHEDIR.TAG").is_file()),
-    "tools": _Layout(folders="[a-z-]+-[0-9a-f]{8}", proof=_is_our_prefix),
+    "tools": _Layout(folders="([a-z-]+|qemu-aarch64)-[0-9a-f]{8}", proof=_is_our_prefix),
 }
 
 

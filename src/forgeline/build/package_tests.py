@@ -11,6 +11,8 @@ from typing import Any, Literal
 from forgeline.build import work_folders
 from forgeline.build.build_log import BuildLog, open_log
 from forgeline.build.channel import link_or_copy
+from forgeline.build.emulation.emulators import emulator_for
+from forgeline.build.emulation.run import run_emulated
 from forgeline.build.failures import advice_for, is_outage, log_excerpt
 from forgeline.build.package_info import read_info
 from forgeline.build.variant_secrets import secrets_around
@@ -44,10 +46,11 @@ RunStatus = Literal["passed", "failed", "none", "skipped"]
 @dataclass(frozen=True, kw_only=True)
 class TestRun:
     status: RunStatus
-    """`none` if the package has no test section, and `skipped` if it is for another platform."""
+    """`none` if the package has no test section, and `skipped` if none of its tests can run here."""
     skipped: tuple[str, ...] = ()
     """The lines of the tests' output that begin with SKIPPED."""
     cause: str = ""
+    emulator: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +62,8 @@ class TestResult:
     log: Path
     seconds: float
     findings: tuple[Finding, ...]
+    emulator: str = ""
+    """`qemu` or `Wine`, if the tests ran in one."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,6 +149,7 @@ class _Tester:
             log=log,
             seconds=time.monotonic() - started,
             findings=findings,
+            emulator=run.emulator,
         )
 
     def _stage(self, package: Path, staging: Path) -> Path:
@@ -185,15 +191,19 @@ def _subdir(index: Mapping[str, Any]) -> str:
 
 
 def run_staged_tests(package: Path, context: BuildContext, build_log: BuildLog) -> TestRun:
-    """Test a staged package with the tool that made it."""
+    """Test a staged package with the tool that made it or, if it is for another platform, in an emulator."""
     info = read_info(package)
     if not (info.get("tests/tests.yaml") or any(name.startswith("test/") for name in info)):
         return TestRun(status="none")
-    if not installs_on(subdir := package.parent.name, current_platform()):
-        return TestRun(
-            status="skipped", skipped=(f"SKIPPED: {subdir} tests cannot run on {current_platform()}",)
-        )
-    build_log.heading(f"Testing {package.name}")
-    if not builder_for_tests(info).test(package, context):
-        return TestRun(status="failed", cause=log_excerpt(build_log.lines))
-    return TestRun(status="passed", skipped=tuple(dict.fromkeys(build_log.skipped)))
+    if installs_on(subdir := package.parent.name, current_platform()):
+        build_log.heading(f"Testing {package.name}")
+        status: RunStatus = "passed" if builder_for_tests(info).test(package, context) else "failed"
+        name = ""
+    elif isinstance(emulator := emulator_for(subdir, isolated=context.sandbox is not None), str):
+        return TestRun(status="skipped", skipped=(f"SKIPPED: {emulator}",))
+    else:
+        build_log.heading(f"Testing {package.name} under {emulator.name}")
+        status, name = run_emulated(package, info["index.json"], emulator, context), emulator.name
+    if status == "failed":
+        return TestRun(status=status, cause=log_excerpt(build_log.lines), emulator=name)
+    return TestRun(status=status, skipped=tuple(dict.fromkeys(build_log.skipped)), emulator=name)

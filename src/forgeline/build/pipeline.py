@@ -40,7 +40,7 @@ def run_pipeline(job: VariantJob, statuses: Sequence[CacheStatus], *, may_reuse:
     for package, record in new.items():
         run = _test(job, package, context)
         assert run.status != "failed"
-        new[package] = replace(record, tests=run.status, skipped_tests=run.skipped)
+        new[package] = replace(record, tests=run.status, skipped_tests=run.skipped, emulator=run.emulator)
     new = audited(new, job.variant, job.plan)
     if has_errors(findings := findings_in(list(new.values()), job.variant, job.plan)):
         raise StepFailedError(*findings)

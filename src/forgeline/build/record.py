@@ -83,6 +83,8 @@ class BuildRecord:
     """Whether its scripts ran in the sandbox."""
     source: str | None = None
     """The name of the folder or archive that `--source` gave in place of the recipe's."""
+    emulator: str = ""
+    """`qemu` or `Wine`, if its tests ran in one."""
 
 
 def record_path(package: Path) -> Path:

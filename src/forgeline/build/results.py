@@ -23,6 +23,8 @@ class VariantResult:
     """Why it was not up to date."""
     tests: TestStatus = "none"
     skipped_tests: tuple[str, ...] = ()
+    emulator: str = ""
+    """`qemu` or `Wine`, if the tests ran in one."""
     verified: bool | None = None
     """Whether a second build came out the same; None if there was none."""
     compiler_cache: CacheStatistics | None = None

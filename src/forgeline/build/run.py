@@ -18,12 +18,12 @@ from forgeline.build.variant_builder import VariantBuilder
 from forgeline.builders import sandbox
 from forgeline.conda.credentials import redact
 from forgeline.errors import InputError
-from forgeline.feedstock import Matrix, MatrixOptions, Selection, load_matrix
+from forgeline.feedstock import Matrix, MatrixOptions, Selection
+from forgeline.feedstock.cross_builds import load_to_build
 from forgeline.feedstock.given_source import with_source
 from forgeline.feedstock.options import as_arguments
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merge_findings
-from forgeline.platforms import current_platform
 from forgeline.util import files, process
 
 _log = logging.getLogger(__name__)
@@ -79,7 +79,7 @@ def build_matrix(
 
 
 def matrix_to_build(path: Path | str, options: MatrixOptions, source: Path | str | None) -> Matrix:
-    matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
+    matrix = load_to_build(path, options)
     return with_source(matrix, Path(source)) if source else matrix
 
 

@@ -155,6 +155,7 @@ class VariantBuilder:
             log=log if log.exists() else None,
             tests="passed" if "passed" in tests else "skipped" if "skipped" in tests else "none",
             skipped_tests=tuple(line for record in records for line in record.skipped_tests),
+            emulator=next((record.emulator for record in records if record.emulator), ""),
         )
 
     def _log_path(self, variant: Variant) -> Path:

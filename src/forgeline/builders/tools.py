@@ -4,17 +4,20 @@ import os
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from forgeline.conda import condarc, installer, network
 from forgeline.conda.operations import Operations
 from forgeline.conda.package_cache import rattler_cache
 from forgeline.conda.private_channels import PrivateChannels
+from forgeline.conda.solver import Solver
+from forgeline.conda.solver_errors import deepest_cause
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.model import locks
-from forgeline.platforms import current_platform, installs_on
+from forgeline.model.solutions import SolveRequest, Unsolvable
+from forgeline.platforms import current_platform, installs_on, virtual_packages
 from forgeline.util import files
 from forgeline.util.cache import cache_root
 from forgeline.util.git import GIT_TIMEOUT
@@ -37,7 +40,7 @@ class Invocation:
 def executable(name: str, program: str | None = None) -> Path:
     """The tool's program, or another of its environment, as in `executable("conda-build", "python")`.
 
-    The tools are rattler-build, conda-build, conda-smithy, rattler-index, uv, ccache and bubblewrap.
+    Each tool has a lock in `LOCKS`.
     FORGELINE_RATTLER_BUILD and so on name the user's own.
     """
     if (own := _users_program(name)) is None:
@@ -121,11 +124,27 @@ def _users_program(name: str) -> Path | None:
 def _prefix(name: str) -> Path:
     path = LOCKS / f"{name}.lock"
     lock = locks.read(path)
-    if not installs_on(lock.platform, current_platform()):
-        message = f"forgeline installs {name} only on {lock.platform}, and this is {current_platform()}"
-        fix = f"Install {name} from conda-forge yourself, and set {_variable(name)} to its program."
-        raise UnavailableError(message, fix=fix)
     # The lock's hash is in the name so that two versions of forgeline can share a cache.
     prefix = cache_root() / "tools" / f"{name}-{files.sha256(path)[:8]}"
+    if not installs_on(lock.platform, current_platform()):
+        lock = _solved_here(name, lock, cache_root() / "solves" / f"{files.sha256(path)}.json")
     installer.install(lock.packages, prefix, label=name)
     return prefix
+
+
+def _solved_here(name: str, other: locks.Lock, kept: Path) -> locks.Lock:
+    """Solve the specs of another platform's lock for this machine, once."""
+    here = current_platform()
+    if kept.is_file() and (lock := locks.read(kept)).platform == here:
+        return lock
+    request = SolveRequest(
+        specs=other.specs, channels=other.channels, platform=here, virtual_packages=virtual_packages(here)
+    )
+    with Solver() as solver:
+        [answer] = solver.solve([request])
+    if isinstance(answer, Unsolvable):
+        fix = f"Install {name} yourself, and set {_variable(name)} to its program."
+        raise UnavailableError(f"{name} cannot be installed on {here}: {deepest_cause(answer)}", fix=fix)
+    lock = replace(other, platform=here, virtual_packages=request.virtual_packages, packages=answer.records)
+    locks.write(kept, lock)
+    return lock

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
+from forgeline.check import batch
 from forgeline.check.outputs import VariantOutput
 from forgeline.check.positions import Position, key_position
 from forgeline.check.scripts import ONLY_TEXT, Script
@@ -43,10 +45,26 @@ def named_archs(package: VariantOutput, toolkit: Toolkit) -> Iterator[NamedArch]
                 position = key_position(package.variant, package.output, name)
                 yield NamedArch(arch=arch, position=position, is_certain=False)
     for script in package.scripts:
+        if script.file and script.file.suffix == ".bat":
+            yield from _in_batch_script(script, script.file, toolkit)
         for text, steps, is_reached in (*_commands(script), *_variables(package, script)):
             for word, arch, is_standard in _archs_in(text, toolkit):
                 position = _origin(package, script, steps, word)
                 yield NamedArch(arch=arch, position=position, is_certain=is_reached and is_standard)
+
+
+def _in_batch_script(script: Script, file: Path, toolkit: Toolkit) -> Iterator[NamedArch]:
+    """None is certain, since only the plain parts of the language are followed."""
+    trace = batch.trace(script.text, script.environment)
+    texts = [
+        *trace.commands,
+        *(f"{name}={trace.variables[name]}" for name in _READ_BY_TOOLS if name in trace.variables),
+    ]
+    for word, arch, _ in (found for text in texts for found in _archs_in(text, toolkit)):
+        pattern = rf"^(?!\s*(rem\b|::)).*(?<![\d.]){re.escape(word.rpartition('_')[2])}(?![\d.])"
+        lines = enumerate(script.text.splitlines(), 1)
+        if line := next((number for number, text in lines if re.search(pattern, text, re.IGNORECASE)), None):
+            yield NamedArch(arch=arch, position=Position(file, line), is_certain=False)
 
 
 def _commands(script: Script) -> Iterator[tuple[str, Sequence[ShellStep], bool]]:

@@ -9,6 +9,7 @@ import click
 
 from forgeline import __version__
 from forgeline.cli._output import run_guarded
+from forgeline.errors import UnavailableError
 from forgeline.util import parallel
 from forgeline.util.text import did_you_mean
 
@@ -16,6 +17,21 @@ COMMANDS = (
     "matrix", "check", "diff", "build", "debug", "test", "audit", "picks", "doctor",
     "env", "ci", "bump", "publish", "init", "import", "nvcc", "clean", "explain",
 )  # fmt: skip
+
+# The commands that need neither a Linux build nor, on Windows, POSIX file locks and processes.
+_BEYOND_LINUX = {
+    "darwin": set(COMMANDS) - {"build", "debug", "test", "doctor"},
+    "win32": {"nvcc", "explain"},
+}
+
+
+def _refusing(name: str) -> click.Command:
+    def refuse(**_: object) -> NoReturn:
+        raise UnavailableError(f"`forgeline {name}` needs Linux, such as WSL or a container", fix="")
+
+    anything = click.Argument(["arguments"], nargs=-1, type=click.UNPROCESSED)
+    settings = {"ignore_unknown_options": True}
+    return click.Command(name, settings, refuse, [anything], help="Needs Linux.")
 
 
 class _LazyGroup(click.Group):
@@ -27,6 +43,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
+        if not sys.platform.startswith("linux") and cmd_name not in _BEYOND_LINUX.get(sys.platform, ()):
+            return _refusing(cmd_name)
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"{__name__}.{module}").command
         return command

@@ -139,10 +139,11 @@ def _emit(report: Report, format_name: str | None, *, failure: bool = False) -> 
             stream.write(step_summary(report))
 
 
-def tests_cell(status: str, skipped: int) -> Cell:
+def tests_cell(status: str, skipped: int, emulator: str) -> Cell:
     """The table cell for a package's tests. Skipped tests are never shown as passed."""
     if status == "passed":
-        return Cell(f"passed, {skipped} skipped", "warn") if skipped else Cell(status, "good")
+        text = f"passed, emulated by {emulator}" if emulator else status
+        return Cell(f"{text}, {skipped} skipped", "warn") if skipped else Cell(text, "good")
     return Cell(status, "bad" if status == "failed" else "warn")
 
 

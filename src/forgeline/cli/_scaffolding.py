@@ -40,3 +40,6 @@ builder_option = click.option(
 )
 
 force_option = click.option("--force", is_flag=True, help="Overwrite files that exist.")
+platform_option = list_option(
+    "--platform", "platforms", metavar="SUBDIR", help="A platform beside linux-64. May be repeated."
+)

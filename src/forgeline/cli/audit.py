@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 
 _VERDICTS = {"native": Cell("native", "good"), "jit": Cell("JIT", "warn"), "none": Cell("cannot run", "bad")}
 _BEST_KNOWN = ("K80", "P100", "V100", "T4", "A100", "RTX 30", "L4", "H100", "B200", "RTX 50")
+_ARM = "linux-aarch64"
+_BEST_KNOWN_ON_ARM = ("Jetson Xavier", "Jetson Orin", "H100", "B200", "Jetson Thor", "DGX Spark")
 _BINARIES_SHOWN = 12
 
 
@@ -107,7 +109,7 @@ def _one(result: "PackageAudit", targets: Sequence["Gpu"]) -> Iterator[Table]:
                 Cell(join_words([*support.limited_by, *(part.path for part in support.failing)]), "dim"),
             )
             for gpu, support in result.gpus.items()
-            if gpu.is_mainstream or gpu in targets
+            if gpu.is_usual_on(result.package.metadata.subdir) or gpu in targets
         ],
     )
 
@@ -118,7 +120,9 @@ def _several(
     columns = ("Package", "Version", "Build", "CUDA", "BLAS", "Machine code", "PTX", "Findings")
     yield Table(title="Builds", columns=columns, rows=[_build_row(result, findings) for result in results])
     if with_code := [result for result in results if result.gpus]:
-        gpus = [gpu for gpu in with_code[0].gpus if gpu.name in _BEST_KNOWN or gpu in targets]
+        subdirs = {result.package.metadata.subdir for result in with_code}
+        shown = [*_BEST_KNOWN * bool(subdirs - {_ARM}), *_BEST_KNOWN_ON_ARM * (_ARM in subdirs)]
+        gpus = [gpu for gpu in with_code[0].gpus if gpu.name in shown or gpu in targets]
         yield Table(
             title="GPUs",
             columns=("Build", *(f"{gpu.name}\n{gpu.capability}" for gpu in gpus)),

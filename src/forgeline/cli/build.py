@@ -124,7 +124,7 @@ def _outcomes(built: BuildResult) -> Table:
             format_duration(result.seconds)
             if result.status in ("built", "failed") or result.verified
             else "",
-            tests_cell(result.tests, len(result.skipped_tests)) if result.packages else "",
+            tests_cell(result.tests, len(result.skipped_tests), result.emulator) if result.packages else "",
             "\n".join(package.name for package in result.packages) or _log_or_reasons(result),
         )
         for result in built.results

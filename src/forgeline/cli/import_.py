@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from forgeline.cli._output import reporting
-from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option, list_option
+from forgeline.cli._scaffolding import (
+    blas_option,
+    builder_option,
+    cuda_option,
+    force_option,
+    list_option,
+    platform_option,
+)
 from forgeline.report import Paragraph, Report, Table
 from forgeline.util.files import display_path
 
@@ -60,6 +67,7 @@ def _parse_properties(ctx: click.Context, param: click.Parameter, values: tuple[
 )
 @cuda_option
 @blas_option
+@platform_option
 @click.option("--name", default="", help="The package's name.  [default: the solution's or project's]")
 @click.option(
     "--package-version",

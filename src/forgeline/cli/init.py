@@ -11,7 +11,14 @@ import click
 
 from forgeline.cli._options import directory_argument
 from forgeline.cli._output import reporting
-from forgeline.cli._scaffolding import blas_option, builder_option, cuda_option, force_option, list_option
+from forgeline.cli._scaffolding import (
+    blas_option,
+    builder_option,
+    cuda_option,
+    force_option,
+    list_option,
+    platform_option,
+)
 from forgeline.findings import has_errors, merge_findings
 from forgeline.report import Paragraph, Report, Table
 from forgeline.util.files import display_path
@@ -43,7 +50,7 @@ def _parse_definitions(ctx: click.Context, param: click.Parameter, values: tuple
 )
 @blas_option
 @list_option("--python", metavar="X.Y,...", help="The Pythons, for an extension.  [default: 3.12,3.13]")
-@list_option("--platform", "platforms", metavar="SUBDIR", help="A platform beside linux-64. May be repeated.")
+@platform_option
 @click.option(
     "-D",
     "definitions",

@@ -106,7 +106,7 @@ def _sections(result: "PublishResult") -> Iterator[Table | Paragraph]:
         (
             p.file,
             format_size(p.size),
-            tests_cell(p.tests or "unknown", len(p.skipped_tests)),
+            tests_cell(p.tests or "unknown", len(p.skipped_tests), p.emulator),
             _STATUSES[p.status],
         )
         for p in result.packages

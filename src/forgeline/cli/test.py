@@ -29,11 +29,17 @@ def command(packages: tuple[Path, ...], channels: tuple[str, ...], require_gpu: 
     tested = run_package_tests(packages, channels=channels, require_gpu=require_gpu)
     results = tested.results
     described = [
-        {"package": str(r.package), "status": r.status, "skipped_tests": r.skipped_tests, "log": str(r.log)}
+        {
+            "package": str(r.package),
+            "status": r.status,
+            "skipped_tests": r.skipped_tests,
+            "emulator": r.emulator,
+            "log": str(r.log),
+        }
         for r in results
     ]
     rows = [
-        (r.package.name, tests_cell(r.status, len(r.skipped_tests)), format_duration(r.seconds))
+        (r.package.name, tests_cell(r.status, len(r.skipped_tests), r.emulator), format_duration(r.seconds))
         for r in results
     ]
     counts = Counter(_TALLIED[result.status] for result in results)

@@ -31,7 +31,14 @@ class Gpu:
         """A card for a desktop or a data centre, rather than part of an Arm system on a chip."""
         return not self.is_jetson and self.capability != _DGX_SPARK
 
+    def is_usual_on(self, platform: str) -> bool:
+        """Whether machines of a conda platform come with it."""
+        if platform == "linux-aarch64":
+            return self.capability in _WITH_GRACE or (not self.is_mainstream and self.capability.major > 3)
+        return self.is_mainstream
 
+
+_WITH_GRACE = (Version(9, 0), Version(10, 0), Version(10, 3))
 _DGX_SPARK = Version(12, 1)
 
 _NAMES = {

@@ -10,10 +10,12 @@ TOOLKIT_PINS = ("cuda-version", "cudatoolkit")
 """Whatever uses CUDA on conda-forge depends on one of these, and so names its toolkit."""
 
 _SONAME = re.compile(r"(lib[\w-]+)\.so(?:\.(\d+)(\.\d+)?[.\d]*)?", re.ASCII)
+_DLL = re.compile(r"([a-z-]+)(?:64)?_(\d+)[\d._]*\.dll", re.ASCII)
 
 _DRIVER_LIBRARY = re.compile(
     r"lib(cuda|cudadebugger|nvcuvid|nvoptix|nvidia-(?:ml|ptxjitcompiler|fatbinaryloader|nvvm|encode|opencl"
     r"|opticalflow|gpucomp))\.so[.\d]*"
+    r"|nv(cuda|cudadebugger|ml|cuvid|optix|api64|encodeapi64|ofapi64|fatbinaryloader)\.dll"
 )
 
 # The conda package that has held each library since CUDA 12. Before, all were in `cudatoolkit`.
@@ -59,15 +61,15 @@ def is_driver_library(name: str) -> bool:
 
 def package_of_soname(soname: str) -> str | None:
     """The conda package with this toolkit library, or `None` if it is not one."""
-    match = _SONAME.fullmatch(soname)
+    match = _SONAME.fullmatch(_as_soname(soname))
     if not match or match[1] not in _PACKAGES:
         return None
     return "cudatoolkit" if max(majors_of_soname(soname), default=12) < 12 else _PACKAGES[match[1]]
 
 
 def majors_of_soname(soname: str) -> frozenset[int]:
-    """The CUDA majors that provide a library: `libcufft.so.11` gives {12}."""
-    match = _SONAME.fullmatch(soname)
+    """The CUDA majors that provide a library: `libcufft.so.11` gives {12}, and so does `cufft64_11.dll`."""
+    match = _SONAME.fullmatch(soname := _as_soname(soname))
     if not match or match[1] not in _PACKAGES or not match[2]:
         return frozenset()
     number = int(match[2])
@@ -88,6 +90,16 @@ def majors_of_package(name: str, version: str) -> frozenset[int]:
     if not number or not is_toolkit_package(name):
         return frozenset()
     return _majors(_PACKAGE_PART.sub("", name), int(number[0]))
+
+
+def _as_soname(name: str) -> str:
+    """The Linux name of a toolkit's DLL. A long number has a minor version, as in `cudart64_110.dll`."""
+    if not (match := _DLL.fullmatch(name)):
+        return name
+    stem, number = next((s for s in _PACKAGES if s.lower() == f"lib{match[1]}"), ""), int(match[2][:5])
+    if number > 999:  # CUPTI is numbered by the year
+        return f"{stem}.so"
+    return f"{stem}.so.{number if number < 50 else f'{number // 10}.{number % 10}'}"
 
 
 def _majors(package: str, number: int) -> frozenset[int]:

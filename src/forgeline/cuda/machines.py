@@ -1,12 +1,13 @@
 """Machine profiles: a driver, a GPU, a glibc version and a processor level."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 
 from forgeline.cuda.gpus import Gpu, find_gpu
 from forgeline.cuda.versions import Version
 from forgeline.errors import InputError
+from forgeline.platforms import has_cpu_levels, system_of
 
 _DEFAULT_GLIBC = Version(2, 35)
 _DEFAULT_CPU_LEVEL = 3
@@ -50,9 +51,12 @@ def _parse_level(text: str) -> int:
     return int(match[1])
 
 
-MACHINES = tuple(
-    Machine.from_fields(name, fields)
-    for name, fields in {
+def _profiles(profiles: Mapping[str, Mapping[str, str]]) -> tuple[Machine, ...]:
+    return tuple(Machine.from_fields(name, fields) for name, fields in profiles.items())
+
+
+MACHINES = _profiles(
+    {
         "cpu": {},
         "cpu-glibc2.17": {"glibc": "2.17", "cpu-level": "2"},
         "k80-cuda10.2": {"cuda": "10.2", "gpu": "K80", "glibc": "2.28"},
@@ -63,6 +67,43 @@ MACHINES = tuple(
         "a100-cuda12.8": {"cuda": "12.8", "gpu": "A100"},
         "h100-cuda13.0": {"cuda": "13.0", "gpu": "H100", "cpu-level": "4"},
         "rtx50-cuda13.1": {"cuda": "13.1", "gpu": "RTX 50", "glibc": "2.39"},
-    }.items()
+    }
 )
 """The built-in profiles. Each combination is a real one: new drivers drop old GPUs."""
+
+OTHER_MACHINES = {
+    "linux-aarch64": _profiles(
+        {
+            "cpu": {},
+            "cpu-glibc2.17": {"glibc": "2.17"},
+            "xavier-cuda11.4": {"cuda": "11.4", "gpu": "Jetson Xavier", "glibc": "2.31"},
+            "orin-cuda12.6": {"cuda": "12.6", "gpu": "Jetson Orin"},
+            "thor-cuda13.0": {"cuda": "13.0", "gpu": "Jetson Thor", "glibc": "2.39"},
+            "gh200-cuda12.4": {"cuda": "12.4", "gpu": "GH200"},
+            "gh200-cuda13.0": {"cuda": "13.0", "gpu": "GH200"},
+            "gb200-cuda13.0": {"cuda": "13.0", "gpu": "GB200", "glibc": "2.39"},
+            "spark-cuda13.0": {"cuda": "13.0", "gpu": "DGX Spark", "glibc": "2.39"},
+        }
+    ),
+    "win-64": _profiles(
+        {
+            "cpu": {},
+            "gtx10-cuda11.8": {"cuda": "11.8", "gpu": "GTX 10"},
+            "gtx10-cuda13.0": {"cuda": "13.0", "gpu": "GTX 10"},
+            "rtx20-cuda12.2": {"cuda": "12.2", "gpu": "RTX 20"},
+            "rtx30-cuda12.6": {"cuda": "12.6", "gpu": "RTX 30"},
+            "rtx40-cuda13.0": {"cuda": "13.0", "gpu": "RTX 40"},
+            "rtx50-cuda13.1": {"cuda": "13.1", "gpu": "RTX 50", "glibc": "2.39"},
+        }
+    ),
+}
+"""The profiles of the platforms that have other machines than linux-64."""
+
+
+def usual_machines(platform: str) -> tuple[Machine, ...]:
+    machines = OTHER_MACHINES.get(platform, MACHINES)
+    return tuple(machine for machine in machines if system_of(platform).has_cuda or not machine.cuda)
+
+
+def on_platform(machines: Iterable[Machine], platform: str) -> list[Machine]:
+    return [machine if has_cpu_levels(platform) else replace(machine, cpu_level=None) for machine in machines]

@@ -10,6 +10,7 @@ from dataclasses import replace
 from forgeline.conda.match_specs import build_of, upper_bound
 from forgeline.conda.solver import Solver
 from forgeline.cuda import Machine
+from forgeline.cuda.machines import on_platform, usual_machines
 from forgeline.diff.gpus import GpuCode
 from forgeline.diff.results import MachineChange
 from forgeline.feedstock import Output, Variant
@@ -19,7 +20,7 @@ from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name, specs_named
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import rank_of
-from forgeline.platforms import has_cpu_levels, system_of
+from forgeline.platforms import system_of
 
 NOTHING = "nothing"
 
@@ -40,11 +41,8 @@ def machine_changes(old: Side, new: Side, machines: Sequence[Machine]) -> Iterat
         for platform in dict.fromkeys(variant.platform for variant in everything):
             own = [variant for variant in everything if variant.platform == platform]
             keys = _flavor_keys(own)
-            here = [
-                machine if has_cpu_levels(platform) else replace(machine, cpu_level=None)
-                for machine in machines
-                if system_of(platform).has_cuda or not machine.cuda
-            ]
+            usable = (m for m in machines if system_of(platform).has_cuda or not m.cuda)
+            here = on_platform(usable if machines else usual_machines(platform), platform)
             before, after = (_picks(side, platform, keys, here, solver) for side in (old, new))
             moved: dict[tuple[str, str, str], list[str]] = {}
             for name, machine in after | before:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from forgeline import settings
-from forgeline.cuda import MACHINES
 from forgeline.diff.gpus import gpu_changes, gpu_code
 from forgeline.diff.machines import machine_changes
 from forgeline.diff.recipe_files import file_changes
@@ -57,7 +56,7 @@ def _review(old: Matrices, new: Matrices, selection: Selection) -> Review:
     old_code, new_code = gpu_code(before), gpu_code(after)
     involved = [*difference.gained, *difference.lost, *(variant for _, variant in difference.kept)]
     packages = {(variant.platform, output.name) for variant in involved for output in variant.outputs}
-    machines = machine_changes((before, old_code), (after, new_code), chosen.machines or MACHINES)
+    machines = machine_changes((before, old_code), (after, new_code), chosen.machines)
     return Review(
         **vars(difference),
         recipe_changes=merge_changes(_recipe_changes(difference)),

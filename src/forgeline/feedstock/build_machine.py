@@ -15,7 +15,13 @@ from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import CUDA_KEYS, version_order
 from forgeline.model.flavors import cuda_specs, needs_driver
 from forgeline.model.specs import spec_name
-from forgeline.platforms import BUILD_IMAGE_GLIBC, current_platform, generic_archspec, virtual_packages
+from forgeline.platforms import (
+    BUILD_IMAGE_GLIBC,
+    current_platform,
+    generic_archspec,
+    system_of,
+    virtual_packages,
+)
 
 _OVERRIDDEN = ("__archspec", "__glibc", "__linux", "__osx", "__win")
 
@@ -87,7 +93,9 @@ def implied_cuda(requirements: Iterable[str]) -> str | None:
 
 
 def glibc_for(variant: Variant, glibc: str) -> str:
-    """This glibc, or the sysroot's if that is newer."""
+    """This glibc, or the sysroot's if that is newer. The version of MinGW's sysroot is no glibc's."""
+    if not system_of(variant.platform).has_glibc:
+        return glibc
     return max(glibc, variant.config.get("c_stdlib_version", "0"), key=version_order)
 
 

@@ -159,7 +159,12 @@ class _BatchSolver:
     def run_and_test(self, states: Sequence[_OutputState]) -> None:
         self._solve((state, "run", [_exact_spec(state.output)]) for state in states if state.is_solvable)
         tests = [
-            (state, test)
+            (
+                state,
+                test
+                if installs_on(state.output.subdir, state.variant.build_platform)
+                else test.when_emulated(),
+            )
             for state in states
             if state.is_solvable
             for test in dict.fromkeys(state.output.tests)

@@ -77,6 +77,8 @@ class Matrix:
     """What each recipe was rendered with: one configuration, or one for each .ci_support file."""
     own_files: Mapping[Path, VariantFile] = field(repr=False)
     """The feedstock's own variant files, also where .ci_support takes their place."""
+    left_out: tuple[Variant, ...] = ()
+    """The variants that this machine cannot build, if the matrix is for a build."""
 
     def own_keys(self, recipe: Recipe) -> dict[str, VariantKey]:
         """The keys that the feedstock's own variant files set for a recipe."""

@@ -22,7 +22,7 @@ class MatrixOptions:
     platform: str
     """By default this machine's. `matrix`, `check` and `diff` also take `all`."""
     build_platform: str | None
-    """By default what conda-forge.yml says, and otherwise `platform`. A build always takes this machine's."""
+    """By default as conda-forge.yml says; see `cross_builds` for the rest. A build takes this machine's."""
     builder: BuilderName | None
     pinning: bool
     """Start from conda-forge's global pins, and ignore .ci_support but for its migrations."""

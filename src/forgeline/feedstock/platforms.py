@@ -8,10 +8,10 @@ from functools import partial
 from pathlib import Path
 
 from forgeline.errors import InputError
+from forgeline.feedstock.cross_builds import load_to_check
 from forgeline.feedstock.layout import Feedstock, ci_names, find_feedstock, platform_of
 from forgeline.feedstock.matrix import Matrix, Variant
 from forgeline.feedstock.options import ALL_PLATFORMS, MatrixOptions
-from forgeline.feedstock.render import load_matrix
 from forgeline.feedstock.selection import Selection, require_variants
 from forgeline.platforms import COMMON_PLATFORMS, PLATFORMS
 from forgeline.util.yaml_files import read_typed
@@ -77,7 +77,7 @@ def platforms_for(feedstock: Feedstock, options: MatrixOptions, selection: Selec
 
 def _load(path: Path | str, options: MatrixOptions, platform: str) -> Matrix:
     try:
-        return load_matrix(path, options=replace(options, platform=platform))
+        return load_to_check(path, replace(options, platform=platform))
     except InputError as error:
         error.message += f" (for {platform})" * (platform != options.platform)
         raise

@@ -54,7 +54,9 @@ class _Renderer:
     def __init__(self, feedstock: Feedstock, options: MatrixOptions) -> None:
         self.feedstock = feedstock
         self._options = options
-        self._build_platform = options.build_platform or _declared_build_platform(feedstock, options.platform)
+        self._build_platform = (
+            options.build_platform or declared_build_platform(feedstock, options.platform) or options.platform
+        )
         self._read = cache(self._read_file)
 
     def pins(self, recipe: Recipe) -> tuple[Pins, ...]:
@@ -163,13 +165,14 @@ class _Renderer:
         return {"BUILD_PLATFORM": self._build_platform, **cuda, **os.environ}
 
 
-def _declared_build_platform(feedstock: Feedstock, platform: str) -> str:
+def declared_build_platform(feedstock: Feedstock, platform: str) -> str | None:
+    """The platform that conda-forge.yml has build this one."""
     if not (path := feedstock.root / "conda-forge.yml").is_file():
-        return platform
+        return None
     try:
         declared = read_typed(path)["build_platform"][platform.replace("-", "_")]
     except (InputError, KeyError, TypeError):
-        return platform  # faults in this file are conda-smithy's to report
+        return None  # faults in this file are conda-smithy's to report
     return str(declared).replace("_", "-")
 
 

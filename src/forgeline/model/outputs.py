@@ -6,6 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from forgeline.model.records import PackageRecord
+from forgeline.model.specs import spec_name
+
+_BUILD_TOOL = re.compile(
+    r"(gcc|gxx|gfortran|binutils|clang|clangxx|sysroot|m2w64-sysroot|cuda-nvcc)_\w+-\w+|cmake|make|ninja|meson"
+    r"|pkg-config|pkgconf|jq|bash|coreutils|diffutils|grep|sed"
+)
 
 Scalar = str | int | bool
 """A variant value with the type that the builder gives it. The type affects a package's hash."""
@@ -78,6 +84,11 @@ class TestRequirements:
 
     run: tuple[str, ...] = ()
     build: tuple[str, ...] = ()
+
+    def when_emulated(self) -> "TestRequirements":
+        """With the compilers and build tools taken for the build machine, where they run at full speed."""
+        tools = tuple(spec for spec in self.run if _BUILD_TOOL.fullmatch(spec_name(spec)))
+        return TestRequirements(run=tuple(s for s in self.run if s not in tools), build=self.build + tools)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Collection, Iterable, Sequence
+from itertools import chain
 
 from forgeline.cuda import MACHINES, Machine
+from forgeline.cuda.machines import OTHER_MACHINES
 from forgeline.errors import InputError
 from forgeline.picks.host import THIS, this_host
 from forgeline.platforms import DEFAULT_PLATFORM, current_platform
@@ -16,7 +18,7 @@ _FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28,cpu-level=3."
 
 def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> tuple[Machine, ...]:
     """The machines for each text: `this`, the name of a profile or a built-in one, or `KEY=VALUE,...`."""
-    named = {machine.name: machine for machine in (*MACHINES, *profiles)}
+    named = {machine.name: machine for machine in (*chain(*OTHER_MACHINES.values()), *MACHINES, *profiles)}
     machines: list[Machine] = []
     for text in dict.fromkeys(texts):
         if text == THIS and text not in named:

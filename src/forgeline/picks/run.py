@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from forgeline.conda.solver import Solver
-from forgeline.cuda import MACHINES, Machine
+from forgeline.cuda import Machine
+from forgeline.cuda.machines import on_platform, usual_machines
 from forgeline.model.flavors import is_gpu_package
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import DEFAULT_CHANNELS, Solution
@@ -16,7 +17,7 @@ from forgeline.picks.model import Pick, Picks
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import Rank
 from forgeline.picks.spec_errors import validate_specs, what_to_try
-from forgeline.platforms import DEFAULT_PLATFORM, has_cpu_levels
+from forgeline.platforms import DEFAULT_PLATFORM
 
 _Builds = dict[str, dict[PackageRecord, Rank]]
 
@@ -33,7 +34,7 @@ def find_picks(
 ) -> Picks:
     """Solve the specs for each machine, with strict channel priority.
 
-    Without `machines` the built-in ones are used; nobody promised to serve those, so findings are milder.
+    Without `machines` the platform's are used; nobody promised to serve those, so findings are milder.
     `cuda_arch` tells the solver of each GPU (CEP 46). `deep` downloads the builds, and checks that they run.
     """
     specs = tuple(specs)
@@ -42,7 +43,7 @@ def find_picks(
         query = SolveQuery(
             solver=solver, specs=specs, channels=tuple(channels), platform=platform, cuda_arch=cuda_arch
         )
-        chosen = [m if has_cpu_levels(platform) else replace(m, cpu_level=None) for m in machines or MACHINES]
+        chosen = on_platform(machines or usual_machines(platform), platform)
         contexts = _solve(query, chosen, is_named=bool(machines))
         return Picks(machines=tuple(map(_pick, _with_packages(contexts, query) if deep else contexts)))
 

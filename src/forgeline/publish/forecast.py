@@ -1,7 +1,7 @@
 """Solve every machine against two states of a channel, and report what gets worse."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from forgeline.audit.package_contents import read_published
 from forgeline.audit.toolkit import pinned_toolkit
@@ -9,6 +9,7 @@ from forgeline.binary import Package
 from forgeline.conda.match_specs import build_of
 from forgeline.conda.solver import Solver
 from forgeline.cuda import Arch, Machine
+from forgeline.cuda.machines import on_platform, usual_machines
 from forgeline.findings import Finding, Severity
 from forgeline.model.flavors import is_gpu_package
 from forgeline.model.records import PackageRecord
@@ -18,7 +19,7 @@ from forgeline.picks.context import PickContext
 from forgeline.picks.deep import loaded_binaries
 from forgeline.picks.model import Runs
 from forgeline.picks.query import SolveQuery
-from forgeline.platforms import DEFAULT_PLATFORM, has_cpu_levels
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.rules.picks import NOT_INSTALLABLE
 from forgeline.rules.publish import RELEASE_NOT_PICKED, RELEASE_REGRESSION
 from forgeline.util.text import join_words
@@ -86,8 +87,8 @@ class Forecaster:
                 cuda_arch=False,
                 records=tuple(record for record in records if record.subdir in (request.platform, "noarch")),
             )
-            has_levels = has_cpu_levels(request.platform)
-            machines = [m if has_levels else replace(m, cpu_level=None) for m in self._machines]
+            named = {m.name: m for m in (*usual_machines(request.platform), *self._machines)}
+            machines = on_platform(named.values(), request.platform)
             for machine, answer in zip(machines, query.solve(machines), strict=True):
                 outcomes[request, machine] = self._judge(query, machine, answer)
         return outcomes

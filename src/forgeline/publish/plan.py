@@ -8,7 +8,6 @@ from forgeline.audit.package_contents import read_published
 from forgeline.audit.releases import compare_with_records
 from forgeline.conda.operations import Operations
 from forgeline.conda.solver import MissingChannelError, Solver
-from forgeline.cuda import MACHINES
 from forgeline.errors import UnavailableError
 from forgeline.findings import Finding
 from forgeline.model.records import PackageRecord
@@ -68,9 +67,8 @@ def make_plan(
     }
     unlisted = [package for package in packages if (package.record.subdir, str(package.record)) not in listed]
     old, new = list(listed.values()), [package.record for package in unlisted]
-    machines = list({machine.name: machine for machine in (*MACHINES, *settings.machines)}.values())
-    _log.info("Solving for %d machines, before and after", len(machines))
-    forecaster = Forecaster(solver, channels, machines, old, list(by_record))
+    _log.info("Solving for each machine, before and after")
+    forecaster = Forecaster(solver, channels, settings.machines, old, list(by_record))
     before = forecaster.with_records(old)
     after = forecaster.with_records([*old, *new]) if new else before
     findings = [*regressions(before, after), *unreached(after, new, solver)]

@@ -21,6 +21,7 @@ class PublishedPackage:
     tests: TestStatus | None
     """None for a package without a build record."""
     skipped_tests: tuple[str, ...]
+    emulator: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -110,6 +110,7 @@ def _packages(plan: Plan, statuses: Mapping[str, Status]) -> tuple[PublishedPack
             status=statuses[package.name],
             tests=package.built.tests if package.built else None,
             skipped_tests=tuple(package.built.skipped_tests) if package.built else (),
+            emulator=package.built.emulator if package.built else "",
         )
         for package in plan.packages
     )

@@ -16,6 +16,14 @@ class ConditionalLines:
     def shell(self) -> str:
         return "" if self.when == "always" else '[[ "${{{}}}" {} {} ]]'.format(*_comparison(self.when))
 
+    @property
+    def batch(self) -> str:
+        """What to put before a batch command."""
+        if self.when == "always":
+            return ""
+        key, operator, value = _comparison(self.when)
+        return f'if {"not " * (operator == "!=")}"%{key}%" == "{value}" '
+
 
 def to_jinja(when: When, recipe_format: RecipeFormat) -> str:
     """The condition as a recipe writes it; empty for `always`."""

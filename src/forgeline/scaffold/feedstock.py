@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from forgeline.platforms import DEFAULT_PLATFORM
+from forgeline.scaffold import windows
 from forgeline.scaffold.axes import Axes, python_pin
 from forgeline.scaffold.conditions import ConditionalLines, group_lines, simplify, to_jinja
 from forgeline.scaffold.libraries import Library, known_libraries
@@ -23,6 +24,8 @@ def feedstock_files(project: FeedstockSpec, recipe_format: RecipeFormat = "recip
         f"recipe/{name}": render(name)
         for name in (recipe_format, "conda_build_config.yaml", "build.sh", "check_loading.sh")
     }
+    if windows.WINDOWS in project.platforms:
+        files["recipe/build.bat"] = render("build.bat")
     files |= {f"recipe/{name}": text for name, text in project.recipe_files.items()}
     if axes.has_cpu_and_cuda:
         files[f"recipe/cpuonly/{recipe_format}"] = render(f"cpuonly.{recipe_format}")
@@ -36,7 +39,8 @@ def _template_values(project: FeedstockSpec, axes: Axes, recipe_format: RecipeFo
     toolkit = Library(name="cuda-version", axis="cuda", host=(f"cuda-version {version}.*",))
     parts = _collect_parts((VariantPart(libraries=(toolkit,)), *project.parts), axes)
     used = [library for part in parts for library in part.libraries]
-    cuda = simplify("cuda", axes)
+    cuda, cpu = simplify("cuda", axes), simplify("cpu", axes)
+    has_windows = windows.WINDOWS in project.platforms
     is_abi3 = bool(project.python_package and project.python_package.abi3)
     labels = {"device": axes.cuda, "blas_impl": axes.blas, "mpi": axes.mpi, "py_tag": axes.python}
 
@@ -56,7 +60,14 @@ def _template_values(project: FeedstockSpec, axes: Axes, recipe_format: RecipeFo
             replace(s, path=posixpath.normpath(posixpath.join("..", s.path))) for s in project.sources
         ],
         "python_pins": list(map(python_pin, axes.python)),
-        "cross_platforms": [name for name in project.platforms if name != DEFAULT_PLATFORM],
+        "cross_platforms": [
+            name for name in project.platforms if name not in (DEFAULT_PLATFORM, windows.WINDOWS)
+        ],
+        "windows": has_windows,
+        "cmake_folder": has_windows and windows.cmake_folder(project, axes, recipe_format),
+        "batch_definitions": has_windows and grouped(windows.batch_settings),
+        "batch_tests": grouped(windows.file_tests),
+        "if_cpu": jinja(cpu) if cpu else None,
         "build": grouped(
             lambda part: (*project.script.tools, *(s for library in part.libraries for s in library.build))
         ),

@@ -4,10 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from forgeline.cuda import TOOLKITS, parse_archs
-from forgeline.errors import InputError
-from forgeline.platforms import CONDA_FORGE_LINUX, validate_platform
 from forgeline.scaffold.axes import blas_axis, cuda_axis, python_axis
 from forgeline.scaffold.project import FeedstockSpec, RecipeFormat
+from forgeline.scaffold.windows import validate_recipe_platform
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,10 +32,7 @@ class InitOptions:
         blas_axis(self.blas)
         python_axis(self.python)
         for platform in self.platforms:
-            validate_platform(platform)
-            if platform not in CONDA_FORGE_LINUX:
-                fix = f"Choose from {', '.join(CONDA_FORGE_LINUX)}."
-                raise InputError(f"init writes no recipe for {platform}", fix=fix)
+            validate_recipe_platform(platform)
 
     def extended_by(self, more: "InitOptions") -> "InitOptions":
         """Add to the axes and settings, and replace the other options that `more` gives."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from forgeline.errors import InputError
 from forgeline.scaffold.axes import blas_axis, cuda_axis
 from forgeline.scaffold.project import DEFAULT_BLAS
+from forgeline.scaffold.windows import validate_recipe_platform
 from forgeline.vsimport import external_libraries
 
 
@@ -22,6 +23,12 @@ class ImportOptions:
     blas: Sequence[str] = ()
     name: str = ""
     version: str = ""
+    platforms: Sequence[str] = ()
+    """Beside linux-64."""
+
+    def __post_init__(self) -> None:
+        for platform in self.platforms:
+            validate_recipe_platform(platform)
 
     @property
     def excluded(self) -> frozenset[str]:

@@ -89,6 +89,7 @@ def import_project(
     project = replace(
         project,
         sources=feedstock.recipe_sources(tree, folder),
+        platforms=tuple(dict.fromkeys([*project.platforms, *options.platforms])),
         languages=host_languages(plans),
         cuda=feedstock.cuda_axis(plans, releases),
         blas=options.blas_vendors or feedstock.blas_axis(plans),

@@ -12,7 +12,7 @@ from forgeline.audit.samples import is_sample
 from forgeline.binary import Binary, Package
 from forgeline.findings import Finding
 from forgeline.model.specs import specs_on
-from forgeline.platforms import processor_of, system_of
+from forgeline.platforms import binary_machine, system_of
 from forgeline.rules.audit import WRONG_ARCHITECTURE
 from forgeline.util.text import join_words
 
@@ -36,19 +36,22 @@ _MACHINES = {
     "EM_ARM": _Machine("32-bit Arm", r"arm|thumb|cortex|\w*32", is_often_a_target=True),
     "EM_RISCV": _Machine("RISC-V", r"riscv|rv(32|64)", is_often_a_target=True),
 }
-_PYTHON_MODULE = re.compile(r"\.(cpython-\d+\w*|pypy\d+-pp\d+)-[\w-]+\.so$|\.abi3\.so$")
+_MACHINES |= {"PE_AMD64": _MACHINES["EM_X86_64"], "PE_ARM64": _MACHINES["EM_AARCH64"]}
+_MACHINES["PE_I386"] = _MACHINES["EM_386"]
+_PYTHON_MODULE = re.compile(
+    r"\.(cpython-\d+\w*|pypy\d+-pp\d+)-[\w-]+\.so$|\.abi3\.so$|(\.cp\d+t?-win\w+)?\.pyd$"
+)
 _FOR_OTHER_MACHINES = frozenset({"sysroot", "firmware", "qemu", "qemu-firmware"})
 
 
 def wrong_architecture(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     subdir = package.metadata.subdir
-    is_elf = system_of(subdir).binary_format == "ELF"
-    own = processor_of(subdir).elf_machine if is_elf else None
+    own = binary_machine(subdir)
     if subdir == "noarch":
         if specs_on(package.metadata, ["__archspec"]):  # it installs on one processor only
             return
-    elif not subdir or (is_elf and not own):
+    elif not subdir or (system_of(subdir).binary_format == "ELF" and not own):
         return
     machines = {binary.path: _machine_of(binary) for binary in package.binaries}
     present = set(machines.values()) - {""}
@@ -63,9 +66,10 @@ def wrong_architecture(context: AuditContext) -> Iterator[Finding]:
     certain = {b.path for b in wrong if _is_in_use(b) and not _MACHINES[machines[b.path]].is_often_a_target}
     wrong.sort(key=lambda binary: binary.path not in certain)
     names = join_words(_MACHINES[machines[binary.path]].name for binary in wrong)
+    systems = join_words("Windows" if binary.linkage.is_pe else "Linux" for binary in wrong)
     yield WRONG_ARCHITECTURE.finding(
-        f"the package is {'' if subdir == 'noarch' else 'for '}{subdir}, but has Linux binaries for {names}: "
-        f"{paths_of(wrong)}",
+        f"the package is {'' if subdir == 'noarch' else 'for '}{subdir}, but has {systems} binaries "
+        f"for {names}: {paths_of(wrong)}",
         fix="Remove `noarch` from the recipe, or leave these files out." if subdir == "noarch" else None,
         # A noarch package does work on one platform, so it is broken only if it claims the others.
         severity="error" if certain and not _is_for_linux_only(package) else "warning",
@@ -82,6 +86,8 @@ def _is_deliberate(package: Package, binary: Binary, machine: _Machine, *, is_on
     """Whether it is test data or firmware, or is named for its processor as in a cross toolchain."""
     if is_sample(binary.path) or libraries.folders_of(binary.path) & _FOR_OTHER_MACHINES:
         return True
+    if binary.linkage.machine == "PE_I386" and binary.kind == "program":  # 64-bit Windows runs it
+        return True
     is_freestanding = not binary.linkage.needed and not _is_in_use(binary)
     if is_freestanding and (machine.is_often_a_target or binary.path.startswith("share/")):
         return True
@@ -93,7 +99,8 @@ def _is_deliberate(package: Package, binary: Binary, machine: _Machine, *, is_on
 
 def _is_in_use(binary: Binary) -> bool:
     """Whether it is where the shell, the loader or Python takes it from."""
-    is_found = posixpath.dirname(binary.path) in ("bin", "lib") or _PYTHON_MODULE.search(binary.path)
+    folders = ("bin", "lib", "Library/bin", "Library/lib")
+    is_found = posixpath.dirname(binary.path) in folders or _PYTHON_MODULE.search(binary.path)
     return binary.kind in ("program", "library") and bool(is_found)
 
 

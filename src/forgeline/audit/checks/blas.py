@@ -13,8 +13,8 @@ from forgeline.model.specs import specs_on
 from forgeline.rules.audit import WRONG_BLAS
 
 _BLAS_LIBRARIES = {
-    "mkl": re.compile(r"libmkl_"),
-    "openblas": re.compile(r"lib(?:scipy_)?openblas"),
+    "mkl": re.compile(r"(?:lib)?mkl_"),
+    "openblas": re.compile(r"(?:lib)?(?:scipy_)?openblas"),
     "blis": re.compile(r"libblis"),
 }
 

@@ -182,7 +182,8 @@ def _failing_with_driver(context: AuditContext, gpu: Gpu, driver: Version) -> se
 def _intended_gpus(package: Package, toolkit: Toolkit) -> list[Gpu]:
     """The toolkit's GPUs, except those that the package excludes through `__cuda_arch`."""
     lowest = lower_bound_on(package.metadata, "__cuda_arch") or Version(0, 0)
-    return [gpu for gpu in toolkit.gpus if gpu.capability >= lowest]
+    # A toolkit for Arm is either for servers or for Jetsons, and a package does not say which.
+    return [g for g in toolkit.gpus if g.capability >= lowest and g.is_usual_on(package.metadata.subdir)]
 
 
 def _first_driver(gpu: Gpu) -> Version:

@@ -39,11 +39,17 @@ def binaries_are_readable(context: AuditContext) -> Iterator[Finding]:
     package = context.package
     for binary in package.binaries:
         if binary.damage:
-            in_use = not package.metadata.name or posixpath.dirname(binary.path) in ("bin", "lib")
+            in_use = not package.metadata.name or posixpath.dirname(binary.path) in (
+                "bin",
+                "lib",
+                "Library/bin",
+            )
             message = f"{binary.path} is damaged: {binary.damage}"
             yield CORRUPT_PACKAGE.finding(message, severity="error" if in_use else "warning")
-    if system_of(package.metadata.subdir).binary_format != "ELF":
-        message = f"only Linux binaries are read, and this package is for {package.metadata.subdir}"
+    if system_of(package.metadata.subdir).binary_format not in ("ELF", "PE"):
+        message = (
+            f"only Linux and Windows binaries are read, and this package is for {package.metadata.subdir}"
+        )
         yield UNCHECKED_LIBRARIES.finding(message, fix="")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from forgeline.audit import libraries
 from forgeline.audit.context import AuditContext
 from forgeline.audit.providers import Provider, non_virtual_names
+from forgeline.binary.linkage import name_key
 from forgeline.conda.match_specs import build_of
 from forgeline.cuda import is_driver_library
 from forgeline.findings import Finding
@@ -20,6 +21,7 @@ from forgeline.util.text import join_words
 # The compilers add these to whatever they build, and interpreters are used without being linked.
 _IMPLICIT = re.compile(
     r"lib(gcc|stdcxx|gfortran\d*|gomp|cxx)(-ng)?|(llvm|intel)-openmp|_openmp_mutex|python|pypy.*|perl|r-base"
+    r"|ucrt|vc|vc14_runtime|vcomp14|vs2015_runtime|libwinpthread|m2w64-.*"
 )
 
 _DRIVER_FOLDERS = frozenset({"stubs", "compat", "cuda-compat"})
@@ -48,9 +50,9 @@ def unused_dependency(context: AuditContext) -> Iterator[Finding]:
 
 def ships_driver_library(context: AuditContext) -> Iterator[Finding]:
     package = context.package
-    named = [path for path in package.files if is_driver_library(posixpath.basename(path))]
+    named = [path for path in package.files if is_driver_library(name_key(posixpath.basename(path)))]
     if shipped := [path for path in named if not libraries.folders_of(path) & _DRIVER_FOLDERS]:
-        on_every_run_path = any(posixpath.dirname(path) == "lib" for path in shipped)
+        on_every_run_path = any(posixpath.dirname(path) in ("lib", "Library/bin") for path in shipped)
         message = f"the package holds {join_words(shipped)}, which only the NVIDIA driver may provide"
         yield SHIPS_DRIVER_LIBRARY.finding(message, severity="error" if on_every_run_path else "warning")
 

@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from forgeline.audit import libraries
+from forgeline.audit import libraries, system_dlls
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
 from forgeline.audit.load_report import LoadFailure, LoadReport
 from forgeline.audit.loader import folder_of
 from forgeline.audit.providers import non_virtual_names
 from forgeline.binary import Binary
+from forgeline.binary.linkage import name_key
 from forgeline.cuda import is_driver_library, is_toolkit_package, package_of_soname
 from forgeline.findings import Finding, Severity
 from forgeline.model.flavors import is_cuda_build
@@ -93,13 +94,17 @@ def cuda_library_opened_by_name(context: AuditContext) -> Iterator[Finding]:
     if dependencies.unread or not is_cuda_build(metadata) or is_toolkit_package(metadata.name):
         return
     # A program may try several versions in turn, and only one of them has to exist.
-    named = (name for name in sorted(package.names) if not _OPTIONAL_PLUG_IN.match(name))
+    named = (
+        name
+        for name in sorted(package.names)
+        if not _OPTIONAL_PLUG_IN.match(name) and name.endswith(".dll") == package.is_for_windows
+    )
     stems = {libraries.stem(name): name for name in named if libraries.is_cuda_library(name)}
     present = {
         libraries.stem(name)
         for p in context.environment.loading.prefix.providers
         for name in p.paths
-        if stems and ".so" in name
+        if stems and (".so" in name or name.endswith(".dll"))
     }
     optional = non_virtual_names(metadata.constrains)
     for stem, name in stems.items():
@@ -123,7 +128,7 @@ def cuda_library_opened_by_name(context: AuditContext) -> Iterator[Finding]:
 def _not_in_environment(loading: LoadReport) -> dict[str, list[LoadFailure]]:
     lacking: dict[str, list[LoadFailure]] = {}
     for failure in loading.of_kind("library"):
-        if "/" not in failure.name and not loading.elsewhere(failure):
+        if "/" not in failure.name and not failure.library and not loading.elsewhere(failure):
             # A link provides a name only together with its target, which is then what is missing.
             ends = map(loading.prefix.follow, loading.prefix.paths_named(failure.name))
             target = next((end.path for end in ends if end.kind == "missing"), failure.name)
@@ -152,20 +157,24 @@ def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> 
     package, dependencies = context.package, context.dependencies
     # A whole system folder on the allow-list, such as /lib64/*, says nothing of what is in it.
     allowed = (glob for glob in package.metadata.allowed_missing if not re.fullmatch(r"/.*/\*+", glob))
-    if any(fnmatchcase(name, posixpath.basename(glob)) for glob in allowed):
+    if any(fnmatchcase(name, name_key(re.split(r"[/\\]", glob)[-1])) for glob in allowed):
         return _Diagnosis("note", "The recipe allows this.", fix="")
     optional = () if package.installed else dependencies.optional
     if option := next((provider for provider in optional if name in provider.paths), None):
         return _Diagnosis("note", f"{option.about.name}, which is optional, provides this.", fix="")
-    is_certain = not _OFTEN_PRESENT.fullmatch(name) and any(
-        _is_certain(context, failure) for failure in failures
-    )
+    is_often_present = _OFTEN_PRESENT.fullmatch(name) or system_dlls.OFTEN_INSTALLED.fullmatch(name)
+    is_certain = not is_often_present and any(_is_certain(context, failure) for failure in failures)
     severity: Severity = "error" if is_certain else "warning"
-    versions = f"{libraries.stem(name)}.so."
+    if system_dlls.DEBUG_RUNTIME.fullmatch(name):
+        return _Diagnosis(severity, "Only Visual Studio has the debug runtime.", "Build in Release mode.")
+    if system_dlls.VC_RUNTIME.fullmatch(name):
+        fix = "Build with compiler('c'), or add vc14_runtime to the run requirements."
+        return _Diagnosis(severity, "A machine may have some version of the Visual C++ runtime.", fix)
+    stem, kind = libraries.stem(name), ".dll" if package.is_for_windows else ".so."
     for provider in dependencies.required:
-        if any(other.startswith(versions) and other != name for other in provider.paths):
-            about = provider.about
-            detail = f"It is installed with {about.name} {about.version}, which has another soname."
+        if any(kind in other and other != name and libraries.stem(other) == stem for other in provider.paths):
+            about, what = provider.about, "version of it" if package.is_for_windows else "soname"
+            detail = f"It is installed with {about.name} {about.version}, which has another {what}."
             return _Diagnosis(
                 severity, detail, f"Pin {about.name} to the version that the package was built with."
             )
@@ -174,7 +183,8 @@ def _diagnose(context: AuditContext, name: str, failures: list[LoadFailure]) -> 
             "warning", "The rest of the package loads.", "If you use these, install what they need."
         )
     owner = package_of_soname(name) or _PACKAGES.get(name)
-    return _Diagnosis(severity, fix=owner and f"Add {owner} to the host and run requirements.")
+    detail = "It is loaded at the first call." if all(failure.is_delayed for failure in failures) else ""
+    return _Diagnosis(severity, detail, owner and f"Add {owner} to the host and run requirements.")
 
 
 def _is_optional_part(context: AuditContext, failures: list[LoadFailure]) -> bool:
@@ -194,6 +204,7 @@ def _is_optional_part(context: AuditContext, failures: list[LoadFailure]) -> boo
 
 def _is_certain(context: AuditContext, failure: LoadFailure) -> bool:
     """A dependency's recipe may allow its library to be missing, and that recipe is not read."""
-    return failure.binary.path in context.package.files and libraries.is_meant_to_run(
-        context.package, failure.binary
+    package, binary = context.package, failure.binary
+    return (
+        binary.path in package.files and libraries.is_meant_to_run(package, binary) and not failure.is_delayed
     )

@@ -14,7 +14,7 @@ from forgeline.rules.audit import TWO_OPENMP_RUNTIMES
 from forgeline.util.text import join_words
 
 # A copy that was vendored for a wheel has a hash in its name.
-_RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:-[0-9a-f]+)?\.so[.\d]*")
+_RUNTIME = re.compile(r"lib(?:gomp|omp|iomp5|nvomp)(?:md)?(?:-[0-9a-f]+)?\.(?:so[.\d]*|dll)")
 _ABORT_ON_SECOND_COPY = ("libomp", "libiomp5")
 _RUNTIME_PACKAGES = ("libgomp", "llvm-openmp", "intel-openmp")
 

@@ -1,16 +1,19 @@
-"""Check that each binary's RPATH or RUNPATH leads to the libraries that it needs."""
+"""Check that each binary's RPATH or RUNPATH, or Windows' search, leads to the libraries that it needs."""
 
 import posixpath
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from fnmatch import fnmatchcase
 
 from forgeline.audit import libraries
 from forgeline.audit.checks._messages import paths_of
 from forgeline.audit.context import AuditContext
+from forgeline.audit.load_report import LoadFailure
 from forgeline.audit.loader import folder_of
+from forgeline.audit.system_dlls import OFTEN_INSTALLED
+from forgeline.audit.windows_loader import is_on_path
 from forgeline.binary import Binary, Package, PackageFile
 from forgeline.findings import Finding
-from forgeline.rules.audit import BAD_RPATH
+from forgeline.rules.audit import BAD_RPATH, MISSING_LIBRARY
 from forgeline.util.text import join_words
 
 
@@ -29,6 +32,9 @@ def bad_entries(context: AuditContext) -> Iterator[Finding]:
 def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
     """Libraries that are in the environment, but in no folder that the loader searches."""
     package, loading = context.package, context.environment.loading
+    if package.is_for_windows:
+        yield from _unreachable_dlls(context)
+        return
     groups: dict[tuple[str, bool], dict[str, list[Binary]]] = {}
     for failure in loading.of_kind("library"):
         found = loading.elsewhere(failure)
@@ -52,12 +58,41 @@ def unreachable_libraries(context: AuditContext) -> Iterator[Finding]:
         )
 
 
+def _unreachable_dlls(context: AuditContext) -> Iterator[Finding]:
+    loading = context.environment.loading
+    may_extend_path = any(_activates(provider.files) for provider in loading.prefix.providers)
+    groups: dict[tuple[str, bool], list[LoadFailure]] = {}
+    for failure in loading.of_kind("library"):
+        if failure.library:
+            yield MISSING_LIBRARY.finding(
+                f"Windows finds {failure.library}, which is for another processor\n"
+                f"Needed by {failure.binary.path}.",
+                fix="Build the two for the same processor.",
+                severity="error"
+                if failure.is_fatal and failure.binary.linkage.machine != "PE_I386"
+                else "warning",
+            )
+        elif found := loading.elsewhere(failure):
+            is_certain = failure.is_fatal and is_on_path(failure.entry.path) and not may_extend_path
+            is_certain &= not OFTEN_INSTALLED.fullmatch(failure.name)
+            groups.setdefault((posixpath.dirname(found[0]), is_certain), []).append(failure)
+    for (folder, is_certain), failures in groups.items():
+        yield MISSING_LIBRARY.finding(
+            f"Windows does not look for {join_words(f.name for f in failures)} in {folder}/\n"
+            f"Needed by {paths_of(failure.binary for failure in failures)}.",
+            fix="Install DLLs into Library/bin: in CMake, as the RUNTIME DESTINATION.",
+            severity="error" if is_certain else "warning",
+        )
+
+
+def _activates(paths: Iterable[str]) -> bool:
+    return any(path.startswith(("etc/conda/activate.d/", "etc/conda/env_vars.d/")) for path in paths)
+
+
 def _runs_without_activation(package: Package, binary: Binary) -> bool:
     """Whether it is a program on PATH, with no activation script that could set LD_LIBRARY_PATH."""
-    activates = any(
-        path.startswith(("etc/conda/activate.d/", "etc/conda/env_vars.d/")) for path in package.files
-    )
-    return binary.kind == "program" and posixpath.dirname(binary.path) == "bin" and not activates
+    is_on_the_path = binary.kind == "program" and posixpath.dirname(binary.path) == "bin"
+    return is_on_the_path and not _activates(package.files)
 
 
 def _entry_problem(package: Package, binary: Binary, entry: str) -> str | None:

@@ -30,7 +30,7 @@ def undefined_symbol(context: AuditContext) -> Iterator[Finding]:
     loading = context.environment.loading
     for (library, is_fatal), failures in _by_library(loading.of_kind("symbol")).items():
         headline, fix = f"no library that is loaded defines {_names(failures)}", None
-        if library and "@" in failures[0].name:
+        if library and ("@" in failures[0].name or failures[0].binary.linkage.is_pe):
             headline = (
                 f"{library} of {_label(loading.prefix.owner(library))} does not define {_names(failures)}"
             )

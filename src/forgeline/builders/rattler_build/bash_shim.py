@@ -6,6 +6,7 @@ nushell. Ours hands the script to the launcher, and says at which command it sto
 
 import shlex
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
 from forgeline.builders import script_launcher
@@ -19,7 +20,11 @@ trap 'case $- in *e*) printf "The script stopped at: %s\\n" "$BASH_COMMAND" >&2 
 """
 
 # It takes `nu` from the build environment, but first has bash activate that. Then our stand-in goes there.
+# Windows packages have activation scripts with CRLF. sed makes a new file, so the cache keeps its own.
 _BASH = """\
+for script in {folder}/stage/bld/*/host_env*/etc/conda/activate.d/*.sh; do
+    ! grep -qs '\r$' "$script" || sed -i 's/\r$//' "$script"
+done
 case "$*" in */conda_build.sh) BASH_ENV={start_up} exec {launcher} {script_bash} "$@" ;; esac
 if [ $# = 1 ] && [ -f "$1" ] && grep -q RATTLER_ENV_START "$1"; then
     prefix=$(eval "$(grep '^export CONDA_PREFIX=' "$1")"; printf %s "$CONDA_PREFIX")
@@ -38,8 +43,11 @@ exec {launcher} nu "$@"\
 """
 
 
-def write(context: BuildContext) -> Path:
-    """Returns the folder to put first on rattler-build's PATH. Scripts do not have it on theirs."""
+def write(context: BuildContext, hidden: Iterable[str] = ()) -> Path:
+    """Returns the folder to put first on rattler-build's PATH. Scripts do not have it on theirs.
+
+    `hidden` are the variables to unset first.
+    """
     folder = context.folder / "shell"
     launcher = script_launcher.write(context, waits_for_output=True, not_on_path=[folder])
     bash = shutil.which("bash") or "/bin/bash"
@@ -52,7 +60,8 @@ def write(context: BuildContext) -> Path:
         "script_bash": "/bin/bash" if context.sandbox else bash,
     }
     quoted = {name: shlex.quote(str(word)) for name, word in words.items()}
-    write_program(folder / "bash", [_BASH.format(**quoted)])
-    write_program(folder / "nu", [_NU.format(**quoted)])
+    unset = [f"unset {name}" for name in hidden if name.isascii() and name.isidentifier()]
+    write_program(folder / "bash", [*unset, _BASH.format(**quoted)])
+    write_program(folder / "nu", [*unset, _NU.format(**quoted)])
     (folder / "start-up.sh").write_text(_START_UP, encoding="utf-8")
     return folder

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import ClassVar
@@ -14,11 +14,14 @@ from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
 from forgeline.conda import condarc, package_cache, timeouts
+from forgeline.errors import UnavailableError
 from forgeline.model.outputs import Output
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
-from forgeline.util import process
+from forgeline.platforms import system_of
+from forgeline.util import files, process
 
+_ALWAYS_PASSED = ("PATH", "HOME", "LANG", "TMPDIR", "SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE")
 _COLLECTING = re.compile(r"Collecting tests from '(.+)'")
 # How a scheduler, or a user on a shared machine, says which GPUs may be used.
 _GPU_CHOICE = ("CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
@@ -69,7 +72,11 @@ class RattlerBuild:
             *(() if "channel_sources" in config else _channel_arguments(context.channels)),
         ]
         _link_source_cache(request, context.staging)
-        return _run("build", arguments, context)
+        if system_of(request.platform).is_unix:
+            return _run("build", arguments, context)
+        # For Windows it drops PATH, and with it our bash. So that bash does the isolating instead.
+        named = re.findall(r"\w+", files.read_text(request.recipe))
+        return _run("build", [*arguments, "--env-isolation", "none"], context, {*_ALWAYS_PASSED, *named})
 
     def test(self, package: Path, context: BuildContext) -> bool:
         channels = _channel_arguments((str(context.staging), *context.channels))
@@ -91,6 +98,9 @@ class RattlerBuild:
         self, request: BuildRequest, packages: Sequence[Path], context: BuildContext
     ) -> list[Path] | None:
         """Build each package from the recipe, environments and time stamp stored in it."""
+        if context.sandbox and not system_of(request.platform).is_unix:
+            message = f"rattler-build cannot rebuild a {request.platform} package in the sandbox"
+            raise UnavailableError(message, fix="Use either --verify or --isolate.")
         # rattler-build unpacks that recipe into TMPDIR and follows relative paths from there.
         beside_recipe = request.recipe.parent.parent
         folder, rebuilt = context.folder / "rebuilt", []
@@ -122,10 +132,19 @@ def _channel_arguments(channels: Sequence[str]) -> list[str]:
     return [f"--channel={name}" for name in tools.rattler_build_channels(channels)]
 
 
-def _run(subcommand: str, arguments: Sequence[str | Path], context: BuildContext, **variables: str) -> bool:
+def _run(
+    subcommand: str,
+    arguments: Sequence[str | Path],
+    context: BuildContext,
+    passed: Set[str] | None = None,
+    /,
+    **variables: str,
+) -> bool:
+    """With `passed`, scripts get only those of this process's variables."""
     with tools.rattler_build_invocation(context.channels) as invocation:
         environment = invocation.environment | context.variables | variables
-        environment["PATH"] = os.pathsep.join([str(bash_shim.write(context)), environment["PATH"]])
+        hidden = () if passed is None else environment.keys() - passed
+        environment["PATH"] = os.pathsep.join([str(bash_shim.write(context, hidden)), environment["PATH"]])
         argv = [tools.executable("rattler-build"), subcommand, *invocation.arguments, *PLAIN_LOG, *arguments]
         with timeouts.watching("rattler-build", condarc.load().timeouts) as watch:
             return (

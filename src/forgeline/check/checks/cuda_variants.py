@@ -17,6 +17,7 @@ _USES_CUDA = r"""compiler\(\s*['"]cuda['"]|\bcuda_compiler_version\b"""
 def no_cuda_variant(context: CheckContext) -> Iterator[Finding]:
     matrix = context.matrix
     with_cuda = {package.variant.recipe for package in context.all_outputs if package.cuda}
+    with_cuda |= {variant.recipe for variant in matrix.left_out if variant.cuda}
     for recipe in matrix.feedstock.recipes:
         if recipe not in with_cuda and system_of(matrix.options.platform).has_cuda:
             yield from _check_recipe(matrix, recipe, context.positions(recipe))

@@ -40,12 +40,14 @@ async def install(
         size = sum(record.size for record in downloads)
         session.transfer = Transfer(plural(len(downloads), "package"), size)
         session.progress(f"Downloading {session.transfer.what} ({format_size(size)})")
+    subdir = next((record.subdir for record in located if record.subdir != "noarch"), None)
     try:
         await rattler.install(
             [to_rattler(with_public_url(session, record)) for record in located],
             prefix,
             cache_dir=package_cache.folder(),
             execute_link_scripts=link_scripts,
+            platform=rattler.Platform(subdir) if subdir else None,
             show_progress=False,
             client=session.client,
         )

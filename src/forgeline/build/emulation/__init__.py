@@ -1,0 +1,1 @@
+"""Run the tests of a package for another platform, under qemu or Wine. Neither builder can."""
