@@ -22,7 +22,7 @@ from forgeline.util import process
 
 Outcome = Literal["passed", "failed", "skipped"]
 
-_CANNOT_START = re.compile(r"Exec format error|cannot execute binary file")
+_CANNOT_START = re.compile(r"Exec format error|cannot execute binary file|: \x7fELF")
 _ACTIVATE = """for script in "${CONDA_PREFIX}"/etc/conda/activate.d/*.sh; do
   [[ ! -f ${script} ]] || source "${script}"
 done"""
