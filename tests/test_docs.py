@@ -32,6 +32,7 @@ JOURNEYS = {
         "docs/reference/python-api.md": "saxpy",
     },
     "python": {"docs/tutorial-python.md": "forgeline"},
+    "platforms": {"docs/how-to/platforms.md": "forgeline"},
     "import": {"docs/how-to/import.md": "forgeline", "docs/how-to/nvcc.md": "forgeline"},
     "forgecore": {"docs/reference/forgecore.md": "forgeline", "docs/reference/addons.md": "forgeline"},
 }

@@ -102,12 +102,9 @@ def test_a_windows_package_is_tested_under_wine(windows_feedstock, build, last, 
 
 
 def test_a_windows_build_is_isolated_too_and_then_not_tested(windows_feedstock, build):
+    """Process ids start anew in the sandbox."""
     root = windows_feedstock("app")
-    text = (
-        (root / "recipe/recipe.yaml")
-        .read_text()
-        .replace("test -z", "test ! -e /etc/apt -a ! -e /var/log -a -z")
-    )
+    text = (root / "recipe/recipe.yaml").read_text().replace("test -z", "test $$ -lt 20 -a -z")
     (root / "recipe/recipe.yaml").write_text(text)
     result, findings = build(root, "win-64", "--output-dir", root / "output", "--isolate")
     assert (result["status"], result["tests"]) == ("built", "skipped"), findings

@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from forgeline import __version__
 from forgeline.builders import tools
 from forgeline.ci import WORKFLOW_PATH, CiJob, fit_workflow, install_findings, workflow
 from forgeline.errors import InputError
+from support.channels import add_package
+from support.pe_files import exe
 from support.tiny import ADD_ON
 
 OURS = Path(__file__).parents[2] / WORKFLOW_PATH
@@ -35,9 +38,11 @@ def test_actionlint_passes_ours_and_one_with_every_option(conda_prefix, tmp_path
             install="a @ file:///b",
             branch="c++/dev",
             publish_to="s3://a/b",
+            platforms=["linux-64", "linux-aarch64", "win-64"],
         )
     )
-    command = [tools / "actionlint", f"-shellcheck={tools / 'shellcheck'}", OURS, full]
+    (windows := tmp_path / "windows.yml").write_text(workflow(platforms=["win-64"]))
+    command = [tools / "actionlint", f"-shellcheck={tools / 'shellcheck'}", OURS, full, windows]
     done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "")
 
@@ -49,6 +54,7 @@ def test_actionlint_passes_ours_and_one_with_every_option(conda_prefix, tmp_path
         {"gpu_runner": "a\nb"},
         {"install": "git+https://a:b@host/c"},
         {"publish_to": "quetz://a:b@host/c"},
+        {"platforms": ["osx-arm64"]},
     ],
 )
 def test_what_would_not_stay_text_or_secret_is_refused(options):
@@ -149,8 +155,8 @@ class Runner:
 
     def run_builds(self):
         self.run("check")
-        for name in (name for name in self.jobs if name.startswith("build-")):
-            for matrix in json.loads(self.outputs[name.replace("build-", "stage")]):
+        for name in (name for name in self.jobs if name.startswith(("build-", "windows-"))):
+            for matrix in json.loads(self.outputs[name.replace("build-", "stage").replace("-", "")]):
                 self.run(name, matrix)
         self.run("merge")
         index = json.loads((self.artifacts / "channel/linux-64/repodata.json").read_text())
@@ -169,7 +175,10 @@ class Runner:
         for step in self.jobs[name]["steps"]:
             if "matrix.artifacts != ''" in step.get("if", "") and not matrix["artifacts"]:
                 continue
-            if "forgeline " in step.get("run", ""):
+            if step.get("shell") == "python":
+                script = shlex.join([sys.executable, "-c", step["run"]])
+                self._shell(script, filled(step["env"]) | variables, temp)
+            elif "forgeline " in step.get("run", ""):
                 self._shell(step["run"], filled(step.get("env", {})) | variables, temp)
             elif "upload-artifact" in step.get("uses", ""):
                 self._upload(filled(step["with"]), temp / "channel")
@@ -267,6 +276,60 @@ def test_variants_can_share_a_job(jq, staged, forgeline, tmp_path):
     runner = Runner(staged.root, tmp_path, jq)
     assert runner.run_builds() == ["add-on", "tiny", "tiny"]
     assert [job["ids"] for job in json.loads(runner.outputs["stage1"])] == [["a", "b"]]
+
+
+@pytest.fixture
+def windows_conda(tiny, tmp_path, monkeypatch):
+    """Stands in for the conda of a Windows runner. `conda run` starts this machine's rattler-build."""
+    (conda := tmp_path / "miniconda/Scripts/conda").parent.mkdir(parents=True)
+    builder = shlex.quote(str(tools.executable("rattler-build")))
+    conda.write_text(f'#!/bin/sh\n[ "$1" = create ] && exit\nshift 5\nexec {builder} "$@"\n')
+    conda.chmod(0o755)
+    monkeypatch.setenv("CONDA", str(conda.parents[1]))
+
+
+@pytest.mark.real
+@pytest.mark.usefixtures("windows_conda")
+def test_three_platforms_are_built_audited_and_merged(jq, tiny, forgeline, tmp_path):
+    def recipe(name, rest):
+        return f"package: {{name: {name}, version: '1.0'}}\n{rest}\n"
+
+    shutil.rmtree(tiny.root / "recipe")
+    tiny.write("recipe/conda_build_config.yaml", f"channel_sources:\n  - {tiny.upstream.as_uri()}\n")
+    tiny.write("recipe/recipe.yaml", recipe("base", "build: {string: same, script: 'true'}"))
+    tiny.write("recipe/data/recipe.yaml", recipe("data", "build: {noarch: generic, script: 'true'}"))
+    tiny.write(
+        "recipe/add/recipe.yaml", recipe("add", "build: {script: 'true'}\nrequirements: {host: [base]}")
+    )
+    platforms = ("linux-64", "linux-aarch64", "win-64")
+    assert forgeline("ci", "workflow", tiny.root, *(f"--platform={name}" for name in platforms)).status == 0
+    runner = Runner(tiny.root, tmp_path, jq)
+    assert runner.run_builds() == ["add", "base"]
+    jobs = [job for key in ("stage1", "windows1") for job in json.loads(runner.outputs[key])]
+    assert {job["runner"] for job in jobs} == {"ubuntu-latest", "ubuntu-24.04-arm", "windows-latest"}
+    merged = [path.parent.name for path in runner.artifacts.glob("channel/*/*.build.json")]
+    assert sorted(merged) == sorted([*platforms, *platforms, "noarch"])
+
+    # The other platforms have a package of that name, which must not stand in for it.
+    (runner.artifacts / "channel/win-64/base-1.0-same.conda").unlink()
+    outcome = forgeline("ci", "merge", runner.artifacts / "channel", "--output-dir", tmp_path / "again")
+    assert (outcome.status, "win-64:default is missing" in outcome.out) == (1, True)
+
+
+@pytest.mark.real
+def test_only_sound_packages_of_the_matrix_are_adopted(tiny, forgeline, tmp_path):
+    tiny.write("recipe/recipe.yaml", "package: {name: app, version: '1'}\nbuild: {string: '0'}\n")
+    command = ("ci", "adopt", tiny.root, tmp_path / "results", "--platform=win-64", "-c", tiny.upstream)
+
+    def package(name, imports):
+        contents = {"Library/bin/app.exe": exe(imports=imports)}
+        add_package(tmp_path / "results", name, "1", files=contents, subdir="win-64")
+
+    package("app", {"absent.dll": ["f"]})
+    assert "missing-library" in forgeline(*command, "--format=json").rules
+    assert not list(tmp_path.glob("results/*/*.build.json"))
+    package("other", {})
+    assert "is not in the matrix for win-64" in forgeline(*command).err
 
 
 def test_a_matrix_past_githubs_limit_is_fitted_into_it():

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from forgeline.build.package_info import differing_files
 from forgeline.build.record import BuildRecord, read_record, record_path
-from forgeline.build.staleness import PresentMatrix
+from forgeline.build.staleness import present_matrices
 from forgeline.conda.indexer import packages_in
 from forgeline.errors import InputError
 from forgeline.feedstock import Selection
 from forgeline.findings import Finding
+from forgeline.platforms import installs_on
 from forgeline.rules.ci import DAMAGED_PACKAGE, MISSING_VARIANT, PACKAGE_CLASH
 from forgeline.util import files
 
@@ -48,9 +49,13 @@ class BuiltPackage:
                 and other.record is not None
                 and self.record.inputs == other.record.inputs
             )
-        if not (self.record and other.record and self.record.inputs == other.record.inputs):
+        if not (self.record and other.record):
             return False
-        return self.record.inputs.is_certain or all(
+        is_alike = self.record.inputs == other.record.inputs
+        if is_alike and self.record.inputs.is_certain:
+            return True
+        # Each platform's jobs build the noarch packages.
+        return (is_alike or self.record.platform != other.record.platform) and all(
             name.startswith("info/") for name in differing_files(self.path, other.path)
         )
 
@@ -67,7 +72,7 @@ class BuiltMatrix:
 
 def collect(results: Sequence[Path], selection: Selection) -> BuiltMatrix:
     """Each result is a channel that `build` wrote, or a folder of such. They tell what the matrix was."""
-    channels = [folder for result in results for folder in _channels_in(result)]
+    channels = channels_in(results)
     found = [BuiltPackage.read(path) for folder in channels for path in packages_in(folder)]
     if not (records := {package.path: package.record for package in found if package.record}):
         fix = "Name the --output-dir of a build, with the .build.json files beside its packages."
@@ -75,33 +80,50 @@ def collect(results: Sequence[Path], selection: Selection) -> BuiltMatrix:
             f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
         )
     damaged = {package.path for package in found if package.is_damaged}
-    present = PresentMatrix(channels, records, unreadable=damaged)
-    expected = {id_: present.variants[id_] for id_ in selection.among(present.variants)}
-    for path, why in present.stale.items():
+    present = present_matrices(channels, records, unreadable=damaged)
+    is_qualified = len(present) > 1 or any(":" in name for name in selection.only)
+    variants = {
+        f"{platform}:{id_}" if is_qualified else id_: _Expected(platform, outputs)
+        for platform, matrix in present.items()
+        for id_, outputs in matrix.variants.items()
+    }
+    expected = {id_: variants[id_] for id_ in selection.among(variants)}
+    stale = {path: why for matrix in present.values() for path, why in matrix.stale.items()}
+    for path, why in stale.items():
         _log.info("%s is left out: it %s", files.display_path(path), why)
-    stale = {records[path].output: why for path, why in present.stale.items()}
-    found = [package for package in found if package.path not in present.stale]
+    found = [package for package in found if package.path not in stale]
     if selection != Selection():
-        wanted = set().union(*expected.values())
-        found = [package for package in found if package.record and package.record.output in wanted]
+        found = [package for package in found if any(one.includes(package) for one in expected.values())]
     return BuiltMatrix(
         packages=tuple(found),
         variants=tuple(expected),
-        is_whole=len(expected) == len(present.variants),
-        missing=tuple(_missing(expected, found, stale)),
+        is_whole=len(expected) == len(variants),
+        missing=tuple(_missing(expected, found, {records[path].output: why for path, why in stale.items()})),
     )
+
+
+@dataclass(frozen=True)
+class _Expected:
+    """The packages of one variant."""
+
+    platform: str
+    outputs: set[str]
+
+    def includes(self, package: BuiltPackage) -> bool:
+        is_named = package.record is not None and package.record.output in self.outputs
+        return is_named and installs_on(package.path.parent.name, self.platform)
 
 
 def name_in_channel(package: Path) -> str:
     return f"{package.parent.name}/{package.name}"
 
 
-def _channels_in(result: Path) -> list[Path]:
-    if not result.is_dir():
-        raise InputError(
-            "is not a folder", fix="Name the --output-dir of a build.", file=files.display_path(result)
-        )
-    return [result, *sorted(result.glob("[!.]*/"))]
+def channels_in(results: Sequence[Path]) -> list[Path]:
+    for result in results:
+        if not result.is_dir():
+            fix = "Name the --output-dir of a build."
+            raise InputError("is not a folder", fix=fix, file=files.display_path(result))
+    return [folder for result in results for folder in (result, *sorted(result.glob("[!.]*/")))]
 
 
 def damage_in(packages: Sequence[BuiltPackage], *, fix: str | None = None) -> Iterator[Finding]:
@@ -127,11 +149,11 @@ def clashes_in(packages: Sequence[BuiltPackage]) -> Iterator[Finding]:
 
 
 def _missing(
-    expected: dict[str, set[str]], found: Sequence[BuiltPackage], stale: Mapping[str, str]
+    expected: Mapping[str, _Expected], found: Sequence[BuiltPackage], stale: Mapping[str, str]
 ) -> Iterator[Finding]:
-    built = {package.record.output for package in found if package.record}
-    for id_, outputs in expected.items():
-        if lacking := sorted(outputs - built):
+    built = {(package.path.parent.name, package.record.output) for package in found if package.record}
+    for id_, one in expected.items():
+        if lacking := sorted(s for s in one.outputs if built.isdisjoint([(one.platform, s), ("noarch", s)])):
             lines = [f"{id_} is missing: no result holds {', '.join(lacking)}"]
             lines += (f"The {stem} that is there {stale[stem]}." for stem in lacking if stem in stale)
             yield MISSING_VARIANT.finding("\n".join(lines), variants=[id_])

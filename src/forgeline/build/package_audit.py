@@ -6,25 +6,25 @@ from pathlib import Path
 
 from forgeline import __version__
 from forgeline.audit import audit
-from forgeline.build.plan import BuildPlan
 from forgeline.build.record import BuildRecord
 from forgeline.feedstock import Variant
 from forgeline.findings import Finding, merge_findings
 from forgeline.rules.audit import UNCHECKED_LIBRARIES
+from forgeline.settings import Settings
 from forgeline.util import files
 
 
 def audited(
-    records: Mapping[Path, BuildRecord], variant: Variant, plan: BuildPlan
+    records: Mapping[Path, BuildRecord], variant: Variant, settings: Settings
 ) -> dict[Path, BuildRecord]:
     """The records with the findings of an audit. The packages must be in an indexed channel."""
-    targets = [gpu.name for gpu in plan.settings.target_gpus]
+    targets = [gpu.name for gpu in settings.target_gpus]
     due = [package for package, record in records.items() if not _has_findings(record, targets)]
     results = (
         audit(
             due,
             channels=variant.channels,
-            target_gpus=plan.settings.target_gpus,
+            target_gpus=settings.target_gpus,
             deep=True,
             part_of_matrix=True,
         )
@@ -41,11 +41,11 @@ def audited(
     }
 
 
-def findings_in(records: Sequence[BuildRecord], variant: Variant, plan: BuildPlan) -> tuple[Finding, ...]:
+def findings_in(records: Sequence[BuildRecord], variant: Variant, settings: Settings) -> tuple[Finding, ...]:
     """Those that forgeline.toml does not ignore."""
     recipe = files.display_path(variant.recipe.file)
     found = (finding for record in records for finding in (*record.build_findings, *record.findings))
-    return plan.settings.apply(
+    return settings.apply(
         merge_findings(replace(f, file=f.file or recipe, variants=(variant.id,)) for f in found)
     )
 

@@ -166,5 +166,6 @@ def _record(job: VariantJob, package: Path, status: CacheStatus, findings: Seque
         skipped_tests=(),
         build_findings=findings,
         isolated=job.plan.isolate,
+        platform=job.variant.platform,
         source=job.variant.given_source.name if job.variant.given_source else None,
     )

@@ -41,8 +41,8 @@ def run_pipeline(job: VariantJob, statuses: Sequence[CacheStatus], *, may_reuse:
         run = _test(job, package, context)
         assert run.status != "failed"
         new[package] = replace(record, tests=run.status, skipped_tests=run.skipped, emulator=run.emulator)
-    new = audited(new, job.variant, job.plan)
-    if has_errors(findings := findings_in(list(new.values()), job.variant, job.plan)):
+    new = audited(new, job.variant, job.plan.settings)
+    if has_errors(findings := findings_in(list(new.values()), job.variant, job.plan.settings)):
         raise StepFailedError(*findings)
     with job.state.publishing:
         _test_dependents(job, {record.output: package for package, record in new.items()})

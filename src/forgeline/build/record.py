@@ -85,6 +85,8 @@ class BuildRecord:
     """The name of the folder or archive that `--source` gave in place of the recipe's."""
     emulator: str = ""
     """`qemu` or `Wine`, if its tests ran in one."""
+    platform: str = ""
+    """The platform whose matrix it was built in, which a noarch package does not tell."""
 
 
 def record_path(package: Path) -> Path:

@@ -1,6 +1,6 @@
 """Judge the packages in CI results by the newest matrix that any of those results has seen."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 
 from forgeline.build.channel import package_name
@@ -8,17 +8,38 @@ from forgeline.build.fingerprints import source_digest
 from forgeline.build.matrix_file import MatrixState, read_matrix_file
 from forgeline.build.package_info import interface_digest
 from forgeline.build.record import BuildRecord
+from forgeline.platforms import DEFAULT_PLATFORM
+
+
+def present_matrices(
+    channels: Sequence[Path], records: Mapping[Path, BuildRecord], unreadable: Collection[Path]
+) -> dict[str, "PresentMatrix"]:
+    """By platform."""
+    states = [state for channel in channels for state in read_matrix_file(channel)]
+    platform_of = {package: record.platform or package.parent.name for package, record in records.items()}
+    platforms = sorted({*platform_of.values(), *(state.platform for state in states)} - {"noarch"})
+    # The first release did not record which platform a noarch package was built for.
+    usual = DEFAULT_PLATFORM if DEFAULT_PLATFORM in platforms or not platforms else platforms[0]
+    platform_of |= {package: usual for package, name in platform_of.items() if name == "noarch"}
+    return {
+        platform: PresentMatrix(
+            (state for state in states if state.platform == platform),
+            {package: record for package, record in records.items() if platform_of[package] == platform},
+            unreadable,
+        )
+        for platform in platforms or [usual]
+    }
 
 
 class PresentMatrix:
+    """One platform's."""
+
     def __init__(
-        self, channels: Sequence[Path], records: Mapping[Path, BuildRecord], unreadable: Collection[Path]
+        self, states: Iterable[MatrixState], records: Mapping[Path, BuildRecord], unreadable: Collection[Path]
     ) -> None:
         self._states: list[MatrixState] = []
         self._names: set[tuple[str, str]] = set()
-        for state in sorted(
-            (s for channel in channels for s in read_matrix_file(channel)), key=lambda s: -s.time
-        ):
+        for state in sorted(states, key=lambda s: -s.time):
             self._names.update(
                 (subdir, name) for name in state.names for subdir in (state.platform, "noarch")
             )

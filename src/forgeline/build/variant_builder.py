@@ -142,7 +142,8 @@ class VariantBuilder:
 
     def _findings_of(self, variant: Variant, statuses: Sequence[CacheStatus]) -> tuple[Finding, ...]:
         records = {one.package: one.record for one in statuses if one.package and one.record}
-        return findings_in(list(audited(records, variant, self.plan).values()), variant, self.plan)
+        settings = self.plan.settings
+        return findings_in(list(audited(records, variant, settings).values()), variant, settings)
 
     def _result_from_records(self, variant: Variant, statuses: Sequence[CacheStatus]) -> VariantResult:
         records = [one.record for one in statuses if one.record]

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.sandbox import Sandbox
-from forgeline.model.outputs import Output
+from forgeline.model.outputs import Output, VariantConfig
 from forgeline.model.pins import Pins
 from forgeline.model.recipes import BuilderName
 
@@ -59,6 +59,14 @@ class BuildContext:
         return {"TMPDIR": str(self.folder / "tmp"), "NO_COLOR": "1", **override}
 
 
+@dataclass(frozen=True, kw_only=True)
+class PlainCommand:
+    """It also needs `-m` with a file that holds `variant`, and the output folder in CONDA_BLD_PATH."""
+
+    arguments: Sequence[str]
+    variant: VariantConfig
+
+
 class Builder(Protocol):
     @property
     def name(self) -> BuilderName: ...
@@ -79,6 +87,9 @@ class Builder(Protocol):
 
     def build(self, request: BuildRequest, context: BuildContext) -> bool:
         """Build into the staging channel, without testing. Returns whether that succeeded."""
+
+    def plain_command(self, recipe: Path, pins: Pins, channels: Sequence[str], platform: str) -> PlainCommand:
+        """How to build and test one variant on `platform`, with nothing of forgeline."""
 
     def test(self, package: Path, context: BuildContext) -> bool:
         """Run a package's tests in a fresh environment. Returns whether they passed."""

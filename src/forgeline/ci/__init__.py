@@ -7,7 +7,7 @@ from forgeline.ci.github import (
     workflow,
     write_workflow,
 )
-from forgeline.ci.job_matrix import MAX_JOBS, CiJob, fit_workflow, jobs
+from forgeline.ci.job_matrix import MAX_JOBS, CiJob, fit_workflow, jobs, jobs_for_platforms
 from forgeline.ci.merging import MergeResult, merge
 from forgeline.ci.release_source import Archive
 from forgeline.ci.rerender_in_place import rerender_in_place
@@ -23,6 +23,7 @@ __all__ = [
     "fit_workflow",
     "install_findings",
     "jobs",
+    "jobs_for_platforms",
     "merge",
     "placement_findings",
     "rerender",

@@ -3,7 +3,7 @@
 import json
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -12,9 +12,12 @@ import yaml
 
 from forgeline import __version__
 from forgeline.ci.job_matrix import MAX_JOBS, jobs
+from forgeline.ci.runners import load_for_runner, require_runner, uses_plain_builder
 from forgeline.errors import InputError
-from forgeline.feedstock import load_matrix
+from forgeline.feedstock import MatrixOptions
+from forgeline.feedstock.layout import find_feedstock
 from forgeline.findings import Finding
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.publish.targets import secrets_of
 from forgeline.rules.ci import UNREACHABLE_FORGELINE, WORKFLOW_MISPLACED
 from forgeline.scaffold.output_files import write_files
@@ -31,12 +34,14 @@ def write_workflow(
     gpu_runner: str | None = None,
     install: str | None = None,
     publish_to: str | None = None,
+    platforms: Sequence[str] = (),
     force: bool = False,
 ) -> Path:
     """Write the workflow of a feedstock, with as many stages as its recipes need. See `workflow`."""
-    matrix = load_matrix(feedstock)
-    root = matrix.feedstock.root
-    stages = max((job.stage for job in jobs(matrix)), default=1)
+    root = find_feedstock(feedstock, None).root
+    platforms = _validated(platforms)
+    each = (load_for_runner(feedstock, MatrixOptions(platform=platform)) for platform in platforms)
+    stages = max((job.stage for matrix in each for job in jobs(matrix)), default=1)
     text = workflow(
         stages=stages,
         directory=_place_in_repository(root),
@@ -44,6 +49,7 @@ def write_workflow(
         gpu_runner=gpu_runner,
         install=install,
         publish_to=publish_to,
+        platforms=platforms,
     )
     path = output or (files.repository_root(root) or root) / WORKFLOW_PATH
     return write_files(path.parent, {path.name: text}, force=force)[0]
@@ -57,6 +63,7 @@ def workflow(
     gpu_runner: str | None = None,
     install: str | None = None,
     publish_to: str | None = None,
+    platforms: Sequence[str] = (),
 ) -> str:
     """The workflow's text. It reads the matrix each time it runs, so a new variant needs no change to it.
 
@@ -71,7 +78,11 @@ def workflow(
             "--install holds a password, which would be committed", fix="Use an address without it."
         )
     labels = [label.strip() for label in (gpu_runner or "").split(",") if label.strip()]
+    platforms = _validated(platforms)
     values = {
+        "platforms": platforms if platforms != [DEFAULT_PLATFORM] else [],
+        "has_linux": not all(map(uses_plain_builder, platforms)),
+        "plain_platforms": list(filter(uses_plain_builder, platforms)),
         "stages": range(1, stages + 1),
         "directory": "" if directory == "." else f" {shlex.quote(f'./{directory}')}",
         "folder": "" if directory == "." else _flow([directory])[1:-1],
@@ -110,6 +121,12 @@ def placement_findings(path: Path, feedstock: Path) -> Iterator[Finding]:
             fix=f"Delete it, and run `{_command_for(feedstock)}`, which writes one there.",
             file=files.display_path(path),
         )
+
+
+def _validated(platforms: Sequence[str]) -> list[str]:
+    for platform in platforms:
+        require_runner(platform)
+    return list(dict.fromkeys(platforms)) or [DEFAULT_PLATFORM]
 
 
 def _is_not_in_checkout(install: str, top: Path) -> bool:

@@ -1,13 +1,19 @@
 """Turn the variant matrix into CI jobs."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count
 from math import ceil
+from pathlib import Path
 
 from forgeline.ci.changes import changed_variants
+from forgeline.ci.runners import PlainBuild, load_for_runner, plain_build, runner_for, uses_plain_builder
 from forgeline.conda.solver import Solver
-from forgeline.feedstock import Matrix, Selection, build_order
+from forgeline.feedstock import Matrix, MatrixOptions, Selection, Variant, build_order
+from forgeline.feedstock.layout import find_feedstock
+from forgeline.feedstock.platforms import Matrices, platforms_for
 
 MAX_JOBS = 256
 """GitHub's limit on the jobs that matrices generate in one run."""
@@ -26,6 +32,28 @@ class CiJob:
     cuda: str
     """The CUDA version; empty for a CPU build."""
     platform: str
+    runner: str = ""
+    """The label of the GitHub runner that builds it."""
+    plain: tuple[PlainBuild, ...] = ()
+    """What a Windows runner does in place of `forgeline build`."""
+
+
+def jobs_for_platforms(
+    path: Path, options: MatrixOptions, selection: Selection, *, changed_since: str | None = None
+) -> list[CiJob]:
+    """With several platforms, each id begins with its own."""
+    platforms = platforms_for(find_feedstock(path, options.builder), options, selection)
+    each = tuple(load_for_runner(path, replace(options, platform=platform)) for platform in platforms)
+    matrices = Matrices(each=each, is_qualified=len(each) > 1)
+    chosen, planned = {variant.id for variant in matrices.selected(selection)}, list[CiJob]()
+    for matrix in each:
+        id_of = partial(matrices.id_of, matrix.options.platform)
+        if own := [variant.id for variant in matrix.variants if id_of(variant.id) in chosen]:
+            planned += (
+                replace(job, id=id_of(job.id), slug=_slug(id_of(job.id)), needs=tuple(map(id_of, job.needs)))
+                for job in jobs(matrix, Selection(only=own), changed_since=changed_since)
+            )
+    return sorted(planned, key=lambda job: job.stage)
 
 
 def jobs(
@@ -41,18 +69,31 @@ def jobs(
     if changed_since is not None:
         changed = changed_variants(matrix, changed_since)
         chosen = tuple(v for v in chosen if changed.intersection((v.id, *order.needs.get(v.id, ()))))
+    builders = {v.recipe.builder for v in order.variants if uses_plain_builder(v.platform)}
+    versions = {builder: builder.version() for builder in builders}
+
+    def plain(variant: Variant) -> PlainBuild:
+        needs = [other for other in order.variants if other.id in order.needs[variant.id]]
+        return plain_build(variant, needs, versions[variant.recipe.builder])
+
     return [
         CiJob(
             id=variant.id,
-            slug=variant.id.replace("/", "~"),
+            slug=_slug(variant.id),
             stage=number,
             needs=order.needs[variant.id],
             cuda=variant.cuda or "",
             platform=variant.platform,
+            runner=runner_for(variant.platform),
+            plain=(plain(variant),) if uses_plain_builder(variant.platform) else (),
         )
         for number, stage in enumerate(order.stages(chosen), start=1)
         for variant in stage
     ]
+
+
+def _slug(id_: str) -> str:
+    return re.sub("[/:]", "~", id_)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,15 +109,20 @@ class WorkflowJob(CiJob):
 def fit_workflow(planned: Sequence[CiJob], stages: int, *, limit: int = MAX_JOBS) -> list[WorkflowJob]:
     """Fit the jobs into `stages` stages, with at most `limit` jobs together.
 
-    Later stages join the last one, whose jobs then build what they need of one another. Neighbours in a stage
-    share a job where there are too many.
+    Later stages join the last one, whose jobs then build what they need of one another. Neighbours of one
+    stage and platform share a job where there are too many.
     """
-    by_stage = [[job for job in planned if min(job.stage, stages) == n] for n in range(1, stages + 1)]
-    size = next(n for n in count(1) if sum(ceil(len(stage) / n) for stage in by_stage) <= max(limit, stages))
+    kinds: dict[tuple[int, str], list[CiJob]] = {}
+    for job in sorted(planned, key=lambda job: job.stage):
+        kinds.setdefault((min(job.stage, stages), job.platform), []).append(job)
+    size = next(
+        n for n in count(1) if sum(ceil(len(k) / n) for k in kinds.values()) <= max(limit, len(kinds))
+    )
     fitted, slug_of = [], dict[str, str]()
-    for number, stage in enumerate(by_stage, start=1):
+    for (number, _), stage in kinds.items():
         groups = [stage[start : start + size] for start in range(0, len(stage), size)]
         for group in groups:
+            to_build = {id_ for job in group for id_ in (job.id, *job.needs)} - slug_of.keys()
             first, *others = group
             needs = tuple(dict.fromkeys(id_ for job in group for id_ in job.needs if id_ in slug_of))
             slugs = ",".join(dict.fromkeys(slug_of[id_] for id_ in needs))
@@ -88,6 +134,8 @@ def fit_workflow(planned: Sequence[CiJob], stages: int, *, limit: int = MAX_JOBS
                     needs=needs,
                     cuda=next((job.cuda for job in group if job.cuda), ""),
                     platform=first.platform,
+                    runner=first.runner,
+                    plain=tuple(build for job in stage if job.id in to_build for build in job.plain),
                     ids=tuple(job.id for job in group),
                     artifacts=slugs and (f"packages-{{{slugs}}}" if "," in slugs else f"packages-{slugs}"),
                 )

@@ -61,12 +61,11 @@ def matrix(
     max_jobs: int | None,
 ) -> None:
     """Print the job matrix for GitHub Actions."""
-    from forgeline.ci import MAX_JOBS, fit_workflow, jobs
-    from forgeline.feedstock import load_matrix
+    from forgeline.ci import MAX_JOBS, fit_workflow, jobs_for_platforms
 
     if max_jobs and not stages:
         raise click.UsageError("--max-jobs needs --stages")
-    planned = jobs(load_matrix(directory, options=options), selection, changed_since=changed_since)
+    planned = jobs_for_platforms(directory, options, selection, changed_since=changed_since)
     if not stages and len(planned) > MAX_JOBS:
         click.echo(
             f"GitHub runs at most {MAX_JOBS} jobs of a matrix. --stages fits these into that.", err=True
@@ -96,6 +95,9 @@ def matrix(
     metavar="TARGET",
     help="Where version tags are released.  [default: the repository's variable PUBLISH_TO]",
 )
+@click.option(
+    "--platform", "platforms", multiple=True, metavar="SUBDIR", help="Repeatable.  [default: linux-64]"
+)
 @click.option("--force", is_flag=True, help="Overwrite the file if it exists.")
 @reporting
 def workflow(
@@ -104,19 +106,46 @@ def workflow(
     gpu_runner: str | None,
     install: str | None,
     publish_to: str | None,
+    platforms: tuple[str, ...],
     force: bool,
 ) -> Report:
     """Write a GitHub Actions workflow, from check to release."""
     from forgeline.ci import install_findings, write_workflow
 
     path = write_workflow(
-        directory, output, gpu_runner=gpu_runner, install=install, publish_to=publish_to, force=force
+        directory,
+        output,
+        gpu_runner=gpu_runner,
+        install=install,
+        publish_to=publish_to,
+        platforms=platforms,
+        force=force,
     )
     return Report(
         title="forgeline ci workflow",
         data={"file": display_path(path)},
         findings=list(install_findings(path, directory, install)),
         summary=f"Wrote {display_path(path)}",
+    )
+
+
+@command.command()
+@click.argument("directory", metavar="FEEDSTOCK", type=click.Path(path_type=Path))
+@click.argument("results", metavar="DIR...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@matrix_options
+@reporting
+def adopt(directory: Path, results: tuple[Path, ...], options: MatrixOptions) -> Report:
+    """Audit and record packages that the plain builder made."""
+    from forgeline.ci import adoption, runners
+
+    adopted = adoption.adopt(runners.load_for_runner(directory, options), results)
+    packages = [display_path(package) for package in adopted.packages]
+    return Report(
+        title="forgeline ci adopt",
+        data={"packages": packages},
+        sections=[Paragraph(text="\n".join(packages))] if packages else [],
+        findings=adopted.findings,
+        summary=f"Wrote {plural(len(packages), 'build record')}",
     )
 
 

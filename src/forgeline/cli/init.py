@@ -20,6 +20,7 @@ from forgeline.cli._scaffolding import (
     platform_option,
 )
 from forgeline.findings import has_errors, merge_findings
+from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.report import Paragraph, Report, Table
 from forgeline.util.files import display_path
 
@@ -93,7 +94,8 @@ def command(
     if update:
         result = update_feedstock(directory, options, configure=not no_configure)
     else:
-        extra = {WORKFLOW_PATH: workflow(branch=default_branch(directory))}
+        platforms = (DEFAULT_PLATFORM, *options.platforms)
+        extra = {WORKFLOW_PATH: workflow(branch=default_branch(directory), platforms=platforms)}
         result = init_feedstock(
             directory, options, extra_files=extra, configure=not no_configure, force=force
         )

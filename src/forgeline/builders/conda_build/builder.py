@@ -9,7 +9,7 @@ from typing import ClassVar
 from forgeline.builders import script_launcher, tools
 from forgeline.builders.clean_copy import readable_recipe
 from forgeline.builders.conda_build.render import as_strings, driver_command, render
-from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.protocol import BuildContext, BuildRequest, PlainCommand
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.sandbox import installation_of
 from forgeline.conda import condarc, condarc_files, timeouts
@@ -64,6 +64,13 @@ class CondaBuild:
             settings["cache_dir"] = request.source_cache
         recipe = request.recipe.parent
         return _run({"job": "build", "recipe": recipe, "config": config, "settings": settings}, context)
+
+    def plain_command(self, recipe: Path, pins: Pins, channels: Sequence[str], platform: str) -> PlainCommand:
+        arguments = [
+            *(self.name, f"./{recipe.parent.as_posix()}", "--no-anaconda-upload", "--override-channels"),
+            *(f"--channel={name}" for name in channels),
+        ]
+        return PlainCommand(arguments=arguments, variant=as_strings(variant_config(pins), platform))
 
     def test(self, package: Path, context: BuildContext) -> bool:
         request = {"job": "test", "package": package, "settings": _settings(context)}

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from forgeline.builders import tools
 from forgeline.builders.clean_copy import readable_recipe
-from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.protocol import BuildContext, BuildRequest, PlainCommand
 from forgeline.builders.quirks import Quirks
 from forgeline.builders.rattler_build import bash_shim
 from forgeline.builders.rattler_build.render import PLAIN_LOG, recipe_arguments, render
@@ -77,6 +77,14 @@ class RattlerBuild:
         # For Windows it drops PATH, and with it our bash. So that bash does the isolating instead.
         named = re.findall(r"\w+", files.read_text(request.recipe))
         return _run("build", [*arguments, "--env-isolation", "none"], context, {*_ALWAYS_PASSED, *named})
+
+    def plain_command(self, recipe: Path, pins: Pins, channels: Sequence[str], platform: str) -> PlainCommand:
+        arguments = [
+            *(self.name, "build", f"--recipe={recipe.as_posix()}", "--ignore-recipe-variants"),
+            *(f"--target-platform={platform}", "--skip-existing=local"),
+            *(f"--channel={name}" for name in channels if "channel_sources" not in pins.config),
+        ]
+        return PlainCommand(arguments=arguments, variant=pins.config)
 
     def test(self, package: Path, context: BuildContext) -> bool:
         channels = _channel_arguments((str(context.staging), *context.channels))
