@@ -17,7 +17,7 @@ TOOLS = {
     "conda-smithy": ("conda-smithy 3.57.*", "conda-build 26.3.*", "python 3.13.*", PINNING),
     "conda-forge-pinning": (PINNING,),
     # From 0.26 on it writes `repodata_revisions` into every index, in a form that pixi 0.69 cannot read.
-    "rattler-index": ("py-rattler 0.25.*", "python 3.13.*"),
+    "rattler-index": ("py-rattler 0.25.*", "botocore >=1.36", "python 3.13.*"),
     "uv": ("uv >=0.12",),
     "ccache": ("ccache >=4.11",),
     "bubblewrap": ("bubblewrap >=0.11",),

@@ -14,7 +14,7 @@ ARGUMENTS = {
     "load_matrix": "path *options",
     "check_feedstock": f"{SHARED} *solve *with_smithy",
     "diff_matrices": "before after *options *selection",
-    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate *source",
+    "build_matrix": f"{SHARED} *output_dir *jobs *shard *force *dry_run *verify *isolate *source *reuse",
     "run_package_tests": "paths *channels *require_gpu",
     "audit_packages": "paths *channels *target_gpus *offline *deep *against",
     "pick_builds": "specs *channels *machines *platform *cuda_arch *deep *offline",
@@ -24,7 +24,7 @@ ARGUMENTS = {
     "bump_version": "version path *options *sha256 *dry_run",
     "publish_channel": (
         "directory to *feedstock *selection *channels *channel_url *tag "
-        "*attestation *generate_attestation *store_github_attestation *dry_run"
+        "*attestation *generate_attestation *store_github_attestation *dry_run *records"
     ),
     "activated": "installed",
 }

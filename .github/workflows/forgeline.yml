@@ -21,6 +21,8 @@ defaults:
 
 env:
   FORGELINE_REQUIREMENT: .
+  # The address of the released channel, if it is a folder or on S3. Its packages are then not built again.
+  REUSE_CHANNEL: ${{ vars.REUSE_CHANNEL }}
 
 jobs:
   check:
@@ -43,11 +45,12 @@ jobs:
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
       - run: forgeline check
-      - name: Plan the jobs; for a pull request, only those that it touches
+      - name: Plan the jobs; for a pull request with nothing to reuse, only those that it touches
         id: plan
         env:
           BASE: ${{ github.event.pull_request.base.sha }}
         run: |
+          [[ -z $REUSE_CHANNEL ]] || BASE=
           jobs=$(forgeline ci matrix --stages 3 ${BASE:+--changed-since "$BASE"})
           output() { echo "$1=$(jq -c ".include | map($2)" <<< "$jobs")" >> "$GITHUB_OUTPUT"; }
           output ids '.ids[]'
@@ -83,7 +86,7 @@ jobs:
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
       - name: Keep the tools
-        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        if: ${{ github.ref_type != 'tag' }}  # a release uses no cache
         uses: actions/cache@v6
         with:
           path: ~/.cache/forgeline/tools
@@ -101,7 +104,8 @@ jobs:
           CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
         run: |
           mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
-          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel" \
+            ${REUSE_CHANNEL:+"--reuse=$REUSE_CHANNEL"}
       - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
@@ -138,7 +142,7 @@ jobs:
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
       - name: Keep the tools
-        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        if: ${{ github.ref_type != 'tag' }}  # a release uses no cache
         uses: actions/cache@v6
         with:
           path: ~/.cache/forgeline/tools
@@ -168,7 +172,8 @@ jobs:
           CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
         run: |
           mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
-          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel" \
+            ${REUSE_CHANNEL:+"--reuse=$REUSE_CHANNEL"}
       - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
@@ -205,7 +210,7 @@ jobs:
       - name: Install forgeline
         run: python -m pip install "$FORGELINE_REQUIREMENT"
       - name: Keep the tools
-        if: ${{ github.ref_type != 'tag' }}  # a release is built from nothing but its sources
+        if: ${{ github.ref_type != 'tag' }}  # a release uses no cache
         uses: actions/cache@v6
         with:
           path: ~/.cache/forgeline/tools
@@ -235,7 +240,8 @@ jobs:
           CCACHE_MAXSIZE: ${{ needs.check.outputs.cache_size }}
         run: |
           mapfile -t only < <(jq -r '"--only=" + .ids[]' <<< "$JOB")
-          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel"
+          forgeline build "${only[@]}" --output-dir "$RUNNER_TEMP/channel" \
+            ${REUSE_CHANNEL:+"--reuse=$REUSE_CHANNEL"}
       - uses: actions/upload-artifact@v7
         with:
           name: packages-${{ matrix.slug }}
@@ -325,4 +331,4 @@ jobs:
           CLOUDSMITH_API_KEY: ${{ secrets.CLOUDSMITH_API_KEY }}
         run: |
           forgeline publish "$RUNNER_TEMP/channel" --to="$PUBLISH_TO" --tag="$GITHUB_REF_NAME" \
-            ${CHANNEL_URL:+"--channel-url=$CHANNEL_URL"}
+            ${CHANNEL_URL:+"--channel-url=$CHANNEL_URL"} ${REUSE_CHANNEL:+--records}

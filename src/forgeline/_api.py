@@ -138,6 +138,7 @@ def publish_channel(
     generate_attestation: bool = False,
     store_github_attestation: bool = False,
     dry_run: bool = False,
+    records: bool = False,
 ) -> PublishResult:
     """Release a built channel. If there is an error, nothing is uploaded.
 
@@ -158,4 +159,5 @@ def publish_channel(
             store_on_github=store_github_attestation,
         ),
         dry_run=dry_run,
+        records=records,
     )

@@ -119,6 +119,16 @@ def test_the_same_bytes_are_skipped_and_other_bytes_are_never_uploaded(server, r
     assert served == (first / "linux-64/core-1.0-cpu.conda").read_bytes()
 
 
+def test_records_go_beside_the_packages_where_the_target_can_keep_them(server, release, publish_to):
+    destination, built = server.new(), release(*variants("1.0", "cpu"))
+    outcome = publish_to(destination, built, "--records")
+    if destination.to.startswith("quetz"):
+        assert (outcome.status, "--records" in outcome.json["findings"][0]["fix"]) == (2, True)
+    else:
+        name = "linux-64/core-1.0-cpu.conda.build.json"
+        assert requests.get(f"{destination.url}/{name}", timeout=30).content == (built / name).read_bytes()
+
+
 @pytest.mark.parametrize("server", ["folder", "minio"], indirect=True)
 def test_our_index_has_zst_and_shards(server, release, publish_to):
     assert publish_to(destination := server.new(), release(*variants("1.0", "cpu"))).status == 0

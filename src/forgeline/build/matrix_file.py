@@ -49,7 +49,7 @@ def write_matrix_file(plan: BuildPlan) -> None:
         platform=plan.matrix.options.platform,
         time=time.time(),
         names=sorted({output.name for variant in variants for output in variant.outputs}),
-        variants={variant.id: [output.stem for output in variant.outputs] for variant in variants},
+        variants=plan.order.outputs,
         sources={stem: source_digest(one) for stem, one in inputs.items() if not one.unpinned},
     )
     with file_lock(plan.channel.path / ".forgeline" / "matrix.lock"):

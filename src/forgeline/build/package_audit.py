@@ -19,7 +19,7 @@ def audited(
 ) -> dict[Path, BuildRecord]:
     """The records with the findings of an audit. The packages must be in an indexed channel."""
     targets = [gpu.name for gpu in settings.target_gpus]
-    due = [package for package, record in records.items() if not _has_findings(record, targets)]
+    due = [package for package, record in records.items() if not has_findings(record, settings)]
     results = (
         audit(
             due,
@@ -50,7 +50,8 @@ def findings_in(records: Sequence[BuildRecord], variant: Variant, settings: Sett
     )
 
 
-def _has_findings(record: BuildRecord, targets: Sequence[str]) -> bool:
+def has_findings(record: BuildRecord, settings: Settings) -> bool:
     """An audit that had to skip the dependencies, as when the network was down, is done again."""
+    targets = [gpu.name for gpu in settings.target_gpus]
     is_whole = not any(f.rule == UNCHECKED_LIBRARIES.name and f.fix for f in record.findings)
     return is_whole and record.audited_with == targets and record.forgeline == __version__

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -12,12 +13,14 @@ from forgeline.build.cache_status import CacheStatus, up_to_date
 from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.isolation import readable_inputs
+from forgeline.build.package_info import read_info
 from forgeline.build.package_secrets import remove_recorded_secrets
 from forgeline.build.record import BuildRecord, read_record, record_path, write_record
 from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_unpinned
 from forgeline.build.variant_job import StepFailedError, VariantJob
 from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
+from forgeline.builders.runner import compiler_wrappers
 from forgeline.conda import installer
 from forgeline.conda.indexer import packages_in
 from forgeline.conda.worker import Worker
@@ -27,7 +30,8 @@ from forgeline.rules.build import BUILD_FAILED
 from forgeline.util import files
 from forgeline.util.text import join_words
 
-_MAX_ATTEMPTS = 4
+_MAX_ATTEMPTS = 5
+_SLOTS = "job-slots"
 
 _log = logging.getLogger(__name__)
 
@@ -44,13 +48,18 @@ def build_packages(
         job.build_log.heading(f"Building {job.variant.id} with {job.plan.builder_versions[builder]}")
         return builder.build(request, context)
 
-    tool_log, privileged = job.folder / "tools.log", list[str]()
+    tool_log, privileged, wraps = job.folder / "tools.log", list[str](), True
     for _ in range(_MAX_ATTEMPTS):
         work_folders.empty(job.folder)
         job.stage(context, up_to_date(statuses))
         staged = set(packages_in(context.staging))
         watched = context if context.sandbox or privileged else replace(context, tool_log=tool_log)
-        attempt = run_builder(job, statuses, watched, step, also_read)
+        attempt = run_builder(job, statuses, watched, step, also_read, wraps_compilers=wraps)
+        made = [package for package in packages_in(context.staging) if package not in staged]
+        if attempt.succeeded and _has_wrapper(made, job.folder):
+            _log.info("%s: it packages a compiler, so those are left unwrapped", job.variant.id)
+            wraps = False
+            continue
         lacked = attempt.lacked - also_read
         if found := machine_tools.privileged_programs(tool_log):
             privileged = found
@@ -61,7 +70,6 @@ def build_packages(
         also_read |= lacked
     if not attempt.succeeded:
         raise _build_failure(job)
-    made = [package for package in packages_in(context.staging) if package not in staged]
     findings = (
         *attempt.findings,
         *machine_tools.findings(tool_log, job.variant, privileged),
@@ -71,7 +79,7 @@ def build_packages(
     for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
         package = job.find_package(one.output, made)
         remove_recorded_secrets(package, job.secrets)
-        records[package] = _record(job, package, one, findings)
+        records[package] = replace(_record(job, package, one, findings), packages_compiler=not wraps)
         write_record(records[package], package)
     return records
 
@@ -96,7 +104,8 @@ def packages_left_untested(
         inputs = replace(one.inputs, also_read=now.also_read, other_files=now.other_files)
         if inputs != record.inputs or inputs.unpinned or files.sha256(package) != record.sha256:
             return {}
-        kept[package] = _record(job, package, replace(one, inputs=inputs), record.build_findings)
+        fresh = _record(job, package, replace(one, inputs=inputs), record.build_findings)
+        kept[package] = replace(fresh, packages_compiler=record.packages_compiler)
     _log.info("%s: nothing has changed since it was built, so it is only tested", job.variant.id)
     work_folders.empty(job.folder, keep=[*kept, *map(record_path, kept)])
     job.stage(context, ())
@@ -109,11 +118,16 @@ def run_builder(
     context: BuildContext,
     step: Callable[[BuildRequest, BuildContext], bool],
     also_read: frozenset[str] = frozenset(),
+    *,
+    wraps_compilers: bool = True,
 ) -> Attempt:
     """Take a snapshot of the inputs, and run `step` of the builder on it."""
     build = SnapshotBuild(job.variant, job.plan, statuses, job.folder, also_read)
     commands = CompileCommands(job.variant)
     context = ccache.prepare(context)
+    if wraps_compilers:
+        slots = {compiler_wrappers.SLOTS_VARIABLE: str(job.folder / _SLOTS)}
+        context = replace(context, script_variables={**context.script_variables, **slots})
     if context.sandbox:
         inputs = readable_inputs(build.listings, job.plan.matrix.feedstock.root)
         context = replace(context, sandbox=context.sandbox.also(readable=inputs))
@@ -128,12 +142,22 @@ def run_builder(
             raise _build_failure(job)
         return succeeded
 
-    with job.state.compile_slots:
+    if job.state.cancelled.is_set():
+        raise CancelledError
+    with job.state.slots.serving(job.folder / _SLOTS):
         attempt = build.run(run)
     for line in ccache.read_commands(job.folder):
         commands.add(line)
     flags = (replace(finding, file=None, variants=()) for finding in commands.findings(job.plan.findings))
     return replace(attempt, findings=(*attempt.findings, *flags))
+
+
+def _has_wrapper(packages: Sequence[Path], folder: Path) -> bool:
+    """Whether a recipe copied what it took for a compiler into a package."""
+    if not (listing := folder / compiler_wrappers.DIGESTS).exists():
+        return False
+    entries = (entry for one in packages for entry in read_info(one).get("paths.json", {}).get("paths", ()))
+    return not set(listing.read_text(encoding="ascii").split()).isdisjoint(e.get("sha256") for e in entries)
 
 
 def _build_failure(job: VariantJob) -> StepFailedError:
@@ -158,7 +182,7 @@ def _record(job: VariantJob, package: Path, status: CacheStatus, findings: Seque
         sha256=files.sha256(package),
         output=status.output.stem,
         variant=job.variant.id,
-        matrix={v.id: [output.stem for output in v.outputs] for v in job.plan.order.variants},
+        matrix=job.plan.order.outputs,
         forgeline=__version__,
         inputs=status.inputs,
         environments={kind: sorted(stems) for kind, stems in environments.items()},

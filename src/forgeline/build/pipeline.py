@@ -9,12 +9,13 @@ from forgeline.build import work_folders
 from forgeline.build.cache_status import CacheStatus, up_to_date
 from forgeline.build.channel import package_name
 from forgeline.build.dependents import dependents_of
-from forgeline.build.package_audit import audited, findings_in
+from forgeline.build.package_audit import audited, findings_in, has_findings
 from forgeline.build.package_build import build_packages, packages_left_untested
 from forgeline.build.package_secrets import secret_findings
 from forgeline.build.package_tests import TestRun, run_staged_tests
 from forgeline.build.plan import foreign_packages
-from forgeline.build.record import write_record
+from forgeline.build.record import BuildRecord, write_record
+from forgeline.build.reuse import ReuseChannel
 from forgeline.build.variant_job import StepFailedError, VariantJob
 from forgeline.builders.protocol import BuildContext
 from forgeline.conda import indexer
@@ -25,22 +26,45 @@ from forgeline.util.text import join_words
 _log = logging.getLogger(__name__)
 
 
-def run_pipeline(job: VariantJob, statuses: Sequence[CacheStatus], *, may_reuse: bool) -> tuple[Finding, ...]:
+def run_pipeline(job: VariantJob, statuses: Sequence[CacheStatus], *, force: bool) -> tuple[Finding, ...]:
     """Build and publish the outputs that are not up to date. Returns the warnings and notes."""
     context = job.context()
-    new = (may_reuse and packages_left_untested(job, statuses, context)) or build_packages(
+    new = (not force and packages_left_untested(job, statuses, context)) or build_packages(
         job, statuses, context
     )
     if leaks := job.plan.settings.apply(secret_findings(new, job.secrets, job.variant.id)):
         raise StepFailedError(*leaks)
-    job.plan.channel.stage(up_to_date(statuses), context.staging)
-    indexer.index(context.staging)
+    return _finish(job, statuses, new, test=True)
 
-    _log.info("%s: testing", job.variant.id)
-    for package, record in new.items():
-        run = _test(job, package, context)
-        assert run.status != "failed"
-        new[package] = replace(record, tests=run.status, skipped_tests=run.skipped, emulator=run.emulator)
+
+def run_reuse(
+    job: VariantJob, statuses: Sequence[CacheStatus], channel: ReuseChannel
+) -> tuple[Finding, ...] | None:
+    """As `run_pipeline`, with the packages of another channel. None if it does not have them."""
+    if not (reusable := channel.find(job.variant, statuses, job.siblings, job.plan)):
+        return None
+    _log.info("%s: taking its packages from the other channel", job.variant.id)
+    work_folders.empty(job.folder)
+    if not (new := channel.fetch(reusable, job.context().staging)):
+        return None
+    job.stage(job.context(), ())
+    return _finish(job, statuses, new, test=reusable.needs_testing)
+
+
+def _finish(
+    job: VariantJob, statuses: Sequence[CacheStatus], new: dict[Path, BuildRecord], *, test: bool
+) -> tuple[Finding, ...]:
+    """Test, audit and publish staged packages."""
+    context = job.context()
+    job.plan.channel.stage(up_to_date(statuses), context.staging)
+    if test or not all(has_findings(record, job.plan.settings) for record in new.values()):
+        indexer.index(context.staging)
+    if test:
+        _log.info("%s: testing", job.variant.id)
+        for package, record in new.items():
+            run = _test(job, package, context)
+            assert run.status != "failed"
+            new[package] = replace(record, tests=run.status, skipped_tests=run.skipped, emulator=run.emulator)
     new = audited(new, job.variant, job.plan.settings)
     if has_errors(findings := findings_in(list(new.values()), job.variant, job.plan.settings)):
         raise StepFailedError(*findings)

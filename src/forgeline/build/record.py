@@ -87,6 +87,8 @@ class BuildRecord:
     """`qemu` or `Wine`, if its tests ran in one."""
     platform: str = ""
     """The platform whose matrix it was built in, which a noarch package does not tell."""
+    packages_compiler: bool = False
+    """Whether the build copies one of its compilers, which therefore were not wrapped."""
 
 
 def record_path(package: Path) -> Path:

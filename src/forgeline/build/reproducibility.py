@@ -33,7 +33,8 @@ def verify(job: VariantJob, statuses: Sequence[CacheStatus]) -> list[Finding]:
         rebuilt.extend(builder.rebuild(request, as_built, context) or ())
         return bool(rebuilt)
 
-    if not run_builder(job, statuses, context, rebuild).succeeded:
+    wraps = not any(one.record and one.record.packages_compiler for one in statuses)
+    if not run_builder(job, statuses, context, rebuild, wraps_compilers=wraps).succeeded:
         raise job.failure(
             BUILD_FAILED,
             f"{job.variant.id} did not build again\n{log_excerpt(job.build_log.lines)}",

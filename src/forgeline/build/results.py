@@ -8,7 +8,7 @@ from forgeline.build.record import TestStatus
 from forgeline.builders.ccache import CacheStatistics
 from forgeline.findings import Finding
 
-Status = Literal["built", "cached", "failed", "blocked", "pending"]
+Status = Literal["built", "reused", "cached", "failed", "blocked", "pending"]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +17,7 @@ class VariantResult:
     status: Status
     """`pending` only in a dry run: it would be built."""
     packages: tuple[Path, ...] = ()
-    """Its packages in the channel. Empty unless it is built or cached."""
+    """Its packages in the channel. Empty unless it is built, reused or cached."""
     log: Path | None = None
     reasons: tuple[str, ...] = ()
     """Why it was not up to date."""

@@ -9,10 +9,12 @@ from pathlib import Path
 
 from forgeline.build.channel import LocalChannel
 from forgeline.build.isolation import refuse_escapes
+from forgeline.build.job_slots import default_jobs
 from forgeline.build.matrix_file import write_matrix_file
 from forgeline.build.plan import BuildPlan, make_plan
 from forgeline.build.results import BuildResult, VariantResult
-from forgeline.build.run_state import CompileSlots, RunState
+from forgeline.build.reuse import ReuseChannel
+from forgeline.build.run_state import RunState
 from forgeline.build.shards import Shard, waits_for
 from forgeline.build.variant_builder import VariantBuilder
 from forgeline.builders import sandbox
@@ -21,7 +23,7 @@ from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection
 from forgeline.feedstock.cross_builds import load_to_build
 from forgeline.feedstock.given_source import with_source
-from forgeline.feedstock.options import as_arguments
+from forgeline.feedstock.options import as_arguments, as_channels
 from forgeline.feedstock.sources import local_sources
 from forgeline.findings import merge_findings
 from forgeline.util import files, process
@@ -35,20 +37,22 @@ def build_matrix(
     options: MatrixOptions | None = None,
     selection: Selection | None = None,
     output_dir: Path | str = "output",
-    jobs: int = 2,
+    jobs: int | None = None,
     shard: str | None = None,
     force: bool = False,
     dry_run: bool = False,
     verify: bool = False,
     isolate: bool = False,
     source: Path | str | None = None,
+    reuse: Path | str | None = None,
 ) -> BuildResult:
     """Build, test and audit the selected variants and their dependencies into the channel `output_dir`.
 
-    A variant that is up to date is skipped, unless `force` is set. Up to `jobs` variants run at once, and all
-    but one of them may be compiling. A failure does not stop the other variants. `shard` is I/N.
+    A variant that is up to date is skipped, unless `force` is set. Up to `jobs` variants run at once, by
+    default as many as suit the machine. A failure does not stop the other variants. `shard` is I/N.
     With `isolate`, scripts run in a sandbox, without the network, the home folder or the machine's tools.
     `source` is a folder or an archive to build from, in place of the recipe's first source.
+    `reuse` is a channel from which to take the packages that were built from the same inputs.
     """
     options, part = options or MatrixOptions(), Shard.parse(shard) if shard else None
     matrix = matrix_to_build(path, options, source)
@@ -65,13 +69,14 @@ def build_matrix(
         write_matrix_file(plan)
     builder = VariantBuilder(
         plan=plan,
-        state=RunState(compile_slots=CompileSlots(max(jobs - 1, 1))),
+        state=RunState(),
+        reuse=ReuseChannel(*as_channels(reuse)) if reuse and not force else None,
         retry=_command_line(Path(path), options, Path(output_dir), source) + ("--isolate",) * isolate,
         force=force,
         dry_run=dry_run,
         verify=verify,
     )
-    results = _build_all(plan, builder, max(jobs, 1))
+    results = _build_all(plan, builder, default_jobs() if jobs is None else max(jobs, 1))
     findings = merge_findings(
         [*plan.findings, *(finding for result in results for finding in result.findings)]
     )
@@ -102,7 +107,7 @@ def _build_all(plan: BuildPlan, builder: VariantBuilder, jobs: int) -> tuple[Var
         earlier = [futures[id_].result() for id_ in waits[variant.id]]
         started = time.monotonic()
         result = builder.build(variant, earlier)
-        if not (builder.dry_run or builder.state.compile_slots.cancelled):
+        if not (builder.dry_run or builder.state.cancelled.is_set()):
             _log.info("[%d/%d] %s: %s", next(ended), len(plan.variants), variant.id, result.status)
         return replace(result, seconds=time.monotonic() - started)
 
@@ -112,7 +117,7 @@ def _build_all(plan: BuildPlan, builder: VariantBuilder, jobs: int) -> tuple[Var
                 futures[variant.id] = pool.submit(build_at, position)
             return tuple(future.result() for future in futures.values())
         except BaseException:
-            builder.state.compile_slots.cancelled = True
+            builder.state.cancelled.set()
             pool.shutdown(wait=False, cancel_futures=True)
             while running := [future for future in futures.values() if not future.done()]:
                 process.kill_all()

@@ -12,10 +12,11 @@ from forgeline.build.cache_status import CacheStatus, after_publishing, cache_st
 from forgeline.build.failures import advice_for
 from forgeline.build.machine_tools import isolation_advice
 from forgeline.build.package_audit import audited, findings_in
-from forgeline.build.pipeline import run_pipeline
+from forgeline.build.pipeline import run_pipeline, run_reuse
 from forgeline.build.plan import BuildPlan
 from forgeline.build.reproducibility import verify
 from forgeline.build.results import VariantResult
+from forgeline.build.reuse import ReuseChannel
 from forgeline.build.run_state import RunState
 from forgeline.build.scrub import scrub
 from forgeline.build.variant_job import StepFailedError, VariantJob, origin_of, variant_folder
@@ -34,6 +35,7 @@ class VariantBuilder:
     state: RunState
     retry: tuple[str, ...]
     """The command that retries a failed variant, without its `--only`."""
+    reuse: ReuseChannel | None
     force: bool
     dry_run: bool
     verify: bool
@@ -63,6 +65,8 @@ class VariantBuilder:
         if self.dry_run:
             statuses = self._cache_statuses(variant, siblings)
             if reasons := _reasons(statuses):
+                if self.reuse and self.reuse.find(variant, statuses, siblings, self.plan):
+                    reasons += ("it can be reused",)
                 return VariantResult(id=variant.id, status="pending", reasons=reasons)
             return self._cached_result(variant, statuses)
         try:
@@ -91,7 +95,7 @@ class VariantBuilder:
                         secrets=secrets,
                     )
                     result = self._run_pipeline(job, statuses)
-                if has_failed := result.status == "failed" and not self.state.compile_slots.cancelled:
+                if has_failed := result.status == "failed" and not self.state.cancelled.is_set():
                     is_test = any(finding.rule == TEST_FAILED.name for finding in result.findings)
                     stopped_script.keep(folder, secrets, origin=origin_of(variant), is_test=is_test)
                     scrub(folder, secrets, since=started)
@@ -104,12 +108,13 @@ class VariantBuilder:
         variant, reasons = job.variant, _reasons(statuses)
         try:
             if reasons:
-                findings = run_pipeline(job, statuses, may_reuse=not self.force)
+                reused = run_reuse(job, statuses, self.reuse) if self.reuse else None
+                findings = run_pipeline(job, statuses, force=self.force) if reused is None else reused
                 kept = self._findings_of(variant, [one for one in statuses if not one.reasons])
                 statuses = after_publishing(statuses, self.plan.channel)
                 result = replace(
                     self._result_from_records(variant, statuses),
-                    status="built",
+                    status="built" if reused is None else "reused",
                     reasons=reasons,
                     findings=(*findings, *kept),
                     compiler_cache=ccache.read_statistics(job.folder),

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from forgeline.builders import ccache_launcher, tools
 from forgeline.builders.protocol import BuildContext
+from forgeline.builders.runner.compiler_wrappers import CACHE_VARIABLE
 from forgeline.builders.sandbox import installation_of
 from forgeline.util.cache import cache_root
 
@@ -24,7 +25,7 @@ class CacheStatistics:
 
 
 def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
-    """The variables that make CMake use ccache in a build below `folder`. CCACHE_* is respected.
+    """The variables that make a build below `folder` use ccache. CCACHE_* is respected.
 
     With `empty`, nothing cached is used; ccache still runs, as it changes the paths that the compiler sees.
     """
@@ -42,6 +43,8 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
         "CCACHE_BASEDIR": str(folder),
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_STATSLOG": str(folder / _STATISTICS),
+        CACHE_VARIABLE: program,
+        # For compilers that are not wrapped, such as those of a host environment.
         **{f"CMAKE_{language}_COMPILER_LAUNCHER": program for language in ("C", "CXX", "CUDA")},
     }
     unshared = {"CCACHE_DIR": str(folder / "ccache"), "CCACHE_REMOTE_STORAGE": "", "CCACHE_RECACHE": "1"}

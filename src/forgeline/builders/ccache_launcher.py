@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
+from forgeline.builders.runner.compiler_wrappers import CACHE_VARIABLE
 from forgeline.builders.script_launcher import write_program
 
 # ccache itself hashes CPATH and its kin, COMPILER_PATH, GCC_EXEC_PREFIX, SOURCE_DATE_EPOCH and the locale.
@@ -49,6 +50,7 @@ _add() {{
     done
 }}
 
+unset {variable}
 set -f
 IFS=' \t\n,="'\\'
 {every_compiler}
@@ -76,6 +78,7 @@ def write(folder: Path, ccache: Path) -> Path:
     keys.mkdir(parents=True, exist_ok=True)
     text = _PROGRAM.format(
         folder=shlex.quote(str(folder)),
+        variable=CACHE_VARIABLE,
         keys=shlex.quote(str(keys)),
         ccache=shlex.quote(str(ccache)),
         every_compiler=_additions(f"{_GCC} {_CLANG}".split()),

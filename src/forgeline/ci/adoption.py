@@ -28,8 +28,7 @@ class AdoptionResult:
 def adopt(matrix: Matrix, results: Sequence[Path]) -> AdoptionResult:
     """Take the platform's packages that have no record. One that fails its audit gets none."""
     with Solver() as solver:
-        variants = build_order(matrix, solver).variants
-    listing = {variant.id: [output.stem for output in variant.outputs] for variant in variants}
+        listing = build_order(matrix, solver).outputs
     chosen, fingerprints = settings.load(matrix.feedstock.root), Fingerprinter(matrix.feedstock, results)
     adopted, findings = [], list[Finding]()
     for channel in channels_in(results):

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _TONES: dict[str, Tone] = {
     "built": "good",
+    "reused": "good",
     "cached": "dim",
     "failed": "bad",
     "blocked": "warn",
@@ -45,9 +46,12 @@ _TONES: dict[str, Tone] = {
     "-j",
     "--jobs",
     type=click.IntRange(min=1),
-    default=2,
-    show_default=True,
-    help="Variants to process at once. All but one may compile; that one downloads or tests.",
+    help="Variants to process at once. They share the cores.  [default: by cores and memory]",
+)
+@click.option(
+    "--reuse",
+    metavar="CHANNEL",
+    help="Take the packages that this folder or server has from the same inputs.",
 )
 @click.option("--shard", metavar="I/N", help="Build only part I of N, counted from 1.")
 @click.option("--force", is_flag=True, help="Rebuild packages that are up to date.")
@@ -64,7 +68,8 @@ def command(
     selection: Selection,
     options: MatrixOptions,
     output_dir: Path,
-    jobs: int,
+    jobs: int | None,
+    reuse: str | None,
     shard: str | None,
     force: bool,
     dry_run: bool,
@@ -87,6 +92,7 @@ def command(
         verify=verify,
         isolate=isolate,
         source=source,
+        reuse=reuse,
     )
     return Report(
         title="forgeline build",
@@ -122,7 +128,7 @@ def _outcomes(built: BuildResult) -> Table:
             result.id,
             _status(result),
             format_duration(result.seconds)
-            if result.status in ("built", "failed") or result.verified
+            if result.status in ("built", "reused", "failed") or result.verified
             else "",
             tests_cell(result.tests, len(result.skipped_tests), result.emulator) if result.packages else "",
             "\n".join(package.name for package in result.packages) or _log_or_reasons(result),

@@ -45,6 +45,7 @@ _RUNS = {"cpu": "CPU", "native": "GPU", "jit": "GPU, JIT", "unknown": "GPU build
 @click.option(
     "--channel-url", metavar="URL", help="Where users reach the target, if that is another address."
 )
+@click.option("--records", is_flag=True, help="Also upload the build records, for `build --reuse`.")
 @click.option("--tag", metavar="TAG", help="The release's git tag, which must be the packages' version.")
 @click.option(
     "--attestation",
@@ -62,6 +63,7 @@ def command(
     channels: Sequence[str],
     override_channels: bool,
     channel_url: str | None,
+    records: bool,
     tag: str | None,
     attestation: Path | None,
     generate_attestation: bool,
@@ -89,6 +91,7 @@ def command(
             file=attestation, generate=generate_attestation, store_on_github=store_github_attestation
         ),
         dry_run=dry_run,
+        records=records,
     )
     return Report(
         title=f"Release to {result.channel}",

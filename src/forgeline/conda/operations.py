@@ -54,4 +54,7 @@ class Operations(Protocol):
     async def served_sha256(self, channel: str, path: str, /) -> str | None:
         """Download and hash a file of a channel, listed in its index or not. None if it is absent."""
 
+    async def fetch_file(self, channel: str, path: str, destination: Path, /) -> bool:
+        """Download a file of a channel. Returns whether it is there."""
+
     async def s3_endpoint(self, address: str, /) -> Endpoint | None: ...

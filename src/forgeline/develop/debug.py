@@ -16,7 +16,7 @@ from forgeline.build.package_build import run_builder
 from forgeline.build.package_tests import run_staged_tests
 from forgeline.build.plan import BuildPlan, make_plan
 from forgeline.build.run import matrix_to_build
-from forgeline.build.run_state import CompileSlots, RunState
+from forgeline.build.run_state import RunState
 from forgeline.build.scrub import scrub
 from forgeline.build.stopped_script import StoppedScript
 from forgeline.build.variant_job import StepFailedError, VariantJob, origin_of, variant_folder
@@ -92,14 +92,13 @@ def _set_up(variant: Variant, matrix: Matrix, folder: Path, request: DebugReques
     _log.info("Setting up %s", variant.id)
     work_folders.empty(folder)
     with open_log(variant.id, folder / "set-up.log") as build_log:
-        state = RunState(compile_slots=CompileSlots(1))
         job = VariantJob(
             variant=variant,
             plan=plan,
             siblings=siblings,
             folder=folder,
             build_log=build_log,
-            state=state,
+            state=RunState(),
             secrets=secrets,
         )
         try:

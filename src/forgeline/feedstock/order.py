@@ -26,6 +26,11 @@ class BuildOrder:
     needs: Mapping[str, tuple[str, ...]]
     """For each id, the ids of all that it needs, directly or not."""
 
+    @property
+    def outputs(self) -> dict[str, list[str]]:
+        """For each id, its packages as NAME-VERSION-BUILD."""
+        return {variant.id: [output.stem for output in variant.outputs] for variant in self.variants}
+
     def with_needs(self, chosen: Iterable[Variant]) -> tuple[Variant, ...]:
         ids = {id_ for variant in chosen for id_ in (variant.id, *self.needs.get(variant.id, ()))}
         return tuple(variant for variant in self.variants if variant.id in ids)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+from forgeline.build.record import record_path
 from forgeline.conda import condarc
 from forgeline.conda.credentials import without_credentials
 from forgeline.conda.solver import Solver
@@ -32,15 +33,20 @@ def publish(
     tag: str | None = None,
     attestation: Attestation | None = None,
     dry_run: bool = False,
+    records: bool = False,
 ) -> PublishResult:
     """Release the channel `directory`. If there is an error that is not ignored, nothing is uploaded.
 
-    `channels` are those that users name after the target.
+    `channels` are those that users name after the target. `records` also uploads the build records.
     """
     target = parse_target(to, channel_url=channel_url, attestation=attestation)
     if target.channel == directory.resolve().as_uri():
         raise InputError(
             "is both the built channel and the target", file=directory, fix="Publish to another."
+        )
+    if records and target.indexes_itself:
+        raise InputError(
+            "this service keeps only packages", fix="Leave out --records, or use a folder or S3."
         )
     configured = replace(condarc.load(), logins=target.logins)
     if configured.offline and not condarc.is_local(target.channel):
@@ -54,7 +60,7 @@ def publish(
                 channel=public, published=False, packages=(), machines=(), install=(), findings=findings
             )
         publisher = _Publisher(release, target, channels, settings, solver)
-        return publisher.run(public, tag=tag, dry_run=dry_run)
+        return publisher.run(public, tag=tag, dry_run=dry_run, records=records)
 
 
 class _Publisher:
@@ -64,7 +70,7 @@ class _Publisher:
         self._release, self._target, self._channels = release, target, channels
         self._settings, self._solver = settings, solver
 
-    def run(self, public: str, *, tag: str | None, dry_run: bool) -> PublishResult:
+    def run(self, public: str, *, tag: str | None, dry_run: bool, records: bool) -> PublishResult:
         release, target, solver = self._release, self._target, self._solver
         own = [*audit_findings(release, self._channels, self._settings), *record_findings(release)]
         own += check_tag(tag, release, solver) if tag is not None else ()
@@ -80,6 +86,9 @@ class _Publisher:
                     if "clash" not in statuses.values():
                         faults = list(transfer.verify(plan, release, target, solver))
                         is_served = not faults
+                    if is_served and records:
+                        built = [record_path(package.path) for package in release.packages if package.built]
+                        target.upload_records(built, solver.worker)
                 if is_served:
                     after = plan.forecaster.with_channel(target.channel)
                     own += regressions(plan.before, after)

@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn, TypedDict
 
-from forgeline.builders.runner import exec_watch, last_script, project_versions
+from forgeline.builders.runner import compiler_wrappers, exec_watch, last_script, project_versions
 from forgeline.builders.runner.tool_log import UNWATCHED, ToolLog
 
 LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -41,6 +41,8 @@ def main(settings_file: str, *command: str) -> int:
     variables = settings["variables"] | _script_environment()
     for folder in settings["not_on_path"]:
         _take_off_path(folder, variables)
+    if compiler_wrappers.SLOTS_VARIABLE in settings["variables"]:
+        compiler_wrappers.install(Path.cwd(), Path(settings["folder"]))
     if settings["stop_before"] and last_script.is_script_of(settings["stop_before"], command, variables):
         last_script.write(Path(settings["folder"]), command, variables)
         os.killpg(0, signal.SIGKILL)

@@ -35,16 +35,21 @@ async def read_afresh(session: Session, channel: str) -> None:
 
 
 async def served_sha256(session: Session, channel: str, path: str) -> str | None:
+    with tempfile.TemporaryDirectory(prefix="forgeline-") as folder:
+        is_there = await fetch_file(session, channel, path, copy := Path(folder, "package"))
+        return await asyncio.to_thread(files.sha256, copy) if is_there else None
+
+
+async def fetch_file(session: Session, channel: str, path: str, destination: Path) -> bool:
     session.transfer = Transfer(Path(path).name)
     url = f"{session.public(session.address(channel))}/{path}"
-    with tempfile.TemporaryDirectory(prefix="forgeline-") as folder:
-        try:
-            await download_to_path(session.client, url, copy := Path(folder, "package"))
-        except Exception as error:
-            if "(404 " in (cause := describe_error(error)):
-                return None
-            raise UnavailableError(f"cannot read {path}: {cause}", fix=NETWORK_FIX) from None
-        return await asyncio.to_thread(files.sha256, copy)
+    try:
+        await download_to_path(session.client, url, destination)
+    except Exception as error:  # rattler's errors have no common base
+        if "(404 " in (cause := describe_error(error)):
+            return False
+        raise UnavailableError(f"cannot read {path}: {cause}", fix=NETWORK_FIX) from None
+    return True
 
 
 async def s3_endpoint(session: Session, address: str) -> s3.Endpoint | None:

@@ -42,6 +42,7 @@ class _Rattler(Session):
     read_records = publishing.read_records
     read_afresh = publishing.read_afresh
     served_sha256 = publishing.served_sha256
+    fetch_file = publishing.fetch_file
     s3_endpoint = publishing.s3_endpoint
 
 

@@ -47,6 +47,10 @@ class FolderTarget:
             raise FileExistsError(place)
         _copy(package, place)
 
+    def upload_records(self, records: Sequence[Path], worker: Worker) -> None:
+        for record in records:
+            _copy(record, self.path / record.parent.name / record.name)
+
     def index(self, subdir: str, added: Sequence[str], worker: Worker) -> None:
         """Index a stand-in for the subdir, and then copy its index in, shards first.
 

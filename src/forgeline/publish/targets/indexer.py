@@ -4,7 +4,7 @@ It is a tool with its own lock, since an index has to be readable by older clien
 """
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from forgeline.builders import tools
@@ -19,12 +19,21 @@ _log = logging.getLogger(__name__)
 
 def write_index(channel: str, subdir: str, variables: Mapping[str, str]) -> None:
     """`channel` is a folder, or an `s3://` address whose server is in the variables of `conda.s3`."""
-    argv: process.Argv = [tools.executable("rattler-index", "python"), "-I", _DRIVER, channel, subdir]
     _log.info("Indexing %s", subdir)
+    _run([_DRIVER, channel, subdir], variables, task=f"index {subdir}")
+
+
+def put_files(channel: str, paths: Sequence[Path], variables: Mapping[str, str]) -> None:
+    """Copy files into the subdirs of an S3 channel. rattler uploads nothing but packages."""
+    _run([_DRIVER.with_name("s3_driver.py"), channel, *paths], variables, task="upload the build records")
+
+
+def _run(arguments: process.Argv, variables: Mapping[str, str], *, task: str) -> None:
+    argv: process.Argv = [tools.executable("rattler-index", "python"), "-I", *arguments]
     lines: list[str] = []
     with timeouts.watching("the indexer", condarc.load().timeouts) as watch:
         status = process.stream(argv, lines.append, env=variables, on_start=watch)
     if status:
         fix = "Check that you may list, read and write there. Then publish again, which finishes the job."
         cause = masking.mask(" ".join(" ".join(lines).split()))[-600:]
-        raise UnavailableError(f"cannot index {subdir}: {cause}", fix=fix)
+        raise UnavailableError(f"cannot {task}: {cause}", fix=fix)

@@ -52,5 +52,8 @@ class Target(Protocol):
     def upload(self, package: Path, worker: Worker) -> None:
         """Add a package, which is in a folder named after its subdir. No file is ever replaced."""
 
+    def upload_records(self, records: Sequence[Path], worker: Worker) -> None:
+        """Put build records beside their packages. Not for a target that indexes itself."""
+
     def index(self, subdir: str, added: Sequence[str], worker: Worker) -> None:
         """Write a subdir's index, which must then list the files `added`."""

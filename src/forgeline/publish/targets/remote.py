@@ -58,6 +58,10 @@ class RemoteTarget:
             fix = f"{self.access_advice} Then publish again, which skips what is there."
             raise UnavailableError(f"cannot upload {package.name}: {_cause(lines)}", fix=fix)
 
+    def upload_records(self, records: Sequence[Path], worker: Worker) -> None:
+        with self._invocation(worker) as how:
+            indexer.put_files(self.channel, records, how.environment)
+
     def index(self, subdir: str, added: Sequence[str], worker: Worker) -> None:
         if not self.indexes_itself:
             with self._invocation(worker) as how:

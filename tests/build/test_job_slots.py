@@ -1,0 +1,53 @@
+import os
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+
+from forgeline.build.job_slots import JobSlots, slot_count
+from forgeline.builders.runner import compiler_wrappers
+
+
+@pytest.fixture
+def compiler(tmp_path):
+    """bash in a wrapper. It starts a script, and with `-c` it counts as a compilation."""
+    (program := tmp_path / "build_env/bin/a-conda-linux-gnu-gcc").parent.mkdir(parents=True)
+    shutil.copy("/bin/bash", program)
+    compiler_wrappers.install(tmp_path / "work", tmp_path)
+
+    def start(script, folder):
+        variables = os.environ | {compiler_wrappers.SLOTS_VARIABLE: str(folder)}
+        return subprocess.Popen([program, "-c", script], env=variables, cwd=tmp_path)
+
+    return start
+
+
+def test_two_variants_share_the_slots(compiler, tmp_path):
+    slots, folders = JobSlots(2), [tmp_path / "a", tmp_path / "b"]
+    script = (
+        "echo 1 >> log; until [ $(grep -c '^1' log) -ge 2 ]; do sleep .01; done; sleep .05; echo -1 >> log"
+    )
+    with slots.serving(folders[0]), slots.serving(folders[1]):
+        started = [compiler(script, folder) for folder in folders * 5]
+        assert [process.wait(30) for process in started] == [0] * 10
+    steps = list(map(int, (tmp_path / "log").read_text().split()))
+    assert max(sum(steps[:end]) for end in range(len(steps))) == 2
+
+
+def test_a_killed_compiler_gives_its_slot_back_and_a_nested_one_needs_none(compiler, tmp_path):
+    with JobSlots(1).serving(folder := tmp_path / "slots"):
+        killed = compiler("touch started; exec sleep 60", folder)
+        while not (tmp_path / "started").exists():
+            time.sleep(0.01)
+        nested = compiler("build_env/bin/a-conda-linux-gnu-gcc -c 'exit 7'", folder)
+        killed.kill()
+        assert (killed.wait(), nested.wait(30)) == (-signal.SIGKILL, 7)
+    assert compiler("exit 3", folder).wait(30) == 3
+
+
+def test_memory_limits_the_slots(monkeypatch):
+    monkeypatch.setenv("CPU_COUNT", "64")
+    monkeypatch.setattr("forgeline.build.job_slots._memory", lambda: 9 * 2**30)
+    assert slot_count() == 4
