@@ -5,6 +5,7 @@ import json
 import os
 import re
 import stat
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -27,11 +28,27 @@ class Fingerprinter:
     def __init__(self, feedstock: Feedstock, without: Iterable[Path]) -> None:
         self._lister = InputLister(feedstock, without)
         self._digest: Callable[[Path], str] = cache(file_digest)
+        self._digests: Callable[[frozenset[Path], Path], dict[str, str]] = cache(self._digests_from)
+        self._reading = threading.Lock()
+        """Variants read the same files, so the others wait for the first."""
         self._state: Callable[[Path], str] = cache(_repository_digest)
         self.commit: Callable[[Path, RemoteSource], str] = cache(_commit)
 
     def listing(self, variant: Variant, output: Output, also_read: Sequence[str]) -> InputFiles:
-        return self._lister.inputs(replace(variant, outputs=(output,)), also_read)
+        with self._reading:
+            return self._lister.inputs(replace(variant, outputs=(output,)), also_read)
+
+    def _digests_from(
+        self, paths: Iterable[Path], folder: Path, place: Callable[[Path], Path] = lambda path: path
+    ) -> dict[str, str]:
+        """By each path from `folder`. The file that is read is at its `place`."""
+        start = cache(lambda parent: f"{os.path.relpath(parent or '/', folder)}/".removeprefix("./"))
+        digests, above = {}, {*map(str, (folder, *folder.parents))}
+        for text, path in sorted((str(path), path) for path in paths):
+            parent, _, name = text.rpartition("/")
+            relative = _relative(path, folder) if text in above else start(parent) + name
+            digests[relative] = self._digest(place(path))
+        return digests
 
     def inputs(
         self,
@@ -47,12 +64,11 @@ class Fingerprinter:
         listed = listing or self.listing(variant, output, also_read)
 
         def digests(paths: Iterable[Path]) -> dict[str, str]:
-            return {
-                _relative(path, folder): self._digest(
-                    copy_of(path) if copy_of and path not in listed.by_absolute_path else path
-                )
-                for path in sorted(paths, key=str)
-            }
+            with self._reading:
+                if copy_of is None:
+                    return self._digests(frozenset(paths), folder)
+                in_place = listed.by_absolute_path
+                return self._digests_from(paths, folder, lambda p: p if p in in_place else copy_of(p))
 
         sources = remote_sources(alone)
         commits = {_label(s): self.commit(folder, s) for s in sources if s.revision is not None}
@@ -99,8 +115,10 @@ def source_digest(inputs: Inputs) -> str:
 
 def file_digest(path: Path) -> str:
     """For a link, both its target's name and its content count: a script may read through it."""
+    is_link = False
     try:
-        mode = path.stat().st_mode
+        if is_link := stat.S_ISLNK(mode := os.lstat(path).st_mode):
+            mode = path.stat().st_mode
         if stat.S_ISREG(mode):
             permissions = stat.S_IMODE(mode)
             content = files.sha256(path) + {0o644: "", 0o755: "+x"}.get(permissions, f" mode {permissions:o}")
@@ -108,7 +126,7 @@ def file_digest(path: Path) -> str:
             content = "folder" if stat.S_ISDIR(mode) else "special"
     except OSError:
         content = "absent"
-    if not path.is_symlink():
+    if not is_link:
         return content
     # What is in a linked folder is listed too.
     return f"{content.replace('folder', 'absent')}, link {hashlib.sha256(bytes(path.readlink())).hexdigest()}"

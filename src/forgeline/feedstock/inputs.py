@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from pathlib import Path
 
@@ -62,18 +62,44 @@ class InputLister:
     def __init__(self, feedstock: Feedstock, without: Iterable[Path] = ()) -> None:
         """`without` are folders that are never inputs, such as the output channel."""
         self.feedstock, self._without = feedstock, frozenset(without)
-        self.entries: Callable[[LocalSource, frozenset[Path], int | None], list[Path]] = cache(self._entries)
-        self.asks_git: Callable[[Path], bool] = cache(
-            lambda path: mentions.asks_git(mentions.read_head(path))
-        )
-        self.names_in: Callable[[Path, frozenset[str]], set[str]] = cache(mentions.names_in)
+        self.entries: Callable[[LocalSource, frozenset[Path], int | None], _Entries] = cache(self._entries)
 
     def inputs(self, variant: Variant, also: Iterable[str] = ()) -> InputFiles:
         """`also` are more paths, from the recipe's folder."""
         return _Listing(self, variant).run(also)
 
-    def _entries(self, source: LocalSource, without: frozenset[Path], limit: int | None) -> list[Path]:
-        return list(islice(source.entries(without | self._without), limit))
+    def _entries(self, source: LocalSource, without: frozenset[Path], limit: int | None) -> "_Entries":
+        return _Entries(islice(source.entries(without | self._without), limit))
+
+
+class _Entries:
+    """What a folder holds, and what is asked about that. Every variant asks the same."""
+
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = frozenset(paths)
+        self.names_in: Callable[[frozenset[str], Path | None], set[str]] = cache(self._names_in)
+
+    @cached_property
+    def links(self) -> list[Path]:
+        return sorted(filter(os.path.islink, self.paths))
+
+    @cached_property
+    def repositories(self) -> list[Path]:
+        return [path.parent for path in self.paths if path.name == ".git" and path.is_dir()]
+
+    @cached_property
+    def asks_git(self) -> bool:
+        return any(mentions.asks_git(mentions.read_head(path)) for path in self.paths)
+
+    def _names_in(self, names: frozenset[str], but: Path | None) -> set[str]:
+        """Those that a file mentions, unless it is a recipe or is in the folder `but`."""
+        found, encoded = set[str](), {name: os.fsencode(name) for name in names}
+        for path in self.paths:
+            text = mentions.read_head(path)
+            if new := [name for name, data in encoded.items() if data in text]:
+                is_reader = path.name not in RECIPE_FILES.values() and but not in path.parents
+                found.update(new * is_reader)
+        return found
 
 
 def input_files(variant: Variant, feedstock: Feedstock) -> list[Path]:
@@ -104,7 +130,8 @@ class _Listing:
         own = self._lister.entries(
             LocalSource(path=folder, use_gitignore=is_project), self._of_other_variants, None
         )
-        self._add_all(folder, (path for path in own if not _LITTER.fullmatch(str(path))), found.declared)
+        kept = _Entries(path for path in own.paths if not _LITTER.fullmatch(str(path)))
+        self._add_all(folder, kept, found.declared)
         self._add(Path(self._variant.recipe.file.name), found.declared)
         for source in sources:
             path, is_absolute = self._follow(source.written, found.declared)
@@ -154,15 +181,11 @@ class _Listing:
             }
         ):
             return
-        is_recipes = self._folder != source.path
         entries = self._lister.entries(source, self._of_other_variants, None)
-        readers = (
-            p
-            for p in entries
-            if p.name not in RECIPE_FILES.values() and not (is_recipes and self._folder in p.parents)
-        )
         used = {name for name in names.values() if name in self._found.scripts}
-        used.update(*(self._lister.names_in(path, frozenset(names.values())) for path in readers))
+        used |= entries.names_in(
+            frozenset(names.values()), self._folder if self._folder != source.path else None
+        )
         if wanted := {path for path, name in names.items() if name in used}:
             self._add_all(
                 source.path,
@@ -177,9 +200,8 @@ class _Listing:
         )
         for source in sources:
             entries = self._lister.entries(source, self._of_other_variants, None)
-            nested = (path.parent for path in entries if path.name == ".git" and path.is_dir())
-            tops = [*nested, *[source.path] * (source.path / ".git").exists()]
-            if tops and (recipe_asks or any(map(self._lister.asks_git, entries))):
+            tops = [*entries.repositories, *[source.path] * (source.path / ".git").exists()]
+            if tops and (recipe_asks or entries.asks_git):
                 found.repositories.update(tops)
         lines = (os.fsencode(line) for line in found.scripts.splitlines() if "RECIPE_DIR" in line)
         is_asked = any(map(mentions.asks_git, lines)) or (recipe_asks and not remote_sources(self._variant))
@@ -200,28 +222,25 @@ class _Listing:
             entries = self._lister.entries(source, frozenset(), MAX_OTHER_FILES + 1)
         except PermissionError:
             entries = None
-        if entries is None or len(entries) > MAX_OTHER_FILES:
+        if entries is None or len(entries.paths) > MAX_OTHER_FILES:
             self._found.unlisted.add(path)
         else:
             self._add_all(path, entries, into, is_absolute=is_absolute)
 
-    def _add_all(
-        self, top: Path, entries: Iterable[Path], into: set[Path], *, is_absolute: bool = False
-    ) -> None:
+    def _add_all(self, top: Path, entries: _Entries, into: set[Path], *, is_absolute: bool = False) -> None:
         found = self._found
         if top.is_dir():
             found.whole_folders.add(top)
             found.absolute_folders.update([top] * is_absolute)
-        for path in entries:
-            into.add(path)
-            if is_absolute:
-                found.by_absolute_path.add(path)
-            if path.is_symlink():
-                target, leaves = self._follow(path.readlink(), into, start=path.parent)
-                if target.is_dir() and not target.is_relative_to(top):
-                    self._add_real(target, is_absolute or leaves, into)
-                elif target.is_file():
-                    (found.by_absolute_path if is_absolute or leaves else found.link_targets).add(target)
+        into |= entries.paths
+        if is_absolute:
+            found.by_absolute_path |= entries.paths
+        for path in entries.links:
+            target, leaves = self._follow(path.readlink(), into, start=path.parent)
+            if target.is_dir() and not target.is_relative_to(top):
+                self._add_real(target, is_absolute or leaves, into)
+            elif target.is_file():
+                (found.by_absolute_path if is_absolute or leaves else found.link_targets).add(target)
 
     def _follow(self, written: Path, into: set[Path], start: Path | None = None) -> tuple[Path, bool]:
         """Where a path leads, and whether an absolute path is on the way. Links on the way are added."""

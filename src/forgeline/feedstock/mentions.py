@@ -5,7 +5,7 @@ This is only a first guess. A build that turns out to read more is done again: s
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 _RECIPE_DIR = r"""\$\{?RECIPE_DIR\b\}?["']?|\{\{\s*RECIPE_DIR\s*\}\}["']?"""
@@ -22,28 +22,28 @@ _ASKS_GIT = re.compile(
 )
 _PROSE = re.compile(r".*\.(md|rst|adoc|html|ipynb|lock)|\.[\w-]*ignore|\.gitattributes|README.*|LICENSE.*")
 _MAX_SEARCHED_BYTES = 2**20
+_FIRST_BYTES = 2**15
+"""A read allocates all that it asks for, which for a small file costs more than the reading."""
 
 
 def read_head(path: Path) -> bytes:
     """The start of a file that may be a script. Empty for prose and for binaries."""
-    if _PROSE.fullmatch(path.name) or ".github" in path.parts or not path.is_file():
+    text = str(path)
+    if _PROSE.fullmatch(path.name) or "/.github/" in text or not os.path.isfile(text):  # noqa: PTH113
         return b""
-    with path.open("rb") as stream:
-        data = stream.read(_MAX_SEARCHED_BYTES)
+    with open(text, "rb", buffering=0) as stream:  # noqa: PTH123
+        data = stream.read(_FIRST_BYTES)
+        if len(data) == _FIRST_BYTES:
+            data += stream.read(_MAX_SEARCHED_BYTES - _FIRST_BYTES)
     return data.partition(b"\0")[0]
 
 
 def asks_git(text: bytes) -> bool:
     """Whether a build file may ask git about the repository, as for a version number."""
     lowered = text.lower()
-    return any(word in lowered for word in (b"git", b"scm", b"vcs", b"version")) and bool(
+    return any(map(lowered.__contains__, (b"git", b"scm", b"vcs", b"version"))) and bool(
         _ASKS_GIT.search(text)
     )
-
-
-def names_in(path: Path, names: Iterable[str]) -> set[str]:
-    text = read_head(path)
-    return {name for name in names if os.fsencode(name) in text}
 
 
 def strings_in(node: object) -> Iterator[str]:

@@ -65,8 +65,11 @@ def write_text(path: Path, text: str) -> None:
 
 
 def sha256(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
+    digest = hashlib.sha256()
+    with path.open("rb", buffering=0) as stream:  # `file_digest` clears a large buffer for each small file
+        while block := stream.read(2**16):
+            digest.update(block)
+    return digest.hexdigest()
 
 
 def repository_root(path: Path) -> Path | None:
