@@ -73,7 +73,7 @@ def test_a_file_saved_on_windows_is_read(write, forgeline, encoding):
         (["--name", "My Lib"], "not a conda package name"),
         (["--version", "1-2"], "not a conda version"),
         (["--cuda-archs", "fast"], "not a GPU architecture"),
-        (["--platform", "osx-64"], "no recipe for osx-64"),
+        (["--platform", "osx-64"], "no recipe can be written for osx-64"),
         (["--update"], "no recipe/ to update"),
         (["--update", "--force"], "neither --force"),
     ],

@@ -12,6 +12,7 @@ from forgeline.build.fingerprints import Fingerprinter
 from forgeline.build.shards import Shard
 from forgeline.builders.protocol import Builder
 from forgeline.check import check_matrix
+from forgeline.conda.match_specs import parsing_with
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import BuildOrder, Matrix, Selection, Variant, build_order
 from forgeline.feedstock.build_machine import driver_cuda
@@ -65,7 +66,8 @@ class BuildPlan:
 
 def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: LocalChannel) -> BuildPlan:
     selected = selection.apply(matrix)
-    with Solver() as solver:
+    with Solver() as solver, parsing_with(solver.worker):
+        solver.preload(selected[0].channels, selected[0].platform)
         order = build_order(matrix, solver)
         for variant in selected:
             if variant.id not in order.needs:

@@ -35,7 +35,11 @@ _REQUIREMENTS = {
     r"llvm-(ar|ranlib|nm|strip|objcopy|config)": "llvm-tools",
     r"meson|scons|bazel|m4|swig|nasm|yasm|gperf|doxygen|cython|patchelf|ruby|mold|lld": "",
 }
-_NAMES = [re.compile(rf"(?:(?:\w+-){{1,2}}linux-\w+-)?({names})(?:-[\d.]+)?") for names in _REQUIREMENTS]
+_NAME = re.compile(
+    r"(?:(?:\w+-){1,2}linux-\w+-)?"
+    f"(?:{'|'.join(f'(?P<_{number}>{names})' for number, names in enumerate(_REQUIREMENTS))})"
+    r"(?:-[\d.]+)?"
+)
 
 PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|CMakeFiles/Check|\bconftest\b|meson-private")
 """In the paths of what CMake, Autoconf and Meson compile to find out what works."""
@@ -52,10 +56,9 @@ _COMPILED = re.compile(r"@.*|-o.*|[^-].*\.\w{1,3}")
 
 def requirement_for(program: str) -> str | None:
     """By the program's file name. None for anything else, such as a shell's basic commands."""
-    for pattern, requirement in zip(_NAMES, _REQUIREMENTS.values(), strict=True):
-        if found := pattern.fullmatch(program):
-            return requirement or found[1]
-    return None
+    if not ((found := _NAME.fullmatch(program)) and (group := found.lastgroup)):
+        return None
+    return list(_REQUIREMENTS.values())[int(group[1:])] or found[group]
 
 
 def is_compiler(program: str) -> bool:

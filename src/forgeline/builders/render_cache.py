@@ -42,7 +42,7 @@ def cached_json(render: Callable[[], Any], inputs: object) -> Any:
     result = render()
     if not _has_secret(stored := json.dumps(result)):
         with suppress(OSError):  # a cache that cannot be written only costs time
-            files.write_text(path, stored)
+            files.write_text(path, stored, durable=False)
     return result
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from forgeline import settings
 from forgeline.check import checks
 from forgeline.check.context import CheckContext
+from forgeline.conda.match_specs import parsing_with
 from forgeline.conda.solve_cache import CachingSolver
 from forgeline.conda.solver import Solver
 from forgeline.feedstock import Matrix, MatrixOptions, Selection, Variant
@@ -48,7 +49,9 @@ def check_feedstock(
         return CheckResult(findings=findings)
     variants = matrices.selected(selection or Selection())
     ids, found = {variant.id for variant in variants}, []
-    with CachingSolver() as solver:
+    with CachingSolver() as solver, parsing_with(solver.worker):
+        if solve:
+            solver.preload(variants[0].channels, variants[0].platform)
         for matrix in matrices.each:
             id_of = partial(matrices.id_of, matrix.options.platform)
             if chosen := [variant for variant in matrix.variants if id_of(variant.id) in ids]:

@@ -106,6 +106,19 @@ def selection_options(function: Callable[..., T]) -> Callable[..., T]:
     return command
 
 
+def starts_solver(function: Callable[..., T]) -> Callable[..., T]:
+    """For a command whose speed counts: its solver starts up while it imports its modules and renders."""
+
+    @functools.wraps(function)
+    def command(**arguments: Any) -> T:
+        from forgeline.conda.worker import started_early
+
+        with started_early():
+            return function(**arguments)
+
+    return command
+
+
 class TakesCommand(click.Command):
     """Passes `words`, those after `--`. It splits there itself, since click would take the first for DIR."""
 

@@ -15,6 +15,7 @@ from forgeline.cli._options import (
     output_dir_option,
     selection_options,
     source_option,
+    starts_solver,
 )
 from forgeline.cli._output import reporting, tests_cell
 from forgeline.report import Case, Cell, Report, Table
@@ -38,6 +39,7 @@ _TONES: dict[str, Tone] = {
 
 @click.command("build")
 @directory_argument
+@starts_solver
 @selection_options
 @matrix_options
 @output_dir_option

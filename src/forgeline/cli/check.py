@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from forgeline.cli._options import directory_argument, matrix_options, selection_options
+from forgeline.cli._options import directory_argument, matrix_options, selection_options, starts_solver
 from forgeline.cli._output import left_out_note, reporting
 from forgeline.report import Case, Paragraph, Report
 from forgeline.util.text import plural
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 @click.command("check")
 @directory_argument
+@starts_solver
 @selection_options
 @matrix_options
 @click.option("--no-solve", is_flag=True, help="Only lint, without reading any channel.")

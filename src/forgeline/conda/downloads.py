@@ -115,5 +115,5 @@ def _read_cached(record: PackageRecord, name: str) -> Any:
 
 def _store(record: PackageRecord, name: str, parsed: Any) -> Any:
     if record.sha256:
-        files.write_text(_cache_path(record, name), json.dumps(parsed))
+        files.write_text(_cache_path(record, name), json.dumps(parsed), durable=False)
     return parsed

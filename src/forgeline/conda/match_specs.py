@@ -3,7 +3,9 @@
 import atexit
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 
 from forgeline.conda.condarc import Condarc
@@ -13,11 +15,23 @@ from forgeline.cuda import Version
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import HasRequirements, MatchSpec, spec_name, specs_on
 
+_lent = ContextVar[Worker | None]("lent", default=None)
+
+
+@contextmanager
+def parsing_with(worker: Worker) -> Iterator[None]:
+    """Have this thread use a worker that it needs anyway, and so start no other."""
+    token = _lent.set(worker)
+    try:
+        yield
+    finally:
+        _lent.reset(token)
+
 
 @cache
 def parse_spec(text: str) -> MatchSpec:
     """An invalid spec comes back unconstrained: the solver reports it."""
-    worker = _shared_worker(os.getpid())
+    worker = _lent.get() or _shared_worker(os.getpid())
     if worker.has_exited:  # as after Ctrl-C in a program that goes on
         worker.stop()
     return worker.call(Operations.parse_spec, text) or MatchSpec(name=spec_name(text), is_plain=False)

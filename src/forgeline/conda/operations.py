@@ -17,6 +17,9 @@ class Operations(Protocol):
         self, specs: Sequence[str], channels: Sequence[str], platform: str, /
     ) -> list[PackageRecord]: ...
 
+    async def preload(self, channels: Sequence[str], platform: str, /) -> None:
+        """Start to read the indexes, and return at once. The call that needs them reports any error."""
+
     async def names(self, channels: Sequence[str], platform: str, /) -> list[str]: ...
 
     async def locate(

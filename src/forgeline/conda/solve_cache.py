@@ -47,7 +47,7 @@ class SolveCache:
     def store(self, query: object, channels: Sequence[str], answer: object) -> None:
         if path := self._path(query, channels):
             with suppress(OSError):  # a cache that cannot be written only costs time
-                files.write_text(path, json.dumps(answer))
+                files.write_text(path, json.dumps(answer), durable=False)
 
     def _path(self, query: object, channels: Sequence[str]) -> Path | None:
         addresses = [self._condarc.address(channel, "") for channel in self._condarc.expand(channels)]
@@ -81,6 +81,12 @@ class CachingSolver(Solver):
             records = tuple(super().search(specs, channels, platform))
             self._cache.store_records((specs, platform), channels, records)
         return list(records)
+
+    def preload(self, channels: Sequence[str], platform: str) -> None:
+        """Not where they were read a moment ago, since the solves are then likely to be cached."""
+        if not self._cache.load(query := ("preload", platform), channels):
+            self._cache.store(query, channels, True)
+            super().preload(channels, platform)
 
     def matches(self, pairs: Iterable[tuple[str, PackageRecord]]) -> list[bool]:
         """Cached only to avoid starting the worker."""

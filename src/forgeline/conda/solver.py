@@ -41,6 +41,10 @@ class Solver:
         """The records that match any of the specs, by channel and subdir, the best first in each."""
         return self.worker.call(Operations.search, list(specs), list(channels), platform)
 
+    def preload(self, channels: Sequence[str], platform: str) -> None:
+        """Start to read the indexes that a later call will need."""
+        self.worker.call(Operations.preload, list(channels), platform)
+
     def names(self, channels: Sequence[str], platform: str) -> list[str]:
         """The names of the packages in these channels."""
         return self.worker.call(Operations.names, list(channels), platform)

@@ -12,17 +12,17 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Awaitable, Callable, Mapping
-from contextlib import ExitStack, suppress
+from collections.abc import Awaitable, Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import IO, Concatenate, ParamSpec, Self, TypeVar, cast
 
 from forgeline.conda import condarc, network
 from forgeline.conda.condarc import Condarc
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
 from forgeline.conda.timeouts import Stall, Timeouts
-from forgeline.errors import UnavailableError
+from forgeline.errors import InputError, UnavailableError
 
 _log = logging.getLogger(__name__)
 
@@ -63,6 +63,7 @@ class Worker:
         settings = settings or condarc.load()
         self.condarc = replace(settings, offline=offline or settings.offline)
         self._child: subprocess.Popen[bytes] | None = None
+        self._stderr: IO[bytes]
         self._resources = ExitStack()
         self._lock = threading.Lock()
 
@@ -106,6 +107,12 @@ class Worker:
         return self._child is not None and self._child.poll() is not None
 
     def _start(self) -> "subprocess.Popen[bytes]":
+        with suppress(IndexError):
+            spare = _spares.pop()
+            if spare.condarc == self.condarc and spare._child:
+                self._child, self._stderr, self._resources = spare._child, spare._stderr, spare._resources
+                return spare._child
+            spare.stop()
         self._stderr = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOT, *sys.path],
@@ -142,3 +149,19 @@ class Worker:
             with suppress(BrokenPipeError), child:
                 child.kill()
         self._resources.close()
+
+
+_spares: list[Worker] = []
+
+
+@contextmanager
+def started_early() -> Iterator[None]:
+    """Start the next worker's process now, so that it imports py-rattler while this one does other work."""
+    with suppress(InputError):  # a fault in .condarc is reported where that is needed
+        (spare := Worker())._start()
+        _spares.append(spare)
+    try:
+        yield
+    finally:
+        while _spares:
+            _spares.pop().stop()

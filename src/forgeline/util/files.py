@@ -46,21 +46,25 @@ def read_text(path: Path) -> str:
 
 
 @contextmanager
-def atomic_path(path: Path) -> Iterator[Path]:
-    """Yield a temporary path, which is renamed to `path` only if the block succeeds."""
+def atomic_path(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """Yield a temporary path, which is renamed to `path` only if the block succeeds.
+
+    A cache whose damaged entries count as absent need not be `durable`, and so need not wait for the disk.
+    """
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{secrets.token_hex(4)}.partial")
     try:
         yield partial
-        with partial.open("rb") as stream:
-            os.fsync(stream.fileno())
+        if durable:
+            with partial.open("rb") as stream:
+                os.fsync(stream.fileno())
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
 
 
-def write_text(path: Path, text: str) -> None:
-    with atomic_path(path) as partial:
+def write_text(path: Path, text: str, *, durable: bool = True) -> None:
+    with atomic_path(path, durable=durable) as partial:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 

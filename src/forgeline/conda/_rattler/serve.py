@@ -14,7 +14,7 @@ from typing import NoReturn
 from forgeline.conda._rattler import archives, info_files, matching, publishing
 from forgeline.conda._rattler.install import install
 from forgeline.conda._rattler.session import Session, default_alias, locate
-from forgeline.conda._rattler.solve import names, search, solve
+from forgeline.conda._rattler.solve import names, preload, search, solve
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
 from forgeline.conda.progress import Transfer
@@ -29,6 +29,7 @@ class _Rattler(Session):
     solve = solve
     search = search
     names = names
+    preload = preload
     locate = locate
     default_alias = default_alias
     parse_spec = matching.parse_spec

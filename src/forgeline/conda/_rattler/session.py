@@ -1,5 +1,6 @@
 """The worker's shared state: the user's configuration, one HTTP client and one repodata gateway."""
 
+import asyncio
 import json
 import os
 from collections.abc import Callable, Sequence
@@ -34,6 +35,7 @@ class Session:
         self.transfer = Transfer("packages")
         """What the present call downloads. Operations set it, for progress lines and errors."""
         self.private_channels = PrivateChannels(condarc)
+        self.background: set[asyncio.Task[None]] = set()
         self._served: set[str] = set()
         self._buckets: dict[str, s3.Endpoint] = {}
         self._uncached: set[str] = set()

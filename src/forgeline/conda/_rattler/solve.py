@@ -6,6 +6,7 @@ import json
 import re
 import tempfile
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -98,6 +99,18 @@ async def names(session: Session, channels: Sequence[str], platform: str) -> lis
     sources = _Batch(session, channels).sources(channels)
     found = await session.gateway.names(sources, _platforms(platform))
     return [name.normalized for name in found]
+
+
+async def preload(session: Session, channels: Sequence[str], platform: str) -> None:
+    """rattler's threads go on with it between calls, and a later query waits for their result."""
+
+    async def read() -> None:
+        with suppress(Exception):
+            await search(session, ["__none"], channels, platform)
+
+    session.background.add(task := asyncio.create_task(read()))
+    task.add_done_callback(session.background.discard)
+    await asyncio.sleep(0)
 
 
 class _Batch:
