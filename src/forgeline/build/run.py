@@ -19,6 +19,7 @@ from forgeline.build.shards import Shard, waits_for
 from forgeline.build.variant_builder import VariantBuilder
 from forgeline.builders import sandbox
 from forgeline.conda.credentials import redact
+from forgeline.conda.worker import reusing_workers
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, MatrixOptions, Selection
 from forgeline.feedstock.cross_builds import load_to_build
@@ -31,6 +32,7 @@ from forgeline.util import files, process
 _log = logging.getLogger(__name__)
 
 
+@reusing_workers()
 def build_matrix(
     path: Path | str = ".",
     *,

@@ -111,9 +111,9 @@ def starts_solver(function: Callable[..., T]) -> Callable[..., T]:
 
     @functools.wraps(function)
     def command(**arguments: Any) -> T:
-        from forgeline.conda.worker import started_early
+        from forgeline.conda.worker import reusing_workers
 
-        with started_early():
+        with reusing_workers():
             return function(**arguments)
 
     return command

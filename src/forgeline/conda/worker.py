@@ -71,6 +71,9 @@ class Worker:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        if self._child and not any(exception) and not self._lock.locked():
+            (spare := Worker(settings=self.condarc))._take_over(self)
+            _spares.put(spare)
         self.stop()
 
     def call(
@@ -107,12 +110,8 @@ class Worker:
         return self._child is not None and self._child.poll() is not None
 
     def _start(self) -> "subprocess.Popen[bytes]":
-        with suppress(IndexError):
-            spare = _spares.pop()
-            if spare.condarc == self.condarc and spare._child:
-                self._child, self._stderr, self._resources = spare._child, spare._stderr, spare._resources
-                return spare._child
-            spare.stop()
+        if spare := _spares.take(self.condarc):
+            return self._take_over(spare)
         self._stderr = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self._child = subprocess.Popen(
             [sys.executable, "-P", "-c", _BOOT, *sys.path],
@@ -121,6 +120,12 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self._stderr,
         )
+        return self._child
+
+    def _take_over(self, other: "Worker") -> "subprocess.Popen[bytes]":
+        assert other._child
+        self._child, other._child = other._child, None
+        self._stderr, self._resources = other._stderr, other._resources.pop_all()
         return self._child
 
     def _exchange(self, child: "subprocess.Popen[bytes]", call: WorkerCall) -> Reply:
@@ -151,17 +156,47 @@ class Worker:
         self._resources.close()
 
 
-_spares: list[Worker] = []
+class _Spares:
+    """Idle workers, with the indexes that they have read. They are kept only within `reusing_workers`."""
+
+    def __init__(self) -> None:
+        self._idle: list[Worker] = []
+        self._users = 0
+        self._lock = threading.Lock()
+
+    def put(self, worker: Worker) -> None:
+        with self._lock:
+            self._idle.append(worker)
+        self.add_users(0)
+
+    def take(self, settings: Condarc) -> Worker | None:
+        with self._lock:
+            for worker in reversed(self._idle):
+                if worker.condarc == settings and not worker.has_exited:
+                    self._idle.remove(worker)
+                    return worker
+        return None
+
+    def add_users(self, count: int) -> None:
+        with self._lock:
+            self._users += count
+            while self._idle and not self._users:
+                self._idle.pop().stop()
+
+
+_spares = _Spares()
 
 
 @contextmanager
-def started_early() -> Iterator[None]:
-    """Start the next worker's process now, so that it imports py-rattler while this one does other work."""
-    with suppress(InputError):  # a fault in .condarc is reported where that is needed
-        (spare := Worker())._start()
-        _spares.append(spare)
+def reusing_workers() -> Iterator[None]:
+    """Hand each worker's process on to the next. It keeps the indexes, so this is for one command.
+
+    The first starts now, and imports py-rattler while this process does other work.
+    """
+    _spares.add_users(1)
     try:
+        with suppress(InputError), Worker() as first:  # a fault in .condarc is reported where that is needed
+            first._start()
         yield
     finally:
-        while _spares:
-            _spares.pop().stop()
+        _spares.add_users(-1)
