@@ -6,6 +6,7 @@ Build once before, so that downloads are warm for both. It works on copies, with
 Plain rattler-build keeps nothing between runs, so it is timed once for all cases.
 """
 
+import compileall
 import json
 import re
 import shutil
@@ -17,6 +18,7 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import forgeline
 from forgeline.builders import tools
 from forgeline.conda import package_cache
 from forgeline.util import process
@@ -82,6 +84,7 @@ def main(scratch: Path, original: Path, edited: str, options: Sequence[str]) -> 
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(forgeline.__path__[0], quiet=1)  # as an installer does
     with tempfile.TemporaryDirectory() as name:
         if sys.argv[1:]:
             main(Path(name), Path(sys.argv[1]), sys.argv[2], ())

@@ -1,10 +1,12 @@
 """Times `forgeline check` against the builders' own ways to solve a matrix, on this repository's core recipe.
 
-Usage: .venv/bin/python benchmarks/check.py [warm] [bytes] [scale] [meta]
-`check` is given the eight variants of the core, which is the recipe that the builders solve.
+Usage: .venv/bin/python benchmarks/check.py [six] [warm] [bytes] [scale] [meta]
+`check` is given the eight variants of the core, which is the recipe that the builders solve. `six` takes the
+feedstock that `init` writes for examples/saxpy instead.
 Run it at the repository's root. On their first run the builders download several GB.
 """
 
+import compileall
 import json
 import os
 import shutil
@@ -15,11 +17,13 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import chdir
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import requests
 
+import forgeline
 from forgeline.builders import tools
 from forgeline.conda.solver import Solver
 from forgeline.platforms import current_platform
@@ -40,12 +44,12 @@ def measure(job: Callable[[], object]) -> tuple[float, float]:
     return time.perf_counter() - start, sum(os.times()[2:4]) - before
 
 
-def race(sides: Mapping[str, Callable[[], object]], rounds: int = 3) -> None:
+def race(sides: Mapping[str, Callable[[], object]], rounds: int = 5) -> None:
     """Time the sides in turn, after a warm-up round, and compare their medians with the first side's."""
     timed = [[measure(job) for job in sides.values()] for _ in range(1 + rounds)][1:]
     costs = [list(map(statistics.median, zip(*side, strict=True))) for side in zip(*timed, strict=True)]
     for label, (seconds, cpu) in zip(sides, costs, strict=True):
-        ratios = f"{costs[0][0] / seconds:.2f} times as fast, {costs[0][1] / cpu:.2f} in CPU time"
+        ratios = f"{seconds / costs[0][0]:.2f} of the first, {cpu / costs[0][1]:.2f} in CPU time"
         print(f"{label:44} {seconds:6.2f} s, {cpu:6.2f} s of CPU   {ratios}", flush=True)
 
 
@@ -76,6 +80,12 @@ def warm(scratch: Path) -> None:
             "check, warm": lambda: check(scratch),
         }
     )
+
+
+def six(scratch: Path) -> None:
+    with chdir(shutil.copytree("examples/saxpy", scratch / "saxpy")):
+        run(sys.executable, "-m", "forgeline", "init")
+        warm(scratch)
 
 
 def meta(scratch: Path) -> None:
@@ -158,11 +168,12 @@ def cold_bytes(scratch: Path) -> None:
 
 
 def main(names: Sequence[str]) -> None:
-    parts = {"warm": warm, "bytes": cold_bytes, "scale": scale, "meta": meta}
+    parts = {"six": six, "warm": warm, "bytes": cold_bytes, "scale": scale, "meta": meta}
     for name in names or parts:
         with tempfile.TemporaryDirectory() as scratch:
             parts[name](Path(scratch))
 
 
 if __name__ == "__main__":
+    compileall.compile_dir(forgeline.__path__[0], quiet=1)  # as an installer does
     main(sys.argv[1:])
