@@ -17,9 +17,11 @@ def compiler(tmp_path):
     shutil.copy("/bin/bash", program)
     compiler_wrappers.install(tmp_path / "work", tmp_path)
 
-    def start(script, folder):
+    def start(script, folder, source=None):
         variables = os.environ | {compiler_wrappers.SLOTS_VARIABLE: str(folder)}
-        return subprocess.Popen([program, "-c", script], env=variables, cwd=tmp_path)
+        return subprocess.Popen(
+            [program, "-c", script, source or f"{folder.name}.c"], env=variables, cwd=tmp_path
+        )
 
     return start
 
@@ -34,6 +36,14 @@ def test_two_variants_share_the_slots(compiler, tmp_path):
         assert [process.wait(30) for process in started] == [0] * 10
     steps = list(map(int, (tmp_path / "log").read_text().split()))
     assert max(sum(steps[:end]) for end in range(len(steps))) == 2
+
+
+def test_two_variants_do_not_compile_one_file_at_once(compiler, tmp_path):
+    slots, folders = JobSlots(2), [tmp_path / "a", tmp_path / "b"]
+    with slots.serving(folders[0]), slots.serving(folders[1]):
+        script = "mkdir busy && sleep .2 && rmdir busy"
+        started = [compiler(script, folder, f"{folder}/same.c") for folder in folders]
+        assert [process.wait(30) for process in started] == [0, 0]
 
 
 def test_a_killed_compiler_gives_its_slot_back_and_a_nested_one_needs_none(compiler, tmp_path):

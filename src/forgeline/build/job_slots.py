@@ -1,22 +1,19 @@
 """One pool of job slots, which bounds how many compilers all the variants run at once.
 
-A compiler's wrapper writes a byte to the FIFO `ask`, reads a slot's name from `grant`, and keeps that slot's
-FIFO open while the compiler runs. So a slot comes back however the compiler ends.
+A compiler's wrapper makes a FIFO, names it in the FIFO `ask`, and waits for a line in it. It keeps it open
+while the compiler runs, so a slot comes back however the compiler ends.
 """
 
 import os
-import selectors
+import select
 import shutil
-import string
 import threading
-from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 _GIB = 2**30
-_NAMES = [*(string.digits + string.ascii_letters).encode(), *range(128, 256)]
 _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
@@ -24,7 +21,7 @@ def slot_count() -> int:
     """One for each core, and 2 GiB for each."""
     given = os.environ.get("CPU_COUNT", "")
     cores = int(given) if given.isdecimal() else len(os.sched_getaffinity(0))
-    return max(min(cores, _memory() // (2 * _GIB), len(_NAMES)), 1)
+    return max(min(cores, _memory() // (2 * _GIB)), 1)
 
 
 def default_jobs() -> int:
@@ -39,84 +36,82 @@ def _memory() -> int:
     return total
 
 
-@dataclass(eq=False)
-class _Client:
-    """One run of a builder."""
-
-    folder: Path
-    ask: int
-    grant: int
-    events: selectors.BaseSelector = field(default_factory=selectors.DefaultSelector)
-    """Watches `ask`, and the FIFO of each slot that it holds."""
-    has_ended: bool = False
+@dataclass
+class _Request:
+    fifo: Path
+    work: bytes
+    """The source file and the flags."""
+    is_granted: bool = False
 
 
 class JobSlots:
-    """Grants slots in the order of asking."""
+    """Grants slots in the order of asking.
+
+    A compilation that another variant is doing waits for that to end, and so finds it in the compiler cache.
+    """
 
     def __init__(self, count: int) -> None:
-        self._free = _NAMES[:count]
-        self._waiting: deque[_Client] = deque()
+        self._count = count
+        self._requests: dict[int, _Request] = {}
+        """By the descriptor of each one's FIFO."""
         self._lock = threading.Lock()
 
     @contextmanager
     def serving(self, folder: Path) -> Iterator[None]:
         """Create `folder`, and serve the compilers that ask there."""
         folder.mkdir()
-        ask, grant = (_open_fifo(folder / name, os.O_RDWR) for name in ("ask", "grant"))
-        client = _Client(folder, ask, grant)
-        client.events.register(client.ask, selectors.EVENT_READ)
-        (thread := threading.Thread(target=self._serve, args=[client], daemon=True)).start()
+        os.mkfifo(folder / "ask")
+        ask, ended = os.open(folder / "ask", os.O_RDWR), threading.Event()
+        (thread := threading.Thread(target=self._serve, args=[folder, ask, ended], daemon=True)).start()
         try:
             yield
         finally:
-            client.has_ended = True
-            os.write(client.ask, b".")
+            ended.set()
+            os.write(ask, b".")
             thread.join()
             shutil.rmtree(folder, ignore_errors=True)
+            os.close(ask)
 
-    def _serve(self, client: _Client) -> None:
-        while not client.has_ended:
-            ready = client.events.select()
+    def _serve(self, folder: Path, ask: int, ended: threading.Event) -> None:
+        events, unread = select.poll(), b""
+        events.register(ask, select.POLLIN)
+        while not ended.is_set():
+            ready = [descriptor for descriptor, _ in events.poll()]
             with self._lock:
-                for key, _ in ready:
-                    if key.fd == client.ask:
-                        self._waiting += [client] * len(os.read(key.fd, 4096))
-                    elif not os.read(key.fd, 4096):
-                        self._release(client, key)
+                for descriptor in ready:
+                    if descriptor != ask:
+                        events.unregister(descriptor)
+                        self._release(descriptor)
+                        continue
+                    *messages, unread = (unread + os.read(ask, 2**16)).split(b"\0")
+                    for message in messages:
+                        with suppress(OSError, ValueError):  # it was killed meanwhile
+                            events.register(self._add(folder, message), select.POLLERR)  # when it closes
                 self._grant()
         with self._lock:
-            client.events.unregister(client.ask)
-            for key in list(client.events.get_map().values()):
-                self._release(client, key)
+            for descriptor in [key for key, one in self._requests.items() if one.fifo.parent == folder]:
+                self._release(descriptor)
             self._grant()
-            client.events.close()
-            os.close(client.ask)
-            os.close(client.grant)
+
+    def _add(self, folder: Path, message: bytes) -> int:
+        number, _, work = message.partition(b" ")
+        descriptor = os.open(fifo := folder / str(int(number)), os.O_WRONLY | os.O_NONBLOCK | os.O_NOFOLLOW)
+        self._requests[descriptor] = _Request(fifo, work)
+        return descriptor
 
     def _grant(self) -> None:
-        self._waiting = deque(client for client in self._waiting if not client.has_ended)
-        while self._free and self._waiting:
-            client, slot = self._waiting.popleft(), self._free.pop(0)
-            try:
-                held = _open_fifo(_path_of(slot, client), os.O_RDONLY)
-            except OSError:  # as on a full disk. The compiler goes on without a slot, and meets that itself.
-                self._free.append(slot)
-            else:
-                client.events.register(held, selectors.EVENT_READ, slot)
-            os.write(client.grant, bytes([slot]))
+        running = [request for request in self._requests.values() if request.is_granted]
+        for descriptor, request in self._requests.items():
+            if len(running) >= self._count:
+                return
+            others = (other for other in running if other.fifo.parent != request.fifo.parent)
+            if not (request.is_granted or any(other.work == request.work for other in others)):
+                request.is_granted = True
+                running.append(request)
+                with suppress(BrokenPipeError):
+                    os.write(descriptor, b"\n")
 
-    def _release(self, client: _Client, key: selectors.SelectorKey) -> None:
-        client.events.unregister(key.fd)
-        os.close(key.fd)
-        _path_of(key.data, client).unlink(missing_ok=True)
-        self._free.append(key.data)
-
-
-def _path_of(slot: int, client: _Client) -> Path:
-    return client.folder / os.fsdecode(bytes([slot]) + b".slot")
-
-
-def _open_fifo(path: Path, flags: int) -> int:
-    os.mkfifo(path)
-    return os.open(path, flags | os.O_NONBLOCK)
+    def _release(self, descriptor: int) -> None:
+        with suppress(OSError):
+            self._requests.pop(descriptor).fifo.unlink()
+        os.close(descriptor)

@@ -67,7 +67,6 @@ class BuildPlan:
 def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel: LocalChannel) -> BuildPlan:
     selected = selection.apply(matrix)
     with Solver() as solver, parsing_with(solver.worker):
-        solver.preload(selected[0].channels, selected[0].platform)
         order = build_order(matrix, solver)
         for variant in selected:
             if variant.id not in order.needs:

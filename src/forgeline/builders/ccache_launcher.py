@@ -4,7 +4,7 @@ import shlex
 from collections.abc import Iterable
 from pathlib import Path
 
-from forgeline.builders.runner.compiler_wrappers import CACHE_VARIABLE
+from forgeline.builders.runner.compiler_wrappers import CACHE_VARIABLE, TAKE_SLOT
 from forgeline.builders.script_launcher import write_program
 
 # ccache itself hashes CPATH and its kin, COMPILER_PATH, GCC_EXEC_PREFIX, SOURCE_DATE_EPOCH and the locale.
@@ -51,6 +51,7 @@ _add() {{
 }}
 
 unset {variable}
+{take_slot}
 set -f
 IFS=' \t\n,="'\\'
 {every_compiler}
@@ -79,6 +80,7 @@ def write(folder: Path, ccache: Path) -> Path:
     text = _PROGRAM.format(
         folder=shlex.quote(str(folder)),
         variable=CACHE_VARIABLE,
+        take_slot=TAKE_SLOT,
         keys=shlex.quote(str(keys)),
         ccache=shlex.quote(str(ccache)),
         every_compiler=_additions(f"{_GCC} {_CLANG}".split()),

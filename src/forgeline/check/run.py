@@ -50,8 +50,6 @@ def check_feedstock(
     variants = matrices.selected(selection or Selection())
     ids, found = {variant.id for variant in variants}, []
     with CachingSolver() as solver, parsing_with(solver.worker):
-        if solve:
-            solver.preload(variants[0].channels, variants[0].platform)
         for matrix in matrices.each:
             id_of = partial(matrices.id_of, matrix.options.platform)
             if chosen := [variant for variant in matrix.variants if id_of(variant.id) in ids]:

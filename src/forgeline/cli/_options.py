@@ -107,7 +107,7 @@ def selection_options(function: Callable[..., T]) -> Callable[..., T]:
 
 
 def starts_solver(function: Callable[..., T]) -> Callable[..., T]:
-    """For a command whose speed counts: its solver starts up while it imports its modules and renders."""
+    """Start a solver's process first, so that it is ready when the command has imported its modules."""
 
     @functools.wraps(function)
     def command(**arguments: Any) -> T:

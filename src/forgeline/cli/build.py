@@ -80,6 +80,9 @@ def command(
     source: Path | None,
 ) -> Report:
     """Build, test and audit the variants into a local channel."""
+    from forgeline.feedstock.render import preload_channels
+
+    preload_channels(directory, options)
     from forgeline.build import build_matrix
 
     built = build_matrix(

@@ -31,6 +31,11 @@ def command(
     directory: Path, selection: Selection, options: MatrixOptions, no_solve: bool, smithy: bool
 ) -> Report:
     """Lint the matrix and solve every variant; build nothing."""
+    from forgeline.conda.solve_cache import CachingSolver
+    from forgeline.feedstock.render import preload_channels
+
+    if not no_solve:
+        preload_channels(directory, options, CachingSolver)
     from forgeline.check import check_feedstock
     from forgeline.feedstock.labels import fold
 

@@ -52,13 +52,12 @@ class Variant:
 
     @property
     def channel_sources(self) -> tuple[str, ...]:
-        key = self.pins.keys.get("channel_sources")
-        return tuple(name.strip() for name in key.values[0].text.split(",")) if key else ()
+        return _channel_sources(self.pins)
 
     @property
     def channels(self) -> tuple[str, ...]:
         """Where its dependencies come from, in order of priority."""
-        return tuple(dict.fromkeys(self.extra_channels + self.channel_sources)) or DEFAULT_CHANNELS
+        return channels_of(self.pins, self.extra_channels)
 
     @property
     def is_fallback(self) -> bool:
@@ -83,3 +82,12 @@ class Matrix:
     def own_keys(self, recipe: Recipe) -> dict[str, VariantKey]:
         """The keys that the feedstock's own variant files set for a recipe."""
         return {key.name: key for path in recipe.variant_files for key in self.own_files[path].keys}
+
+
+def channels_of(pins: Pins, extra_channels: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(extra_channels + _channel_sources(pins))) or DEFAULT_CHANNELS
+
+
+def _channel_sources(pins: Pins) -> tuple[str, ...]:
+    key = pins.keys.get("channel_sources")
+    return tuple(name.strip() for name in key.values[0].text.split(",")) if key and key.values else ()

@@ -4,17 +4,19 @@ import os
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from forgeline.builders import tools
-from forgeline.errors import InputError
+from forgeline.conda.solver import Solver
+from forgeline.errors import ForgelineError, InputError
 from forgeline.feedstock import variant_ids
 from forgeline.feedstock.grouping import BuilderRun, split_into_runs
 from forgeline.feedstock.layering import merge_variant_files
 from forgeline.feedstock.layout import Feedstock, Recipe, find_feedstock, platform_of
-from forgeline.feedstock.matrix import Matrix, Variant
+from forgeline.feedstock.matrix import Matrix, Variant, channels_of
 from forgeline.feedstock.migrations import as_smithy_writes, migrated, migrations_of
 from forgeline.feedstock.options import ALL_PLATFORMS, MatrixOptions
 from forgeline.feedstock.render_errors import advice_on
@@ -42,6 +44,16 @@ def load_matrix(path: Path | str = ".", *, options: MatrixOptions | None = None)
     _require_distinct_ids(variants)
     own = {path: renderer.read(path, recipe) for recipe in pins for path in recipe.variant_files}
     return Matrix(feedstock=renderer.feedstock, options=options, variants=variants, pins=pins, own_files=own)
+
+
+def preload_channels(path: Path | str, options: MatrixOptions, kind: type[Solver] = Solver) -> None:
+    """Within `reusing_workers`, have the next solver read the channels while the matrix is rendered."""
+    if options.platform == ALL_PLATFORMS or options.pinning:
+        return
+    with suppress(ForgelineError), kind() as solver:  # the render or the solve meets it again
+        renderer = _Renderer(find_feedstock(Path(path), options.builder), options)
+        for pins in renderer.pins(renderer.feedstock.recipes[0])[:1]:
+            solver.preload(channels_of(pins, options.channels), options.platform)
 
 
 def render_recipe(feedstock: Feedstock, recipe: Recipe, options: MatrixOptions) -> list[Variant]:

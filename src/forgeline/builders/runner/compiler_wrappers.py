@@ -17,23 +17,37 @@ DIGESTS = "compiler-wrappers"
 
 _COMPILER = re.compile(r"nvcc|clang-\d+|\w+-\w+-[\w-]+-(cc|gcc|c\+\+|g\+\+)")
 
+TAKE_SLOT = f"""\
+_slots=${SLOTS_VARIABLE} _work=
+unset {SLOTS_VARIABLE}
+if [ -n "$_slots" ] && [ -p "$_slots/ask" ] && mkfifo "$_slots/$$" 2>/dev/null; then
+    for _word do
+        case $_word in
+            *.c | *.cc | *.cpp | *.cxx | *.cu) _work="$_work ${{_word##*/}}" ;;
+            -D* | */*) ;;
+            -*) _work="$_work $_word" ;;
+        esac
+    done
+    exec 9<>"$_slots/$$"
+    printf '%s %.3000s\\0' $$ "$_work" 1<>"$_slots/ask"
+    read -r _word <&9
+fi\
+"""
+"""Shell code that waits for a job slot. The slot is held until the process and its children have ended."""
+
 # ccache hashes this text as the compiler, so it has the real one's hash, and no path.
 # Each variable is unset once it has served, since ccache and nvcc start compilers in turn.
 _WRAPPER = """\
 #!/bin/bash -p
 # forgeline's wrapper for the compiler with SHA-256 {digest}
-_cache=${cache} _slots=${slots} _self=$0
+_cache=${cache} _self=$0
 unset {cache}
 case " $* " in
     *" -c "* | *" -dc "*) [[ -z $_cache ]] || exec "$_cache" "$0" "$@" ;;
-    *" -o"* | *" -E "*) ;;
-    *) _slots= ;;
+    *" -o"*) ;;
+    *) unset {slots} ;;
 esac
-unset {slots}
-if [[ $_slots && -p $_slots/ask ]]; then
-    printf . 1<>"$_slots/ask"
-    LC_ALL=C read -rN1 _slot <>"$_slots/grant" && exec {{_held}}>"$_slots/$_slot.slot"
-fi
+{take_slot}
 [[ -e ${{0%/*}}/{real} ]] || _self=$(readlink -f -- "$0")
 exec -a "$0" "${{_self%/*}}/{real}" "$@"
 """
@@ -48,7 +62,9 @@ def install(source: Path, work_folder: Path) -> None:
             continue
         digest = hashlib.sha256(data).hexdigest()
         real = program.rename(program.with_name(f".{program.name}.real"))
-        text = _WRAPPER.format(digest=digest, real=real.name, cache=CACHE_VARIABLE, slots=SLOTS_VARIABLE)
+        text = _WRAPPER.format(
+            digest=digest, real=real.name, cache=CACHE_VARIABLE, slots=SLOTS_VARIABLE, take_slot=TAKE_SLOT
+        )
         program.write_text(text, encoding="ascii")
         program.chmod(0o755)
         with (work_folder / DIGESTS).open("a", encoding="ascii") as listing:
