@@ -1,5 +1,6 @@
 import os
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -76,3 +77,18 @@ def test_a_file_that_a_value_names_counts(is_hit):
 def test_cpu_and_cuda_variants_share_what_gcc_compiles(is_hit):
     assert not is_hit("cpu", "x86_64-conda-linux-gnu-cc")
     assert is_hit("cuda", "x86_64-conda-linux-gnu-cc", NVCC_PREPEND_FLAGS="-ccbin=@/c++")
+
+
+def test_library_path_counts_only_by_a_specs_file(is_hit, tmp_path):
+    assert not is_hit("openblas", "gcc")
+    assert is_hit("mkl", "gcc", LIBRARY_PATH="/absent:@")
+    (tmp_path / "specs").write_text("*cc1: -O3")
+    assert not is_hit("other", "gcc", LIBRARY_PATH=f"@:{tmp_path}")
+
+
+def test_include_paths_in_the_work_folder_become_relative(tmp_path):
+    (build := tmp_path / "work/build").mkdir(parents=True)
+    launcher = ccache_launcher.write(tmp_path, Path("/usr/bin/printenv"))
+    variables = {"CPATH": f"{tmp_path}/host/include::/else where"}
+    done = subprocess.run([launcher, "CPATH", "C_INCLUDE_PATH"], cwd=build, env=variables, capture_output=True)
+    assert done.stdout == b"../../host/include::/else where\n"

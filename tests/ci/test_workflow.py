@@ -147,7 +147,8 @@ def test_an_existing_workflow_is_kept_without_force(tiny, forgeline):
 class Runner:
     """Runs a workflow's own scripts, with folders standing in for the artifact service."""
 
-    def __init__(self, root, folder, programs):
+    def __init__(self, root, folder, programs, base=""):
+        self.base = base
         self.root, self.folder, self.artifacts = root, folder, folder / "artifacts"
         self.jobs = yaml.safe_load((root / WORKFLOW_PATH).read_text())["jobs"]
         self.path = f"{programs}{os.pathsep}{os.environ['PATH']}"
@@ -167,7 +168,7 @@ class Runner:
         values = {f"needs.check.outputs.{key}": value for key, value in self.outputs.items()}
         values |= {f"matrix.{key}": value for key, value in (matrix or {}).items()}
         values |= {"toJSON(matrix)": json.dumps(matrix), "runner.temp": str(temp), "vars.CHANNEL_URL": ""}
-        values |= {"github.event.pull_request.base.sha": ""}
+        values |= {"github.event.pull_request.base.sha": self.base}
 
         def filled(entries):
             return {k: re.sub(r"\$\{\{ (.*?) }}", lambda m: values[m[1]], str(v)) for k, v in entries.items()}
@@ -267,6 +268,26 @@ def test_the_last_stage_builds_what_a_stage_added_later_lacks(jq, staged, forgel
     )
     staged.write("recipe/third/recipe.yaml", third)
     assert Runner(staged.root, tmp_path, jq).run_builds() == ["add-on", "third", "tiny", "tiny"]
+
+
+@pytest.mark.real
+@pytest.mark.full
+def test_with_a_channel_to_reuse_a_pull_request_ends_with_the_whole_matrix(
+    jq, indexer, staged, forgeline, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("FORGELINE_RATTLER_INDEX", str(indexer))
+    monkeypatch.setenv("REUSE_CHANNEL", str(site := tmp_path / "site"))
+    conda_forge = f"custom_multichannels: {{conda-forge: [{staged.upstream.as_uri()}]}}"
+    (tmp_path / "home/.condarc").write_text(conda_forge)
+    assert forgeline("ci", "workflow", staged.root, "--publish-to", site).status == 0
+    (release := Runner(staged.root, tmp_path, jq)).run_builds()
+    release.run("release", GITHUB_REF_NAME="v1.0")
+    staged.edit("recipe/add/recipe.yaml", "add-on.txt", "other.txt")
+    shutil.rmtree(release.artifacts)
+    assert Runner(staged.root, tmp_path, jq, base="0" * 40).run_builds() == ["add-on", "tiny", "tiny"]
+    packages = sorted(release.artifacts.glob("channel/linux-64/*.conda"))
+    are_released = [one.read_bytes() == (site / "linux-64" / one.name).read_bytes() for one in packages]
+    assert are_released == [False, True, True]
 
 
 @pytest.mark.real

@@ -24,7 +24,9 @@ def built(output_dir, *only, options=None, **arguments):
 @pytest.fixture(scope="session")
 def own_output(tmp_path_factory):
     """Where the tests build. FORGELINE_TEST_CHANNEL names a folder that outlasts the run."""
-    return Path(os.environ.get("FORGELINE_TEST_CHANNEL") or tmp_path_factory.mktemp("output")).resolve()
+    of_this_process = tmp_path_factory.getbasetemp()
+    shared = of_this_process.parent if "PYTEST_XDIST_WORKER" in os.environ else of_this_process
+    return Path(os.environ.get("FORGELINE_TEST_CHANNEL") or shared / "own-output").resolve()
 
 
 @pytest.fixture(scope="session")

@@ -8,7 +8,7 @@ from forgeline.builders.runner.compiler_wrappers import CACHE_VARIABLE, TAKE_SLO
 from forgeline.builders.script_launcher import write_program
 
 # ccache itself hashes CPATH and its kin, COMPILER_PATH, GCC_EXEC_PREFIX, SOURCE_DATE_EPOCH and the locale.
-_GCC = "LIBRARY_PATH GCC_ROOT BINUTILS_ROOT COLLECT_AS_OPTIONS CXX_MODULE_MAPPER GNUTARGET"
+_GCC = "GCC_ROOT BINUTILS_ROOT COLLECT_AS_OPTIONS CXX_MODULE_MAPPER GNUTARGET"
 _CLANG = """
     CCC_OVERRIDE_OPTIONS CLANG_NO_DEFAULT_CONFIG CL _CL_ SDKROOT CONDA_BUILD_SYSROOT MACOSX_DEPLOYMENT_TARGET
     RC_DEBUG_OPTIONS RC_DEBUG_PREFIX_MAP ROCM_PATH HIP_PATH HIP_DEVICE_LIB_PATH
@@ -50,8 +50,35 @@ _add() {{
     done
 }}
 
+# ccache makes the paths in arguments relative, but not those in variables, which MKL's activation sets.
+_relative() {{
+    _rest=$2: _value=
+    while [ -n "$_rest" ]; do
+        _word=${{_rest%%:*}} _rest=${{_rest#*:}}
+        case $_word in "$_folder"/*) _word=$_up${{_word#"$_folder"/}} ;; esac
+        _value=$_value$_word:
+    done
+    [ -z "$2" ] || export "$1=${{_value%:}}"
+}}
+
 unset {variable}
 {take_slot}
+_here=$(pwd -P)
+case $_here in "$_folder"/*)
+    _rest=${{_here#"$_folder"}} _up=
+    while [ -n "$_rest" ]; do _rest=${{_rest%/*}} _up=$_up../; done
+    _relative CPATH "$CPATH"
+    _relative C_INCLUDE_PATH "$C_INCLUDE_PATH"
+    _relative CPLUS_INCLUDE_PATH "$CPLUS_INCLUDE_PATH" ;;
+esac
+
+# All that a compilation takes from LIBRARY_PATH is a specs file.
+IFS=:
+for _word in $LIBRARY_PATH; do
+    for _specs in "$_word/specs" "$_word"/*-*-*/*/specs; do
+        [ ! -f "$_specs" ] || _key="$_key specs" _files=$_files:$_specs
+    done
+done
 set -f
 IFS=' \t\n,="'\\'
 {every_compiler}
