@@ -90,5 +90,7 @@ def test_include_paths_in_the_work_folder_become_relative(tmp_path):
     (build := tmp_path / "work/build").mkdir(parents=True)
     launcher = ccache_launcher.write(tmp_path, Path("/usr/bin/printenv"))
     variables = {"CPATH": f"{tmp_path}/host/include::/else where"}
-    done = subprocess.run([launcher, "CPATH", "C_INCLUDE_PATH"], cwd=build, env=variables, capture_output=True)
+    done = subprocess.run(
+        [launcher, "CPATH", "C_INCLUDE_PATH"], cwd=build, env=variables, capture_output=True
+    )
     assert done.stdout == b"../../host/include::/else where\n"

@@ -61,6 +61,9 @@ def _reading_channels(
 
     @functools.wraps(operation)
     async def call(session: Session, /, *args: _P.args, **kwargs: _P.kwargs) -> _R:
+        # A query that joins a failing one gets an error without the cause.
+        if asyncio.current_task() not in session.background:
+            await asyncio.gather(*session.background)
         while True:
             try:
                 return await operation(session, *args, **kwargs)
@@ -102,7 +105,7 @@ async def names(session: Session, channels: Sequence[str], platform: str) -> lis
 
 
 async def preload(session: Session, channels: Sequence[str], platform: str) -> None:
-    """rattler's threads go on with it between calls, and a later query waits for their result."""
+    """rattler's threads go on with it between calls."""
 
     async def read() -> None:
         with suppress(Exception):
