@@ -83,3 +83,12 @@ def test_a_recipe_that_packages_its_compiler_gets_the_real_one(build):
     script = "cp -L $(command -v $CC) $PREFIX/cc && head -c 4 $PREFIX/cc > $PREFIX/x"
     [package] = build({"recipe/recipe.yaml": recipe(script, "make")})["packages"]
     assert member(package, "x") == "\x7fELF"
+
+
+def test_a_header_that_is_linked_elsewhere_meanwhile_does_not_stop_the_caching(build):
+    """As happens when another variant installs the same package."""
+    script = "(for n in $(seq 60); do ln -f a.h link; rm link; sleep .01; done) & $CC -c a.c; wait"
+    slow = '#include "a.h"\n' + "".join(f"int f{n}(void) {{ return {n}; }}\n" for n in range(1000))
+    files = {"recipe/recipe.yaml": recipe(script, "make"), "src/a.c": slow, "src/a.h": "int a;\n"}
+    build(files)
+    assert build(files | {"src/notes": ""})["compiler_cache"] == {"hits": 1, "misses": 0}

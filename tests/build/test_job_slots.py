@@ -3,10 +3,12 @@ import shutil
 import signal
 import subprocess
 import time
+from pathlib import Path
 
 import pytest
 
 from forgeline.build.job_slots import JobSlots, slot_count
+from forgeline.builders import ccache_launcher
 from forgeline.builders.runner import compiler_wrappers
 
 
@@ -61,3 +63,19 @@ def test_memory_limits_the_slots(monkeypatch):
     monkeypatch.setenv("CPU_COUNT", "64")
     monkeypatch.setattr("forgeline.build.job_slots._memory", lambda: 9 * 2**30)
     assert slot_count() == 4
+
+
+def test_two_compilers_may_work_on_one_file_at_once(tmp_path):
+    """As two CUDA toolkits do. The launcher's ccache is `env` here."""
+    slots, started = JobSlots(2), []
+    with slots.serving(tmp_path / "a"), slots.serving(tmp_path / "b"):
+        for name in "ab":
+            (program := tmp_path / f"{name}-variant/build_env/bin/nvcc").parent.mkdir(parents=True)
+            program.write_bytes(Path("/bin/bash").read_bytes() + name.encode())
+            program.chmod(0o755)
+            compiler_wrappers.install(folder := program.parents[1], folder)
+            script = f"touch {name}.on; until [ -e a.on -a -e b.on ]; do sleep .01; done"
+            command = [ccache_launcher.write(folder, Path("/usr/bin/env")), program, "-c", script, "k.cu"]
+            variables = os.environ | {compiler_wrappers.SLOTS_VARIABLE: str(tmp_path / name)}
+            started.append(subprocess.Popen(command, env=variables, cwd=tmp_path))
+        assert [process.wait(30) for process in started] == [0, 0]

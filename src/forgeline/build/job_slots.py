@@ -40,7 +40,7 @@ def _memory() -> int:
 class _Request:
     fifo: Path
     work: bytes
-    """The source file and the flags."""
+    """The compiler, the source file and the flags."""
     is_granted: bool = False
 
 

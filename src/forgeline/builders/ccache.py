@@ -42,6 +42,9 @@ def script_variables(folder: Path, *, empty: bool = False) -> dict[str, str]:
         # The folder's name, and the package version in the compilers' prefix maps, stay out of the hash.
         "CCACHE_BASEDIR": str(folder),
         "CCACHE_NOHASHDIR": "1",
+        # Headers are hard links, whose ctime changes when another variant installs them. ccache would take
+        # that for an edit during the compilation, and not keep the object. It still looks at the mtime.
+        "CCACHE_SLOPPINESS": f"include_file_ctime,{users.get('CCACHE_SLOPPINESS', '')}".rstrip(","),
         "CCACHE_STATSLOG": str(folder / _STATISTICS),
         CACHE_VARIABLE: program,
         # For compilers that are not wrapped, such as those of a host environment.

@@ -62,6 +62,8 @@ _relative() {{
 }}
 
 unset {variable}
+_compiler=$1  # or the line of a wrapper that has the real one's hash
+{{ read -r _word && [ "$_word" = '#!/bin/bash -p' ] && read -r _compiler; }} 2>/dev/null <"$1"
 {take_slot}
 _here=$(pwd -P)
 case $_here in "$_folder"/*)

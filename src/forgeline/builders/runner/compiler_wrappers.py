@@ -18,7 +18,7 @@ DIGESTS = "compiler-wrappers"
 _COMPILER = re.compile(r"nvcc|clang-\d+|\w+-\w+-[\w-]+-(cc|gcc|c\+\+|g\+\+)")
 
 TAKE_SLOT = f"""\
-_slots=${SLOTS_VARIABLE} _work=
+_slots=${SLOTS_VARIABLE} _work=$_compiler
 unset {SLOTS_VARIABLE}
 if [ -n "$_slots" ] && [ -p "$_slots/ask" ] && mkfifo "$_slots/$$" 2>/dev/null; then
     for _word do
@@ -33,14 +33,17 @@ if [ -n "$_slots" ] && [ -p "$_slots/ask" ] && mkfifo "$_slots/$$" 2>/dev/null; 
     read -r _word <&9
 fi\
 """
-"""Shell code that waits for a job slot. The slot is held until the process and its children have ended."""
+"""Shell code that waits for a job slot, which is held until the process and its children have ended.
+
+`$_compiler` tells one compiler from another.
+"""
 
 # ccache hashes this text as the compiler, so it has the real one's hash, and no path.
 # Each variable is unset once it has served, since ccache and nvcc start compilers in turn.
 _WRAPPER = """\
 #!/bin/bash -p
 # forgeline's wrapper for the compiler with SHA-256 {digest}
-_cache=${cache} _self=$0
+_cache=${cache} _self=$0 _compiler={digest}
 unset {cache}
 case " $* " in
     *" -c "* | *" -dc "*) [[ -z $_cache ]] || exec "$_cache" "$0" "$@" ;;
