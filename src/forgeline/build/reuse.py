@@ -84,7 +84,9 @@ class ReuseChannel:
 
     def _records(self, output: Output, variant: Variant, solver: Solver) -> Iterator[BuildRecord]:
         if self._folder:
-            yield from filter(None, [self._folder.find(output)[1]])
+            package, record = self._folder.find(output)
+            if package and record and record.package == package.name:
+                yield record
             return
         for name in self._file_names(output, variant, solver):
             record = self._record(f"{output.subdir}/{name}", solver)
