@@ -19,7 +19,7 @@ def audited(
 ) -> dict[Path, BuildRecord]:
     """The records with the findings of an audit. The packages must be in an indexed channel."""
     targets = [gpu.name for gpu in settings.target_gpus]
-    due = [package for package, record in records.items() if not has_findings(record, settings)]
+    due = [package for package, record in records.items() if not is_audited(record, settings)]
     results = (
         audit(
             due,
@@ -50,7 +50,7 @@ def findings_in(records: Sequence[BuildRecord], variant: Variant, settings: Sett
     )
 
 
-def has_findings(record: BuildRecord, settings: Settings) -> bool:
+def is_audited(record: BuildRecord, settings: Settings) -> bool:
     """An audit that had to skip the dependencies, as when the network was down, is done again."""
     targets = [gpu.name for gpu in settings.target_gpus]
     is_whole = not any(f.rule == UNCHECKED_LIBRARIES.name and f.fix for f in record.findings)

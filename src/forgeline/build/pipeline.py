@@ -9,7 +9,7 @@ from forgeline.build import work_folders
 from forgeline.build.cache_status import CacheStatus, up_to_date
 from forgeline.build.channel import package_name
 from forgeline.build.dependents import dependents_of
-from forgeline.build.package_audit import audited, findings_in, has_findings
+from forgeline.build.package_audit import audited, findings_in, is_audited
 from forgeline.build.package_build import build_packages, packages_left_untested
 from forgeline.build.package_secrets import secret_findings
 from forgeline.build.package_tests import TestRun, run_staged_tests
@@ -57,7 +57,7 @@ def _finish(
     """Test, audit and publish staged packages."""
     context = job.context()
     job.plan.channel.stage(up_to_date(statuses), context.staging)
-    if test or not all(has_findings(record, job.plan.settings) for record in new.values()):
+    if test or not all(is_audited(record, job.plan.settings) for record in new.values()):
         indexer.index(context.staging)
     if test:
         _log.info("%s: testing", job.variant.id)

@@ -10,7 +10,8 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from forgeline.build.cache_status import CacheStatus, changes, with_built_against
+from forgeline.build.built_packages import name_in_channel
+from forgeline.build.cache_status import CacheStatus, changes, up_to_date, with_built_against
 from forgeline.build.channel import LocalChannel
 from forgeline.build.plan import BuildPlan
 from forgeline.build.record import SUFFIX, BuildRecord, read_record
@@ -31,7 +32,7 @@ class Reusable:
     records: dict[str, BuildRecord]
     """By the package's path in the channel."""
     needs_testing: bool
-    """Whether a package that they need is another here than there."""
+    """Whether one of their dependencies from the feedstock differs from the channel's copy."""
 
 
 class ReuseChannel:
@@ -66,8 +67,8 @@ class ReuseChannel:
             for status in with_built_against(chosen, plan.solved[variant.id]):
                 if status.record and status.record.inputs.built_against != status.inputs.built_against:
                     return None
-            beside = [*siblings, *(one.package for one in statuses if one.package and not one.reasons)]
-            theirs = (self._record(f"{path.parent.name}/{path.name}", solver) for path in beside)
+            beside = [*siblings, *up_to_date(statuses)]
+            theirs = (self._record(name_in_channel(path), solver) for path in beside)
             pairs = zip(beside, theirs, strict=True)
             is_same = all(record and record.sha256 == files.sha256(path) for path, record in pairs)
         return Reusable(records=found, needs_testing=not is_same)
@@ -113,9 +114,9 @@ class ReuseChannel:
             return False
         destination.parent.mkdir(parents=True, exist_ok=True)
         if self._folder:
-            return (source := self._folder.path / name).is_file() and bool(
+            if is_there := (source := self._folder.path / name).is_file():
                 shutil.copyfile(source, destination)
-            )
+            return is_there
         try:
             return solver.worker.call(Operations.fetch_file, self._channel, name, destination)
         except ForgelineError as error:

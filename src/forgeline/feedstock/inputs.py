@@ -96,9 +96,9 @@ class _Entries:
         found, encoded = set[str](), {name: os.fsencode(name) for name in names}
         for path in self.paths:
             text = mentions.read_head(path)
-            if new := [name for name, data in encoded.items() if data in text]:
-                is_reader = path.name not in RECIPE_FILES.values() and but not in path.parents
-                found.update(new * is_reader)
+            mentioned = [name for name, data in encoded.items() if data in text]
+            if mentioned and path.name not in RECIPE_FILES.values() and but not in path.parents:
+                found.update(mentioned)
         return found
 
 
