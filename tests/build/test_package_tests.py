@@ -35,7 +35,8 @@ def test_a_test_that_fails_on_this_machine_shows_why(tiny, forgeline, tmp_path):
     tiny.edit("recipe/recipe.yaml", "      - grep", f"      - cat {tmp_path}/needed\n      - grep")
     tiny.build("--only", "a")
     (tmp_path / "needed").unlink()
-    outcome = forgeline("test", tiny.output, "-c", tiny.upstream)
+    assert forgeline("audit", *tiny.output.glob("*/tiny-*"), "-c", tiny.upstream).status == 0
+    outcome = forgeline("test", *tiny.output.glob("*/tiny-*"), "-c", tiny.upstream)  # with its build record
     assert outcome.status == 1
     assert "needed: No such file or directory" in outcome.out
 

@@ -42,7 +42,7 @@ class ChannelDependencies:
         self._condarc = solver.worker.condarc
         self._cache = SolveCache(self._condarc, seconds=3600)
         self._channels = tuple(dict.fromkeys(channels))
-        self._providers = {_as_record(p): Provider.of(p) for p in audited if p.metadata.name}
+        self._providers = {p.metadata.record: Provider.of(p) for p in audited if p.metadata.name}
         self._audited = tuple(self._providers)
         self._patched: dict[str, PackageRecord] = {}
         self._outage = ""
@@ -168,18 +168,6 @@ class ChannelDependencies:
 def _platform(package: Package) -> str:
     subdir = package.metadata.subdir
     return subdir if subdir in (*CONDA_FORGE_LINUX, *CONDA_FORGE_WINDOWS) else DEFAULT_PLATFORM
-
-
-def _as_record(package: Package) -> PackageRecord:
-    about = package.metadata
-    return PackageRecord(
-        name=about.name,
-        version=about.version,
-        build=about.build,
-        subdir=about.subdir or DEFAULT_PLATFORM,
-        depends=about.depends,
-        constrains=about.constrains,
-    )
 
 
 def _not_provided(wanted: set[str], providers: Sequence[Provider]) -> set[str]:

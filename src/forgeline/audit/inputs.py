@@ -8,7 +8,7 @@ from pathlib import Path
 from forgeline.binary import Package, read_archive, read_environment, read_single, read_unpacked
 from forgeline.conda.match_specs import parse_spec
 from forgeline.errors import InputError
-from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.model.records import PACKAGE_SUFFIXES, without_build_records
 from forgeline.util.files import display_path
 from forgeline.util.text import did_you_mean
 
@@ -19,7 +19,7 @@ _NOT_SUBDIRS = ("broken", "bld", "src_cache")  # what the builders keep beside t
 
 def read_inputs(paths: Iterable[Path]) -> list[Package]:
     """Read the packages. All paths are validated first, so that a typo fails at once."""
-    found = {item.absolute(): item for path in paths for item in _expand(path)}
+    found = {item.absolute(): item for path in without_build_records(list(paths)) for item in _expand(path)}
     with ThreadPoolExecutor(1) as background:
         if any(path.is_dir() or path.name.endswith(PACKAGE_SUFFIXES) for path in found):
             background.submit(parse_spec, "python")  # its process is slow to start, and the checks need it

@@ -55,7 +55,6 @@ class _ElfReader:
             kind="program" if is_program else "library",
             linkage=linkage,
             sections=tuple(sections or loaded),
-            entry_point=header.entry,
         )
 
     def _sections(self) -> list[Section] | None:

@@ -25,7 +25,6 @@ class BinaryLayout:
     linkage: Linkage = field(default_factory=Linkage)
     sections: tuple[Section, ...] = ()
     """The loaded sections that have content in the file. In a malformed file they may overlap."""
-    entry_point: int = 0
 
 
 def merge_spans(spans: Iterable[Span]) -> tuple[Span, ...]:

@@ -11,7 +11,8 @@ from forgeline.binary.gpu_model import GpuCode, GpuImage
 from forgeline.binary.layout import BinaryKind
 from forgeline.binary.linkage import Linkage
 from forgeline.cuda import Arch
-from forgeline.platforms import system_of
+from forgeline.model.records import PackageRecord
+from forgeline.platforms import DEFAULT_PLATFORM, system_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -80,6 +81,18 @@ class Metadata:
     allowed_missing: tuple[str, ...] = ()
     """Globs of the libraries that its recipe allows to be missing."""
     allowed_run_paths: tuple[str, ...] = ()
+
+    @property
+    def record(self) -> PackageRecord:
+        return PackageRecord(
+            name=self.name,
+            version=self.version,
+            build=self.build,
+            build_number=self.build_number,
+            subdir=self.subdir or DEFAULT_PLATFORM,
+            depends=self.depends,
+            constrains=self.constrains,
+        )
 
 
 @dataclass(frozen=True, kw_only=True)

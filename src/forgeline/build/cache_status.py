@@ -79,6 +79,16 @@ def with_built_against(statuses: Sequence[CacheStatus], solved: SolvedVariant) -
     return [replace(one, inputs=inputs_of(one.output.stem, frozenset())) for one in statuses]
 
 
+def inputs_to_compare(record: BuildRecord, status: CacheStatus, variant: Variant, plan: BuildPlan) -> Inputs:
+    """The output's present inputs, with the files that another build of it turned out to read."""
+    return replace(
+        plan.fingerprints.inputs(variant, status.output, record.inputs.also_read),
+        builder=status.inputs.builder,
+        dependencies=status.inputs.dependencies,
+        built_against=status.inputs.built_against,
+    )
+
+
 def changes(old: Inputs, new: Inputs) -> Iterator[str]:
     """Why a package that was built from `old` is not what `new` would give."""
     yield from dict.fromkeys((*new.unpinned, *old.unpinned))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from forgeline import __version__
 from forgeline.build import machine_tools, version_check, work_folders
-from forgeline.build.cache_status import CacheStatus, up_to_date
+from forgeline.build.cache_status import CacheStatus, inputs_to_compare, up_to_date
 from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.isolation import readable_inputs
@@ -100,8 +100,7 @@ def packages_left_untested(
         package, record = left[key]
         if job.plan.isolate and not record.isolated:
             return {}
-        now = job.plan.fingerprints.inputs(job.variant, one.output, record.inputs.also_read)
-        inputs = replace(one.inputs, also_read=now.also_read, other_files=now.other_files)
+        inputs = inputs_to_compare(record, one, job.variant, job.plan)
         if inputs != record.inputs or inputs.unpinned or files.sha256(package) != record.sha256:
             return {}
         fresh = _record(job, package, replace(one, inputs=inputs), record.build_findings)

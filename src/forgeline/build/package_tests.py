@@ -26,7 +26,7 @@ from forgeline.feedstock.build_machine import implied_cuda
 from forgeline.feedstock.options import as_channels, one_or_many
 from forgeline.findings import Finding, has_errors, merge_findings
 from forgeline.model.flavors import cuda_specs
-from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.model.records import PACKAGE_SUFFIXES, without_build_records
 from forgeline.model.solutions import DEFAULT_CHANNELS
 from forgeline.model.specs import spec_name
 from forgeline.platforms import current_platform, installs_on, is_subdir
@@ -83,7 +83,8 @@ def run_package_tests(
 
     Dependencies come from the given packages, then from each one's own channel, then from `channels`.
     """
-    found = (package for path in one_or_many(paths) for package in _find_packages(Path(path)))
+    named = without_build_records([Path(path) for path in one_or_many(paths)])
+    found = (package for path in named for package in _find_packages(path))
     if not (packages := {package: read_info(package)["index.json"] for package in found}):
         raise InputError("there is nothing to test", fix=_WHAT_TO_NAME)
     with Solver() as solver:

@@ -46,7 +46,7 @@ class BuildPlan:
         return _not_inputs(self.channel)
 
     def needs(self, variant: Variant) -> list[Variant]:
-        return _needs(variant, self.order)
+        return self.order.needed_by(variant)
 
     def assumed_cuda(self, variant: Variant) -> str:
         """The driver to assume, whatever this machine has. Empty for none."""
@@ -80,7 +80,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
         solved = solve_environments(
             variants,
             solver,
-            siblings={variant.id: _needs(variant, order) for variant in variants},
+            siblings={variant.id: order.needed_by(variant) for variant in variants},
             channels=[str(channel.path)] if has_others else [],
         )
         findings = check_matrix(matrix, variants, solver=solver, solved=solved)
@@ -101,11 +101,6 @@ def foreign_packages(matrix: Matrix, channel: LocalChannel) -> list[Path]:
     """Other feedstocks' packages in the channel. As with the plain builders, a recipe may use them."""
     own = {output.name for variant in matrix.variants for output in variant.outputs}
     return [package for package in channel.packages() if package_name(package) not in own]
-
-
-def _needs(variant: Variant, order: BuildOrder) -> list[Variant]:
-    needs = order.needs[variant.id]
-    return [other for other in order.variants if other.id in needs] if needs else []
 
 
 def _not_inputs(channel: LocalChannel) -> tuple[Path, ...]:

@@ -9,10 +9,10 @@ from typing import Any, Literal
 
 from forgeline.errors import InputError
 from forgeline.findings import Finding
+from forgeline.model.records import BUILD_RECORD_SUFFIX
 from forgeline.util import files
 
 VERSION = 1
-SUFFIX = ".build.json"
 
 UNKNOWN = "unknown"
 """In place of the digest of an input that changed while it may have been read."""
@@ -92,7 +92,7 @@ class BuildRecord:
 
 
 def record_path(package: Path) -> Path:
-    return package.with_name(package.name + SUFFIX)
+    return package.with_name(package.name + BUILD_RECORD_SUFFIX)
 
 
 def write_record(record: BuildRecord, package: Path) -> None:

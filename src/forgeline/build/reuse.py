@@ -7,21 +7,25 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from forgeline.build.built_packages import name_in_channel
-from forgeline.build.cache_status import CacheStatus, changes, up_to_date, with_built_against
+from forgeline.build.cache_status import (
+    CacheStatus,
+    changes,
+    inputs_to_compare,
+    up_to_date,
+    with_built_against,
+)
 from forgeline.build.channel import LocalChannel
 from forgeline.build.plan import BuildPlan
-from forgeline.build.record import SUFFIX, BuildRecord, read_record
+from forgeline.build.record import BuildRecord, read_record
 from forgeline.conda import condarc
 from forgeline.conda.credentials import redact
 from forgeline.conda.operations import Operations
 from forgeline.conda.solver import Solver
 from forgeline.errors import ForgelineError, InputError
 from forgeline.feedstock import Output, Variant
-from forgeline.model.records import PACKAGE_SUFFIXES
+from forgeline.model.records import BUILD_RECORD_SUFFIX, PACKAGE_SUFFIXES
 from forgeline.util import files
 
 _log = logging.getLogger(__name__)
@@ -42,7 +46,7 @@ class ReuseChannel:
         self._channel = channel
         address = condarc.folder_as_url(channel)
         is_folder = address.startswith("file:")
-        self._folder = LocalChannel(Path(url2pathname(urlsplit(address).path))) if is_folder else None
+        self._folder = LocalChannel(files.path_of_url(address)) if is_folder else None
         self._is_unreadable = False
         if self._folder and not self._folder.path.is_dir():
             self._give_up("there is no such folder")
@@ -105,7 +109,7 @@ class ReuseChannel:
 
     def _record(self, name: str, solver: Solver) -> BuildRecord | None:
         with tempfile.TemporaryDirectory(prefix="forgeline-") as folder, suppress(InputError):
-            if self._copy(name + SUFFIX, Path(folder, f"package{SUFFIX}"), solver):
+            if self._copy(name + BUILD_RECORD_SUFFIX, Path(folder, f"package{BUILD_RECORD_SUFFIX}"), solver):
                 return read_record(Path(folder, "package"))
         return None
 
@@ -130,9 +134,5 @@ class ReuseChannel:
 
 
 def _fits(record: BuildRecord, status: CacheStatus, variant: Variant, plan: BuildPlan) -> bool:
-    now = replace(
-        plan.fingerprints.inputs(variant, status.output, record.inputs.also_read),
-        builder=status.inputs.builder,
-        dependencies=status.inputs.dependencies,
-    )
+    now = inputs_to_compare(record, status, variant, plan)
     return (record.isolated or not plan.isolate) and not any(changes(record.inputs, now))

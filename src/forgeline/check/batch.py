@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from forgeline.check.shell import UNKNOWN
+from forgeline.util.truth import Truth, all_true, negate
 
 _SET = re.compile(r'set\s+(?:"(\w+)=(.*)"|(\w+)=(.*))', re.IGNORECASE)
 _IF = re.compile(
@@ -17,9 +18,6 @@ _VARIABLE = re.compile(r"([%!])(\w+)(?::~(\d+),(\d+)|(:[^%!]*))?\1")
 _ONLY_TEXT = re.compile(r"(rem|echo|findstr|sed)\b|:", re.IGNORECASE)
 _MAX_TEXT = 8191  # as in cmd
 
-Reached = bool | None
-"""None if that depends on something that is not known."""
-
 
 @dataclass
 class BatchTrace:
@@ -31,22 +29,22 @@ class BatchTrace:
 
 def trace(script: str, environment: Mapping[str, str]) -> BatchTrace:
     found = BatchTrace({name.upper(): value for name, value in environment.items()})
-    blocks: list[tuple[Reached, Reached]] = []  # whether its own test holds, and whether its `else` would run
+    blocks: list[tuple[Truth, Truth]] = []  # whether its own test holds, and whether its `else` would run
     for written in re.sub(r"\^\r?\n", " ", script).splitlines():
         line = _expand(written.strip().removeprefix("@"), found.variables)
-        own: Reached = True
+        own: Truth = True
         if line.startswith(")") and blocks:
             _, own = blocks.pop()
             line = following[1] if (following := _ELSE.match(line)) else ""
-        otherwise: Reached = False
+        otherwise: Truth = False
         while test := _IF.match(line):
             holds, line = _holds(test), test[6]
-            own, otherwise = _both(own, holds), _both(own, None if holds is None else not holds)
+            own, otherwise = all_true([own, holds]), all_true([own, negate(holds)])
         if line.endswith("("):
-            blocks.append((own if line == "(" else _both(own, None), otherwise))
+            blocks.append((own if line == "(" else all_true([own, None]), otherwise))
             continue
         for outer, _ in blocks:
-            own = _both(own, outer)
+            own = all_true([own, outer])
         if (
             re.match(r"goto\b", line, re.IGNORECASE)
             and own is not False
@@ -69,13 +67,9 @@ def _expand(line: str, variables: Mapping[str, str]) -> str:
     return _VARIABLE.sub(value, line)[:_MAX_TEXT]
 
 
-def _holds(test: re.Match[str]) -> Reached:
+def _holds(test: re.Match[str]) -> Truth:
     ignores_case, is_negated, left, operator, right = test.group(1, 2, 3, 4, 5)
     if not operator or UNKNOWN in left + right:
         return None
     is_equal = left.lower() == right.lower() if ignores_case else left == right
     return bool(is_equal ^ bool(is_negated) ^ ("neq" in operator.lower()))
-
-
-def _both(one: Reached, other: Reached) -> Reached:
-    return False if False in (one, other) else one and other

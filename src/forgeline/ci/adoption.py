@@ -14,6 +14,7 @@ from forgeline.conda.solver import Solver
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, Output, Variant, build_order
 from forgeline.findings import Finding, has_errors, merge_findings
+from forgeline.model.records import stem_of
 from forgeline.platforms import installs_on
 from forgeline.util import files
 
@@ -63,7 +64,7 @@ def adopt(matrix: Matrix, results: Sequence[Path]) -> AdoptionResult:
 
 
 def _output_of(package: Path, matrix: Matrix) -> tuple[Variant, Output]:
-    stem = package.name.removesuffix(".conda").removesuffix(".tar.bz2")
+    stem = stem_of(package.name)
     for variant in matrix.variants:
         for output in variant.outputs:
             if (output.subdir, output.stem) == (package.parent.name, stem):

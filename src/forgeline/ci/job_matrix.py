@@ -73,8 +73,7 @@ def jobs(
     versions = {builder: builder.version() for builder in builders}
 
     def plain(variant: Variant) -> PlainBuild:
-        needs = [other for other in order.variants if other.id in order.needs[variant.id]]
-        return plain_build(variant, needs, versions[variant.recipe.builder])
+        return plain_build(variant, order.needed_by(variant), versions[variant.recipe.builder])
 
     return [
         CiJob(

@@ -11,6 +11,7 @@ import click
 from forgeline.cli._options import channel_option, selection_options
 from forgeline.cli._output import reporting, tests_cell
 from forgeline.findings import has_errors
+from forgeline.model.records import stem_of
 from forgeline.report import Case, Cell, Paragraph, Report, Table
 from forgeline.util.text import format_size, plural
 
@@ -148,7 +149,7 @@ def _changes(changes: Sequence["MachineChange"], machines: int) -> Table:
 def _build(file: str | None, runs: str) -> Cell:
     if file is None:
         return Cell("nothing", "dim")
-    _, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
+    _, version, build = stem_of(file).rsplit("-", 2)
     return Cell(f"{version} {build} ({_RUNS[runs]})", "bad" if runs == "none" else "plain")
 
 

@@ -7,7 +7,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
 from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
@@ -92,7 +91,7 @@ def download_path(record: PackageRecord) -> Path:
 
 
 def local_path(record: PackageRecord) -> Path | None:
-    return Path(unquote(urlsplit(record.url).path)) if record.url.startswith("file:") else None
+    return files.path_of_url(record.url) if record.url.startswith("file:") else None
 
 
 def verify_hash(record: PackageRecord, path: Path) -> Path:

@@ -1,14 +1,12 @@
 """Read files from any address, with the certificates, proxies and time-outs of .condarc."""
 
 from collections.abc import Iterator
-from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import requests
 
 from forgeline.conda import condarc
 from forgeline.errors import InputError, UnavailableError
+from forgeline.util.files import path_of_url
 
 _CHUNK = 2**20
 
@@ -16,7 +14,7 @@ _CHUNK = 2**20
 def read_chunks(url: str, *, fix: str) -> Iterator[bytes]:
     """The content at an `http:`, `https:` or `file:` address. `fix` is the advice if it cannot be read."""
     if url.startswith("file:"):
-        path = Path(url2pathname(urlsplit(url).path))
+        path = path_of_url(url)
         if not path.is_file():
             raise InputError("the address names no file", fix=fix, file=path)
         with path.open("rb") as stream:

@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from urllib.parse import unquote, urlsplit
 
 import requests
 
 from forgeline.conda.condarc import Condarc, is_local
 from forgeline.conda.credentials import without_credentials
 from forgeline.doctor.environment import Environment
+from forgeline.util.files import path_of_url
 
 _SECONDS = 5
 
@@ -28,7 +28,7 @@ def channels_of(environment: Environment, condarc: Condarc, default_alias: str) 
     urls = Counter(r.url.rsplit("/", 2)[0] for r in environment.records.values() if "://" in r.url)
     used = {}
     for url, _ in reversed(urls.most_common()):
-        name = unquote(urlsplit(url).path) if is_local(url) else condarc.name(url)
+        name = str(path_of_url(url)) if is_local(url) else condarc.name(url)
         used[address(url)] = name if address(name) == address(url) else url
     # A folder in the history may be relative to anywhere, so only the records can vouch for one.
     folders = {condarc.name(channel) for channel in used.values() if is_local(channel)}

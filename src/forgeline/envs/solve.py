@@ -56,7 +56,7 @@ def _with_extras(
     earlier: Sequence[PackageRecord],
     solver: Solver,
 ) -> Solution | Unsolvable:
-    held = tuple(f"{record.name} =={record.version} {record.build}" for record in own.records)
+    held = tuple(record.exact_spec for record in own.records)
     request = replace(request, specs=(*definition.extra_specs, *held), preferred=tuple(earlier))
     [answer] = solver.solve([request])
     return (

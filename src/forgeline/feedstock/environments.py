@@ -157,7 +157,7 @@ class _BatchSolver:
                 del waiting[state]
 
     def run_and_test(self, states: Sequence[_OutputState]) -> None:
-        self._solve((state, "run", [_exact_spec(state.output)]) for state in states if state.is_solvable)
+        self._solve((state, "run", [state.output.record.exact_spec]) for state in states if state.is_solvable)
         tests = [
             (
                 state,
@@ -170,7 +170,7 @@ class _BatchSolver:
             for test in dict.fromkeys(state.output.tests)
         ]
         self._solve(
-            (state, "test", [_exact_spec(state.output), *test.run]) for state, test in tests if test.run
+            (state, "test", [state.output.record.exact_spec, *test.run]) for state, test in tests if test.run
         )
         self._solve((state, "test-build", test.build) for state, test in tests)
 
@@ -269,7 +269,3 @@ def _may_differ(variant: Variant, kind: EnvironmentKind) -> tuple[str, ...]:
     is_built_here = kind in ("build", "host") and variant.build_platform == current_platform()
     # Whether a builder offers `__cuda_arch` depends on its version and its plugins.
     return ("__cuda_arch",) if is_built_here else MACHINE_PROPERTIES
-
-
-def _exact_spec(output: Output) -> str:
-    return f"{output.name} =={output.version} {output.build}"

@@ -31,6 +31,10 @@ class BuildOrder:
         """For each id, its packages as NAME-VERSION-BUILD."""
         return {variant.id: [output.stem for output in variant.outputs] for variant in self.variants}
 
+    def needed_by(self, variant: Variant) -> list[Variant]:
+        needs = self.needs[variant.id]
+        return [other for other in self.variants if other.id in needs] if needs else []
+
     def with_needs(self, chosen: Iterable[Variant]) -> tuple[Variant, ...]:
         ids = {id_ for variant in chosen for id_ in (variant.id, *self.needs.get(variant.id, ()))}
         return tuple(variant for variant in self.variants if variant.id in ids)

@@ -1,8 +1,12 @@
 """A package's entry in a channel index."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 PACKAGE_SUFFIXES = (".conda", ".tar.bz2")
+BUILD_RECORD_SUFFIX = ".build.json"
+"""Follows the whole name of the package that a build record is for."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,3 +37,18 @@ class PackageRecord:
 
     def __str__(self) -> str:
         return f"{self.name}-{self.version}-{self.build}"
+
+    @property
+    def exact_spec(self) -> str:
+        return f"{self.name} =={self.version} {self.build}"
+
+
+def stem_of(file_name: str) -> str:
+    """A package's NAME-VERSION-BUILD."""
+    return next((file_name.removesuffix(s) for s in PACKAGE_SUFFIXES if file_name.endswith(s)), file_name)
+
+
+def without_build_records(paths: Sequence[Path]) -> list[Path]:
+    """A shell pattern such as `output/*/name-*` also matches the build records of the packages."""
+    records = {path.with_name(path.name + BUILD_RECORD_SUFFIX) for path in paths if path.name}
+    return [path for path in paths if path not in records]

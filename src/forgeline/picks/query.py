@@ -111,7 +111,7 @@ class SolveQuery:
         )
         if self.cuda_arch and machine.gpu:
             virtual += (f"__cuda_arch={machine.gpu.capability}",)
-        specs = (*self.specs, *(f"{record.name} =={record.version} {record.build}" for record in pinned))
+        specs = (*self.specs, *(record.exact_spec for record in pinned))
         return SolveRequest(
             specs=specs,
             channels=self.channels,

@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from forgeline.errors import InputError
 
@@ -94,3 +95,8 @@ def read_script_text(path: Path) -> str:
         return read_text(path)
     except InputError:
         return ""
+
+
+def path_of_url(url: str) -> Path:
+    """The path of a `file:` URL."""
+    return Path(unquote(urlsplit(url).path))

@@ -109,16 +109,9 @@ def _upgrade(
     for one, successor in pairs_of(old, new):
         offered = (spec for package in (one, *exporters) for spec in package.metadata.run_exports)
         specs = dict.fromkeys(spec for spec in offered if spec_name(spec) == one.metadata.name)
-        both = [_as_record(one), _as_record(successor)]
+        both = [one.metadata.record, successor.metadata.record]
         exports[one.path] = [spec for spec in specs if all(solver.matches((spec, r) for r in both))]
     return Upgrade(old=old, new=new, exports=exports, siblings=siblings)
-
-
-def _as_record(package: Package) -> PackageRecord:
-    known = package.metadata
-    return PackageRecord(
-        name=known.name, version=known.version, build=known.build, build_number=known.build_number
-    )
 
 
 def _grouped(packages: Iterable[Package]) -> _Groups:

@@ -92,7 +92,7 @@ def _request(pairing: _Pairing, unbuilt: Iterable[PackageRecord]) -> SolveReques
     driver = str(max([TOOLKITS[-1].version.major + 1, int((variant.cuda or "0").partition(".")[0]) + 1]))
     glibc = glibc_for(variant, BUILD_IMAGE_GLIBC)
     return SolveRequest(
-        specs=(f"{core.name} =={core.version} {core.build}", pairing.add_on),
+        specs=(core.exact_spec, pairing.add_on),
         channels=tuple(dict.fromkeys((*pairing.makers[0].variant.channels, *variant.channels))),
         platform=variant.platform,
         virtual_packages=virtual_packages(variant.platform, glibc=glibc, cuda=driver),

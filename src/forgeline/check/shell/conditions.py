@@ -3,32 +3,18 @@
 import operator
 import re
 import shlex
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from forgeline.check.shell.expansion import UNKNOWN, expand, fields, pattern
-
-Truth = bool | None
+from forgeline.util.truth import Truth, all_true, any_true, negate
 
 _COMPARISONS: dict[str, Callable[[Any, Any], bool]] = {
     "-eq": operator.eq, "-ne": operator.ne, "-lt": operator.lt,
     "-le": operator.le, "-gt": operator.gt, "-ge": operator.ge,
 }  # fmt: skip
 _ARITHMETIC = {"==": "-eq", "!=": "-ne", "<": "-lt", "<=": "-le", ">": "-gt", ">=": "-ge"}
-
-
-def negate(truth: Truth) -> Truth:
-    return None if truth is None else not truth
-
-
-def any_true(truths: Iterable[Truth]) -> Truth:
-    given = set(truths)
-    return True if True in given else None if None in given else False
-
-
-def all_true(truths: Iterable[Truth]) -> Truth:
-    return negate(any_true(map(negate, truths)))
 
 
 def matches(text: str, word: str, variables: Mapping[str, str]) -> Truth:

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from forgeline.check.shell.conditions import Truth
 from forgeline.check.shell.variables import Variables, joined
+from forgeline.util.truth import Truth
 
 Run = Callable[[], Truth]
 

@@ -7,12 +7,12 @@ from functools import partial
 from pathlib import Path
 
 from forgeline.check.shell import assignments, conditions, syntax
-from forgeline.check.shell.conditions import Truth, negate
 from forgeline.check.shell.control_flow import ControlFlow, Run, State
 from forgeline.check.shell.expansion import UNKNOWN, expand, fields
 from forgeline.check.shell.tokenizer import Token
 from forgeline.check.shell.variables import Variables, array, elements_of
 from forgeline.util.files import read_script_text
+from forgeline.util.truth import Truth, any_true, negate
 
 _MAX_COMMANDS = 20_000
 _MAX_NESTING = 150
@@ -143,9 +143,7 @@ class _Interpreter:
         """Try the branches from `start` on."""
         for index, (patterns, _, _) in enumerate(case.branches[start:], start):
             variables = self._flow.state.variables if self._flow.state else {}
-            truth = conditions.any_true(
-                conditions.matches(subject, word.text, variables) for word in patterns
-            )
+            truth = any_true(conditions.matches(subject, word.text, variables) for word in patterns)
             if truth is None and index > _MAX_NESTING // 3:
                 raise _TooLongError
             if truth is not False:

@@ -8,9 +8,7 @@ import tempfile
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
-from urllib.parse import unquote, urlsplit
 
 import rattler
 from rattler import (
@@ -195,7 +193,7 @@ def _channel(session: Session, name: str) -> Channel:
             f"{redact(name)} is not a channel: {describe_error(error)}", fix=_CHANNEL_FIX
         ) from None
     if address.startswith("file://"):
-        folder = Path(unquote(urlsplit(address).path))
+        folder = files.path_of_url(address)
         if not any((folder / "noarch").glob("repodata*")):
             lack = "has no noarch/repodata.json" if folder.is_dir() else "is no folder"
             fix = "Run `forgeline build` first, or name the folder that it built into."

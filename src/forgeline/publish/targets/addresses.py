@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from forgeline.conda.condarc_files import is_well_formed
 from forgeline.conda.credentials import redact, without_credentials
@@ -13,6 +12,7 @@ from forgeline.errors import InputError
 from forgeline.publish.targets.folder import FolderTarget
 from forgeline.publish.targets.protocol import Attestation, Target
 from forgeline.publish.targets.remote import RemoteTarget
+from forgeline.util.files import path_of_url
 
 _FORMS = {
     "s3": "s3://BUCKET[/CHANNEL]",
@@ -74,7 +74,7 @@ def _split(to: Path | str) -> tuple[str, str, list[str]]:
     if isinstance(to, Path) or (to and "://" not in to):
         return "file", "", [str(to)]
     if to.startswith("file://"):
-        return "file", "", [url2pathname(urlsplit(to).path)]
+        return "file", "", [str(path_of_url(to))]
     fix = f"Write a folder, or one of {', '.join(_FORMS.values())}."
     if not (to and is_well_formed(to) and (parts := urlsplit(to)).hostname) or parts.query:
         raise InputError(f"{redact(to)!r} is not a target", fix=fix)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from forgeline.scaffold.cmake.calls import Call
-from forgeline.scaffold.cmake.conditions import all_true, evaluate
+from forgeline.scaffold.cmake.conditions import evaluate
 from forgeline.scaffold.cmake.syntax import Argument
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope
 from forgeline.scaffold.libraries import by_cmake_package
+from forgeline.util.truth import all_true
 
 # Commands that put a result into a variable that they name.
 _SETS_OUTPUT_VARIABLE = re.compile(r"(get|find|check|try|cmake|pkg)_.*|string|list|file|math|execute_process")

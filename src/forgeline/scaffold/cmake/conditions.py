@@ -2,13 +2,12 @@
 
 import operator
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from forgeline.scaffold.cmake.syntax import MAX_NESTING, Argument
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope, is_known, value_of
-
-Truth = bool | None
+from forgeline.util.truth import Truth, all_true, any_true, negate
 
 _FALSE = re.compile(r"|0|OFF|NO|FALSE|N|IGNORE|(.*-)?NOTFOUND", re.IGNORECASE)
 _TRUE = re.compile(r"ON|YES|TRUE|Y|0*[1-9]\d*", re.IGNORECASE)
@@ -42,21 +41,6 @@ def evaluate(arguments: Sequence[Argument], scope: VariableScope) -> Truth:
     return _evaluate_chain(groups[0], scope)
 
 
-def all_true(truths: Iterable[Truth]) -> Truth:
-    found = set(truths)
-    if False in found:
-        return False
-    return None if None in found else True
-
-
-def _any_true(truths: Iterable[Truth]) -> Truth:
-    return negate(all_true(map(negate, truths)))
-
-
-def negate(truth: Truth) -> Truth:
-    return None if truth is None else not truth
-
-
 def _evaluate_chain(words: Sequence[Argument], scope: VariableScope) -> Truth:
     """Evaluate AND and OR from left to right: CMake gives them the same precedence."""
     terms: list[tuple[str, list[Argument]]] = [("AND", [])]
@@ -68,7 +52,7 @@ def _evaluate_chain(words: Sequence[Argument], scope: VariableScope) -> Truth:
     truth: Truth = True
     for joiner, term in terms:
         both = (truth, _evaluate_term(term, scope))
-        truth = all_true(both) if joiner == "AND" else _any_true(both)
+        truth = all_true(both) if joiner == "AND" else any_true(both)
     return truth
 
 

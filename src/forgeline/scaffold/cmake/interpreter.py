@@ -12,11 +12,12 @@ from pathlib import Path
 from forgeline.errors import InputError
 from forgeline.scaffold.cmake import assignments
 from forgeline.scaffold.cmake.calls import Call
-from forgeline.scaffold.cmake.conditions import Truth, evaluate
+from forgeline.scaffold.cmake.conditions import evaluate
 from forgeline.scaffold.cmake.syntax import CMakeCommand
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope, expand_arguments, is_known
 from forgeline.scaffold.detect.configuration import Place
 from forgeline.util.files import display_path
+from forgeline.util.truth import Truth
 
 MAX_CALLS = 200_000
 MAX_DEPTH = 100
