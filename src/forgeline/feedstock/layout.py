@@ -72,7 +72,7 @@ def find_feedstock(path: Path, builder: BuilderName | None = None) -> Feedstock:
             _refuse_misnamed_recipe(folder)
     if not recipes:
         raise InputError(
-            "holds no recipe.yaml or meta.yaml, nor does recipe/", file=path, fix=_no_recipe_advice(path)
+            "holds no recipe.yaml or meta.yaml, nor does its recipe/", file=path, fix=_no_recipe_advice(path)
         )
     return Feedstock(root=root, recipes=tuple(recipes))
 
@@ -129,7 +129,7 @@ def _no_recipe_advice(folder: Path) -> str:
     if above := next((parent for parent in folder.parents if builders_in(_top_folder(parent))), None):
         shown = files.display_path(above)
         return f"There is a feedstock above it: run the command in {shown}, or name that folder."
-    return f"{_NAME_ONE} `forgeline init` writes a recipe for a CMake project."
+    return f"{_NAME_ONE} `forgeline init` writes a recipe for a project that has none."
 
 
 def _top_folder(path: Path) -> Path:

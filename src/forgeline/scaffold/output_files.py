@@ -23,7 +23,7 @@ def write_files(root: Path, files: Mapping[str, str], *, force: bool = False) ->
 def refuse_to_overwrite(root: Path, names: Iterable[str], fix: str) -> None:
     if existing := [name for name in names if os.path.lexists(root / name)]:
         raise InputError(
-            f"would overwrite {', '.join(existing)}; nothing was written",
+            f"this would overwrite {', '.join(existing)}; nothing was written",
             fix=fix,
             file=display_path(root / existing[0]) if len(existing) == 1 else root.resolve(),
         )
