@@ -125,3 +125,25 @@ def test_where_setup_py_calls_cmake_the_last_of_two_options_counts(conda_prefix,
     script += "echo 'message(${ROOTS} .)' >> settings.cmake; cmake -P settings.cmake 2>&1"
     variables = {"SRC_DIR": str(tmp_path), "PATH": f"{conda_prefix('cmake')}/bin:{os.defpath}"}
     assert subprocess.check_output(["bash", "-c", script], cwd=tmp_path, env=variables) == b"firstsecond.\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "pyproject.toml": SCIKIT_BUILD
+            + '[tool.scikit-build]\nmetadata.version.provider = "scikit_build_core.metadata.setuptools_scm"',
+            **CMAKE,
+        },
+        {
+            "pyproject.toml": SCIKIT_BUILD + '[tool.scikit-build]\nbuild.requires = ["setuptools_scm"]',
+            **CMAKE,
+        },
+        {"setup.py": "setup(name='a', use_scm_version=True, setup_requires=['setuptools_scm'])"},
+    ],
+    ids=["provider", "build.requires", "setup_requires"],
+)
+def test_build_requirements_outside_the_build_system_table_count(write, files):
+    found = detect(write(files))
+    assert any(name.startswith("setuptools") and name.endswith("scm") for name in libraries(found))
+    assert any("SETUPTOOLS_SCM_PRETEND_VERSION" in line for line in lines(found, "setup"))

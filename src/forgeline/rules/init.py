@@ -120,7 +120,7 @@ GUESSED_METADATA = Rule(
     severity="note",
     summary="The project does not state its name, version or licence, so init inferred it.",
     why="A git tag may be older than the code, and a licence is recognised only by a few of its phrases.",
-    fix="Check it in the recipe. --name and --version set the first two.",
+    fix="Check that in the recipe, and correct it there.",
 )
 
 INCOMPLETE_METADATA = Rule(

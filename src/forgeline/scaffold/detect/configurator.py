@@ -72,7 +72,8 @@ class Configurator:
         self, workspace: Workspace, settings: Settings, variant: TrialVariant
     ) -> Configuration:
         shown = " ".join(f"{name}={value}" for name, value in settings.items() if name not in self.common)
-        _log.info("Configuring for %s %s", f"CUDA {variant.cuda}" if variant.has_cuda else "the CPU", shown)
+        device = f"CUDA {variant.cuda}" if variant.has_cuda else "the CPU"
+        _log.info("Configuring for %s%s", device, shown and f", with {shown}")
         start = Configuration(place=Place(self.system.build_file), variant=variant)
         # What the last variant needed saves rounds. If it does not solve here, it is dropped like any other.
         wanted = {*self.system.libraries, *self._needed_before.get(variant.has_cuda, ())}

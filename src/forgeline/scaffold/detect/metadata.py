@@ -3,16 +3,16 @@
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 
 from forgeline.findings import Finding
 from forgeline.rules.init import GUESSED_METADATA, INCOMPLETE_METADATA
-from forgeline.scaffold.detect.configuration import Configuration
+from forgeline.scaffold.detect.configuration import Configuration, Place
 from forgeline.scaffold.licenses import find_license_files, identify_license
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import FeedstockSpec, RecipeSource, is_version, to_package_name
 from forgeline.scaffold.source_tree import SourceTree
 from forgeline.util import files, git
+from forgeline.util.text import join_words
 
 _LICENSE_FOLDER = "_licenses"
 _VERSION_FILES = ("VERSION", "VERSION.txt", "version.txt")
@@ -46,9 +46,11 @@ def describe(
         f"the version {version}, from {version_origin}": version_origin,
         f"the licence {project.license}, from its wording": project.license and not stated.license,
     }
-    findings = list(_check_completeness(project, main, options, has_version=bool(version)))
+    pyproject = tree.folder / "pyproject.toml"
+    place = Place(pyproject) if main.python and pyproject.is_file() else main.place
+    findings = list(_check_completeness(project, place, options, has_version=bool(version)))
     if guessed := [text for text, applies in guesses.items() if applies]:
-        findings.append(main.place.finding(GUESSED_METADATA, f"guessed {'; '.join(guessed)}"))
+        findings.append(place.finding(GUESSED_METADATA, f"guessed {'; '.join(guessed)}"))
     return project, findings
 
 
@@ -84,18 +86,22 @@ def _version_in_variables(main: Configuration) -> str:
 
 
 def _check_completeness(
-    project: FeedstockSpec, main: Configuration, options: InitOptions, *, has_version: bool
+    project: FeedstockSpec, place: Place, options: InitOptions, *, has_version: bool
 ) -> Iterator[Finding]:
     homepage = "about.home" if options.recipe_format == "meta.yaml" else "about.homepage"
     entries = (  # what it is, its key in the recipe, and whether it was found
-        (f"version (it is unknown, and the recipe says {project.version})", "version", has_version),
+        ("version", "version", has_version),
         ("description", "about.summary", project.summary),
         ("home page", homepage, project.homepage),
         ("licence", "about.license", project.license),
     )
     if missing := {name: key for name, key, found in entries if not found}:
         fix = f"In recipe/{options.recipe_format}, set {', '.join(missing.values())}."
-        finding = main.place.finding(INCOMPLETE_METADATA, f"found no {', '.join(missing)}", fix=fix)
-        yield (
-            finding if has_version else replace(finding, severity="warning", fix=f"{fix} Or pass --version.")
-        )
+        message = f"the project states no {join_words(missing, conjunction='or')}"
+        if has_version:
+            yield place.finding(INCOMPLETE_METADATA, message, fix=fix)
+        else:
+            message += f"\nIts version is unknown, so the recipe says {project.version}."
+            yield place.finding(
+                INCOMPLETE_METADATA, message, fix=f"{fix} Or pass --version.", severity="warning"
+            )

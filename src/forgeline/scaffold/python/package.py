@@ -52,7 +52,14 @@ class PythonProject:
         self.toolkits: tuple[str, ...] = DEFAULT_CUDA
         self._missing: list[Requirement] = []
         self._pytorch: Library | None = None
-        self.libraries = (_PYTHON, *self._build_libraries(self.pyproject.build_requirements))
+        self.libraries: tuple[Library, ...] = (_PYTHON,)
+        self.require_to_build(self.pyproject.build_requirements)
+
+    def require_to_build(self, requirements: Iterable[str]) -> None:
+        """The first requirement on each package counts."""
+        for spec, _ in self._specs(requirements, self.pythons[:1]):
+            if (library := self.library_for(spec)).name not in (one.name for one in self.libraries):
+                self.libraries += (library,)
 
     def library_for(self, spec: str) -> Library:
         """The library for a build requirement in conda's terms."""
@@ -72,9 +79,7 @@ class PythonProject:
         """Add what pyproject.toml states, which comes before what the build system does."""
         stated = {key: value for key, value in vars(self.pyproject.metadata).items() if value}
         python = found.python or self.pyproject.python
-        uses_scm = any(
-            re.match(r"setuptools.scm|hatch.vcs", text) for text in self.pyproject.build_requirements
-        )
+        uses_scm = any(re.match(r"setuptools.scm|hatch.vcs", one.name) for one in self.libraries)
         metadata = replace(found.metadata, **stated)
         return replace(
             found,
@@ -177,9 +182,6 @@ class PythonProject:
                     yield spec, needing
                 else:
                     self._missing.append(requirement)
-
-    def _build_libraries(self, texts: Iterable[str]) -> Iterator[Library]:
-        return (self.library_for(spec) for spec, _ in self._specs(texts, self.pythons[:1]))
 
     def _run_parts(
         self, texts: Iterable[str], pythons: Sequence[str], is_abi3: bool

@@ -14,6 +14,10 @@ from forgeline.util import files, toml_files
 _T = TypeVar("_T", str, list[Any], dict[str, Any], bool)
 
 _KINDS = {str: "a string", list: "a list", dict: "a table", bool: "true or false"}
+_PROVIDER_PACKAGES = {
+    "scikit_build_core.metadata.setuptools_scm": "setuptools-scm",
+    "scikit_build_core.metadata.fancy_pypi_readme": "hatch-fancy-pypi-readme",
+}
 
 
 class PyProject:
@@ -49,7 +53,14 @@ class PyProject:
 
     @property
     def build_requirements(self) -> tuple[str, ...]:
-        return self.requirements("build-system.requires") or ("setuptools",)
+        """With those that scikit-build-core asks pip for when it builds."""
+        fields = self.get("tool.scikit-build.metadata", dict).values()
+        providers = (str(field.get("provider")) for field in fields if isinstance(field, dict))
+        return (
+            *(self.requirements("build-system.requires") or ["setuptools"]),
+            *self.requirements("tool.scikit-build.build.requires"),
+            *(_PROVIDER_PACKAGES[name] for name in providers if name in _PROVIDER_PACKAGES),
+        )
 
     @property
     def test_requirements(self) -> tuple[str, ...]:

@@ -58,6 +58,7 @@ class Setuptools(PythonBackend):
         )
         self._statements = lines_of(self.build_file)
         self._keywords, imported = _parse(self.build_file) if python.tree.has("setup.py") else ({}, [])
+        python.require_to_build(_requirements(self._keywords, "setup_requires"))
         # Older projects import what they build with, and declare it nowhere.
         tools = (python.names.to_conda(name) for name in imported if name in _BUILD_MODULES)
         more = [python.library_for(name) for name in tools if name]
@@ -72,7 +73,7 @@ class Setuptools(PythonBackend):
             key: value for key in ("name", "version") if isinstance(value := keywords.get(key), str)
         }
         report |= {
-            "requirements": [text for text in keywords.get("install_requires", ()) if _is_requirement(text)],
+            "requirements": _requirements(keywords, "install_requires"),
             "packages": list(self.python.pyproject.packages()),
             "extensions": [{"name": "", "sources": sources, "libraries": [], "flags": []}],
         }
@@ -222,6 +223,11 @@ def _option(value: str) -> Option:
     return Option(
         value=value, off_and_on=next((pair for pair in _SWITCH_VALUES if value in pair), ("0", "1"))
     )
+
+
+def _requirements(keywords: Mapping[str, Any], name: str) -> list[str]:
+    given = keywords.get(name) or ()
+    return list(filter(_is_requirement, given.splitlines() if isinstance(given, str) else given))
 
 
 def _is_requirement(text: object) -> bool:
