@@ -107,6 +107,11 @@ def test_a_driver_is_assumed_only_for_a_cuda_variant(errors):
     assert finding.message.endswith("needs-driver needs __cuda >=12, and the build machine has no __cuda")
 
 
+def test_a_variant_may_ask_for_a_newer_driver_than_its_toolkit(errors):
+    text = needing(run="__cuda >=12.4") + "build:\n  script: make ${{ cuda_compiler_version }}\n"
+    assert not errors(feedstock(text, pins(cuda_compiler_version=["12.0", "12.8"])))
+
+
 def test_an_unpinned_cuda_library_brings_another_toolkit(errors):
     text = needing(host="libcublas-dev") + "build:\n  script: make ${{ cuda_compiler_version }}\n"
     rows = pins(cuda_compiler_version=["12.8", "13.0"])

@@ -14,7 +14,7 @@ from forgeline.errors import InputError
 from forgeline.feedstock.matrix import Variant
 from forgeline.feedstock.variant_ids import CUDA_KEYS, version_order
 from forgeline.model.flavors import cuda_specs, needs_driver
-from forgeline.model.specs import spec_name
+from forgeline.model.specs import spec_name, specs_named
 from forgeline.platforms import (
     BUILD_IMAGE_GLIBC,
     current_platform,
@@ -77,11 +77,14 @@ def driver_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | Non
 def required_cuda(variant: Variant, siblings: Iterable[Variant] = ()) -> str | None:
     """The `__cuda` that suits a variant, whatever the machine.
 
-    It is the variant's CUDA version; else what its requirements imply; else what the siblings need that it is
-    built against.
+    It is the variant's CUDA version, or a newer driver that it asks for; else what its requirements imply;
+    else what the siblings need that it is built against.
     """
+    if variant.cuda:
+        asked = lower_bound(specs_named(_specs(variant), "__cuda"))
+        return max(variant.cuda, str(asked or 0), key=version_order)
     needed = filter(None, map(required_cuda, siblings))
-    return variant.cuda or implied_cuda(_specs(variant)) or max(needed, key=version_order, default=None)
+    return implied_cuda(_specs(variant)) or max(needed, key=version_order, default=None)
 
 
 def implied_cuda(requirements: Iterable[str]) -> str | None:
