@@ -1,6 +1,6 @@
 import pytest
 
-from support.recipes import COMPILERS, cuda_pins, feedstock, line_of, pins, recipe
+from support.recipes import COMPILERS, NOARCH_OVER_CUDA, cuda_pins, feedstock, line_of, pins, recipe
 
 pytestmark = pytest.mark.real
 
@@ -109,6 +109,13 @@ outputs:
       string: ${{ "cpu" if cuda_compiler_version == "None" else "cuda" }}
 """
     assert not lint("filename-collision", feedstock(text, pins(cuda_compiler_version=["12.8", "13.0"])))
+
+
+def test_a_noarch_layer_that_two_toolkits_make_alike_is_no_collision(lint):
+    rows = pins(cuda_compiler_version=["None", "12.9", "13.0"])
+    assert not lint(
+        "filename-collision", feedstock(NOARCH_OVER_CUDA, rows, file="meta.yaml", install_sh="true")
+    )
 
 
 def test_two_recipes_with_one_file_name_collide(lint):

@@ -8,7 +8,7 @@ from forgeline import MatrixOptions, build_matrix, diff_matrices, pick_builds
 from forgeline.conda import indexer
 from forgeline.cuda import MACHINES
 from support.channels import add_package
-from support.recipes import COMPILERS, cuda_pins, feedstock, pins, recipe
+from support.recipes import COMPILERS, NOARCH_OVER_CUDA, cuda_pins, feedstock, pins, recipe
 
 pytestmark = pytest.mark.real
 
@@ -178,7 +178,8 @@ def test_the_machines_that_move_are_those_that_picks_finds_after_building(sides,
     rng, picked = random.Random(seed), []
     roots = sides(generated(rng), generated(rng))
     for root in roots:
-        build_matrix(root, options=MatrixOptions(channels=channel), output_dir=root / "output")
+        built = build_matrix(root, options=MatrixOptions(channels=channel), output_dir=root / "output")
+        assert {result.status for result in built.results} == {"built"}
         machines = pick_builds("demo", channels=[root / "output", channel]).machines
         picked.append(
             [m.packages.get("demo", "nothing").removeprefix("demo-1.0-").partition("_")[0] for m in machines]
@@ -190,3 +191,11 @@ def test_the_machines_that_move_are_those_that_picks_finds_after_building(sides,
         for name in change.machines
     }
     assert told == real
+
+
+def test_a_noarch_layer_is_no_gpu_build_of_the_variant_that_makes_it(review):
+    old, new = (
+        feedstock(NOARCH_OVER_CUDA, pins(cuda_compiler_version=cuda), file="meta.yaml", install_sh="true")
+        for cuda in (["None", "12.9"], ["None", "12.9", "13.0"])
+    )
+    assert {change.package for change in review(old, new).machines} == {"libdemo"}

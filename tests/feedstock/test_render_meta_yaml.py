@@ -128,3 +128,9 @@ def test_a_mistake_gets_its_line(load, line, cause):
     with pytest.raises(InputError, match=cause) as raised:
         load(feedstock(recipe(f"# no\nbuild:\n  skip: true  # [win]\n  {line}"), file="meta.yaml"))
     assert line_of(raised.value) == line
+
+
+def test_a_build_tool_is_not_pinned_to_an_arbitrary_value_of_an_unused_axis(load):
+    text = recipe("requirements:\n  build:\n    - python\n    - zlib")
+    [variant] = load(feedstock(text, pins(python=["3.11", "3.12"], zlib="1.3"), file="meta.yaml")).variants
+    assert variant.outputs[0].requirements.build == ("python", "zlib 1.3.*")

@@ -53,3 +53,26 @@ def line_of(finding):
     """The text of the line that a finding or an error points to."""
     with open(finding.file, encoding="utf-8") as stream:  # noqa: PTH123
         return stream.read().split("\n")[finding.line - 1].strip()
+
+
+NOARCH_OVER_CUDA = """\
+{% set number = 1 if cuda_compiler_version == "None" else 201 %}
+package: {name: demo-split, version: "1"}
+build:
+  number: {{ number }}
+outputs:
+  - name: libdemo
+    build:
+      string: cuda{{ cuda_compiler_version }}_{{ number }}
+    requirements:
+      host:
+        - cuda-version {{ cuda_compiler_version }}  # [cuda_compiler_version != "None"]
+  - name: demo
+    script: install.sh
+    build:
+      noarch: python
+    requirements:
+      run:
+        - {{ pin_subpackage("libdemo") }}
+"""
+"""A meta.yaml whose Python layer is built in every variant, and goes with any build of its library."""

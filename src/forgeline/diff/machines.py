@@ -69,18 +69,20 @@ def _picks(
     variants, code = [variant for variant in side[0] if variant.platform == platform], side[1]
     names = {output.name for variant in variants for output in variant.outputs}
     makers = {_record(o, v, names): (o, v) for v in variants for o in v.outputs}
+    toolkits = {record: _toolkit(record, output) for record, (output, _) in makers.items()}
     versions = solver.version_ranks({record.version for record in makers})
     records, picks = tuple({str(record): record for record in makers}.values()), {}
     for name in sorted(names):
         query = SolveQuery(
             solver=solver, specs=(name,), channels=(), platform=platform, cuda_arch=False, records=records
         )
-        builds = {(_flavor(makers[r][0], keys), rank_of(r, versions)): r for r in records if r.name == name}
+        own = (record for record in records if record.name == name)
+        builds = {(_flavor(makers[r][0], toolkits[r], keys), rank_of(r, versions)): r for r in own}
         for machine in machines:
             installable = query.installable(list(builds.values()), machine)
             best = max((rank for (_, rank), record in builds.items() if record in installable), default=None)
             winners = (
-                flavor + _caveat(makers[record][0], code.get(makers[record][1].id), machine)
+                flavor + _caveat(code.get(makers[record][1].id) if toolkits[record] else None, machine)
                 for (flavor, rank), record in builds.items()
                 if rank == best and record in installable
             )
@@ -104,15 +106,19 @@ def _record(output: Output, variant: Variant, own: Collection[str]) -> PackageRe
     return replace(output.record, depends=tuple(depends), constrains=tuple(driver))
 
 
-def _flavor(output: Output, keys: Sequence[str]) -> str:
-    cuda, used = (
-        cuda_version(output.config),
-        {key: output.config[key] for key in keys if key in output.config},
-    )
+def _toolkit(record: PackageRecord, output: Output) -> str | None:
+    """None also for a CUDA variant's noarch output that goes with any build of the others."""
+    is_tied = any(spec_name(spec) == "__cuda" or build_of(spec) for spec in record.depends)
+    is_for_gpu = not output.noarch or is_tied or record.constrains or says_cuda(record.build)
+    return cuda_version(output.config) if is_for_gpu else None
+
+
+def _flavor(output: Output, cuda: str | None, keys: Sequence[str]) -> str:
+    used = {key: output.config[key] for key in keys if key in output.config}
     words = (text if _SPEAKS_FOR_ITSELF.match(text) else f"{key}={text}" for key, text in used.items())
     return " ".join([f"cuda{cuda}" if cuda else "cpu", *words])
 
 
-def _caveat(output: Output, code: GpuCode | None, machine: Machine) -> str:
-    fails = code and cuda_version(output.config) and machine.gpu and code.on(machine.gpu) == "none"
+def _caveat(code: GpuCode | None, machine: Machine) -> str:
+    fails = code and machine.gpu and code.on(machine.gpu) == "none"
     return " (no code for its GPU)" if fails else ""

@@ -61,7 +61,7 @@ def render(
         lambda: _run_render(request, recipe), recipe, request=(request, files.sha256(_DRIVER)), tool=tool
     )
     return [
-        read_outputs(builds, result["pins"], set(config), platform)
+        read_outputs(builds, result["pins"], config, platform)
         for config, builds in zip(configs, result["builds"], strict=True)
     ]
 
@@ -112,7 +112,7 @@ Entry = Mapping[str, Any]
 
 
 def read_outputs(
-    builds: Iterable[Entry], pins: Sequence[Entry], keys: set[str], platform: str
+    builds: Iterable[Entry], pins: Sequence[Entry], keys: VariantConfig, platform: str
 ) -> list[Output]:
     """`builds` are the top-level variants, and `pins` the calls that the driver left marks for."""
     outputs = []
@@ -125,7 +125,7 @@ def read_outputs(
 
 
 class _OutputReader:
-    def __init__(self, build: Entry, pins: Sequence[Entry], keys: set[str], platform: str) -> None:
+    def __init__(self, build: Entry, pins: Sequence[Entry], keys: VariantConfig, platform: str) -> None:
         self._siblings, self._pins, self._keys, self._platform = build["outputs"], pins, keys, platform
 
     def output(self, entry: Entry) -> Output:
@@ -156,7 +156,7 @@ class _OutputReader:
         run = {text: self._call(text) for text in _texts(listed.get("run"))}
         compatible = {text: _pin(call) for text, call in run.items() if call.get("function") == "compatible"}
         return Requirements(
-            build=tuple(apply_pin(spec, config) for spec in self._specs(listed.get("build"), entry)),
+            build=tuple(self._build_spec(spec, entry, config) for spec in _texts(listed.get("build"))),
             host=tuple(apply_pin(spec, config) for spec in self._specs(listed.get("host"), entry)),
             run=self._specs([text for text in run if text not in compatible], entry),
             constraints=self._specs(listed.get("run_constrained"), entry),
@@ -165,6 +165,15 @@ class _OutputReader:
             ignore_run_exports=_texts(build.get("ignore_run_exports")),
             ignore_run_exports_from=_texts(build.get("ignore_run_exports_from")),
         )
+
+    def _build_spec(self, text: str, entry: Entry, config: Mapping[str, str]) -> str:
+        """A build tool such as `python` is no axis to conda-build, which pins it to any one of its values."""
+        name, _, version = text.partition(" ")
+        values = self._keys.get(key := normalize_key(name))
+        is_arbitrary = key not in config and isinstance(values, list) and len(values) > 1
+        if is_arbitrary and version in (value := entry["variant"].get(key), f"{value}.*"):
+            return name
+        return apply_pin(self._spec(text, entry), config)
 
     def _call(self, text: str) -> Entry:
         marked = _MARKED.fullmatch(text)

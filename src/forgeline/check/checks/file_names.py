@@ -33,8 +33,8 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
             or len({_content(package, keys) for package in colliding}) > 1
             or not any(package.variant.id in productive for package in colliding)
         )
-        has_script = any(part.scripts for part in colliding[0].with_staging)
-        if is_lost or has_script or len({package.output.build_number for package in colliding}) > 1:
+        may_compile = not colliding[0].output.noarch and any(p.scripts for p in colliding[0].with_staging)
+        if is_lost or may_compile or len({package.output.build_number for package in colliding}) > 1:
             finding = _with_cause(colliding, keys)
             stems.setdefault(finding if is_lost else replace(finding, severity="warning"), []).append(
                 colliding
