@@ -182,7 +182,12 @@ def test_recipes_that_need_each_other_are_named(tiny):
             "at: test -e absent.so",
             "install that file",
         ),
-        ("- bash hook.sh", "- grep -q absent tiny.h\n    - echo", "at: grep -q absent tiny.h", "Fix that"),
+        (
+            "- bash hook.sh",
+            "- grep -q absent tiny.h\n    - echo",
+            "at: grep -q absent tiny.h",
+            "Correct the error above",
+        ),
         ("- bash hook.sh", "- no-such-tool", "no-such-tool: command not found", "provides the program"),
         ("tests:", "about: {license_file: COPYING}\ntests:", "No license files", "license_file"),
     ],

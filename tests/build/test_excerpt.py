@@ -18,6 +18,17 @@ def test_the_first_compiler_error_is_shown_not_the_last_lines():
     assert log_excerpt(log).splitlines()[:2] == ["a.cpp:3:1: error: expected ';'", "note 0"]
 
 
+def test_the_other_jobs_of_a_parallel_build_are_left_out():
+    log = [
+        "a.cu(1): error: undefined",
+        "  f();",
+        "[2/9] nvcc b.cu",
+        "b.cu(1): error: undefined",
+        *SCRIPT_FAILED,
+    ]
+    assert log_excerpt(log).splitlines() == log[:2]
+
+
 def test_a_script_that_names_no_error_shows_its_last_lines():
     lines = log_excerpt([*map(str, range(100)), *SCRIPT_FAILED]).splitlines()
     assert (lines[0], lines[-1]) == ("86", "99")

@@ -85,6 +85,7 @@ def test_a_tool_is_known_by_its_name(program, requirement):
         ("ld -r a.o", "", "make", False),
         ("python3 -c print(sys.version)", "", "bash", True),
         ("make", "", "bash", False),
+        ("make -f /tmp/cc1.mk -j2 all", "", "lto-wrapper", True),
         ("python3 -c 1", "", "cmake", True),
         ("python3 -c 1", "", "bash", False),
         ("python3 generate.py --version 2", "", "cmake", False),

@@ -26,7 +26,7 @@ def debug(forgeline, tiny, line, *options):
 
 def test_break_a_compile_enter_it_mend_it_and_build(compiler, scripted, forgeline):
     tiny = scripted(
-        f"export PATH={compiler}/bin:$PATH\nmake CC=gcc\n"
+        f"export PATH={compiler}/bin:$PATH\nmkdir build\nmake CC=gcc\n"
         "mkdir -p $PREFIX/share; ./tiny > $PREFIX/share/tiny.txt"
     )
     tiny.write("src/Makefile", "tiny: first.o second.o\n\t$(CC) -o $@ $^\n")

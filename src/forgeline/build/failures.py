@@ -28,8 +28,10 @@ _CONDA_BUILD_TRAILER = "Leaving build/test directories:"
 _SCRIPT_BEGINS = re.compile(r"Testing commands:|export SRC_DIR=")
 _OUTAGE = re.compile(
     r"HTTP status server error|error sending request|HTTP (000|5\d\d)|\b5\d\d Server Error"
-    r"|Could not resolve host|No space left on device"
+    r"|Request failed after \d+ retries|Could not resolve host|No space left on device"
 )
+_NEXT_JOB = re.compile(r"\s*\[\d+/\d+\] ")  # Ninja prints each job's output in one piece
+_SOURCE_FAILED = re.compile(r"Could not download|Failed to download from URL")
 _SCRIPT_FAILED = re.compile(r"Script failed|CalledProcessError|returned non-zero exit status|TESTS FAILED")
 
 
@@ -63,12 +65,16 @@ def script_excerpt(lines: Iterable[str]) -> str:
             first = before[0]
         elif causes and causes[0] >= first + _LINES:
             return _truncate([*script[first : first + 3], "...", *script[causes[0] :]])
-    return _truncate(script[first:])
+    end = next((n for n in range(first + 1, len(script)) if _NEXT_JOB.match(script[n])), None)
+    return _truncate(script[first:end])
 
 
 def is_outage(log: Iterable[str]) -> bool:
     """Whether the builder failed because of the network or the disk, so the recipe may be fine."""
-    return bool(_OUTAGE.search(" ".join(_split(log)[1])))
+    before, error = _split(log)
+    if error and _SOURCE_FAILED.search(error[0]):  # conda-build gives the cause first
+        error += before[-_LINES:]
+    return bool(_OUTAGE.search(" ".join(error)))
 
 
 def _split(log: Iterable[str]) -> tuple[list[str], list[str]]:
@@ -89,7 +95,12 @@ def _truncate(lines: list[str]) -> str:
     return "\n".join(line if len(line) <= 240 else f"{line[:240]}..." for line in lines[:_LINES])
 
 
+OUTAGE_ADVICE = "Check the network and the disk"
 _ADVICE = {
+    _SOURCE_FAILED.pattern: "Check the source's address and the network, or give a copy with --source",
+    r"ModuleNotFoundError": (
+        "Add the module's package to the recipe's `host` requirements, or to `run` if a test failed"
+    ),
     r"Could NOT find|Could not find a package config|fatal error: \S+: No such file|cannot find -l": (
         "Add the package that provides it to the recipe's `host` requirements"
     ),
@@ -122,6 +133,6 @@ _ADVICE = {
 }
 
 
-def advice_for(excerpt: str) -> str:
+def advice_for(excerpt: str, default: str = "Correct the error above") -> str:
     """Advice for a common failure, as a sentence without its full stop."""
-    return next((text for sign, text in _ADVICE.items() if re.search(sign, excerpt)), "Fix that")
+    return next((text for sign, text in _ADVICE.items() if re.search(sign, excerpt)), default)

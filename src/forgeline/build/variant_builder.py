@@ -9,7 +9,7 @@ from pathlib import Path
 from forgeline.build import stopped_script, work_folders
 from forgeline.build.build_log import open_log
 from forgeline.build.cache_status import CacheStatus, after_publishing, cache_statuses
-from forgeline.build.failures import advice_for
+from forgeline.build.failures import OUTAGE_ADVICE, advice_for
 from forgeline.build.machine_tools import isolation_advice
 from forgeline.build.package_audit import audited, findings_in
 from forgeline.build.pipeline import run_pipeline, run_reuse
@@ -179,7 +179,7 @@ class VariantBuilder:
         if not is_outage:
             debug = ["forgeline", "debug", *(word for word in self.retry[2:] if word != "--isolate")]
             where.append(f"to work in it: {shlex.join([*debug, '--only', job.variant.id])}")
-        step = "Check the network and the disk" if is_outage else advice_for(finding.message)
+        step = advice_for(finding.message, OUTAGE_ADVICE) if is_outage else advice_for(finding.message)
         if self.plan.isolate and not is_outage:
             is_test = finding.rule == TEST_FAILED.name
             step = isolation_advice(finding.message, job.variant, is_test=is_test) or step

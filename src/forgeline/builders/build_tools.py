@@ -77,7 +77,8 @@ def is_probe(program: str, arguments: list[str], *, folder: str, caller: str) ->
         ):
             return True
         arguments = arguments[:1]  # the others are for its script
-    if requirement == "make" and arguments[:2] == ["-f", "-"]:
+    # GCC's link-time optimizer runs its jobs with any make that it finds, and needs none.
+    if requirement == "make" and (arguments[:2] == ["-f", "-"] or caller == "lto-wrapper"):
         return True
     takes_files = requirement in (_C, _CXX) or re.search(r"\bld\b", program)
     if takes_files and not any(map(_COMPILED.fullmatch, arguments)):

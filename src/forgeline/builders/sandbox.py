@@ -94,7 +94,7 @@ def require() -> None:
     trial = process.run([*Sandbox().command(), "/bin/sh", "-c", ":"], cwd=Path("/"))
     if trial.status:
         reason = trial.stderr.strip() or f"bwrap ended with status {trial.status}"
-        step = next((fix for sign, fix in _FIXES.items() if re.search(sign, reason)), "Fix that")
+        step = next((fix for sign, fix in _FIXES.items() if re.search(sign, reason)), "Correct that")
         raise UnavailableError(
             f"a sandbox cannot start here: {reason}", fix=f"{step}, or build without --isolate."
         )

@@ -204,7 +204,8 @@ def _run(command: process.Argv, cwd: Path, variables: Mapping[str, str]) -> None
     _log.info("Running %s", "pip" if command[0] == "python" else command[0])
     if process.stream(command, on_line, cwd=cwd, env=variables):
         raise SetUpError(
-            f"{command[0]} failed\n{script_excerpt(lines)}", fix="Fix that. --verbose shows all its output."
+            f"{command[0]} failed\n{script_excerpt(lines)}",
+            fix="Correct the error above. --verbose shows all its output.",
         )
 
 

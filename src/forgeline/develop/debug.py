@@ -11,7 +11,7 @@ from forgeline.build import stopped_script, work_folders
 from forgeline.build.build_log import open_log
 from forgeline.build.cache_status import cache_statuses, up_to_date
 from forgeline.build.channel import LocalChannel, package_name
-from forgeline.build.failures import log_excerpt
+from forgeline.build.failures import OUTAGE_ADVICE, advice_for, log_excerpt
 from forgeline.build.package_build import run_builder
 from forgeline.build.package_tests import run_staged_tests
 from forgeline.build.plan import BuildPlan, make_plan
@@ -108,9 +108,8 @@ def _set_up(variant: Variant, matrix: Matrix, folder: Path, request: DebugReques
                 else _start_build(job, request.package)
             )
         except StepFailedError as failure:
-            raise UnavailableError(
-                failure.findings[0].message, fix="Check the network and the disk."
-            ) from None
+            cause = failure.findings[0].message
+            raise UnavailableError(cause, fix=f"{advice_for(cause, OUTAGE_ADVICE)}.") from None
         finally:
             stopped_script.keep(folder, secrets, origin=origin_of(variant), is_test=request.test)
             scrub(folder, secrets, since=started)
@@ -120,8 +119,9 @@ def _set_up(variant: Variant, matrix: Matrix, folder: Path, request: DebugReques
         kind = "test" if request.test else "build"
         fix = "For an environment with its requirements, use `forgeline env run`."
         raise InputError(f"{request.package or variant.id} has no {kind} script", fix=fix)
-    message = f"the builder failed before it came to a script\n{log_excerpt(build_log.lines)}"
-    raise SetUpError(message, fix=f"Fix that. The log is {folder / 'set-up.log'}.")
+    cause = log_excerpt(build_log.lines)
+    message = f"the builder failed before it came to a script\n{cause}\nlog: {folder / 'set-up.log'}"
+    raise SetUpError(message, fix=f"{advice_for(cause)}.")
 
 
 def _start_build(job: VariantJob, package: str | None) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from forgeline.build.failures import script_excerpt
+from forgeline.build.failures import advice_for, script_excerpt
 from forgeline.builders.script_launcher import write_program
 from forgeline.develop.debug import SetUpError
 from forgeline.errors import InputError
@@ -55,7 +55,7 @@ def first_call(script: str, work: Path, variables: Mapping[str, str], scratch: P
         if done.status:
             cause = script_excerpt((done.stdout + done.stderr).splitlines())
             raise SetUpError(
-                f"the build script failed before it configured anything\n{cause}", fix="Fix that."
+                f"the build script failed before it configured anything\n{cause}", fix=f"{advice_for(cause)}."
             )
         fix = "Run the project's own commands with `forgeline env run`."
         raise InputError("the build script calls none of cmake, `meson setup` and `pip install`", fix=fix)

@@ -17,6 +17,8 @@ RERUN = "rerun"
 
 _OF_THE_TERMINAL = ("TERM", "COLORTERM", "TERMINFO", "EDITOR", "VISUAL", "PAGER", "DISPLAY", "SSH_AUTH_SOCK")
 _OF_THE_SHELL = ("_", "SHLVL", "OLDPWD", "BASH_ENV")
+# Most scripts begin with `mkdir build`, which would fail the second time. bash imports this as a function.
+_LENIENT_MKDIR = 'BASH_FUNC_mkdir%%=() { command mkdir -p "$@"; }'
 _ACTIVATE = '[ -z "$0" ] || . "$0" >&2; set +eux; command -p env -0'
 
 
@@ -64,5 +66,5 @@ def script_variables(build: StoppedBuild) -> dict[str, str]:
 
 def _write_rerun(build: StoppedBuild) -> Path:
     script = build.script
-    lines = [f"cd {shlex.quote(script.cwd)} && exec {shlex.join(script.command)}"]
+    lines = [f"cd {shlex.quote(script.cwd)} && exec {shlex.join(['env', _LENIENT_MKDIR, *script.command])}"]
     return write_program(build.folder / "debug-bin" / RERUN, lines)
