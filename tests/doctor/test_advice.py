@@ -79,6 +79,7 @@ def test_a_spec_that_conflicts_with_the_gpu_build_is_named_and_respected(site):
     site.create([CPU, build("k", "cuda128", 1, "base 1", *CUDA), *bases], "k base=2")
     outcome = site.doctor(A100)
     assert outcome.json["findings"][0]["message"] == "k is a CPU build, because of base=2"
+    assert "install k=1.0=cuda128 in an environment of its own" in outcome.json["findings"][0]["fix"]
     assert outcome.json["commands"] == []
 
 

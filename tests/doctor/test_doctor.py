@@ -123,6 +123,15 @@ def test_it_needs_an_environment(forgeline, tmp_path, monkeypatch):
     assert forgeline("doctor", tmp_path, "--machine=h100-cuda13.0").status == 0
 
 
+def test_an_environment_is_found_by_its_name_and_a_wrong_path_leads_to_it(forgeline, home, write):
+    prefix = write({"envs/science/conda-meta/history": "", "envs/science/bin/python": ""}) / "envs/science"
+    (home / ".conda").mkdir()
+    (home / ".conda/environments.txt").write_text(f"/gone/science\n{prefix}\n")
+    assert forgeline("doctor", "science", "--format=json").json["prefix"] == str(prefix)
+    assert "Did you mean science?" in forgeline("doctor", "sciense").err
+    assert f"own folder, {prefix}." in forgeline("doctor", prefix / "bin/python").err
+
+
 def test_an_optional_plug_in_of_a_dependency_raises_no_alarm(site, cc):
     files = {"lib/net/libnet_cuda.so": cc.gpu_library("sm_50", needs=["libcudart.so.13"])}
     site.create([build("net", "0", files=files), build("app", "0", 0, "net")], "app")

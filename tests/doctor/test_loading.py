@@ -121,3 +121,15 @@ def test_an_overwritten_library_names_both_packages(site, cc):
     site.shell(f"micromamba install -p {site.prefix} two")
     [finding] = site.doctor().json["findings"]
     assert finding["message"] == "two has overwritten binaries of one\nlib/libk.so"
+
+
+def test_a_library_that_an_old_package_overwrote_is_installed_again(site, files):
+    app, fitting, other = files["symbol-version"]
+    builds = [build("base", "0", files=fitting), build("app", "0", 0, "base", files=app)]
+    builds += [build("old", "0", version="1", files=other), build("old", "0", version="2", files={"a": ""})]
+    site.create(builds, "app")
+    site.shell(f"micromamba install -p {site.prefix} old=1")
+    outcome = site.doctor()
+    assert (starts(site), outcome.status) == (False, 1)
+    assert {"old-2-0", "base-1.0-0"} <= site.follow_advice(outcome)
+    assert (starts(site), site.doctor().rules) == (True, [])

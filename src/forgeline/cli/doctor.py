@@ -37,7 +37,7 @@ _RUNS = {
 def command(prefix: Path | None, machine: str, offline: bool) -> Report:
     """Say whether an environment works here, and how to fix it.
 
-    PREFIX is the environment's folder, by default the active one's. Nothing is changed.
+    PREFIX is the environment's folder or name, by default the active one's. Nothing is changed.
     """
     from forgeline import settings
     from forgeline.doctor import diagnose

@@ -12,7 +12,7 @@ from forgeline.doctor.commands import command_for, reinstall_command
 from forgeline.doctor.examination import Examination
 from forgeline.doctor.load_problems import LoadProblem
 from forgeline.doctor.load_repair import find_load_repair
-from forgeline.doctor.replacements import Change, Goal, Replacements, exact_spec
+from forgeline.doctor.replacements import Change, Goal, Replacements, install_argument
 from forgeline.errors import ForgelineError, UnavailableError
 from forgeline.util.text import join_words
 
@@ -57,7 +57,7 @@ class Advisor:
         environment, host = self._examination.environment, self._examination.host
         if environment.history.client == "forgeline":
             return "Delete the environment, and install it from its lock again."
-        specs = [exact_spec(environment.records[name]) for name in environment.lost_files]
+        specs = [install_argument(environment.records[name]) for name in environment.lost_files]
         command = reinstall_command(environment, host, specs, channels=self._channels)
         self.commands.append(command)
         return f"Unless you meant that, install the files again:\n  {command}"
@@ -95,6 +95,9 @@ class Advisor:
             command = command_for(
                 environment, host, install=change.install, remove=change.remove, channels=self._channels
             )
+            if change.reinstall:
+                again = reinstall_command(environment, host, change.reinstall, channels=self._channels)
+                command += f" && {again}"
             self.commands.append(command)
             lines = [f"{lead}{'' if host.is_local else ', on that machine'}:", f"  {command}"]
         if change.unread:

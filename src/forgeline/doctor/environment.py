@@ -6,7 +6,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -23,7 +23,8 @@ from forgeline.model.specs import spec_name
 from forgeline.picks.deep import loaded_binaries
 from forgeline.picks.loading import load_together
 from forgeline.platforms import current_platform
-from forgeline.util.files import display_path
+from forgeline.util.files import display_path, read_script_text
+from forgeline.util.text import did_you_mean
 
 Records = Mapping[str, PackageRecord]
 
@@ -106,10 +107,29 @@ def find_prefix(given: Path | None) -> Path:
     if given is None and not os.environ.get("CONDA_PREFIX"):
         raise InputError("no conda environment is active", fix="Activate one, or give its folder.")
     prefix = given or Path(os.environ["CONDA_PREFIX"])
-    if not (prefix / "conda-meta").is_dir():
-        fix = "Give the folder that holds conda-meta/. `conda env list` shows it for each name."
-        raise InputError("is not a conda environment", file=display_path(prefix), fix=fix)
-    return prefix.resolve()
+    named = {path.name: path for path in _registered_environments()}
+    if not _is_environment(prefix):
+        prefix = named.get(str(prefix), prefix)
+    if _is_environment(prefix):
+        return prefix.resolve()
+    if above := next(filter(_is_environment, prefix.absolute().parents), None) if prefix.exists() else None:
+        fix = f"Give the environment's own folder, {display_path(above)}."
+    elif (prefix / "pyvenv.cfg").is_file():
+        fix = "This is a venv. To check the libraries of pip's packages, give them to `forgeline audit`."
+    else:
+        fix = f"{did_you_mean(str(prefix), named)}Give a name or a folder that `conda env list` shows."
+    raise InputError("is not a conda environment", file=display_path(prefix), fix=fix)
+
+
+def _is_environment(folder: Path) -> bool:
+    return (folder / "conda-meta").is_dir()
+
+
+def _registered_environments() -> list[Path]:
+    """conda, mamba and micromamba all list theirs in one file."""
+    registry = Path.home() / ".conda" / "environments.txt"
+    lines = read_script_text(registry).splitlines()
+    return list(filter(_is_environment, map(Path, filter(None, lines))))
 
 
 def read_environment(prefix: Path) -> Environment:
@@ -147,17 +167,12 @@ def _changed_binaries(package: Package) -> Iterator[str]:
 
 
 def _record(package: Package) -> PackageRecord:
-    about, entry = package.metadata, json.loads(Path(package.path).read_bytes())
-    url, number, size = str(entry.get("url") or ""), entry.get("build_number"), entry.get("size")
-    return PackageRecord(
-        name=about.name,
-        version=about.version,
-        build=about.build,
-        build_number=number if isinstance(number, int) else 0,
-        subdir=about.subdir,
+    entry = json.loads(Path(package.path).read_bytes())
+    url, size = str(entry.get("url") or ""), entry.get("size")
+    return replace(
+        package.metadata.record,
+        subdir=package.metadata.subdir,
         file_name=url.rpartition("/")[2],
         url=url,
         size=size if isinstance(size, int) else 0,
-        depends=about.depends,
-        constrains=about.constrains,
     )

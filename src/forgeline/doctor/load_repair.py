@@ -6,7 +6,7 @@ from itertools import islice
 from forgeline.audit.providers import Dependencies, Provider
 from forgeline.doctor.environment import Environment, Records
 from forgeline.doctor.load_problems import LoadProblem
-from forgeline.doctor.replacements import Change, Replacements, exact_spec
+from forgeline.doctor.replacements import Change, Replacements, install_argument
 from forgeline.model.flavors import is_gpu_package
 from forgeline.model.specs import spec_name
 from forgeline.picks.loading import load_together
@@ -20,6 +20,7 @@ def find_load_repair(
     """One change for all the problems. Each candidate is downloaded, and loaded with the rest."""
     users = list(dict.fromkeys(name for problem in problems for name in problem.failures))
     suspects = list(dict.fromkeys(name for problem in problems for name in problem.suspects))
+    suspects += [other for loser, other in environment.overwritten_files if loser in suspects]
     asked = environment.requested
     specs = [name if name in (*suspects, *users) else spec for name, spec in asked.items()]
     for attempt, pins in enumerate(_trials(search, environment, users, suspects)):
@@ -31,10 +32,12 @@ def find_load_repair(
         # Unread builds are trusted only where they just restore what the installed packages require.
         if unread and (attempt or not suspects or not new.keys() >= set(suspects)):
             continue
-        if new and (unread or _loads(search, environment, found, problems)):
+        overlapping = {name: found[name] for name in _sharing_files(environment, new) if name in found}
+        if new and (unread or _loads(search, environment, found, new | overlapping, problems)):
             named = dict.fromkeys((*map(spec_name, pins), *suspects, *search.overridden(asked, found)))
-            install = tuple(exact_spec(new[name]) for name in [n for n in named if n in new] or new)
-            return Change(install=install, remove=(), unread=unread)
+            install = tuple(install_argument(new[name]) for name in [n for n in named if n in new] or new)
+            reinstall = tuple(map(install_argument, overlapping.values()))
+            return Change(install=install, remove=(), unread=unread, reinstall=reinstall)
     return None
 
 
@@ -42,7 +45,7 @@ def _trials(
     search: Replacements, environment: Environment, users: Sequence[str], suspects: Collection[str]
 ) -> Iterator[list[str]]:
     """First what the installed builds require, then other versions of each suspect, then of each user."""
-    kept = [exact_spec(environment.records[name]) for name in users if name not in suspects]
+    kept = [install_argument(environment.records[name]) for name in users if name not in suspects]
     yield kept
     yield []
     for name in dict.fromkeys((*suspects, *users)):
@@ -52,16 +55,27 @@ def _trials(
         yield from ([*others, f"{name} =={version}"] for version in islice(versions, _VERSIONS_TRIED))
 
 
+def _sharing_files(environment: Environment, replaced: Collection[str]) -> list[str]:
+    """The other packages that list a library of one of these."""
+    listed = {name: package.metadata.listed or {} for name, package in environment.packages.items()}
+    paths = {path for name in replaced for path in listed.get(name, ()) if ".so" in path}
+    return [name for name, own in listed.items() if name not in replaced and not paths.isdisjoint(own)]
+
+
 def _loses_gpu_build(installed: Records, found: Records) -> bool:
     return any(is_gpu_package(r) and not is_gpu_package(found.get(n, r)) for n, r in installed.items())
 
 
 def _loads(
-    search: Replacements, environment: Environment, found: Records, problems: Sequence[LoadProblem]
+    search: Replacements,
+    environment: Environment,
+    found: Records,
+    to_install: Records,
+    problems: Sequence[LoadProblem],
 ) -> bool:
     """Whether the problems are gone, and no binary that loaded before fails instead."""
     installed = {name: context.package for name, context in environment.loaded.items()}
-    new = {n: package for n, r in found.items() if not search.is_kept(r) and (package := search.package(r))}
+    new = {name: package for name, record in to_install.items() if (package := search.package(record))}
     failing = {name for problem in problems for name in problem.failures}
     linking = {
         name

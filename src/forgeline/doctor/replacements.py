@@ -44,6 +44,8 @@ class Change:
     remove: tuple[str, ...]
     unread: tuple[str, ...]
     """The new builds that were judged by their metadata alone."""
+    reinstall: tuple[str, ...] = ()
+    """The builds that share files with a replaced one, and lose them when the client removes that."""
 
 
 class Replacements:
@@ -109,7 +111,7 @@ class Replacements:
         installed = self._installed[name]
         builds = [b for b in self.builds(name) if self._may_do(b, goal)]
         builds.sort(key=lambda build: build.version != installed.version)
-        untried = map(exact_spec, builds[:_BUILDS_TRIED])
+        untried = map(install_argument, builds[:_BUILDS_TRIED])
         while batch := list(islice(untried, _BATCH)):
             answers = self.solve([[*specs, *pins, pin] for pin in batch], avoid_dropped=goal != "cpu")
             yield from ((pin, found) for pin, found in zip(batch, answers, strict=True) if found)
@@ -195,7 +197,8 @@ class Replacements:
         users = (n for n in asked if dropped.intersection(closure([n], self._installed)))
         changed += [n for n in users if n not in implied and not self.is_kept(found[n])]
         install = {
-            spec_name(pin): pin for pin in (*pins, *(exact_spec(found[n]) for n in (*changed, *overridden)))
+            spec_name(pin): pin
+            for pin in (*pins, *(install_argument(found[n]) for n in (*changed, *overridden)))
         }
         if (
             toolkit_in(found)
@@ -246,9 +249,10 @@ class Replacements:
     @cached_property
     def _preferred(self) -> tuple[PackageRecord, ...]:
         """The channels' records of the installed builds, whose requirements may have been patched since."""
-        specs = (f"{r.name} =={r.version} {r.build}" for r in self._installed.values())
+        specs = (record.exact_spec for record in self._installed.values())
         return tuple({record.name: record for record in reversed(self.published(specs))}.values())
 
 
-def exact_spec(record: PackageRecord) -> str:
+def install_argument(record: PackageRecord) -> str:
+    """Its exact spec, in the form that needs no quotes in a shell."""
     return f"{record.name}={record.version}={record.build}"

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from forgeline.doctor.context import DoctorContext
-from forgeline.doctor.replacements import Replacements
+from forgeline.doctor.replacements import Replacements, install_argument
 from forgeline.findings import Finding
 from forgeline.model.flavors import is_cuda_build, is_placeholder, says_cuda
+from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
-from forgeline.picks.gpu_builds import specs_forcing_cpu
+from forgeline.picks.gpu_builds import specs_forcing_cpu, suits
 from forgeline.rules.doctor import NOT_CHECKED
 from forgeline.rules.picks import CPU_BUILD_FORCED, CPU_BUILD_ON_GPU, PLACEHOLDER_BUILD
 from forgeline.util.text import join_words
+
+_BUILDS_TRIED = 16
 
 
 def cpu_build_on_gpu(context: DoctorContext) -> Iterator[Finding]:
@@ -51,7 +54,9 @@ def _cpu_build(context: DoctorContext, name: str) -> Finding:
     if not (fix or advisor.failure):  # then those specs are not to blame, or not alone
         forcing = _blocking_specs(context, name)
     if forcing:
-        return CPU_BUILD_FORCED.finding(f"{label}, because of {join_words(forcing)}", fix=fix or None)
+        return CPU_BUILD_FORCED.finding(
+            f"{label}, because of {join_words(forcing)}", fix=fix or _apart(context, name, forcing)
+        )
     if fix:
         return CPU_BUILD_ON_GPU.finding(f"{label}, and a GPU build would work", fix=fix)
     if advisor.failure:
@@ -97,3 +102,17 @@ def _blocking_specs(context: DoctorContext, name: str) -> list[str]:
         return specs_forcing_cpu(replace(search.query, specs=others), machine, record, search.builds(name))
 
     return context.advisor.ask(blocking) or []
+
+
+def _apart(context: DoctorContext, name: str, forcing: list[str]) -> str | None:
+    """Name a GPU build that the machine could install without the rest of the environment."""
+    machine = context.host.machines[0]
+
+    def alone(search: Replacements) -> list[PackageRecord]:
+        suitable = [build for build in search.builds(name) if suits(build, machine)]
+        return replace(search.query, specs=()).installable(suitable[:_BUILDS_TRIED], machine)
+
+    if not (builds := context.advisor.ask(alone)):
+        return None
+    spec = install_argument(builds[0])
+    return f"Loosen or drop {join_words(forcing)}, or install {spec} in an environment of its own."
