@@ -162,6 +162,23 @@ def test_a_wrong_key_is_reported_with_the_variable_to_set(server, release, publi
 
 
 @pytest.mark.parametrize("server", ["minio"], indirect=True)
+@pytest.mark.parametrize(
+    ("bucket", "keys", "cause"),
+    [
+        ("absent", {}, "there is no such bucket"),
+        ("", {"S3_SECRET_ACCESS_KEY": "Wrong7Key9Of2This4Test"}, "the server refused the credentials"),
+        ("", {"S3_ACCESS_KEY_ID": "", "S3_SECRET_ACCESS_KEY": ""}, "no S3 credentials were found"),
+    ],
+)
+def test_the_usual_refusals_take_one_line(server, release, publish_to, bucket, keys, cause):
+    destination = server.new()
+    destination.to = destination.to.replace("bucket", bucket or "bucket")
+    destination.variables |= keys
+    [finding] = publish_to(destination, release(*variants("1.0", "cpu"))).json["findings"]
+    assert finding["message"].partition(": ")[2] == cause
+
+
+@pytest.mark.parametrize("server", ["minio"], indirect=True)
 @pytest.mark.parametrize("place", ["aws", "rattler"])
 def test_a_bucket_is_found_where_other_tools_keep_it(place, server, release, publish_to, write, forgeline):
     destination = server.new(private=True)

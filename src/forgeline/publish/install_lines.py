@@ -18,7 +18,10 @@ def install_lines(release: Release, channels: Sequence[str]) -> Iterator[str]:
     with_files = {package.record.name for package in release.packages if package.contents.files}
     name = min(counts, key=lambda name: (-counts[name], name not in with_files, len(name)))
     channels = list(map(without_credentials, channels))
-    yield shlex.join(["conda", "install", *(word for channel in channels for word in ("-c", channel)), name])
+    conda = shlex.join(
+        ["conda", "install", *(word for channel in channels for word in ("-c", channel)), name]
+    )
+    yield conda + "  # needs boto3; --channel-url gives a web address" * channels[0].startswith("s3:")
     if own := [channel for channel in channels if channel not in DEFAULT_CHANNELS]:
         yield shlex.join(["pixi", "workspace", "channel", "add", "--prepend", *own])
     on_gpu = [package.record for package in release.packages if needs_driver(package.record.depends)]

@@ -16,6 +16,7 @@ from forgeline.publish.order import upload_order
 from forgeline.publish.release import Release, ReleasePackage
 from forgeline.publish.results import Status
 from forgeline.publish.targets import Target
+from forgeline.publish.targets.errors import plain_cause
 from forgeline.rules.audit import UNCHECKED_RELEASE
 from forgeline.rules.ci import PACKAGE_CLASH
 from forgeline.settings import Settings
@@ -51,7 +52,9 @@ def read_index(target: Target, release: Release, solver: Solver) -> frozenset[Pa
     except MissingChannelError:
         return frozenset()
     except UnavailableError as error:
-        raise UnavailableError(error.message, fix=target.access_advice) from None
+        cause = plain_cause(error.message)
+        message = f"cannot read the target: {cause}" if cause else error.message
+        raise UnavailableError(message, fix=target.access_advice) from error
     return frozenset(found)
 
 

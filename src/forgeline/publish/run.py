@@ -1,5 +1,6 @@
 """Run `publish`: read the release, plan, upload, and verify."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -19,6 +20,7 @@ from forgeline.publish.plan import Plan, clash, make_plan, read_index
 from forgeline.publish.release import Release, audit_findings, check_tag, read_release, record_findings
 from forgeline.publish.results import MachineChange, PublishedPackage, PublishResult, Status
 from forgeline.publish.targets import Attestation, Target, parse_target
+from forgeline.rules.publish import RELEASE_REGRESSION
 from forgeline.settings import Settings
 
 
@@ -92,13 +94,14 @@ class _Publisher:
                 if is_served:
                     after = plan.forecaster.with_channel(target.channel)
                     own += regressions(plan.before, after)
+        findings = merge_findings([*faults, *self._findings(own, plan, statuses)])
         return PublishResult(
             channel=public,
             published=is_served,
             packages=_packages(plan, statuses),
             machines=_machines(plan.before, after),
             install=tuple(install_lines(release, [public, *self._channels])),
-            findings=merge_findings([*faults, *self._findings(own, plan, statuses)]),
+            findings=tuple(map(_with_ignore, findings)),
         )
 
     def _plan(self) -> Plan:
@@ -108,6 +111,22 @@ class _Publisher:
         """A clash cannot be ignored."""
         clashes = [clash(package) for package in plan.packages if statuses[package.name] == "clash"]
         return [*clashes, *self._settings.apply([*own, *plan.findings])]
+
+
+def _with_ignore(finding: Finding) -> Finding:
+    """Spell out the entry that accepts a regression on just these machines."""
+    if (finding.rule, finding.severity) != (RELEASE_REGRESSION.name, "error"):
+        return finding
+    entry = [
+        "[[ignore]]",
+        f'rule = "{finding.rule}"',
+        f"variants = {json.dumps(finding.variants)}",
+        'reason = "..."',
+    ]
+    lead = "Publish a build that serves these machines too. If the change is meant, add this to"
+    return replace(
+        finding, fix="\n  ".join([f"{lead} forgeline.toml, which begins with `version = 1`:", *entry])
+    )
 
 
 def _packages(plan: Plan, statuses: Mapping[str, Status]) -> tuple[PublishedPackage, ...]:

@@ -47,7 +47,7 @@ TAG_MISMATCH = Rule(
     severity="error",
     summary="The git tag of a release is not the version of its packages.",
     why="The tag was made before the recipe was updated, so the packages would go out under another version.",
-    fix="Run `forgeline bump VERSION`, commit, and tag that commit.",
+    fix="Run `forgeline bump VERSION`, commit, tag that commit, and build it.",
 )
 
 NOT_SERVED = Rule(

@@ -1,5 +1,6 @@
 """Publish to S3 or to a package server, with `rattler-build upload`."""
 
+import logging
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -14,10 +15,13 @@ from forgeline.conda.operations import Operations
 from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.publish.targets import indexer
+from forgeline.publish.targets.errors import plain_cause
 from forgeline.util import process
 
 # Each would change where a package goes, or let it replace another.
 _OVERRULED = re.compile(r"S3_.*|ANACONDA_(FORCE|CHANNEL)")
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -84,4 +88,6 @@ def _cause(lines: Sequence[str]) -> str:
     """The uploader's error on one line, without the frame that it draws."""
     start = next((number for number, line in enumerate(lines) if re.match(r"\s*[Ee]rror", line)), -5)
     text = re.sub(r"^\s*[Ee]rror:|[\u00d7\u2500-\u25ff]", " ", " ".join(lines[start:]))
-    return masking.mask(" ".join(text.split()))[:600]
+    cause = " ".join(text.split())
+    _log.debug("%s", cause)
+    return plain_cause(cause) or masking.mask(cause)[:600]
