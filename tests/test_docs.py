@@ -21,19 +21,22 @@ ROOT = Path(__file__).parents[1]
 PAGES = sorted(str(path.relative_to(ROOT)) for path in (ROOT / "README.md", *ROOT.glob("docs/**/*.md")))
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
-IN_THE_TUTORIALS_FOLDER = ("build", "debug", "check", "review", "audit", "picks", "environments", "ci")
+IN_THE_TUTORIALS_FOLDER = (
+    *("authors/build", "maintainers/debug", "maintainers/check", "maintainers/review", "maintainers/audit"),
+    *("users/picks", "authors/environments", "authors/ci", "reference/python-api"),
+)
 # Each reader starts in a fresh checkout, and follows these pages in these folders.
 JOURNEYS = {
     "readme": {"README.md": "forgeline"},
-    "install": {"docs/how-to/install.md": "forgeline"},
-    "tutorial": {
-        "docs/tutorial.md": "forgeline",
-        **{f"docs/how-to/{page}.md": "saxpy" for page in IN_THE_TUTORIALS_FOLDER},
-        "docs/reference/python-api.md": "saxpy",
+    "install": {"docs/install.md": "forgeline"},
+    "library": {
+        "docs/authors/library.md": "forgeline",
+        **{f"docs/{page}.md": "saxpy" for page in IN_THE_TUTORIALS_FOLDER},
     },
-    "python": {"docs/tutorial-python.md": "forgeline"},
-    "platforms": {"docs/how-to/platforms.md": "forgeline"},
-    "import": {"docs/how-to/import.md": "forgeline", "docs/how-to/nvcc.md": "forgeline"},
+    "python": {"docs/authors/python.md": "forgeline"},
+    "platforms": {"docs/authors/platforms.md": "forgeline"},
+    "import": {"docs/authors/visual-studio.md": "forgeline", "docs/maintainers/nvcc.md": "forgeline"},
+    "doctor": {"docs/users/doctor.md": "forgeline"},
     "forgecore": {"docs/reference/forgecore.md": "forgeline", "docs/reference/addons.md": "forgeline"},
 }
 BENCHMARKS = "docs/figures.md"
