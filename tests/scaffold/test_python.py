@@ -147,3 +147,12 @@ def test_build_requirements_outside_the_build_system_table_count(write, files):
     found = detect(write(files))
     assert any(name.startswith("setuptools") and name.endswith("scm") for name in libraries(found))
     assert any("SETUPTOOLS_SCM_PRETEND_VERSION" in line for line in lines(found, "setup"))
+
+
+def test_a_setup_py_that_is_only_read_still_gives_its_metadata(write):
+    found = detect(
+        write({"setup.py": "setup(name='a', version='1', description='Adds', url='https://a.example')"})
+    )
+    assert (found.project.summary, found.project.homepage) == ("Adds", "https://a.example")
+    [finding] = findings(found, "incomplete-metadata")
+    assert (finding.message, finding.file.endswith("setup.py")) == ("the project states no licence", True)

@@ -46,8 +46,8 @@ def describe(
         f"the version {version}, from {version_origin}": version_origin,
         f"the licence {project.license}, from its wording": project.license and not stated.license,
     }
-    pyproject = tree.folder / "pyproject.toml"
-    place = Place(pyproject) if main.python and pyproject.is_file() else main.place
+    python_files = (Place(tree.folder / file) for file in ("setup.py", "pyproject.toml") if tree.has(file))
+    place = next(python_files, main.place) if main.python else main.place
     findings = list(_check_completeness(project, place, options, has_version=bool(version)))
     if guessed := [text for text, applies in guesses.items() if applies]:
         findings.append(place.finding(GUESSED_METADATA, f"guessed {'; '.join(guessed)}"))

@@ -69,8 +69,9 @@ class Setuptools(PythonBackend):
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
         keywords, suffixes = self._keywords, (".c", ".cc", ".cpp", *[".cu"] * variant.has_cuda)
         sources = [str(path) for path in self.tree.entries if path.suffix in suffixes]
+        fields = {"name": "name", "version": "version", "summary": "description", "homepage": "url"}
         report: dict[str, Any] = {
-            key: value for key in ("name", "version") if isinstance(value := keywords.get(key), str)
+            field: value for field, key in fields.items() if isinstance(value := keywords.get(key), str)
         }
         report |= {
             "requirements": _requirements(keywords, "install_requires"),
