@@ -44,7 +44,7 @@ class CheckContext:
             return ()
         if self.already_solved is not None:
             return self.already_solved
-        _log.info("Solving the environments")
+        _log.info("Solving the environments for %s", self.matrix.options.platform)
         order = build_order(self.matrix, self.solver)
         by_id = {variant.id: variant for variant in order.variants}
         siblings = {id_: [by_id[other] for other in needed] for id_, needed in order.needs.items()}
