@@ -221,7 +221,7 @@ def test_a_bare_project_is_told_what_it_lacks(write):
 def test_what_cmake_would_compute_is_unknown(write, text):
     found = detection.detect(write({"a/CMakeLists.txt": text}) / "a")
     assert (found.project.name, found.is_configured) == ("a", False)
-    assert "version (it is unknown" in findings(found, "incomplete-metadata")[0].message
+    assert "version is unknown" in findings(found, "incomplete-metadata")[0].message
     assert findings(found, "not-configured")
 
 

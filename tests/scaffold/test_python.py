@@ -155,4 +155,4 @@ def test_a_setup_py_that_is_only_read_still_gives_its_metadata(write):
     )
     assert (found.project.summary, found.project.homepage) == ("Adds", "https://a.example")
     [finding] = findings(found, "incomplete-metadata")
-    assert (finding.message, finding.file.endswith("setup.py")) == ("the project states no licence", True)
+    assert (finding.message, finding.file.endswith("setup.py")) == ("init found no licence", True)

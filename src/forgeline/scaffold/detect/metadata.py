@@ -97,7 +97,7 @@ def _check_completeness(
     )
     if missing := {name: key for name, key, found in entries if not found}:
         fix = f"In recipe/{options.recipe_format}, set {', '.join(missing.values())}."
-        message = f"the project states no {join_words(missing, conjunction='or')}"
+        message = f"init found no {join_words(missing, conjunction='or')}"
         if has_version:
             yield place.finding(INCOMPLETE_METADATA, message, fix=fix)
         else:
