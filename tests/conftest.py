@@ -11,6 +11,9 @@ from support.prefixes import conda_prefix, git_on_path  # noqa: F401
 from support.scripted import bubblewrap, isolating, scripted  # noqa: F401
 from support.tiny import build_tools, conda_build, tiny  # noqa: F401
 
+# They start first, so that neither process ends long after the other.
+LONGEST = ("test_random_edits.py", "test_docs.py", "test_generated_scripts.py")
+
 
 def pytest_addoption(parser):
     parser.addoption("--all", action="store_true", help="also run the tests marked 'full'")
@@ -22,6 +25,7 @@ def pytest_configure():
 
 
 def pytest_collection_modifyitems(config, items):
+    items.sort(key=lambda item: item.path.name not in LONGEST)
     if not config.getoption("--all"):
         for item in items:
             if item.get_closest_marker("full"):
