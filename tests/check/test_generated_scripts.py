@@ -138,8 +138,11 @@ class Generator:
 
 
 def fits(value, printed):
-    parts = [re.escape(part.strip(" ") if UNKNOWN in value else part) for part in value.split(UNKNOWN)]
-    return re.fullmatch(" *" * (UNKNOWN in value) + ".*".join(parts) + " *" * (UNKNOWN in value), printed)
+    if UNKNOWN not in value:
+        return value == printed
+    first, *middle, last = (re.escape(part.strip(" ")) for part in value.split(UNKNOWN))
+    earliest = "".join(f"(?>.*?{part})" for part in middle)  # atomic, or a mismatch takes exponential time
+    return re.fullmatch(f" *{first}{earliest}.*{last} *", printed)
 
 
 def compare(seed):
