@@ -18,7 +18,8 @@ _FORM = "Write any of cuda=12.4,gpu=9.0,glibc=2.28,cpu-level=3."
 
 def select_machines(texts: Iterable[str], profiles: Sequence[Machine] = ()) -> tuple[Machine, ...]:
     """The machines for each text: `this`, the name of a profile or a built-in one, or `KEY=VALUE,...`."""
-    named = {machine.name: machine for machine in (*MACHINES, *chain(*OTHER_MACHINES.values()), *profiles)}
+    # Where platforms share a name, linux-64's machine counts.
+    named = {machine.name: machine for machine in (*chain(*OTHER_MACHINES.values()), *MACHINES, *profiles)}
     machines: list[Machine] = []
     for text in dict.fromkeys(texts):
         if text == THIS and text not in named:
