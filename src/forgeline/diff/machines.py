@@ -107,7 +107,7 @@ def _record(output: Output, variant: Variant, own: Collection[str]) -> PackageRe
 
 
 def _toolkit(record: PackageRecord, output: Output) -> str | None:
-    """None also for a CUDA variant's noarch output that goes with any build of the others."""
+    """Its CUDA version. None for a CPU build, and for a noarch package that works with any build."""
     is_tied = any(spec_name(spec) == "__cuda" or build_of(spec) for spec in record.depends)
     is_for_gpu = not output.noarch or is_tied or record.constrains or says_cuda(record.build)
     return cuda_version(output.config) if is_for_gpu else None

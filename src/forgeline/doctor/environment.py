@@ -107,11 +107,11 @@ def find_prefix(given: Path | None) -> Path:
     if given is None and not os.environ.get("CONDA_PREFIX"):
         raise InputError("no conda environment is active", fix="Activate one, or give its folder.")
     prefix = given or Path(os.environ["CONDA_PREFIX"])
-    named = {path.name: path for path in _registered_environments()}
-    if not _is_environment(prefix):
-        prefix = named.get(str(prefix), prefix)
     if _is_environment(prefix):
         return prefix.resolve()
+    named = {path.name: path for path in _registered_environments()}
+    if str(prefix) in named:
+        return named[str(prefix)].resolve()
     if above := next(filter(_is_environment, prefix.absolute().parents), None) if prefix.exists() else None:
         fix = f"Give the environment's own folder, {display_path(above)}."
     elif (prefix / "pyvenv.cfg").is_file():

@@ -55,7 +55,8 @@ def _cpu_build(context: DoctorContext, name: str) -> Finding:
         forcing = _blocking_specs(context, name)
     if forcing:
         return CPU_BUILD_FORCED.finding(
-            f"{label}, because of {join_words(forcing)}", fix=fix or _apart(context, name, forcing)
+            f"{label}, because of {join_words(forcing)}",
+            fix=fix or _separate_environment_fix(context, name, forcing),
         )
     if fix:
         return CPU_BUILD_ON_GPU.finding(f"{label}, and a GPU build would work", fix=fix)
@@ -104,7 +105,7 @@ def _blocking_specs(context: DoctorContext, name: str) -> list[str]:
     return context.advisor.ask(blocking) or []
 
 
-def _apart(context: DoctorContext, name: str, forcing: list[str]) -> str | None:
+def _separate_environment_fix(context: DoctorContext, name: str, forcing: list[str]) -> str | None:
     """Name a GPU build that the machine could install without the rest of the environment."""
     machine = context.host.machines[0]
 
