@@ -4,10 +4,13 @@ import os
 
 import pytest
 
+from forgeline.build.channel import LocalChannel
+from forgeline.build.plan import make_plan
 from forgeline.check import check_matrix
+from forgeline.check.context import CheckContext
 from forgeline.conda import indexer
 from forgeline.conda.solver import Solver
-from forgeline.feedstock import MatrixOptions, load_matrix
+from forgeline.feedstock import MatrixOptions, Selection, load_matrix
 from forgeline.feedstock.environments import solve_environments
 from support.channels import add_package
 from support.mirror import serving
@@ -152,6 +155,18 @@ def test_a_selection_cannot_make_a_conflict(load, solver):
     matrix = load(files)
     assert not check_matrix(matrix, solver=solver)
     assert not check_matrix(matrix, matrix.variants[:3], solver=solver)
+
+
+def test_check_and_build_pick_the_same_of_two_tied_siblings(load, solver):
+    files = feedstock(recipe("build:\n  string: p${{ flavor }}\n", name="core"), pins(flavor=["1", "2"]))
+    tests = "tests:\n  - script: [x]\n    requirements: {run: [core * p1]}\n"
+    files["recipe/image/recipe.yaml"] = needing("image", build="core * p2", host="core") + tests
+    matrix = load(files)
+    planned = make_plan(matrix, Selection(), None, LocalChannel(matrix.feedstock.root / "output")).solved
+    checked = CheckContext(matrix=matrix, variants=matrix.variants, solver=solver).solved[-1]
+    assert [env.records for env in checked.environments] == [
+        env.records for env in planned["image"].environments
+    ]
 
 
 def test_environments_that_are_given_are_not_solved_again(load, solver, monkeypatch):

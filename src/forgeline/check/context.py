@@ -46,9 +46,9 @@ class CheckContext:
             return self.already_solved
         _log.info("Solving the environments for %s", self.matrix.options.platform)
         order = build_order(self.matrix, self.solver)
-        by_id = {variant.id: variant for variant in order.variants}
-        siblings = {id_: [by_id[other] for other in needed] for id_, needed in order.needs.items()}
-        return solve_environments(order.with_needs(self.variants), self.solver, siblings=siblings)
+        variants = order.with_needs(self.variants)
+        siblings = {variant.id: order.needed_by(variant) for variant in variants}
+        return solve_environments(variants, self.solver, siblings=siblings)
 
     def positions(self, recipe: Recipe) -> RecipePositions:
         if recipe not in self._positions:
