@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from forgeline.binary import Metadata
 from forgeline.conda import match_specs
 from forgeline.conda.match_specs import (
+    admits,
     build_of,
     lower_bound_on,
     normalize,
@@ -101,12 +102,18 @@ def test_name_bound_and_majors_agree_with_matching(solver, versions, form):
     assert spec.lower_bound == (admitted[0][:2] if admitted and any(admitted[0]) else None)
 
 
-def test_parsing_goes_on_after_the_worker_was_interrupted():
-    parse_spec("before-interrupt")
+def interrupt_the_worker():
+    assert admits(">=1", "1")
     child = match_specs._shared_worker(os.getpid())._child
     child.send_signal(signal.SIGINT)
     child.wait()
+
+
+def test_parsing_and_matching_go_on_after_the_worker_was_interrupted():
+    interrupt_the_worker()
     assert build_of("after-interrupt * a") == "a"
+    interrupt_the_worker()
+    assert admits(">=3.10", "3.12")
 
 
 def test_a_program_that_forks_ends_cleanly_and_never_imports_rattler():

@@ -15,32 +15,29 @@ from forgeline.cuda import Version
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import HasRequirements, MatchSpec, spec_name, specs_on
 
-_lent = ContextVar[Worker | None]("lent", default=None)
+_current_worker = ContextVar[Worker | None]("current_worker", default=None)
 
 
 @contextmanager
 def parsing_with(worker: Worker) -> Iterator[None]:
-    """Have this thread use a worker that it needs anyway, and so start no other."""
-    token = _lent.set(worker)
+    """Parse specs with this worker in the current thread, to avoid starting another."""
+    token = _current_worker.set(worker)
     try:
         yield
     finally:
-        _lent.reset(token)
+        _current_worker.reset(token)
 
 
 @cache
 def parse_spec(text: str) -> MatchSpec:
     """An invalid spec comes back unconstrained: the solver reports it."""
-    worker = _lent.get() or _shared_worker(os.getpid())
-    if worker.has_exited:  # as after Ctrl-C in a program that goes on
-        worker.stop()
-    return worker.call(Operations.parse_spec, text) or MatchSpec(name=spec_name(text), is_plain=False)
+    return _worker().call(Operations.parse_spec, text) or MatchSpec(name=spec_name(text), is_plain=False)
 
 
 def admits(spec: str, version: str) -> bool:
     """Whether a version spec, such as `>=3.10`, admits a version."""
     pair = (f"a {spec}", PackageRecord(name="a", version=version))
-    return _shared_worker(os.getpid()).call(Operations.matches, [pair])[0]
+    return _worker().call(Operations.matches, [pair])[0]
 
 
 def build_of(spec: str) -> str:
@@ -80,9 +77,16 @@ def normalize(spec: str) -> str:
     return " ".join([parsed.name, version, parsed.build]).removesuffix(" *").removesuffix(" *")
 
 
+def _worker() -> Worker:
+    worker = _current_worker.get() or _shared_worker(os.getpid())
+    if worker.has_exited:  # as after Ctrl-C in a program that goes on
+        worker.stop()
+    return worker
+
+
 @cache
 def _shared_worker(pid: int) -> Worker:
-    """One for each process, so that a fork does not talk over its parent's pipe."""
+    """One for each process, so that a fork does not share its parent's pipe."""
     worker = Worker(settings=Condarc())
     atexit.register(worker.stop)
     return worker
