@@ -83,3 +83,7 @@ def test_the_cause_is_shown_wherever_the_tool_that_passes_it_on_puts_it(log):
     excerpt = log_excerpt([*log, *SCRIPT_FAILED])
     assert "cicc" in excerpt
     assert "$BUILD_PREFIX/bin/nvcc" in advice_for(excerpt)
+
+
+def test_a_disk_that_fills_while_conda_build_downloads_a_source_is_an_outage():
+    assert is_outage(["Error: Failed to write to src_cache/a.tar.gz.partial", "  errno: 28"])

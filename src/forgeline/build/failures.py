@@ -29,6 +29,7 @@ _SCRIPT_BEGINS = re.compile(r"Testing commands:|export SRC_DIR=")
 _OUTAGE = re.compile(
     r"HTTP status server error|error sending request|HTTP (000|5\d\d)|\b5\d\d Server Error"
     r"|Request failed after \d+ retries|Could not resolve host|No space left on device"
+    r"|\berrno: 28\b"  # all that conda says of a disk that fills during a download
 )
 _NEXT_JOB = re.compile(r"\s*\[\d+/\d+\] ")  # Ninja prints each job's output in one piece
 _SOURCE_FAILED = re.compile(r"Could not download|Failed to download from URL")
