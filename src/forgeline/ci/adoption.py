@@ -11,6 +11,7 @@ from forgeline.build.package_audit import audited, findings_in
 from forgeline.build.record import BuildRecord, record_path, write_record
 from forgeline.conda import indexer
 from forgeline.conda.solver import Solver
+from forgeline.conda.worker import reusing_workers
 from forgeline.errors import InputError
 from forgeline.feedstock import Matrix, Output, Variant, build_order
 from forgeline.findings import Finding, has_errors, merge_findings
@@ -26,6 +27,7 @@ class AdoptionResult:
     findings: tuple[Finding, ...]
 
 
+@reusing_workers()
 def adopt(matrix: Matrix, results: Sequence[Path]) -> AdoptionResult:
     """Take the platform's packages that have no record. One that fails its audit gets none."""
     with Solver() as solver:
