@@ -2,7 +2,6 @@
 
 import hashlib
 import pickle
-import secrets
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -11,6 +10,7 @@ from typing import TypeVar
 
 from forgeline.binary.model import Binary, Package
 from forgeline.util.cache import cache_root
+from forgeline.util.files import atomic_path
 
 _T = TypeVar("_T", Binary, Package)
 
@@ -22,11 +22,9 @@ def read_cached(sha256: str, kind: type[_T], read: Callable[[], _T]) -> _T:
         if isinstance(cached := pickle.loads(path.read_bytes()), kind):
             return cached
     result = read()
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        partial = path.with_suffix(f".{secrets.token_hex(4)}")  # no fsync: there are thousands of these
+    # A cache that cannot be written only costs time.
+    with suppress(OSError), atomic_path(path, durable=False) as partial:
         partial.write_bytes(pickle.dumps(result))
-        partial.replace(path)
     return result
 
 

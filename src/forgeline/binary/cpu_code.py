@@ -12,6 +12,7 @@ from itertools import islice
 
 from forgeline.binary import x86
 from forgeline.binary.bounded_reader import BoundedReader, Span
+from forgeline.binary.elf_records import PT_GNU_PROPERTY, ElfRecords
 from forgeline.binary.layout import BinaryLayout, Section
 from forgeline.binary.linkage import Symbols
 from forgeline.binary.static_archive import member_machines
@@ -59,7 +60,6 @@ _OFFERS = ("avx", "sse4", "ssse3", "bmi2", "haswell", "skylake")
 # The vector function ABI has a function for each instruction set, and the caller's compiler picks one.
 _VECTOR_ABI = re.compile(r"_ZGV[cde][NM]\d+[vlu]+_")
 
-_PT_GNU_PROPERTY = 0x6474E553
 _ISA_NEEDED = struct.pack("<II", 0xC0008002, 4)
 
 
@@ -148,14 +148,10 @@ def _offsets_of_cpuid(chunk: bytes) -> Iterator[int]:
 
 def _marked_level(source: BoundedReader) -> int:
     """The level in the GNU_PROPERTY_X86_ISA_1_NEEDED note, or 0."""
-    header = source.peek(0, 64)
-    if len(header) < 64 or header[4:6] != b"\2\1":
-        return 0
-    start, count = struct.unpack_from("<Q16xH", header, 32)
-    table = source.peek(start, 56 * min(count, 64))
-    for kind, offset, size in struct.iter_unpack("<I4xQ16xQ16x", table[: len(table) // 56 * 56]):
-        if kind == _PT_GNU_PROPERTY:
-            bits = source.peek(offset, min(size, 1024)).partition(_ISA_NEEDED)[2][:1]
+    records = ElfRecords(source)
+    for segment in records.segments() if records.is_64 else ():
+        if segment.type == PT_GNU_PROPERTY:
+            bits = source.peek(segment.offset, min(segment.file_size, 1024)).partition(_ISA_NEEDED)[2][:1]
             return (int.from_bytes(bits) & 15).bit_length()
     return 0
 

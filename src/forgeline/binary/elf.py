@@ -9,13 +9,11 @@ from elftools.elf.constants import P_FLAGS, SH_FLAGS, VER_FLAGS
 
 from forgeline.binary import elf_records as records
 from forgeline.binary.bounded_reader import BoundedReader, Span
-from forgeline.binary.elf_records import MAGIC, MAX_TABLE_ENTRIES, ElfRecords, Segment
+from forgeline.binary.elf_records import MAX_TABLE_ENTRIES, ElfRecords, Segment
 from forgeline.binary.elf_symbols import SymbolReader
 from forgeline.binary.errors import MalformedError
 from forgeline.binary.layout import BinaryLayout, Section
 from forgeline.binary.linkage import Linkage
-
-__all__ = ["MAGIC", "read_elf"]
 
 _USUAL_STRING_BYTES = 2**7
 _MAX_STRING_BYTES = 2**14

@@ -17,8 +17,6 @@ from forgeline.binary.gpu_units import relocatable_units, whole_program_units
 from forgeline.binary.layout import BinaryLayout, merge_spans
 from forgeline.cuda import Arch, Version
 
-__all__ = ["CONTAINER_MAGIC", "read_gpu_code"]
-
 _MAX_DISTINCT_IMAGES = 1000
 _MAX_UNITS = 1000
 
@@ -69,6 +67,7 @@ def _gpu_code(
 ) -> GpuCode:
     units: list[GpuUnit] = []
     if registered := [*found["whole"], *found["relocatable"], *found["link"]]:
+        # Only to enforce the limit on distinct images.
         _add_images(set(), (entry.image for container in registered for entry in container.entries))
         reader = GpuSymbolReader(source)
         units += whole_program_units(reader, found["whole"])

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
+from forgeline.binary import static_archive
 from forgeline.binary.bounded_reader import BoundedReader, Span
 from forgeline.binary.fatbin import Container
 from forgeline.binary.layout import BinaryLayout
@@ -19,8 +20,6 @@ FATBIN, RELOCATABLE, WRAPPERS = ".nv_fatbin", "__nv_relfatbin", ".nvFatBinSegmen
 _LINK_WRAPPER = re.compile(rb"\xb1CbF\x02\0\0\0(.{8})", re.DOTALL)
 _MAX_LINKS = 256
 
-_ARCHIVE_MAGIC = b"!<arch>\n"
-_MEMBER_HEADER, _MEMBER_SIZE = 60, slice(48, 58)
 _ELF64 = b"\x7fELF\x02\x01"
 _ELF_HEADER = struct.Struct("<40xQ12xHH")  # offset and length of the section table, index of its names
 _SECTION = struct.Struct("<I20xQQ24x")  # name, offset, size
@@ -51,7 +50,7 @@ def roles_in_objects(
 ) -> Iterator[tuple[Role, Container]]:
     """The role of each container of an object or a static archive. They must be in the order of the file."""
     index = 0
-    for member in _members(source) if containers else ():
+    for member in _objects(source) if containers else ():
         start = index
         while index < len(containers) and containers[index].span.start < member.end:
             index += 1
@@ -77,16 +76,10 @@ def _roles(
             yield "data", container
 
 
-def _members(source: BoundedReader) -> Iterator[Span]:
-    """The members of an archive whose headers were validated, or else the whole file."""
-    if source.peek(0, len(_ARCHIVE_MAGIC)) != _ARCHIVE_MAGIC:
-        yield source.whole
-        return
-    start = len(_ARCHIVE_MAGIC)
-    while start < source.size:
-        end = start + _MEMBER_HEADER + int(source.peek(start, _MEMBER_HEADER)[_MEMBER_SIZE])
-        yield Span(start + _MEMBER_HEADER, end)
-        start = end + end % 2
+def _objects(source: BoundedReader) -> Iterable[Span]:
+    """The members of an archive, or else the whole file."""
+    is_archive = source.peek(0, len(static_archive.MAGIC)) == static_archive.MAGIC
+    return static_archive.members(source) if is_archive else [source.whole]
 
 
 def _object_sections(source: BoundedReader, member: Span) -> dict[str, Span] | None:

@@ -7,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import IO
 
-from forgeline.binary import elf, gpu_code, pe
+from forgeline.binary import elf, elf_records, fatbin, gpu_code, pe, static_archive
 from forgeline.binary.bounded_reader import BoundedReader, Span
 from forgeline.binary.cpu_code import read_cpu_code
 from forgeline.binary.errors import MalformedError
+from forgeline.binary.gpu_sections import FATBIN
 from forgeline.binary.layout import BinaryLayout, Section
 from forgeline.binary.linkage import ANY_PE, WINDOWS_SUFFIXES, Linkage
 from forgeline.binary.model import Binary
@@ -20,10 +21,6 @@ from forgeline.util.files import display_path
 
 HEAD_BYTES = 8
 """How much of a file `is_binary` and `is_script` need to see."""
-
-_ARCHIVE_MAGIC = b"!<arch>\n"
-_ARCHIVE_MEMBER = re.compile(rb".{48}(\d+) *`\n", re.DOTALL)
-_ARCHIVE_HEADER_BYTES = 60
 
 _LIBRARY_NAME = re.compile(rb"lib[\w+.-]{1,80}?\.so\b(?:\.\d{1,9}){0,4}")
 _DRIVER_CALL = re.compile(rb"cuInit")  # some programs put the driver's file name together at run time
@@ -43,7 +40,7 @@ def open_input(path: Path) -> BufferedReader:
 def is_binary(path: str, head: bytes) -> bool:
     if head.startswith(pe.MAGIC):  # two letters alone prove little
         return path.lower().endswith(WINDOWS_SUFFIXES)
-    return head.startswith((elf.MAGIC, _ARCHIVE_MAGIC, gpu_code.CONTAINER_MAGIC)) or path.endswith(".ptx")
+    return head.startswith((elf_records.MAGIC, static_archive.MAGIC, fatbin.MAGIC)) or path.endswith(".ptx")
 
 
 def binaries_for(subdir: str, binaries: Iterable[Binary]) -> tuple[Binary, ...]:
@@ -75,10 +72,12 @@ def read_linkage(path: str, stream: IO[bytes]) -> Binary | None:
     """Read only what the dynamic loader needs of a file. None if it is not a valid ELF or PE file."""
     source = BoundedReader(stream)
     try:
-        layout = _layout(source) if source.peek(0, HEAD_BYTES).startswith((elf.MAGIC, pe.MAGIC)) else None
+        if not source.peek(0, HEAD_BYTES).startswith((elf_records.MAGIC, pe.MAGIC)):
+            return None
+        layout = _layout(source)
     except MalformedError:
         return None
-    return Binary(path=path, kind=layout.kind, linkage=layout.linkage) if layout else None
+    return Binary(path=path, kind=layout.kind, linkage=layout.linkage)
 
 
 def read_script(text: bytes) -> frozenset[str]:
@@ -91,28 +90,16 @@ def read_script(text: bytes) -> frozenset[str]:
 
 def _layout(source: BoundedReader) -> BinaryLayout:
     head = source.peek(0, HEAD_BYTES)
-    if head.startswith(elf.MAGIC):
+    if head.startswith(elf_records.MAGIC):
         return elf.read_elf(source)
     if head.startswith(pe.MAGIC):
         return pe.read_pe(source)
-    if head.startswith(gpu_code.CONTAINER_MAGIC):
-        return BinaryLayout(kind="gpu-image", sections=(Section(name=".nv_fatbin", span=source.whole),))
-    if head == _ARCHIVE_MAGIC:
-        # Relocatable code counts in an archive, so no section needs telling from another.
-        _check_archive(source)
+    if head.startswith(fatbin.MAGIC):
+        return BinaryLayout(kind="gpu-image", sections=(Section(name=FATBIN, span=source.whole),))
+    if head == static_archive.MAGIC:
+        static_archive.validate(source)
         return BinaryLayout(kind="archive", sections=(Section(span=source.whole),))
     return BinaryLayout(kind="gpu-image", sections=(Section(span=source.whole),))
-
-
-def _check_archive(source: BoundedReader) -> None:
-    start = len(_ARCHIVE_MAGIC)
-    while start < source.size:
-        what = f"the archive member at byte {start:,}"
-        header = _ARCHIVE_MEMBER.fullmatch(source.read(start, _ARCHIVE_HEADER_BYTES, what))
-        if not header:
-            raise MalformedError(f"{what} has no valid header")
-        end = source.span(start + _ARCHIVE_HEADER_BYTES, int(header[1]), what).end
-        start = end + end % 2
 
 
 def _names(source: BoundedReader, spans: Iterable[Span]) -> frozenset[str]:
