@@ -104,7 +104,7 @@ def test_name_bound_and_majors_agree_with_matching(solver, versions, form):
 
 def interrupt_the_worker():
     assert admits(">=1", "1")
-    child = match_specs._shared_worker(os.getpid())._child
+    child = match_specs._shared_worker(os.getpid())._process.child
     child.send_signal(signal.SIGINT)
     child.wait()
 

@@ -1,10 +1,12 @@
 import subprocess
 import sys
+from contextlib import suppress
 
 import pytest
 
 from forgeline.conda import indexer
 from forgeline.conda.solver import Solver
+from forgeline.conda.worker import reusing_workers
 from forgeline.errors import InputError, UnavailableError
 from forgeline.model.records import PackageRecord
 from forgeline.model.solutions import SolveRequest, Unsolvable
@@ -99,10 +101,30 @@ def test_spec_name(spec):
 def test_a_worker_that_dies_is_reported_and_replaced():
     with Solver() as solver:
         solver.version_ranks(["1"])
-        solver.worker._child.kill()
+        solver.worker._process.child.kill()
         with pytest.raises(UnavailableError, match="py-rattler ended"):
             solver.version_ranks(["1"])
         assert solver.version_ranks(["1"]) == {"1": 0}
+
+
+def test_a_process_is_reused_only_within_the_block_and_not_after_a_failure():
+    def child_of(solver):
+        solver.version_ranks(["1"])
+        return solver.worker._process.child
+
+    with reusing_workers():
+        with Solver() as solver:
+            first = child_of(solver)
+        with suppress(LookupError), Solver() as solver:
+            assert child_of(solver) is first
+            raise LookupError
+        with Solver() as solver:
+            second = child_of(solver)
+        assert first.poll() is not None
+        assert second.poll() is None
+    with Solver() as solver:
+        third = child_of(solver)
+    assert None not in (second.poll(), third.poll())
 
 
 def test_only_the_worker_imports_rattler():

@@ -15,7 +15,7 @@ import threading
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
-from typing import IO, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import Concatenate, ParamSpec, Self, TypeVar, cast
 
 from forgeline.conda import condarc, network
 from forgeline.conda.condarc import Condarc
@@ -52,7 +52,7 @@ class Reply:
     result: object = None
     error: Exception | None = None
     stall: Stall | None = None
-    """Set if the call was given up. Its requests cannot be called back, so the process must be replaced."""
+    """Set if the call timed out. Its requests cannot be cancelled, so the process must be replaced."""
 
 
 class Worker:
@@ -62,19 +62,19 @@ class Worker:
         """`settings` replace the user's .condarc."""
         settings = settings or condarc.load()
         self.condarc = replace(settings, offline=offline or settings.offline)
-        self._child: subprocess.Popen[bytes] | None = None
-        self._stderr: IO[bytes]
-        self._resources = ExitStack()
+        self._process: _Process | None = None
         self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        if self._child and not any(exception) and not self._lock.locked():
-            (spare := Worker(settings=self.condarc))._take_over(self)
-            _spares.put(spare)
-        self.stop()
+        """Return the process to the pool, unless the block failed or another thread is still in a call."""
+        if any(exception) or self._lock.locked():
+            self.stop()
+        elif process := self._process:
+            self._process = None
+            _pool.release(process)
 
     def call(
         self,
@@ -93,7 +93,8 @@ class Worker:
                 timeouts=self.condarc.timeouts.with_suspects(),
             )
             try:
-                reply = self._exchange(self._child or self._start(), call)
+                process = self._process = self._process or _pool.acquire(self.condarc)
+                reply = process.exchange(call)
             except BaseException:
                 self.stop()
                 raise
@@ -107,96 +108,106 @@ class Worker:
     @property
     def has_exited(self) -> bool:
         """Whether the process was started and has since ended by itself."""
-        return self._child is not None and self._child.poll() is not None
+        return (process := self._process) is not None and process.has_exited
 
-    def _start(self) -> "subprocess.Popen[bytes]":
-        if spare := _spares.take(self.condarc):
-            return self._take_over(spare)
-        self._stderr = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        self._child = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, *sys.path],
-            env=os.environ | self._resources.enter_context(network.variables(self.condarc)),
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._stderr,
-        )
-        return self._child
+    def stop(self) -> None:
+        process, self._process = self._process, None
+        if process:
+            process.kill()
 
-    def _take_over(self, other: "Worker") -> "subprocess.Popen[bytes]":
-        assert other._child
-        self._child, other._child = other._child, None
-        self._stderr, self._resources = other._stderr, other._resources.pop_all()
-        return self._child
 
-    def _exchange(self, child: "subprocess.Popen[bytes]", call: WorkerCall) -> Reply:
-        assert child.stdin is not None
-        assert child.stdout is not None
+class _Process:
+    """A running child process, with its stderr and its credentials file."""
+
+    def __init__(self, settings: Condarc) -> None:
+        self.settings = settings
+        with ExitStack() as resources:
+            self._stderr = resources.enter_context(tempfile.TemporaryFile())
+            self.child = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, *sys.path],
+                env=os.environ | resources.enter_context(network.variables(settings)),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=self._stderr,
+            )
+            self._resources = resources.pop_all()
+
+    @property
+    def has_exited(self) -> bool:
+        return self.child.poll() is not None
+
+    def exchange(self, call: WorkerCall) -> Reply:
+        assert self.child.stdin is not None
+        assert self.child.stdout is not None
         try:
-            pickle.dump(call, child.stdin)
-            child.stdin.flush()
-            while isinstance(message := pickle.load(child.stdout), Progress):
+            pickle.dump(call, self.child.stdin)
+            self.child.stdin.flush()
+            while isinstance(message := pickle.load(self.child.stdout), Progress):
                 _log.info("%s", message.message)
         except (EOFError, BrokenPipeError, pickle.UnpicklingError):
-            raise self._exit_error(child) from None
+            raise self._exit_error() from None
         return cast(Reply, message)
 
-    def _exit_error(self, child: "subprocess.Popen[bytes]") -> BaseException:
-        if (status := child.wait()) == -signal.SIGINT:
+    def kill(self) -> None:
+        with self._resources, suppress(BrokenPipeError), self.child:
+            self.child.kill()
+
+    def _exit_error(self) -> BaseException:
+        if (status := self.child.wait()) == -signal.SIGINT:
             return KeyboardInterrupt()
         self._stderr.seek(0)
         stderr = redact(self._stderr.read().decode(errors="replace"))[-1000:].strip()
         fix = "Run the command again. If the status is -9, the machine may have run out of memory."
         return UnavailableError(f"py-rattler ended with status {status}. {stderr}".strip(), fix=fix)
 
-    def stop(self) -> None:
-        child, self._child = self._child, None
-        if child is not None:
-            with suppress(BrokenPipeError), child:
-                child.kill()
-        self._resources.close()
 
-
-class _Spares:
-    """Idle workers, with the indexes that they have read. They are kept only within `reusing_workers`."""
+class _Pool:
+    """Idle processes, with the indexes that they have read. It keeps none unless it is `open`."""
 
     def __init__(self) -> None:
-        self._idle: list[Worker] = []
+        self._idle: list[_Process] = []
         self._users = 0
         self._lock = threading.Lock()
 
-    def put(self, worker: Worker) -> None:
+    @contextmanager
+    def open(self) -> Iterator[None]:
         with self._lock:
-            self._idle.append(worker)
-        self.add_users(0)
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                while self._idle and not self._users:
+                    self._idle.pop().kill()
 
-    def take(self, settings: Condarc) -> Worker | None:
+    def acquire(self, settings: Condarc) -> _Process:
+        """An idle process that has these settings, or else a new one."""
         with self._lock:
-            for worker in reversed(self._idle):
-                if worker.condarc == settings and not worker.has_exited:
-                    self._idle.remove(worker)
-                    return worker
-        return None
+            for process in reversed(self._idle):
+                if process.settings == settings and not process.has_exited:
+                    self._idle.remove(process)
+                    return process
+        return _Process(settings)
 
-    def add_users(self, count: int) -> None:
+    def release(self, process: _Process) -> None:
         with self._lock:
-            self._users += count
-            while self._idle and not self._users:
-                self._idle.pop().stop()
+            if self._users:
+                self._idle.append(process)
+            else:
+                process.kill()
 
 
-_spares = _Spares()
+_pool = _Pool()
 
 
 @contextmanager
 def reusing_workers() -> Iterator[None]:
-    """Hand each worker's process on to the next. It keeps the indexes, so this is for one command.
+    """Let workers reuse each other's processes. Those keep their indexes, so this is for one command only.
 
     The first starts now, and imports py-rattler while this process does other work.
     """
-    _spares.add_users(1)
-    try:
-        with suppress(InputError), Worker() as first:  # a fault in .condarc is reported where that is needed
-            first._start()
+    with _pool.open():
+        with suppress(InputError):  # a fault in .condarc is reported where that is needed
+            _pool.release(_pool.acquire(condarc.load()))
         yield
-    finally:
-        _spares.add_users(-1)
