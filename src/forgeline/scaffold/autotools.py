@@ -20,7 +20,6 @@ from forgeline.scaffold.detect.configuration import (
 from forgeline.scaffold.make import languages_of, linked_use
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import BuildScript, FeedstockSpec
-from forgeline.scaffold.quoting import quote_shell
 from forgeline.scaffold.source_tree import SourceTree
 
 _ARGUMENT = r"\s*\[?([^,\[\]()]*)\]?\s*"
@@ -78,7 +77,7 @@ class Autotools(BuildSystem):
     def script(self, main: Configuration) -> BuildScript:
         regenerates = not self.tree.has("configure")
         commands = [
-            *[f"cd {quote_shell(f'./{self.tree.subfolder}')}"] * (self.tree.subfolder != "."),
+            *[f"cd {self.tree.quoted_subfolder}"] * (self.tree.subfolder != "."),
             *["autoreconf --force --install"] * regenerates,
             './configure --prefix="${PREFIX}" "${options[@]}"',
             'make --jobs "${CPU_COUNT}"',
@@ -96,5 +95,5 @@ class Autotools(BuildSystem):
         uses_libtool = any(re.search("LT_INIT|PROG_LIBTOOL", line.text) for line in self._statements)
         return replace(project, run_export="x.x" * uses_libtool)
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+    def check(self, main: Configuration) -> Iterator[Finding]:
         yield main.place.finding(CHECK_BUILD_SCRIPT, "the build script is a guess at how to call ./configure")

@@ -7,7 +7,7 @@ from forgeline.errors import InputError
 from forgeline.scaffold.autotools import Autotools
 from forgeline.scaffold.cmake.system import CMake
 from forgeline.scaffold.detect.build_system import BuildSystem
-from forgeline.scaffold.make import MAKEFILES, Make
+from forgeline.scaffold.make import Make
 from forgeline.scaffold.meson.system import Meson
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.python.meson_python import MesonPython
@@ -16,7 +16,7 @@ from forgeline.scaffold.python.pyproject import PyProject
 from forgeline.scaffold.python.scikit_build import ScikitBuild
 from forgeline.scaffold.python.setup_with_cmake import SetupWithCMake
 from forgeline.scaffold.python.setuptools import Setuptools
-from forgeline.scaffold.source_tree import SourceTree
+from forgeline.scaffold.source_tree import MAKEFILES, SourceTree
 from forgeline.util.files import display_path, read_script_text
 
 

@@ -26,11 +26,9 @@ from forgeline.scaffold.detect.configuration import (
 from forgeline.scaffold.detect.guessed_install import with_guessed_install
 from forgeline.scaffold.libraries import by_cmake_package, by_link_name, known_libraries
 from forgeline.scaffold.options import InitOptions
-from forgeline.scaffold.project import BuildScript, FeedstockSpec, VariantPart
-from forgeline.scaffold.quoting import FromVariable, Value, quote_setting, quote_shell
-from forgeline.scaffold.source_tree import SourceTree
-
-MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
+from forgeline.scaffold.project import BuildScript, VariantPart
+from forgeline.scaffold.quoting import FromVariable, Value, quote_setting
+from forgeline.scaffold.source_tree import MAKEFILES, SourceTree
 
 _ASSIGNMENT = re.compile(r"(?:override\s+|export\s+)?([\w.-]+)\s*[:?]*=\s*(.*?)\s*$")
 _CUDA_HOME = re.compile(r"CUDA_?(TOOLKIT_?)?(PATH|HOME|DIR|ROOT|INSTALL_PATH)(_DIR)?")
@@ -90,7 +88,7 @@ class Make(BuildSystem):
         )
 
     def script(self, main: Configuration) -> BuildScript:
-        make = "make" if self.tree.subfolder == "." else f"make -C {quote_shell(f'./{self.tree.subfolder}')}"
+        make = "make" if self.tree.subfolder == "." else f"make -C {self.tree.quoted_subfolder}"
         commands = [f'{make} --silent --jobs "${{CPU_COUNT}}" "${{options[@]}}"']
         if self._has_install:
             commands += [
@@ -107,7 +105,7 @@ class Make(BuildSystem):
     def use_wrappers(self, configuration: Configuration, *, nvcc: bool, host: bool) -> VariantPart:
         return VariantPart()  # it always does
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+    def check(self, main: Configuration) -> Iterator[Finding]:
         yield main.place.finding(
             CHECK_BUILD_SCRIPT, "the build script is a guess at how to call this Makefile"
         )

@@ -12,11 +12,12 @@ from forgeline.feedstock.sources import LocalSource
 from forgeline.findings import Finding
 from forgeline.rules.init import EMPTY_SUBMODULE
 from forgeline.scaffold.project import RecipeSource
+from forgeline.scaffold.quoting import quote_shell
 from forgeline.util import files
 
+MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 BUILD_FILES = (
-    "CMakeLists.txt", "meson.build", "pyproject.toml", "setup.py", "configure.ac", "configure",
-    "GNUmakefile", "makefile", "Makefile",
+    "CMakeLists.txt", "meson.build", "pyproject.toml", "setup.py", "configure.ac", "configure", *MAKEFILES,
 )  # fmt: skip
 
 _NOT_THE_PROJECT = re.compile(
@@ -50,6 +51,11 @@ class SourceTree:
     def subfolder(self) -> str:
         """`folder`, from the build's source folder."""
         return self.folder.relative_to(self.top).as_posix()
+
+    @property
+    def quoted_subfolder(self) -> str:
+        """`subfolder` as a shell word that no program takes for an option."""
+        return "." if self.subfolder == "." else quote_shell(f"./{self.subfolder}")
 
     @property
     def source(self) -> RecipeSource:

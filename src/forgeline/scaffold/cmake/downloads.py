@@ -151,7 +151,7 @@ def _file_downloads(trace: CMakeTrace, workspace: Workspace) -> Iterator[_Reques
     for call in trace.calls_to("file"):
         if call.arguments[0] == "DOWNLOAD" and "://" in (url := _REDIRECTED.sub("", call.after("DOWNLOAD"))):
             name = f"{PurePosixPath(url).name[:40]}-{hashlib.sha256(url.encode()).hexdigest()[:6]}"
-            checksum = call.after("EXPECTED_HASH") or ((md5 := call.after("EXPECTED_MD5")) and f"md5={md5}")
+            checksum = _checksum(call, "EXPECTED")
             download = Download(name=name, url=url, checksum=checksum, unpack=False)
             if str(workspace.source) not in url:
                 yield _Request(download=download, place=call.place, caller=call.file)
@@ -174,7 +174,7 @@ def _fetched_content(trace: CMakeTrace, workspace: Workspace) -> Iterator[_Reque
                 name=name,
                 url=url,
                 revision=call.after("GIT_TAG") or "HEAD" if call.after("GIT_REPOSITORY") else None,
-                checksum=call.after("URL_HASH") or ((md5 := call.after("URL_MD5")) and f"md5={md5}"),
+                checksum=_checksum(call, "URL"),
             )
             is_cpm = re.match(r"(?i)(get_)?CPM", call.file.name)
             variable = f"CPM_{name}_SOURCE" if is_cpm else f"FETCHCONTENT_SOURCE_DIR_{name.upper()}"
@@ -186,6 +186,12 @@ def _fetched_content(trace: CMakeTrace, workspace: Workspace) -> Iterator[_Reque
                 caller=call.file,
                 is_patched=is_patched,
             )
+
+
+def _checksum(call: Call, prefix: str) -> str:
+    """The call's PREFIX_HASH or PREFIX_MD5, as `ALGORITHM=DIGITS`. Empty if it has neither."""
+    md5 = call.after(f"{prefix}_MD5")
+    return call.after(f"{prefix}_HASH") or (f"md5={md5}" if md5 else "")
 
 
 def _as_package(request: _Request, workspace: Workspace) -> _Replacement | None:

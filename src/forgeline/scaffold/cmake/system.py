@@ -38,6 +38,7 @@ from forgeline.scaffold.detect.configuration import (
     TrialVariant,
 )
 from forgeline.scaffold.detect.guessed_install import installs_nothing, with_guessed_install
+from forgeline.scaffold.detect.usage import with_project_tests
 from forgeline.scaffold.detect.workspace import TRIAL_ARCHITECTURE, Run, Workspace
 from forgeline.scaffold.libraries import by_cmake_package, by_link_name
 from forgeline.scaffold.options import InitOptions
@@ -46,13 +47,11 @@ from forgeline.scaffold.project import (
     BUILD_FOLDER,
     BuildScript,
     FeedstockSpec,
-    PackageTest,
     VariantPart,
     cmake_script,
 )
 from forgeline.scaffold.quoting import Value, quote_setting, quote_shell
 from forgeline.scaffold.source_tree import SourceTree
-from forgeline.scaffold.templating import render_template
 
 # FindCUDA forgets the setting of this name when it is also given CUDA_TOOLKIT_ROOT_DIR, but not the variable.
 _WITH_FINDCUDA = f"export CUDA_NVCC_EXECUTABLE={quote_shell(flags.NVCC_WRAPPER)}"
@@ -131,8 +130,7 @@ class CMake(BuildSystem):
         return self._downloads.supply(configuration, workspace)
 
     def script(self, main: Configuration) -> BuildScript:
-        folder = "." if self.tree.subfolder == "." else quote_shell(f"./{self.tree.subfolder}")
-        return cmake_script(folder, installs=not main.is_install_guessed)
+        return cmake_script(self.tree.quoted_subfolder, installs=not main.is_install_guessed)
 
     def obeys_cudaarchs(self, configuration: Configuration) -> bool:
         return not _uses_findcuda(configuration)
@@ -177,24 +175,13 @@ class CMake(BuildSystem):
 
     def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
         used = {name: value for part in project.parts for name, value in part.definitions.items()}
-        recipe_files = {**project.recipe_files, **included_files(used)}
+        project = replace(project, recipe_files={**project.recipe_files, **included_files(used)})
         if self.implied or not (self.options.project_tests and builds[-1].tests):
-            return replace(project, recipe_files=recipe_files)
-        test = PackageTest(
-            commands=("bash project_tests.sh",),
-            recipe_files=("project_tests.sh",),
-            source_files=("project-tests.tar.gz",),
-            requirements=("cmake",),
-        )
-        return replace(
-            project,
-            parts=(*project.parts, VariantPart(install=_PACK_TESTS)),
-            tests=(*project.tests, test),
-            recipe_files=recipe_files
-            | {"project_tests.sh": render_template("project_tests.sh", {"pytest_paths": ()})},
-        )
+            return project
+        project = replace(project, parts=(*project.parts, VariantPart(install=_PACK_TESTS)))
+        return with_project_tests(project, source_files=("project-tests.tar.gz",), requirements=("cmake",))
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+    def check(self, main: Configuration) -> Iterator[Finding]:
         if self.tree.has("setup.py"):
             fix = "To package that instead, run init with --force --python X.Y."
             yield Place(self.tree.folder / "setup.py").finding(

@@ -80,5 +80,5 @@ class BuildSystem(ABC):
         """Add what is particular to this build system. The last of `builds` has CUDA, if any has."""
         return project
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+    def check(self, main: Configuration) -> Iterator[Finding]:
         yield from ()

@@ -11,6 +11,7 @@ from forgeline.scaffold.axes import Axes
 from forgeline.scaffold.detect.configuration import Configuration
 from forgeline.scaffold.detect.configurator import Configurator
 from forgeline.scaffold.detect.switches import EXTRAS
+from forgeline.scaffold.detect.usage import PROJECT_TESTS_FILE
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec
 from forgeline.util.files import read_script_text
@@ -22,9 +23,8 @@ def check_dependencies(found: Configuration) -> Iterator[Finding]:
     seen = {use.name.lower() for use in found.uses if use.library and use.kind != "linked"}
     seen.discard("cuda")  # each of the CUDA:: targets has a package of its own
     for use in found.uses:
-        family = use.name.partition("::")[0].lower()
-        if use.library is None and use.is_missing and family not in seen:
-            seen.add(family)
+        if use.library is None and use.is_missing and use.family not in seen:
+            seen.add(use.family)
             is_optional = use.kind == "optional"
             yield use.place.finding(
                 rules.UNMAPPED_DEPENDENCY,
@@ -66,7 +66,7 @@ def check_project_tests(
     configurator: Configurator, main: Configuration, project: FeedstockSpec
 ) -> Iterator[Finding]:
     has_test_option = any(re.search("(?i)test(s|ing)?$", name) for name in main.options)
-    if "project_tests.sh" in project.recipe_files:
+    if PROJECT_TESTS_FILE in project.recipe_files:
         return
     if configurator.system.options.project_tests:
         fix = "Add the commands that run them to the recipe's tests."

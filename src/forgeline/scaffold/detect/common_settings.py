@@ -3,12 +3,12 @@
 import re
 from collections.abc import Sequence
 
-from forgeline.scaffold.detect.compile_flags import binding_cpu_flags
+from forgeline.scaffold.detect.compile_flags import targets_native_cpu
 from forgeline.scaffold.detect.configuration import Configuration, Option, Settings
 from forgeline.scaffold.detect.configurator import Configurator
 from forgeline.scaffold.detect.switches import EXTRAS, MAX_OPTIONS_TRIED, NEGATION
 
-_TESTS = re.compile(r"(\w+[_-])?(TESTS?|TESTING)", re.IGNORECASE)
+_TESTS = re.compile(r"\A(\w+[_-])?(TESTS?|TESTING)\Z", re.IGNORECASE)
 _TUNING = re.compile(r"NATIVE|MARCH|ARCH_(FLAGS?|OPT)|TUNE|OPTIMI[SZ]E_FOR|HOST_OPT", re.IGNORECASE)
 _STATIC = re.compile(r"STATIC(_LIB\w*|_LINKING)?$", re.IGNORECASE)
 _SHARED = re.compile(r"SHARED(_LIB\w*|_LINKING)?$", re.IGNORECASE)
@@ -66,29 +66,30 @@ def avoid_native_code(configurator: Configurator, builds: Sequence[Configuration
     """Set the option, if there is one, that keeps the project from building for this very processor."""
     for build in builds:
         build = _again(configurator, build, {})
-        if not _is_native(build):
+        if not targets_native_cpu(build):
             continue
         named = ((name, _untuned(one)) for name, one in build.options.items() if _TUNING.search(name))
         read = configurator.toggles(build)
         suggested = (
-            (name, v) for name, v, before, after in read if _is_native(before) and not _is_native(after)
+            (name, v)
+            for name, v, before, after in read
+            if targets_native_cpu(before) and not targets_native_cpu(after)
         )
         free = [
             (name, value) for name, value in dict.fromkeys([*named, *suggested]) if name not in build.settings
         ]
         for name, value in free[:MAX_OPTIONS_TRIED]:
             trial = _again(configurator, build, {name: value})
-            if not (trial.error or _is_native(trial)) and len(trial.binaries) >= len(build.binaries):
+            if not (trial.error or targets_native_cpu(trial)) and len(trial.binaries) >= len(build.binaries):
                 configurator.common[name] = value
                 break
 
 
 def _switched(found: Configuration, names: re.Pattern[str], *, on: bool) -> dict[str, str]:
-    matches = names.fullmatch if names is _TESTS else names.search
     return {
         name: value
         for name, option in found.options.items()
-        if option.off_and_on and matches(name) and name not in found.settings
+        if option.off_and_on and names.search(name) and name not in found.settings
         if (value := option.off_and_on[on != bool(NEGATION.search(name))]) != option.value
     }
 
@@ -101,11 +102,7 @@ def _count(found: Configuration, kind: str, is_installed: bool) -> int:
     return sum(binary.kind == kind and binary.is_installed == is_installed for binary in found.binaries)
 
 
-def _is_native(found: Configuration) -> bool:
-    return any(flag.level is None for flag in binding_cpu_flags(found))
-
-
 def _untuned(option: Option) -> str:
     if option.off_and_on:
-        return option.off_and_on[not option.is_on]
+        return option.toggled
     return next((one for one in option.choices if re.fullmatch("(?i)none|off|generic|default", one)), "")

@@ -75,10 +75,15 @@ def binding_cpu_flags(found: Configuration) -> list[CpuFlag]:
     ]
 
 
+def targets_native_cpu(found: Configuration) -> bool:
+    """Whether it compiles with a flag such as -march=native."""
+    return any(flag.level is None for flag in binding_cpu_flags(found))
+
+
 def needs_host_wrapper(found: Configuration) -> bool:
     """A warning that the project's own compiler does not give must not stop the recipe's."""
     has_werror = any("-Werror" in one.flags.split() for one in found.compilations if not one.is_cuda)
-    return has_werror or any(flag.level is None for flag in binding_cpu_flags(found))
+    return has_werror or targets_native_cpu(found)
 
 
 def choose_architectures(

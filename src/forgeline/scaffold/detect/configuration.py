@@ -61,6 +61,12 @@ class Option:
     def is_on(self) -> bool:
         return self.off_and_on is not None and self.value == self.off_and_on[1]
 
+    @property
+    def toggled(self) -> str:
+        """A switch's other value."""
+        assert self.off_and_on
+        return self.off_and_on[not self.is_on]
+
 
 @dataclass(frozen=True, kw_only=True)
 class LibraryUse:
@@ -75,6 +81,11 @@ class LibraryUse:
     is_public: bool = False
     """Whether the project's users need it too."""
     shows_only_in_errors: bool = False
+
+    @property
+    def family(self) -> str:
+        """`foo` for both the package `Foo` and the target `Foo::core`."""
+        return self.name.partition("::")[0].lower()
 
 
 @dataclass(frozen=True, kw_only=True)

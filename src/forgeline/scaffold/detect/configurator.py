@@ -13,7 +13,6 @@ from forgeline.scaffold.detect.configuration import (
     ANY_BLAS,
     Configuration,
     LibraryUse,
-    Option,
     Place,
     Settings,
     TrialVariant,
@@ -65,7 +64,7 @@ class Configurator:
             before = self.system.read(base.settings, base.variant)
             free = ((name, one) for name, one in before.options.items() if name not in base.settings)
             for name, option in [(name, one) for name, one in free if one.off_and_on][:MAX_OPTIONS_READ]:
-                value = _other_value(option)
+                value = option.toggled
                 yield name, value, before, self.system.read({**base.settings, name: value}, base.variant)
 
     def _until_complete(
@@ -132,7 +131,7 @@ class Configurator:
             *(replace(use, is_missing=False) for name, use in earlier.items() if name not in new),
         ]
         earlier |= {name: use for name, use in new.items() if variant.has_cuda or "CUDA" not in name}
-        uses = [replace(use, library=use.library or guessed.get(_family(use.name))) for use in uses]
+        uses = [replace(use, library=use.library or guessed.get(use.family)) for use in uses]
         found = replace(found, uses=uses, variant=variant)
         if not found.error and (found.uses_cuda or found.python or found.uses_of("python")):
             found = replace(found, uses=[*uses, *self.headers.uses(found, self.workspace)])
@@ -157,7 +156,7 @@ class Configurator:
         Returns the packages to remove and to add, or None if there is nothing more to try.
         """
         for use in found.uses:
-            name = _family(use.name)
+            name = use.family
             if not use.is_missing or use.kind == "optional" or "::" in use.name:
                 continue
             if use.library is None and name not in self._guesses:
@@ -194,15 +193,6 @@ def _first_of_each_name(libraries: Iterable[Library]) -> Iterator[Library]:
         if library.name not in seen:
             seen.add(library.name)
             yield library
-
-
-def _family(name: str) -> str:
-    return name.partition("::")[0].lower()
-
-
-def _other_value(option: Option) -> str:
-    assert option.off_and_on
-    return option.off_and_on[not option.is_on]
 
 
 def _is_blas(library: Library) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import TypeVar
 
 from forgeline.scaffold.detect.build_system import BuildSystem
-from forgeline.scaffold.detect.compile_flags import GpuFlags, binding_cpu_flags, needs_host_wrapper
+from forgeline.scaffold.detect.compile_flags import GpuFlags, needs_host_wrapper, targets_native_cpu
 from forgeline.scaffold.detect.configuration import Configuration
 from forgeline.scaffold.detect.matrix import Matrix
 from forgeline.scaffold.detect.usage import public_requirements, relocation_commands
@@ -51,7 +51,7 @@ def _factored(parts: Mapping[When, VariantPart]) -> Iterator[VariantPart]:
 
 def _part_of(system: BuildSystem, found: Configuration, matrix: Matrix) -> VariantPart:
     compiles_cuda = found.variant.has_cuda and any(one.is_cuda for one in found.compilations)
-    is_native = any(flag.level is None for flag in binding_cpu_flags(found))
+    is_native = targets_native_cpu(found)
     wrappers = system.use_wrappers(
         found,
         nvcc=compiles_cuda and (bool(GpuFlags.of(found)) or is_native or not system.obeys_cudaarchs(found)),

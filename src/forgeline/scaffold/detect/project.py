@@ -96,7 +96,7 @@ def _detect(system: BuildSystem, workspace: Workspace | None) -> DetectedProject
         findings += [*found.findings, *checks.check_dependencies(found), *compile_flags.check_flags(found)]
     findings += [
         *matrix.findings,
-        *system.check(project, main),
+        *system.check(main),
         *checks.check_definitions(configurator, main),
         *checks.check_optional_features(configurator, main, project),
         *checks.check_project_tests(configurator, main, project),

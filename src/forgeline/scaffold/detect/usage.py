@@ -1,9 +1,10 @@
-"""What a package's users need of it: run exports, public dependencies, and a test that plays such a user."""
+"""Works out a package's run exports, its public dependencies, and the tests of the installed package."""
 
 import re
 import shlex
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from forgeline.model.specs import spec_name
@@ -11,10 +12,12 @@ from forgeline.scaffold.detect.configuration import HEADER_SUFFIXES, Configurati
 from forgeline.scaffold.detect.configurator import packages_for
 from forgeline.scaffold.detect.workspace import Workspace, compilers_prefix
 from forgeline.scaffold.libraries import by_cmake_package, by_link_name, known_libraries
-from forgeline.scaffold.project import PackageTest
+from forgeline.scaffold.project import FeedstockSpec, PackageTest
 from forgeline.scaffold.quoting import FromVariable, quote_shell
 from forgeline.scaffold.templating import render_template
 from forgeline.util.files import read_script_text
+
+PROJECT_TESTS_FILE = "project_tests.sh"
 
 _MAX_HEADERS_TRIED = 4
 _SYSTEM_LIBRARIES_BY_NAME = r'-e "s#${BUILD_PREFIX}/[^;\" ]*/sysroot/[^;\" ]*/lib(\w+)\.(so|a)#-l\1#g"'
@@ -45,13 +48,11 @@ def run_export(found: Configuration, version: str) -> str:
 
 def public_requirements(found: Configuration) -> Iterator[str]:
     """The packages that users need beside this one to compile against it."""
-    installed = found.installed or {}
-    if found.python or not any(name.endswith(HEADER_SUFFIXES) for name in installed):
+    if found.python or not any(name.endswith(HEADER_SUFFIXES) for name in found.installed or ()):
         return
-    texts = (read_script_text(path) for name, path in installed.items() if name.endswith((".cmake", ".pc")))
     named = {
         by_cmake_package(word) or by_link_name(word) or word.lower()
-        for text in texts
+        for text in _read_config_files(found).values()
         for package, modules in _FOUND_BY_USERS.findall(text)
         for word in re.findall(r"[\w.+-]+", package or modules)
     }
@@ -66,8 +67,7 @@ def public_requirements(found: Configuration) -> Iterator[str]:
 
 def relocation_commands(found: Configuration) -> Iterator[str]:
     """Mend installed CMake and pkg-config files that name the build environment, as FindCUDA's results do."""
-    installed = (found.installed or {}).items()
-    texts = {name: read_script_text(path) for name, path in installed if name.endswith((".cmake", ".pc"))}
+    texts = _read_config_files(found)
     if names := [name for name, text in texts.items() if compilers_prefix() in text and not found.python]:
         yield "# These files name the compilers' environment. Users have the toolkit in their own."
         paths = " ".join(quote_shell(FromVariable("PREFIX", f"/{name}")) for name in names)
@@ -106,6 +106,35 @@ def consumer_test(
         commands=(*commands, *run), recipe_files=("consumer/",), requirements=tools, compilers=("c", "cxx")
     )
     return (test,), files
+
+
+def with_project_tests(
+    project: FeedstockSpec,
+    *,
+    source_files: tuple[str, ...],
+    requirements: tuple[str, ...],
+    pytest_paths: Sequence[str] = (),
+) -> FeedstockSpec:
+    """Add a test that runs the project's own suite: with pytest on `pytest_paths`, or else with ctest."""
+    test = PackageTest(
+        commands=(f"bash {PROJECT_TESTS_FILE}",),
+        recipe_files=(PROJECT_TESTS_FILE,),
+        source_files=source_files,
+        requirements=requirements,
+    )
+    paths = [quote_shell(f"./{path}") for path in pytest_paths]
+    script = render_template(PROJECT_TESTS_FILE, {"pytest_paths": paths})
+    return replace(
+        project,
+        tests=(*project.tests, test),
+        recipe_files={**project.recipe_files, PROJECT_TESTS_FILE: script},
+    )
+
+
+def _read_config_files(found: Configuration) -> dict[str, str]:
+    """The text of each installed CMake and pkg-config file, by its path in the package."""
+    installed = (found.installed or {}).items()
+    return {name: read_script_text(path) for name, path in installed if name.endswith((".cmake", ".pc"))}
 
 
 def _best_match(pattern: re.Pattern[str], installed: Mapping[str, Path], name: str) -> str:

@@ -90,11 +90,7 @@ class Workspace:
             copy.parent.mkdir(parents=True, exist_ok=True)
             if path.is_dir() and not path.is_symlink():
                 copy.mkdir(exist_ok=True)
-            elif (
-                path.is_symlink()
-                and path.resolve().is_relative_to(tree.top)
-                and path.readlink().is_absolute()
-            ):
+            elif path.is_symlink() and self._leads_inside(path) and path.readlink().is_absolute():
                 copy.symlink_to(self.source / path.resolve().relative_to(tree.top))
             else:
                 shutil.copy2(path, copy, follow_symlinks=path.is_file() and not self._leads_inside(path))

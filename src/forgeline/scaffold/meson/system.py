@@ -147,7 +147,7 @@ class Meson(BuildSystem):
         return bool(new)
 
     def script(self, main: Configuration) -> BuildScript:
-        folder = "" if self.tree.subfolder == "." else f" {quote_shell(f'./{self.tree.subfolder}')}"
+        folder = "" if self.tree.subfolder == "." else f" {self.tree.quoted_subfolder}"
         commands = [
             f'meson setup {BUILD_FOLDER}{folder} "${{options[@]}}"',
             f'meson compile -C {BUILD_FOLDER} -j "${{CPU_COUNT}}"',

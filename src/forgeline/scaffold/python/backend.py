@@ -1,11 +1,13 @@
 """Defines `PythonBackend`, which makes a build system's project a Python package."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from forgeline.findings import Finding
-from forgeline.scaffold.detect.build_system import BuildSystem
+from forgeline.scaffold.detect.build_system import BuildSystem, Trial
 from forgeline.scaffold.detect.configuration import Configuration, Settings
 from forgeline.scaffold.project import FeedstockSpec
+from forgeline.scaffold.python import pytorch
 from forgeline.scaffold.python.package import PythonProject
 
 
@@ -26,5 +28,12 @@ class PythonBackend(BuildSystem):
     def finish(self, project: FeedstockSpec, builds: Sequence[Configuration]) -> FeedstockSpec:
         return self.python.finish(super().finish(project, builds), builds)
 
-    def check(self, project: FeedstockSpec, main: Configuration) -> Iterator[Finding]:
+    def check(self, main: Configuration) -> Iterator[Finding]:
         return self.python.check(main)
+
+    def _with_pytorch_build(self, trial: Trial) -> Trial:
+        return replace(trial, packages=pytorch.with_build(trial.packages, has_cuda=trial.variant.has_cuda))
+
+    def _describe_package(self, found: Configuration, modules: Iterable[str], *, abi3: bool) -> Configuration:
+        libraries = pytorch.with_build(self.libraries, has_cuda=found.variant.has_cuda)
+        return self.python.describe(replace(found, extra_libraries=libraries), modules, abi3=abi3)

@@ -1,7 +1,5 @@
 """meson-python, which drives Meson."""
 
-from dataclasses import replace
-
 from forgeline.scaffold.detect.build_system import Trial
 from forgeline.scaffold.detect.configuration import Configuration, Settings, TrialVariant
 from forgeline.scaffold.meson.system import Meson
@@ -24,8 +22,7 @@ class MesonPython(PythonBackend, Meson):
         return self._as_python(super().read(settings, variant))
 
     def configure(self, trial: Trial) -> Configuration:
-        packages = self.python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
-        return self._as_python(super().configure(replace(trial, packages=packages)))
+        return self._as_python(super().configure(self._with_pytorch_build(trial)))
 
     def script(self, main: Configuration) -> BuildScript:
         first = (
@@ -39,9 +36,6 @@ class MesonPython(PythonBackend, Meson):
     def _as_python(self, found: Configuration) -> Configuration:
         paths = (path.partition("site-packages/")[2] for path in found.installed or ())
         modules = list(modules_in(filter(None, paths))) or list(self.python.pyproject.packages())
-        found = replace(
-            found, extra_libraries=self.python.with_pytorch_build(self.libraries, found.variant.has_cuda)
-        )
-        return self.python.describe(
+        return self._describe_package(
             found, modules, abi3=self.python.pyproject.get("tool.meson-python.limited-api", bool)
         )

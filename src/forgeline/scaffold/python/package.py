@@ -16,6 +16,7 @@ from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.rules.init import UNMAPPED_DEPENDENCY
 from forgeline.scaffold.axes import cuda_axis, python_axis
 from forgeline.scaffold.detect.configuration import Configuration, PythonMetadata
+from forgeline.scaffold.detect.usage import with_project_tests
 from forgeline.scaffold.libraries import Library, known_libraries
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import (
@@ -31,9 +32,7 @@ from forgeline.scaffold.project import (
 from forgeline.scaffold.python import pytorch
 from forgeline.scaffold.python.pyproject import PyProject
 from forgeline.scaffold.python.requirements import PackageNames, pythons_that_need
-from forgeline.scaffold.quoting import quote_shell
 from forgeline.scaffold.source_tree import SourceTree
-from forgeline.scaffold.templating import render_template
 from forgeline.util.files import display_path
 
 PRETEND_VERSION = 'export SETUPTOOLS_SCM_PRETEND_VERSION="${PKG_VERSION}"'
@@ -70,11 +69,6 @@ class PythonProject:
             return known_libraries()["numpy"]
         return Library(name=name, build=(spec,)) if name in _BUILD_TOOLS else Library(name=name, host=(spec,))
 
-    def with_pytorch_build(self, libraries: Iterable[Library], has_cuda: bool) -> tuple[Library, ...]:
-        own = tuple(libraries)
-        needs = any(library.name == "pytorch" for library in own)
-        return (*own, *[pytorch.CUDA_BUILD if has_cuda else pytorch.CPU_BUILD] * needs)
-
     def describe(self, found: Configuration, modules: Iterable[str], *, abi3: bool) -> Configuration:
         """Add what pyproject.toml states, which comes before what the build system does."""
         stated = {key: value for key, value in vars(self.pyproject.metadata).items() if value}
@@ -96,8 +90,7 @@ class PythonProject:
 
     @property
     def pip_install(self) -> str:
-        folder = "." if self.tree.subfolder == "." else quote_shell(f"./{self.tree.subfolder}")
-        return f'"${{PYTHON}}" -m pip install {folder} -vv --no-deps --no-build-isolation'
+        return f'"${{PYTHON}}" -m pip install {self.tree.quoted_subfolder} -vv --no-deps --no-build-isolation'
 
     def script(
         self, *, tools: tuple[str, ...], option_prefix: str, first_options: str = "options=()"
@@ -201,19 +194,11 @@ class PythonProject:
 
     def _with_pytest(self, project: FeedstockSpec) -> FeedstockSpec:
         more = (spec for spec, _ in self._specs(self.pyproject.test_requirements, project.python))
-        test = PackageTest(
-            commands=("bash project_tests.sh",),
-            recipe_files=("project_tests.sh",),
+        return with_project_tests(
+            project,
             source_files=tuple(f"{path}/" for path in self._test_paths),
             requirements=tuple({spec_name(spec): spec for spec in ("pytest", *more)}.values()),
-        )
-        script = render_template(
-            "project_tests.sh", {"pytest_paths": [quote_shell(f"./{p}") for p in self._test_paths]}
-        )
-        return replace(
-            project,
-            tests=(*project.tests, test),
-            recipe_files={**project.recipe_files, "project_tests.sh": script},
+            pytest_paths=self._test_paths,
         )
 
 

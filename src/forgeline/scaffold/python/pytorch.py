@@ -15,8 +15,8 @@ from forgeline.platforms import DEFAULT_PLATFORM
 from forgeline.scaffold.libraries import Library, known_libraries
 from forgeline.scaffold.project import FeedstockSpec, VariantPart
 
-CPU_BUILD = Library(name="pytorch-cpu", host=("pytorch * cpu*",))
-CUDA_BUILD = Library(
+_CPU_BUILD = Library(name="pytorch-cpu", host=("pytorch * cpu*",))
+_CUDA_BUILD = Library(
     name="pytorch-cuda",
     axis="cuda",
     host=("pytorch * cuda*", "cuda-cudart-dev"),
@@ -55,6 +55,13 @@ def choose_release(solver: Solver, spec: str, toolkits: Sequence[str] | None) ->
     best = max(made_with, key=merit)
     pins = dict.fromkeys(("pytorch", "libtorch"), str(best))
     return PyTorchRelease(library=replace(library, pins=pins), toolkits=tuple(sorted(made_with[best])))
+
+
+def with_build(libraries: tuple[Library, ...], *, has_cuda: bool) -> tuple[Library, ...]:
+    """If PyTorch is among the libraries, add the requirement on its CUDA or CPU build."""
+    if any(library.name == "pytorch" for library in libraries):
+        return (*libraries, _CUDA_BUILD if has_cuda else _CPU_BUILD)
+    return libraries
 
 
 def architecture_parts(project: FeedstockSpec) -> Iterator[VariantPart]:

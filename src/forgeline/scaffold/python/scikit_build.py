@@ -34,9 +34,7 @@ class ScikitBuild(PythonBackend, CMake):
         return self._as_python(super().read(settings, variant))
 
     def configure(self, trial: Trial) -> Configuration:
-        trial = replace(
-            trial, packages=self.python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
-        )
+        trial = self._with_pytorch_build(trial)
         if not self._version:  # it is computed by a plug-in
             lines = [PRETEND_VERSION, trial.workspace.cd_to_project, _ASK_FOR_METADATA]
             folder = trial.workspace.run(lines, trial.variant, trial.packages).folder
@@ -90,9 +88,8 @@ class ScikitBuild(PythonBackend, CMake):
                 found.part,
                 definitions={k: v for k, v in found.part.definitions.items() if v != FromVariable("PYTHON")},
             ),
-            extra_libraries=self.python.with_pytorch_build(self.libraries, found.variant.has_cuda),
         )
-        return self.python.describe(found, [*packages, *compiled], abi3=self._is_abi3(found.variant))
+        return self._describe_package(found, [*packages, *compiled], abi3=self._is_abi3(found.variant))
 
 
 def _to_cmake(value: object) -> str:

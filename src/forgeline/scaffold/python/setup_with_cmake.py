@@ -45,8 +45,7 @@ class SetupWithCMake(PythonBackend, CMake):
         self.libraries = self._setuptools.libraries
         if described.error:
             return described
-        packages = self.python.with_pytorch_build(trial.packages, trial.variant.has_cuda)
-        return self._joined(super().configure(replace(trial, packages=packages)), described)
+        return self._joined(super().configure(self._with_pytorch_build(trial)), described)
 
     def script(self, main: Configuration) -> BuildScript:
         commands = _PASS_OPTIONS + self.python.pip_install

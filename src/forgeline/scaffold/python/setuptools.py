@@ -93,7 +93,7 @@ class Setuptools(PythonBackend):
             f'env {variables} "$PYTHON" "$RECIPE_DIR/{_REPORTER}" "$BUILD_DIR/report" {variant.has_cuda}'
             f" {quote_shell(self.python.pyproject.backend)}",
         ]
-        run = workspace.run(lines, variant, self.python.with_pytorch_build(trial.packages, variant.has_cuda))
+        run = workspace.run(lines, variant, self._with_pytorch_build(trial).packages)
         path = run.folder / "report"
         report = json.loads(path.read_bytes()) if path.is_file() else {}
         found = self._described(report, trial.settings, variant, workspace.project)
@@ -175,7 +175,6 @@ class Setuptools(PythonBackend):
             },
             uses=uses,
             compilations=compilations,
-            extra_libraries=self.python.with_pytorch_build(self.libraries, variant.has_cuda),
             part=VariantPart(
                 setup=(_CUDA_HOME,) * variant.has_cuda + (_ASSUME_GPU,) * report.get("asks_for_gpu", False)
             ),
@@ -183,7 +182,7 @@ class Setuptools(PythonBackend):
             if report.get("asks_for_gpu")
             else {},
         )
-        return self.python.describe(found, [*modules, *compiled], abi3=report.get("abi3", False))
+        return self._describe_package(found, [*modules, *compiled], abi3=report.get("abi3", False))
 
 
 def _parse(path: Path) -> tuple[dict[str, Any], list[str]]:
