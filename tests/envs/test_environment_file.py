@@ -4,6 +4,8 @@ import shutil
 import pytest
 
 from forgeline.conda import indexer
+from forgeline.envs.pip_section import read_pip_section
+from forgeline.errors import InputError
 from forgeline.model import locks
 from support.channels import add_package
 from support.shop import in_shell
@@ -36,6 +38,8 @@ def test_an_environment_file_beside_the_recipe_and_alone(project, forgeline):
         ("dependencies:\n- pip:\n  - -r absent.txt", 3, "is not a file here"),
         ("dependencies:\n- pip:\n  - --target x", 3, "cannot be locked"),
         ("dependencies:\n- pip:\n  - a @ https://me:pw@a.test/a.whl", 3, "holds credentials"),
+        ("dependencies:\n- pip:\n  - --find-links ./bob's", 3, "No closing quotation"),
+        ("dependencies:\n- pip:\n  - --no-binary 'a", 3, "No closing quotation"),
         ("", None, "is not a mapping"),
     ],
 )
@@ -45,6 +49,13 @@ def test_a_bad_environment_file(write, forgeline, text, line, message):
     assert (outcome.status, finding["line"]) == (2, line)
     assert message in finding["message"]
     assert finding["fix"]
+
+
+def test_only_an_ssh_url_may_have_a_user_name(tmp_path):
+    over_ssh = "a @ git+ssh://git@a.test/a.git"
+    assert read_pip_section(tmp_path / "dev.yml", [(1, over_ssh)]).requirements == (over_ssh,)
+    with pytest.raises(InputError, match="holds credentials"):
+        read_pip_section(tmp_path / "dev.yml", [(1, "git+https://me:pw@a.test/asyncssh.git")])
 
 
 PLATFORMS = """\

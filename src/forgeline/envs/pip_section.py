@@ -62,6 +62,7 @@ def _expanded(path: Path, lines: Iterable[tuple[int, str]], within: tuple[Path, 
                 included = _included(path.parent / re.sub("^file:(//)?", "", value), within, path, number)
                 yield from (one if one.startswith("-") else prefix + one for one in included)
             elif name in (*_ABOUT_INDEXES, *_ABOUT_CHOICES):
+                _validate_quoting(name, value, path, number)
                 yield text
             elif text and text not in _WITHOUT_EFFECT:
                 _validate(name, value, path, number)
@@ -77,6 +78,14 @@ def _included(file: Path, within: tuple[Path, ...], path: Path, number: int) -> 
     return _expanded(file, lines, (*within, file.resolve()))
 
 
+def _validate_quoting(option: str, value: str, path: Path, number: int) -> None:
+    try:
+        shlex.split(value)
+    except ValueError as error:
+        message, fix = f"the value of {option} cannot be read: {error}", "Quote it as you would in a shell."
+        raise InputError(message, file=files.display_path(path), line=number, fix=fix) from None
+
+
 def _validate(option: str, text: str, path: Path, number: int) -> None:
     def error(message: str, fix: str) -> InputError:
         return InputError(message, file=files.display_path(path), line=number, fix=fix)
@@ -84,7 +93,7 @@ def _validate(option: str, text: str, path: Path, number: int) -> None:
     if option not in ("", "-e", "--editable"):
         raise error(f"the pip option {option} cannot be locked", "Remove it.")
     if any(
-        without_credentials(url) != url and "${" not in url and "ssh" not in url
+        without_credentials(url) != url and "${" not in url and "ssh://" not in url
         for url in re.findall(r"\S+://\S+", text)
     ):
         raise error(
