@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import subprocess
 import zipfile
 from functools import partial
@@ -88,6 +89,18 @@ def test_the_same_environment_twice_and_the_second_time_offline(environment, ind
     assert forgeline("env", "create", "dev.yml", "-p", "second", "--locked", "--offline").status == 0
     assert versions("first") == versions("second") == ["1.0", "1.0", "1.17.0"]
     assert not forgeline("env", "create", "dev.yml", "-p", "second", "--format=json").json["changed"]
+
+
+def test_an_export_asks_no_index_if_conda_is_set_to_offline(environment, index, forgeline, monkeypatch):
+    environment("leaf")
+    assert forgeline("env", "lock", "dev.yml").status == 0
+    shutil.copytree("index", "mirror/uncached")
+    monkeypatch.setenv("CONDA_OFFLINE", "true")
+    with web_server(partial(Files, directory=Path("mirror").resolve())) as mirror:
+        Path("dev.yml").write_text(Path("dev.yml").read_text().replace(index, f"{mirror}/uncached"))
+        outcome = forgeline("env", "export", "dev.yml", "--to", "conda-lock")
+    assert outcome.status != 0
+    assert "network" in outcome.err
 
 
 def test_relocking_keeps_versions_and_an_update_moves_them(environment, forgeline, tmp_path):

@@ -45,9 +45,8 @@ def export_environment(
     records = [replace(record, url=without_credentials(record.url)) for record in located]
     index_options = list(map(without_credentials, target.index_options())) if usable.lock.pip_packages else []
     if to == "conda-lock":
-        return conda_lock.document(
-            usable, records, list(conda_lock.pip_entries(usable, target, offline=offline))
-        )
+        pip = conda_lock.pip_entries(usable, target, offline=solver.worker.condarc.offline)
+        return conda_lock.document(usable, records, list(pip))
     if to == "explicit":
         return _explicit(usable, records)
     return (pixi.manifest if to == "pixi" else _environment)(usable, records, index_options)
