@@ -7,6 +7,7 @@ import pytest
 
 from forgeline.conda import downloads, indexer
 from forgeline.conda.solver import Solver
+from forgeline.conda.worker import Worker
 from forgeline.errors import UnavailableError
 from forgeline.util import files
 from forgeline.util.cache import cache_root
@@ -97,7 +98,7 @@ def test_download_is_retried_checked_and_cached(demo, local):
     with serving(demo) as mirror:
         record = on(mirror, local["big"])
         with pytest.raises(UnavailableError, match="is not cached"):
-            downloads.download(record, offline=True)
+            downloads.download(record, worker=Worker(offline=True))
         mirror.faults = ["drop", "500"]
         path = downloads.download(record)
         assert files.sha256(path) == record.sha256

@@ -61,7 +61,7 @@ def _in_batch_script(script: Script, file: Path, toolkit: Toolkit) -> Iterator[N
         *(f"{name}={trace.variables[name]}" for name in _READ_BY_TOOLS if name in trace.variables),
     ]
     for word, arch, _ in (found for text in texts for found in _archs_in(text, toolkit)):
-        pattern = rf"^(?!\s*(rem\b|::)).*(?<![\d.]){re.escape(word.rpartition('_')[2])}(?![\d.])"
+        pattern = rf"^(?!\s*(rem\b|::)).*{_number_pattern(word)}"
         lines = enumerate(script.text.splitlines(), 1)
         if line := next((number for number, text in lines if re.search(pattern, text, re.IGNORECASE)), None):
             yield NamedArch(arch=arch, position=Position(file, line), is_certain=False)
@@ -93,7 +93,7 @@ def _variables(package: VariantOutput, script: Script) -> Iterator[tuple[str, Se
 
 def _origin(package: VariantOutput, script: Script, steps: Sequence[ShellStep], word: str) -> Position:
     """The variant key, or else the last line before its use, that has the architecture's number."""
-    pattern = rf"(?<![\d.]){re.escape(word.rpartition('_')[2])}(?![\d.])"
+    pattern = _number_pattern(word)
     for name, key in package.variant.pins.keys.items():
         is_used = name in package.output.config or name in _STANDARD_NAMES or script.reads(name)
         if is_used and _LIST_NAME.fullmatch(name) and any(re.search(pattern, value) for value in key.texts):
@@ -102,6 +102,11 @@ def _origin(package: VariantOutput, script: Script, steps: Sequence[ShellStep], 
         if any(re.search(pattern, token.text) for token in step.words):
             return script.position_in(step, pattern)
     return script.position_in(steps[-1], pattern) if steps else package.find(text=pattern)
+
+
+def _number_pattern(word: str) -> str:
+    """Matches the number of a word such as `sm_80`, but not within a longer number."""
+    return rf"(?<![\d.]){re.escape(word.rpartition('_')[2])}(?![\d.])"
 
 
 def _archs_in(text: str, toolkit: Toolkit) -> Iterator[tuple[str, Arch, bool]]:

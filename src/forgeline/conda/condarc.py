@@ -34,6 +34,11 @@ class Condarc:
     logins: Mapping[str, Any] = field(default_factory=dict)
     """Entries for rattler's credentials file, which no .condarc has but a command may add."""
 
+    @property
+    def urls(self) -> list[str]:
+        """The alias and all of `addresses`."""
+        return [self.alias, *(url for urls in self.addresses.values() for url in urls)]
+
     def expand(self, channels: Iterable[str]) -> tuple[str, ...]:
         """Replace each multichannel by its members."""
         members = (member for name in channels for member in self.multichannels.get(name, (name,)))

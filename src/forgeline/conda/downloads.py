@@ -66,7 +66,7 @@ def read_info_files(
     return found
 
 
-def download(record: PackageRecord, *, offline: bool = False, worker: Worker | None = None) -> Path:
+def download(record: PackageRecord, *, worker: Worker | None = None) -> Path:
     """Download a package into the cache, unless it is local, and verify its SHA-256."""
     if path := local_path(record):
         return verify_hash(record, path)
@@ -74,7 +74,7 @@ def download(record: PackageRecord, *, offline: bool = False, worker: Worker | N
     if path.is_file() and files.sha256(path) == record.sha256:
         return path
     with nullcontext(worker) if worker else Worker() as fetcher, files.atomic_path(path) as partial:
-        if offline or fetcher.condarc.offline:
+        if fetcher.condarc.offline:
             raise UnavailableError(f"{record.file_name} is not cached", fix="Run this once with the network.")
         if record.size > shutil.disk_usage(path.parent).free:
             fix = "Free some space, as with `forgeline clean`, or point FORGELINE_CACHE at a larger disk."

@@ -36,17 +36,12 @@ def index(channel: Path) -> list[Path]:
     """Bring the index of every subdir up to date. Returns the files left out because they are unreadable."""
     (channel / "noarch").mkdir(parents=True, exist_ok=True)
     with file_lock(channel):
-        subdirs = subdirs_of(channel)
-        keys = {path: _key(path) for subdir in subdirs for path in _packages(subdir)}
+        keys = {path: _key(path) for path in packages_in(channel) if path.is_file()}
         entries = _entries(keys, _read_cache(channel / CACHE_FILE))
-        for subdir in subdirs:
+        for subdir in subdirs_of(channel):
             _write_repodata(subdir, {path.name: e for path, e in entries.items() if path.parent == subdir})
         _write_if_changed(channel / CACHE_FILE, {keys[path]: entry for path, entry in entries.items()})
     return [path for path in keys if path not in entries]
-
-
-def _packages(subdir: Path) -> list[Path]:
-    return sorted(path for suffix in _SECTIONS for path in subdir.glob(f"[!.]*{suffix}") if path.is_file())
 
 
 def _key(path: Path) -> str:

@@ -21,8 +21,7 @@ def variables(condarc: Condarc, logins_of: Sequence[str] = ()) -> Iterator[dict[
         found["SSL_CERT_DIR" if Path(condarc.ca_bundle).is_dir() else "SSL_CERT_FILE"] = condarc.ca_bundle
     for scheme in condarc.proxies.keys() & {"http", "https"}:
         found[f"{scheme}_proxy"] = found[f"{scheme.upper()}_PROXY"] = condarc.proxies[scheme]
-    addresses = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
-    if not (logins := credentials.stored_credentials([*addresses, *logins_of], condarc.logins)):
+    if not (logins := credentials.stored_credentials([*condarc.urls, *logins_of], condarc.logins)):
         yield found
         return
     with private_file(json.dumps(logins)) as path:

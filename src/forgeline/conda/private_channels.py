@@ -23,7 +23,7 @@ class PrivateChannels:
         """For a clean address, the one with its token."""
         self.logins: list[str] = []
         """The addresses whose logins rattler needs to be given."""
-        self._configured = [condarc.alias, *(url for urls in condarc.addresses.values() for url in urls)]
+        self._configured = condarc.urls
         self._public: dict[str, str] = {}
         for address in addresses:
             self.public(address)

@@ -55,7 +55,9 @@ class BuildMachine:
     @cached_property
     def _detected(self) -> dict[str, str]:
         """Cached, so that a `check` whose solves are all cached starts no solver."""
-        overrides = [(_override(name), _variable(name) in os.environ) for name in (*_OVERRIDDEN, "__cuda")]
+        overrides = [
+            (_override(name), override_variable(name) in os.environ) for name in (*_OVERRIDDEN, "__cuda")
+        ]
         query = ("virtual packages", tuple(os.uname()), host.libc_ver(), overrides)
         cache = SolveCache(self._solver.worker.condarc, seconds=FRESH_SECONDS)
         if (packages := cache.load(query, ())) is None:
@@ -106,16 +108,16 @@ def _by_name(packages: Iterable[str]) -> dict[str, str]:
     return {spec_name(text): text.partition("=")[2].removesuffix("=0") for text in packages}
 
 
-def _variable(name: str) -> str:
+def override_variable(name: str) -> str:
     return f"CONDA_OVERRIDE_{name.lstrip('_').upper()}"
 
 
 def _override(name: str) -> str:
-    value = os.environ.get(_variable(name), "")
+    value = os.environ.get(override_variable(name), "")
     is_name = name == "__archspec"
     if value and not re.fullmatch(r"[\w.+]+" if is_name else r"\d{1,9}[a-z]?(\.\w{1,9})*", value, re.ASCII):
         wanted = "a processor, such as x86_64_v3" if is_name else "a version, such as 12.8"
-        raise InputError(f"{_variable(name)} is {value!r}", fix=f"Set it to {wanted}, or unset it.")
+        raise InputError(f"{override_variable(name)} is {value!r}", fix=f"Set it to {wanted}, or unset it.")
     return value
 
 

@@ -153,7 +153,9 @@ class _BatchSolver:
         waiting = dict.fromkeys(states)
         while waiting:
             ready = [s for s in waiting if not any(other in waiting for other in (s.shared, *s.built_with()))]
-            for state in self._build(ready or list(waiting)):  # a cycle is the builder's to refuse
+            batch = ready or list(waiting)  # a cycle is the builder's to refuse
+            self._build(batch)
+            for state in batch:
                 del waiting[state]
 
     def run_and_test(self, states: Sequence[_OutputState]) -> None:
@@ -174,7 +176,7 @@ class _BatchSolver:
         )
         self._solve((state, "test-build", test.build) for state, test in tests)
 
-    def _build(self, states: list[_OutputState]) -> list[_OutputState]:
+    def _build(self, states: Sequence[_OutputState]) -> None:
         self._solve((state, "build", state.output.requirements.build) for state in states)
         self._read_exports(states, "build")
         self._solve((state, "host", self._host_specs(state)) for state in states)
@@ -182,7 +184,6 @@ class _BatchSolver:
         for state in states:
             state.record = self._as_if_built(state)
             self._exports.declare(state.record, state.output.requirements)
-        return states
 
     def _read_exports(self, states: Sequence[_OutputState], kind: Literal["build", "host"]) -> None:
         """An environment fails if one of its exporters cannot be read."""
@@ -248,8 +249,7 @@ class _BatchSolver:
             if given := (*self._channels, *variant.extra_channels):
                 self._solver.names(given, variant.platform)  # a wrong `-c` is bad usage, so let it raise
             answers = [MissingChannel(explanation=str(error))] * len(requests)
-        first = [Attempt(request=r, answer=answer) for r, answer in zip(requests, answers, strict=True)]
-        return solve_elsewhere(first, self._solver, names)
+        return solve_elsewhere(requests, answers, self._solver, names)
 
     def _request(self, state: _OutputState, kind: EnvironmentKind, specs: Sequence[str]) -> SolveRequest:
         variant = state.variant

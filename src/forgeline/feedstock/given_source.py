@@ -12,7 +12,7 @@ import yaml
 
 from forgeline.errors import InputError
 from forgeline.feedstock.matrix import Matrix, Variant
-from forgeline.feedstock.sources import ADDRESSES, source_entries
+from forgeline.feedstock.sources import ADDRESSES, source_entries, sources_in
 from forgeline.model.outputs import Output
 from forgeline.util import files
 from forgeline.util.yaml_files import compose, fields_of
@@ -56,12 +56,11 @@ def _replaced(variant: Variant, identities: set[str], source: Path, checksum: st
     address = {"url": source.as_uri(), "sha256": checksum} if checksum else {"path": relative}
 
     def swapped(part: Output) -> Output:
-        listed = part.recipe.get("source") or []
         entries = [
             {**address, **{key: entry[key] for key in _KEPT if key in entry}}
             if _address(entry) == _address(old)
             else entry
-            for entry in ([listed] if isinstance(listed, dict) else listed)
+            for entry in sources_in(part.recipe)
         ]
         return replace(
             part,

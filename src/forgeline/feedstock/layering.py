@@ -35,7 +35,7 @@ def merge_variant_files(
     layers = (*over.layers, *layers)
     for group in groups:
         _require_equal_lengths([keys[name] for name in group], layers)
-    return Pins(layers=tuple(layers), keys=keys, zip_groups=tuple(groups))
+    return Pins(layers=layers, keys=keys, zip_groups=tuple(groups))
 
 
 def _join_groups(groups: Iterable[tuple[str, ...]]) -> list[tuple[str, ...]]:

@@ -57,7 +57,7 @@ def strings_in(node: object) -> Iterator[str]:
 def paths_from_recipe_dir(script: str) -> Iterator[str]:
     """The fixed start of each path below or above `$RECIPE_DIR`. `.` where none of it is fixed."""
     yield from (f".{found[1]}" for found in _FROM_RECIPE_DIR.finditer(script))
-    if re.search(r"RECIPE_DIR", _FROM_RECIPE_DIR.sub("", script)):
+    if "RECIPE_DIR" in _FROM_RECIPE_DIR.sub("", script):
         yield "."
 
 

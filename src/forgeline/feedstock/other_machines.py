@@ -27,18 +27,22 @@ class Attempt:
 
 
 def solve_elsewhere(
-    first: Sequence[Attempt], solver: Solver, names: Collection[str] = MACHINE_PROPERTIES
+    requests: Sequence[SolveRequest],
+    answers: Sequence[Solution | Unsolvable],
+    solver: Solver,
+    names: Collection[str] = MACHINE_PROPERTIES,
 ) -> list[Attempt]:
     """Retry each failure with other values of these virtual packages.
 
     One that no machine can solve comes back with the cause that is left, such as a missing package.
     """
+    first = [Attempt(request=r, answer=answer) for r, answer in zip(requests, answers, strict=True)]
     searches = {attempt: [attempt] for attempt in first if isinstance(attempt.answer, Unsolvable)}
     waiting = list(searches.values())
     for _ in range(_ATTEMPTS):
         steps = [(tried, step) for tried in waiting if (step := _next_machine(tried, names, solver))]
-        answers = solver.solve([step.request for _, step in steps])
-        for (tried, step), answer in zip(steps, answers, strict=True):
+        retried = solver.solve([step.request for _, step in steps])
+        for (tried, step), answer in zip(steps, retried, strict=True):
             tried.append(replace(step, answer=answer))
         waiting = [tried for tried, _ in steps]
     return [searches.get(attempt, [attempt])[-1] for attempt in first]

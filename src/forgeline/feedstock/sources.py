@@ -102,9 +102,12 @@ def recipe_sections(variant: Variant) -> Iterator[Mapping[str, Any]]:
 
 
 def source_entries(variant: Variant) -> Iterator[Mapping[str, Any]]:
-    for section in recipe_sections(variant):
-        listed = section.get("source") or []
-        yield from [listed] if isinstance(listed, dict) else listed
+    return (entry for section in recipe_sections(variant) for entry in sources_in(section))
+
+
+def sources_in(section: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    listed = section.get("source") or []
+    return [listed] if isinstance(listed, dict) else listed
 
 
 def _walk(

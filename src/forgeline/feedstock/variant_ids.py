@@ -52,7 +52,7 @@ def variant_ids(recipe_name: str, configs: Sequence[Config], keys: Sequence[str]
     prefix = _path_safe(recipe_name)
     if len(configs) == 1:
         return [prefix or "default"]
-    heads = {key: Counter(map(_head, {config[key] for config in configs if key in config})) for key in keys}
+    heads = _count_heads(configs, keys)
     ids = ["-".join(filter(None, (_id_part(key, config, heads[key]) for key in keys))) for config in configs]
     seen: Counter[str] = Counter()
     unique = []
@@ -64,7 +64,7 @@ def variant_ids(recipe_name: str, configs: Sequence[Config], keys: Sequence[str]
 
 def axis_labels(configs: Sequence[Config], keys: Sequence[str]) -> list[dict[str, str]]:
     """For each configuration the parts of its id, written as KEY=VALUE where they would run together."""
-    heads = {key: Counter(map(_head, {config[key] for config in configs if key in config})) for key in keys}
+    heads = _count_heads(configs, keys)
 
     def readable(key: str, config: Config) -> str:
         part, name = _id_part(key, config, heads[key]), key.removesuffix("_version")
@@ -89,7 +89,6 @@ def _count_distinct(configs: Sequence[Config], keys: Sequence[str]) -> int:
 
 
 def _id_part(key: str, config: Config, heads: Counter[str]) -> str:
-    """`heads` counts the key's values by their first word."""
     value = config.get(key, "")
     if key in CUDA_KEYS:
         return "cpu" if value.lower() in _NO_CUDA else f"cuda{cuda_version({key: value}) or ''}"
@@ -98,6 +97,11 @@ def _id_part(key: str, config: Config, heads: Counter[str]) -> str:
     # `3.12.* *_cpython` is 3.12, unless another value begins the same way.
     word = _path_safe(without_credentials(value if heads[_head(value)] > 1 else _head(value)))
     return f"{key}{word}" if word[:1].isdigit() else word
+
+
+def _count_heads(configs: Sequence[Config], keys: Sequence[str]) -> dict[str, Counter[str]]:
+    """For each key, how many of its values begin with each word."""
+    return {key: Counter(map(_head, {config[key] for config in configs if key in config})) for key in keys}
 
 
 def _head(value: str) -> str:

@@ -11,6 +11,7 @@ from forgeline.check.positions import Position, key_position, section_keys
 from forgeline.conda.solver_errors import Cause, explain_failure, fix_for
 from forgeline.cuda import TOOLKIT_PINS, majors_of_package
 from forgeline.errors import UnavailableError
+from forgeline.feedstock.build_machine import override_variable
 from forgeline.feedstock.environments import SolvedEnvironment
 from forgeline.feedstock.implementations import Implementations
 from forgeline.feedstock.other_machines import MACHINE_PROPERTIES
@@ -110,7 +111,7 @@ def _failure(package: VariantOutput, environment: SolvedEnvironment, cause: Caus
     present = set(map(spec_name, environment.request.virtual_packages)).intersection(MACHINE_PROPERTIES)
     unmet = next((name for name in map(spec_name, cause.specs) if name in present), None)
     if unmet and not environment.assumed:
-        fix = f"Build on a machine that has it, or set CONDA_OVERRIDE_{unmet.lstrip('_').upper()}."
+        fix = f"Build on a machine that has it, or set {override_variable(unmet)}."
     finding = UNSOLVABLE.finding(message, fix=fix)
     return _position(package, environment, cause.specs).attach(finding, package.variant)
 

@@ -47,8 +47,7 @@ def outputs_conflict(context: CheckContext) -> Iterator[Finding]:
 
 
 def _solve(requests: Sequence[SolveRequest], solver: Solver) -> list[Attempt]:
-    answers = zip(requests, solver.solve(requests), strict=True)
-    return solve_elsewhere([Attempt(request=request, answer=answer) for request, answer in answers], solver)
+    return solve_elsewhere(requests, solver.solve(requests), solver)
 
 
 def _is_own(attempt: Attempt, names: Collection[str]) -> bool:

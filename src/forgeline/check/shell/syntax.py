@@ -86,7 +86,7 @@ Command = Simple | Block | Subshell | Not | AndOr | If | Case | For | While | Fu
 
 @lru_cache(maxsize=64)
 def parse(script: str) -> Block:
-    return _Parser(tokenize(script)).block(until=())
+    return _Parser(tuple(tokenize(script))).block(until=())
 
 
 class _Parser:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import NamedTuple
 
 _BLANK = re.compile(r"(?:[ \t]|\\\n)+|#.*")
@@ -19,13 +18,8 @@ class Token(NamedTuple):
     is_operator: bool = False
 
 
-@lru_cache(maxsize=64)
-def tokenize(script: str) -> tuple[Token, ...]:
-    """Return the tokens, without comments and here-documents. In `[[ ]]` and arrays, all are words."""
-    return tuple(_scan(script))
-
-
-def _scan(script: str) -> Iterator[Token]:
+def tokenize(script: str) -> Iterator[Token]:
+    """The tokens, without comments and here-documents. In `[[ ]]` and arrays, all are words."""
     at, line, closer, here_end = 0, 1, "", ""
     while at < len(script):
         if found := _BLANK.match(script, at):
