@@ -63,3 +63,9 @@ def test_a_wide_grid_continues_underneath_with_its_row_names():
         *(["Build", "A"], ["one", "native"], ["two", "native"]),
         *(["Build", "G"], ["one", "native"], ["two", "native"]),
     ]
+
+
+def test_a_terminal_narrower_than_a_label_loses_no_word():
+    table = Table(columns=("Id", "A long heading"), rows=[("one", "unbreakable-name and more")])
+    for width in range(1, 25):
+        assert {"one", "unbreakable-name", "and", "more"} <= set(draw_table(table, width).plain.split())

@@ -23,7 +23,7 @@ _Widths = dict[int, int]
 
 def wrap(text: str, width: int, indent: str = "") -> str:
     """`indent` goes before continued lines. A line that is indented is code, and stays whole."""
-    lines = []
+    lines, width = [], max(width, 1)
     for line in printable(text).split("\n"):
         if len(line) > width and not line.startswith(" "):
             joined = _COMMAND.sub(lambda command: command[0].replace(" ", _UNBREAKABLE), line)
