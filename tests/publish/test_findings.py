@@ -68,6 +68,14 @@ def test_a_cpu_only_release_is_stopped_until_it_is_ignored(target, release, publ
     assert publish_to(target, cpu_only).json["published"]
 
 
+def test_the_entry_that_a_regression_offers_accepts_it(target, release, publish_to, write):
+    cpu_only = release(build("core", "cpu_1", 500))
+    fixes = [f["fix"] for f in publish_to(target, cpu_only).json["findings"] if f["severity"] == "error"]
+    write({"forgeline.toml": "\n".join(["version = 1", *(fix.partition("\n")[2] for fix in fixes)])})
+    assert fixes
+    assert publish_to(target, cpu_only).json["published"]
+
+
 def test_a_cpu_rebuild_that_outranks_the_gpu_build_is_stopped(target, release, publish_to):
     assert machines(publish_to(target, release(build("core", "cpu_1", 500)))) == WITH_CUDA_12
 

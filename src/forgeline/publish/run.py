@@ -123,10 +123,8 @@ def _with_ignore(finding: Finding) -> Finding:
         f"variants = {json.dumps(finding.variants)}",
         'reason = "..."',
     ]
-    lead = "Publish a build that serves these machines too. If the change is meant, add this to"
-    return replace(
-        finding, fix="\n  ".join([f"{lead} forgeline.toml, which begins with `version = 1`:", *entry])
-    )
+    lead = "After the file's `version = 1`, that is:"
+    return replace(finding, fix="\n  ".join([f"{finding.fix} {lead}", *entry]))
 
 
 def _packages(plan: Plan, statuses: Mapping[str, Status]) -> tuple[PublishedPackage, ...]:
