@@ -6,6 +6,7 @@ import logging
 import os
 import re
 import traceback
+from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -145,6 +146,12 @@ def tests_cell(status: str, skipped: int, emulator: str) -> Cell:
         text = f"passed, emulated by {emulator}" if emulator else status
         return Cell(f"{text}, {skipped} skipped", "warn") if skipped else Cell(text, "good")
     return Cell(status, "bad" if status == "failed" else "warn")
+
+
+def count_severities(findings: Sequence[Finding]) -> str:
+    """Such as `1 error, 2 notes`. Empty for no findings."""
+    counts = Counter(finding.severity for finding in findings)
+    return ", ".join(plural(number, severity) for severity, number in counts.items())
 
 
 def left_out_note(count: int) -> str:

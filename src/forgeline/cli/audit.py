@@ -1,6 +1,5 @@
 """`forgeline audit`."""
 
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forgeline.cli._options import channel_option
-from forgeline.cli._output import reporting
+from forgeline.cli._output import count_severities, reporting
 from forgeline.findings import Finding, merge_findings
 from forgeline.report import Case, Cell, Report, Table
 from forgeline.util.text import plural
@@ -160,8 +159,7 @@ def _code(binaries: Sequence["Binary"]) -> tuple[str, str]:
 
 
 def _tally(findings: Sequence[Finding]) -> Cell:
-    counts = Counter(finding.severity for finding in findings)
-    text = ", ".join(plural(number, severity) for severity, number in counts.items())
-    if "error" in counts or "warning" in counts:
-        return Cell(text, "bad" if "error" in counts else "warn")
-    return Cell(text, "dim") if counts else Cell("clean", "good")
+    text, severities = count_severities(findings), {finding.severity for finding in findings}
+    if severities - {"note"}:
+        return Cell(text, "bad" if "error" in severities else "warn")
+    return Cell(text, "dim") if findings else Cell("clean", "good")

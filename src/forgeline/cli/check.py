@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from forgeline.cli._options import directory_argument, matrix_options, selection_options, starts_solver
-from forgeline.cli._output import left_out_note, reporting
+from forgeline.cli._output import count_severities, left_out_note, reporting
 from forgeline.report import Case, Paragraph, Report
 from forgeline.util.text import plural
 
@@ -44,8 +43,7 @@ def command(
     )
     ids = [variant.id for variant in checked.variants]
     failed = {id_ for finding in checked.findings if finding.severity == "error" for id_ in finding.variants}
-    tally = Counter(finding.severity for finding in checked.findings)
-    found = ", ".join(plural(number, severity) for severity, number in tally.items()) or "nothing found"
+    found = count_severities(checked.findings) or "nothing found"
     subject = f"{plural(len(ids), 'variant')} {'linted' if no_solve else 'checked'}" if ids else "No matrix"
     report = Report(
         title="forgeline check",

@@ -87,10 +87,7 @@ def command(
         )
     given["architectures"] = definitions.pop("CMAKE_CUDA_ARCHITECTURES", "") or given["architectures"]
     given = {key: tuple(value) if isinstance(value, list) else value for key, value in given.items()}
-    options = InitOptions(
-        definitions=definitions,
-        **given,
-    )
+    options = InitOptions(definitions=definitions, **given)
     if update:
         result = update_feedstock(directory, options, configure=not no_configure)
     else:

@@ -49,7 +49,7 @@ def remote_commit(address: str, revision: str, folder: Path) -> str | None:
     """The commit that a branch or tag names now, or None if there is none. `address` may be relative."""
     done = _run(folder, "ls-remote", "--", address, revision, f"{revision}^{{}}", variables=_UNATTENDED)
     if done.status:
-        raise UnavailableError(done.stderr.strip().partition("\n")[0])
+        raise UnavailableError(_cause(done))
     commits = {name: commit for commit, name in (line.split("\t") for line in done.stdout.splitlines())}
     names = (f"{kind}{revision}" for kind in ("", "refs/tags/", "refs/heads/"))
     found = [commits.get(f"{name}^{{}}") or commits[name] for name in names if name in commits]
@@ -106,12 +106,16 @@ def clone(address: str, revision: str, folder: Path) -> str:
     if not attempt("fetch", "--depth=1", "--", "origin", revision.removeprefix("origin/")).status:
         revision = "FETCH_HEAD"
     elif (done := attempt("fetch", "--tags", "origin")).status:  # an abbreviated commit needs the history
-        raise UnavailableError(f"cannot clone {address}: {done.stderr.strip().splitlines()[0]}")
+        raise UnavailableError(f"cannot clone {address}: {_cause(done)}")
     commit = commit_of(folder, revision)
     for step in (("checkout", "--detach", commit), ("submodule", "update", "--init", "--recursive")):
         if (done := attempt(*step)).status:
-            raise UnavailableError(f"cannot check {address} out: {done.stderr.strip().splitlines()[0]}")
+            raise UnavailableError(f"cannot check {address} out: {_cause(done)}")
     return commit
+
+
+def _cause(failed: process.Completed) -> str:
+    return failed.stderr.strip().partition("\n")[0]
 
 
 def _run(folder: Path, *arguments: str, variables: Mapping[str, str] | None = None) -> process.Completed:
