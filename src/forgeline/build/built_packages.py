@@ -43,15 +43,11 @@ class BuiltPackage:
         """Two builds from the same inputs count as one. Where the inputs are in doubt, the files decide."""
         if self.sha256 == other.sha256:
             return True
-        if self.is_damaged or other.is_damaged:  # that is reported, and they may not be readable
-            return (
-                self.record is not None
-                and other.record is not None
-                and self.record.inputs == other.record.inputs
-            )
         if not (self.record and other.record):
             return False
         is_alike = self.record.inputs == other.record.inputs
+        if self.is_damaged or other.is_damaged:  # that is reported, and they may not be readable
+            return is_alike
         if is_alike and self.record.inputs.is_certain:
             return True
         # Each platform's jobs build the noarch packages.

@@ -81,13 +81,9 @@ def _is_current(
         builder=old.builder,
         dependencies=old.dependencies,
     )
-    for key, identity in old.dependencies.items():
-        kind, _, name = key.rpartition(" ")[2].partition("/")
-        if name in new:
-            version, build, *digest = identity.split()
-            if not new[name].name.startswith(f"{name}-{version}-{build}.") or digest not in (
-                [],
-                [sibling_digest(new[name], kind)],
-            ):
-                return False
+    for kind, name, stem, digest in old.parsed_dependencies():
+        if (package := new.get(name)) and not (
+            package.name.startswith(f"{stem}.") and digest in ("", sibling_digest(package, kind))
+        ):
+            return False
     return not any(changes(old, now))

@@ -1,7 +1,6 @@
 """Hash what a package is built from on this machine: its files, variables and git revisions."""
 
 import hashlib
-import json
 import os
 import re
 import stat
@@ -9,9 +8,10 @@ import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
+from os.path import relpath
 from pathlib import Path
 
-from forgeline.build.record import UNKNOWN, Inputs
+from forgeline.build.record import UNKNOWN, Inputs, digest_of
 from forgeline.conda.credentials import redact, without_credentials
 from forgeline.errors import UnavailableError
 from forgeline.feedstock import Feedstock, Output, Variant
@@ -42,11 +42,11 @@ class Fingerprinter:
         self, paths: Iterable[Path], folder: Path, place: Callable[[Path], Path] = lambda path: path
     ) -> dict[str, str]:
         """By each path from `folder`. The file that is read is at its `place`."""
-        start = cache(lambda parent: f"{os.path.relpath(parent or '/', folder)}/".removeprefix("./"))
+        start = cache(lambda parent: f"{relpath(parent or '/', folder)}/".removeprefix("./"))
         digests, above = {}, {*map(str, (folder, *folder.parents))}
         for text, path in sorted((str(path), path) for path in paths):
             parent, _, name = text.rpartition("/")
-            relative = _relative(path, folder) if text in above else start(parent) + name
+            relative = relpath(path, folder) if text in above else start(parent) + name
             digests[relative] = self._digest(place(path))
         return digests
 
@@ -72,9 +72,9 @@ class Fingerprinter:
 
         sources = remote_sources(alone)
         commits = {_label(s): self.commit(folder, s) for s in sources if s.revision is not None}
-        commits |= {_relative(top / ".git", folder): self._state(top) for top in sorted(listed.repositories)}
+        commits |= {relpath(top / ".git", folder): self._state(top) for top in sorted(listed.repositories)}
         moving = (s for s in sources if not s.checksum and commits.get(_label(s), UNKNOWN) == UNKNOWN)
-        large = (_relative(path, folder) for path in sorted(listed.unlisted))
+        large = (relpath(path, folder) for path in sorted(listed.unlisted))
         return Inputs(
             builder="",
             recipe=digest_of([part.recipe for part in reversed(output.parts) if not part.is_staging]),
@@ -96,10 +96,6 @@ class Fingerprinter:
                 ),
             ],
         )
-
-
-def digest_of(data: object) -> str:
-    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
 
 
 def source_digest(inputs: Inputs) -> str:
@@ -141,10 +137,6 @@ def change_times(paths: Iterable[Path]) -> Mapping[Path, object]:
         except OSError:
             times[path] = None
     return times
-
-
-def _relative(path: Path, folder: Path) -> str:
-    return os.path.relpath(path, folder)
 
 
 def _label(source: RemoteSource) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from forgeline.build.snapshot import read_gitdir
 from forgeline.builders.build_tools import requirement_for
 from forgeline.errors import InputError
 from forgeline.feedstock import Variant
@@ -72,6 +73,6 @@ def _has_build_tools(folder: Path) -> bool:
 def _git_folders(git: Path) -> Iterator[Path]:
     """The `.git` of a worktree or a submodule is a file, whose copy still names the real folder."""
     with suppress(OSError):
-        folder = (git.parent / git.read_text(errors="surrogateescape").partition(":")[2].strip()).resolve()
+        folder = read_gitdir(git)
         yield folder
         yield (folder / (folder / "commondir").read_text(errors="surrogateescape").strip()).resolve()

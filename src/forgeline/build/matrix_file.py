@@ -7,9 +7,9 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from forgeline.build.fingerprints import digest_of, source_digest
+from forgeline.build.fingerprints import source_digest
 from forgeline.build.plan import BuildPlan
-from forgeline.build.record import Inputs
+from forgeline.build.record import Inputs, digest_of, read_versioned_json
 from forgeline.errors import InputError
 from forgeline.util import files
 from forgeline.util.file_lock import file_lock
@@ -67,11 +67,7 @@ def read_matrix_file(channel: Path) -> list[MatrixState]:
     if not (path := channel / FILE_NAME).exists():
         return []
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["version"] != VERSION:
-            message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
-            raise InputError(message, file=files.display_path(path), fix="Upgrade forgeline.")
-        return [MatrixState(**one) for one in stored["matrices"]]
+        return [MatrixState(**one) for one in read_versioned_json(path, VERSION)["matrices"]]
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         fix = "Run `forgeline build` into that folder again."
         raise InputError(f"is damaged: {error!r}", file=files.display_path(path), fix=fix) from error

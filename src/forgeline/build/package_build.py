@@ -13,7 +13,7 @@ from forgeline.build.cache_status import CacheStatus, inputs_to_compare, up_to_d
 from forgeline.build.compile_commands import CompileCommands
 from forgeline.build.failures import is_outage, log_excerpt
 from forgeline.build.isolation import readable_inputs
-from forgeline.build.package_info import read_info
+from forgeline.build.package_info import packaged_files
 from forgeline.build.package_secrets import remove_recorded_secrets
 from forgeline.build.record import BuildRecord, read_record, record_path, write_record
 from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_unpinned
@@ -155,8 +155,8 @@ def _has_wrapper(packages: Sequence[Path], folder: Path) -> bool:
     """Whether a recipe copied what it took for a compiler into a package."""
     if not (listing := folder / compiler_wrappers.DIGESTS).exists():
         return False
-    entries = (entry for one in packages for entry in read_info(one).get("paths.json", {}).get("paths", ()))
-    return not set(listing.read_text(encoding="ascii").split()).isdisjoint(e.get("sha256") for e in entries)
+    digests = {entry.get("sha256") for package in packages for entry in packaged_files(package)}
+    return not digests.isdisjoint(listing.read_text(encoding="ascii").split())
 
 
 def _build_failure(job: VariantJob) -> StepFailedError:

@@ -42,16 +42,20 @@ def _unreadable(package: Path, cause: str) -> InputError:
     return InputError(f"is not a readable conda package: {cause}", file=files.display_path(package), fix=fix)
 
 
+def packaged_files(package: Path) -> list[dict[str, Any]]:
+    """The entries of its paths.json."""
+    return list((read_info(package).get("paths.json") or {}).get("paths", ()))
+
+
 def built_at(package: Path) -> int:
     return int(read_info(package)["index.json"].get("timestamp", 0))
 
 
 def interface_digest(package: Path) -> str:
     """A digest of what gets compiled into the package's dependents: its headers and static libraries."""
-    listed = read_info(package).get("paths.json", {}).get("paths", [])
     compiled_in = [
         (entry["_path"], entry.get("sha256"))
-        for entry in listed
+        for entry in packaged_files(package)
         if "include" in entry["_path"].split("/")[:-1]
         or entry["_path"].endswith((".a", ".h", ".hpp", ".pxd"))
     ]

@@ -13,7 +13,7 @@ from forgeline.build.build_log import BuildLog, open_log
 from forgeline.build.channel import link_or_copy
 from forgeline.build.emulation.emulators import emulator_for
 from forgeline.build.emulation.run import run_emulated
-from forgeline.build.failures import advice_for, is_outage, log_excerpt
+from forgeline.build.failures import OUTAGE_ADVICE, advice_for, is_outage, log_excerpt
 from forgeline.build.package_info import read_info
 from forgeline.build.variant_secrets import secrets_around
 from forgeline.builders.protocol import BuildContext
@@ -179,7 +179,7 @@ class _Tester:
 def _failure(package: Path, run: TestRun, log: Path, *, by_outage: bool) -> Finding:
     details, file = f"{run.cause}\nlog: {files.display_path(log)}", files.display_path(package)
     if by_outage:
-        fix = "Check the network and the disk, then run the command again."
+        fix = f"{OUTAGE_ADVICE}, then run the command again."
         message = f"{package.name} could not be tested\n{details}"
         return Finding.from_error(UnavailableError(message, file=file, fix=fix))
     fix = f"{advice_for(run.cause)}, then build the package again."

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from forgeline.errors import InputError
 from forgeline.findings import Finding
@@ -18,6 +18,17 @@ UNKNOWN = "unknown"
 """In place of the digest of an input that changed while it may have been read."""
 
 TestStatus = Literal["passed", "none", "skipped"]
+
+
+class Dependency(NamedTuple):
+    """One entry of `Inputs.dependencies`."""
+
+    kind: str
+    """`build` or `host`."""
+    name: str
+    stem: str
+    digest: str
+    """Empty for a package that had none yet."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +64,13 @@ class Inputs:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(vars(self), sort_keys=True).encode()).hexdigest()
+        return digest_of(vars(self))
+
+    def parsed_dependencies(self) -> Iterator[Dependency]:
+        for key, identity in self.dependencies.items():
+            kind, _, name = key.removeprefix("shared ").partition("/")
+            words = identity.split()
+            yield Dependency(kind, name, stem="-".join([name, *words[:2]]), digest="".join(words[2:]))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +108,10 @@ class BuildRecord:
     """Whether the build copies one of its compilers, which therefore were not wrapped."""
 
 
+def digest_of(data: object) -> str:
+    return hashlib.sha256(json.dumps(data, sort_keys=True).encode()).hexdigest()
+
+
 def record_path(package: Path) -> Path:
     return package.with_name(package.name + BUILD_RECORD_SUFFIX)
 
@@ -104,10 +125,7 @@ def write_record(record: BuildRecord, package: Path) -> None:
 def read_record(package: Path) -> BuildRecord:
     path = record_path(package)
     try:
-        stored = json.loads(path.read_bytes())
-        if stored["version"] != VERSION:
-            message = f"has version {stored['version']}, but this forgeline reads only version {VERSION}"
-            raise InputError(message, file=files.display_path(path), fix="Upgrade forgeline.")
+        stored = read_versioned_json(path, VERSION)
         stored["inputs"] = Inputs(**_known(Inputs, stored["inputs"]))
         for name in ("findings", "build_findings"):
             stored[name] = tuple(
@@ -119,6 +137,15 @@ def read_record(package: Path) -> BuildRecord:
         raise InputError(
             f"is not a build record: {error!r}", file=files.display_path(path), fix=fix
         ) from error
+
+
+def read_versioned_json(path: Path, version: int) -> Any:
+    """Refuse a file of another version. The errors of a damaged one are left to the caller."""
+    stored = json.loads(path.read_bytes())
+    if stored["version"] != version:
+        message = f"has version {stored['version']}, but this forgeline reads only version {version}"
+        raise InputError(message, file=files.display_path(path), fix="Upgrade forgeline.")
+    return stored
 
 
 def _known(kind: type[Inputs | BuildRecord | Finding], stored: Mapping[str, Any]) -> dict[str, Any]:

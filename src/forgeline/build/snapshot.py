@@ -184,7 +184,7 @@ def _wrap_unless_utf8(script: Path, recipe_folder: Path) -> None:
 
 
 def _copy_repository(original: Path, copy: Path) -> None:
-    """Objects never change, so they are shared. A `.git` that is a file names the real folder."""
+    """Objects never change, so they are shared."""
 
     def copy_file(source: str, destination: str) -> None:
         if "/objects/" in source:
@@ -204,5 +204,9 @@ def _copy_repository(original: Path, copy: Path) -> None:
             ignore=shutil.ignore_patterns("*.ipc"),
         )
     else:
-        folder = original.read_text(errors="surrogateescape").partition(":")[2].strip()
-        copy.write_text(f"gitdir: {(original.parent / folder).resolve()}\n", errors="surrogateescape")
+        copy.write_text(f"gitdir: {read_gitdir(original)}\n", errors="surrogateescape")
+
+
+def read_gitdir(file: Path) -> Path:
+    """The folder that the `.git` file of a worktree or a submodule names."""
+    return (file.parent / file.read_text(errors="surrogateescape").partition(":")[2].strip()).resolve()

@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from forgeline.build import work_folders
-from forgeline.build.fingerprints import digest_of
-from forgeline.build.record import UNKNOWN
+from forgeline.build.record import UNKNOWN, digest_of
 from forgeline.conda.masking import mask
 from forgeline.feedstock.sources import RemoteSource
 from forgeline.util.cache import cache_dir

@@ -90,12 +90,8 @@ class PresentMatrix:
                     current[other].inputs.digest != digest for other in by_output[stem]
                 ):
                     stale[package] = f"was built against another {stem}"
-            for key, identity in record.inputs.dependencies.items():
-                kind, _, name = key.rpartition(" ")[2].partition("/")
-                *version_and_build, digest = identity.split(" ")
-                others = (
-                    by_output.get(stem := "-".join([name, *version_and_build]), []) if kind == "host" else []
-                )
+            for kind, _, stem, digest in record.inputs.parsed_dependencies():
+                others = by_output.get(stem, []) if kind == "host" and digest else []
                 if others and not any(digest in (current[o].sha256, interface_digest(o)) for o in others):
                     stale[package] = f"was built against other headers of {stem}"
         return stale

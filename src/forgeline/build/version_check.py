@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from forgeline.build.package_info import read_info
+from forgeline.build.package_info import packaged_files
 from forgeline.builders.runner import project_versions
 from forgeline.builders.runner.project_versions import StatedVersion
 from forgeline.feedstock import Variant
@@ -18,9 +18,8 @@ def findings(variant: Variant, packages: Iterable[Path], folder: Path) -> Iterat
     """A project counts if it is the source itself or is named like an output: others may be bundled ones."""
     names = [_letters(output.name) for output in variant.outputs]
     versions = sorted({output.version for output in variant.outputs})
-    stated = [one for package in packages for one in _python_versions(package)] + project_versions.read(
-        folder
-    )
+    stated = [one for package in packages for one in _python_versions(package)]
+    stated += project_versions.read(folder)
     own = [one for one in stated if _numbers(one.version) and (one.is_top or _letters(one.project) in names)]
     if own and not any(_agree(one.version, version) for one in own for version in versions):
         name, version, _ = own[0]
@@ -29,8 +28,7 @@ def findings(variant: Variant, packages: Iterable[Path], folder: Path) -> Iterat
 
 
 def _python_versions(package: Path) -> Iterator[StatedVersion]:
-    paths = (entry["_path"] for entry in (read_info(package).get("paths.json") or {}).get("paths", ()))
-    found = [match for path in paths if (match := _DISTRIBUTION.search(path))]
+    found = [match for entry in packaged_files(package) if (match := _DISTRIBUTION.search(entry["_path"]))]
     return (StatedVersion(match[1], match[2], is_top=len(found) == 1) for match in found)
 
 

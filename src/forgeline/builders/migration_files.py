@@ -10,9 +10,11 @@ from forgeline.builders import tools
 from forgeline.errors import InputError
 from forgeline.util import files
 from forgeline.util.text import did_you_mean
-from forgeline.util.yaml_files import compose, fields_of
+from forgeline.util.yaml_files import compose, fields_of, line_of
 
 FOLDER = ".ci_support/migrations"
+GLOBAL_FOLDER = "share/conda-forge/migrations"
+"""Beside the global pins."""
 
 _log = logging.getLogger(__name__)
 
@@ -35,7 +37,7 @@ class Migration:
         try:
             timestamp = float(fields["migrator_ts"].value) if "migrator_ts" in fields else None
         except (TypeError, ValueError):
-            line, fix = fields["migrator_ts"].start_mark.line + 1, "Write the time in seconds since 1970."
+            line, fix = line_of(fields["migrator_ts"]), "Write the time in seconds since 1970."
             raise InputError(
                 "migrator_ts is not a number", file=files.display_path(path), line=line, fix=fix
             ) from None
@@ -48,7 +50,7 @@ class Migration:
 
 
 def global_folder() -> Path:
-    return tools.global_pins().parent / "share/conda-forge/migrations"
+    return tools.global_pins().parent / GLOBAL_FOLDER
 
 
 def in_feedstock(root: Path) -> list[Migration]:

@@ -71,8 +71,8 @@ def copy_feedstock(recipe_file: Path, variant_files: Sequence[Path], root: Path,
             )
         files.write_text(copy / "recipe" / path.name, files.read_text(path))
     files.write_text(copy / "recipe" / recipe_file.name, files.read_text(recipe_file))
-    if (migrations := root / ".ci_support" / "migrations").is_dir():
-        shutil.copytree(migrations, copy / ".ci_support" / "migrations", dirs_exist_ok=True)
+    if (migrations := root / migration_files.FOLDER).is_dir():
+        shutil.copytree(migrations, copy / migration_files.FOLDER, dirs_exist_ok=True)
     files.write_text(copy / SETTINGS, _settings_for(recipe_file, root / SETTINGS))
 
 
@@ -133,7 +133,7 @@ def _global_pins_for(copy: Path) -> Iterator[Path]:
         files.write_text(path, narrow_pins(files.read_text(tools.global_pins()), "\n".join(texts)))
         if migrations and migration_files.global_folder().is_dir():
             beside = shutil.copytree(
-                migration_files.global_folder(), Path(scratch, "share/conda-forge/migrations")
+                migration_files.global_folder(), Path(scratch, migration_files.GLOBAL_FOLDER)
             )
             for one in migration_files.newer_than_global_pins(migrations):
                 files.write_text(beside / one.path.name, files.read_text(one.path))
