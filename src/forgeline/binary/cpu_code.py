@@ -50,13 +50,13 @@ _CANDIDATES = (
 _SSE = re.compile(rb"\x0f(?:[\x11\x29]|(?<=\x66\x0f)[\x6f\xef]|(?<=\xf2\x0f)[\x10\x58\x59])")
 
 # Functions and variables through which a binary asks another library about the processor.
-_ASKS = re.compile(
+_CPU_QUERY = re.compile(
     r"cpu_?(id|model|indicator|feature|flag|info|cap|support|ha[sv]|detect|isa|arch|dispatch|type|test)"
     r"|(has|have|support\w{0,3}|use|usable|with)_?(avx|sse[34]|ssse3|simd)|hardwaresupport|ia32cap"
     r"|simd_?(level|support|flag)|(chosen|supported)target"
 )
-_PARTS_OF_ASKING = ("cpu", "avx", "sse3", "sse4", "simd", "hardwaresupport", "ia32cap", "ntarget", "dtarget")
-_OFFERS = ("avx", "sse4", "ssse3", "bmi2", "haswell", "skylake")
+_CPU_QUERY_WORDS = ("cpu", "avx", "sse3", "sse4", "simd", "hardwaresupport", "ia32cap", "ntarget", "dtarget")
+_ISA_WORDS = ("avx", "sse4", "ssse3", "bmi2", "haswell", "skylake")
 # The vector function ABI has a function for each instruction set, and the caller's compiler picks one.
 _VECTOR_ABI = re.compile(r"_ZGV[cde][NM]\d+[vlu]+_")
 
@@ -91,7 +91,7 @@ def read_cpu_code(source: BoundedReader, layout: BinaryLayout) -> CpuCode:
     if layout.kind not in ("program", "library") or linkage.machine != "EM_X86_64":
         return CpuCode()
     code = _Code(source, layout.sections)
-    checks = linkage.symbols.has_ifunc or _asks_another(linkage.symbols) or code.has_cpuid()
+    checks = linkage.symbols.has_ifunc or _imports_cpu_query(linkage.symbols) or code.has_cpuid()
     found: list[tuple[int, x86.Instruction]] = []
     if not checks:
         found = list(code.beyond_baseline(_CANDIDATES))
@@ -102,7 +102,7 @@ def read_cpu_code(source: BoundedReader, layout: BinaryLayout) -> CpuCode:
         return CpuCode(required_level=marked, is_marked=True, checks_processor=checks)
     if not found or names_instruction_set(linkage.soname) or _VECTOR_ABI.search(linkage.symbols.defined):
         return CpuCode(checks_processor=checks)
-    if _offers_choice(linkage.symbols) and not code.is_avx_throughout():
+    if _exports_isa_variants(linkage.symbols) and not code.is_avx_throughout():
         return CpuCode(checks_processor=checks)
     seen = {one.instruction_set for _, one in found}
     sets = tuple(name for name in reversed(x86.LEVELS) if name in seen and x86.LEVELS[name] == level)
@@ -116,22 +116,22 @@ def read_cpu_code(source: BoundedReader, layout: BinaryLayout) -> CpuCode:
     )
 
 
-def _asks_another(symbols: Symbols) -> bool:
+def _imports_cpu_query(symbols: Symbols) -> bool:
     names = f"{symbols.immediate}\0{symbols.lazy}".lower()
-    for word in _PARTS_OF_ASKING:  # many times faster than the pattern alone
+    for word in _CPU_QUERY_WORDS:  # many times faster than the pattern alone
         at = -1
         for _ in range(_MAX_CANDIDATES):
             if (at := names.find(word, at + 1)) < 0:
                 break
-            if _ASKS.search(names, max(at - 12, 0), at + 24):
+            if _CPU_QUERY.search(names, max(at - 12, 0), at + 24):
                 return True
     return False
 
 
-def _offers_choice(symbols: Symbols) -> bool:
+def _exports_isa_variants(symbols: Symbols) -> bool:
     """Whether it exports functions such as `dot_avx2`, for which the caller checks the processor."""
     names = symbols.defined.lower()
-    return any(word in names for word in _OFFERS)
+    return any(word in names for word in _ISA_WORDS)
 
 
 def _offsets_of_cpuid(chunk: bytes) -> Iterator[int]:

@@ -7,14 +7,14 @@ from itertools import permutations
 
 from forgeline.binary.fatbin import Container
 from forgeline.binary.gpu_model import Images
-from forgeline.binary.gpu_symbols import GpuSymbolReader, Symbols
+from forgeline.binary.gpu_symbols import GpuSymbolReader, GpuSymbols
 
 _MAX_KINDS = _MAX_OF_A_KIND = 16
 _FROM_THE_DRIVER = re.compile(rb"__|cu[dA-Z]|cnp|(?:vprintf|vfprintf|malloc|free)$")
 
 
 def members_by_link(
-    reader: GpuSymbolReader, members: Sequence[Container], links: Sequence[Symbols]
+    reader: GpuSymbolReader, members: Sequence[Container], links: Sequence[GpuSymbols]
 ) -> dict[int | None, list[Container]]:
     """The members of each link, by its index. Those of no link are under `None`."""
     if len(links) < 2:
@@ -59,7 +59,7 @@ def uses(
                 yield alike[0].images, frozenset()
 
 
-def _link_with(functions: frozenset[bytes], links: Sequence[Symbols]) -> int | None:
+def _link_with(functions: frozenset[bytes], links: Sequence[GpuSymbols]) -> int | None:
     """The link that has the most of these functions, or else one that could not be read to its end."""
     scores = [(len(functions & link.functions), not link.is_complete) for link in links]
     return scores.index(max(scores)) if any(map(any, scores)) else None

@@ -46,7 +46,7 @@ _LONGEST_NAME, _LONGEST_SYMBOL = 100, 1000
 
 
 @dataclass(frozen=True, kw_only=True)
-class Symbols:
+class GpuSymbols:
     kernels: tuple[bytes, ...] = ()
     functions: frozenset[bytes] = frozenset()
     """All that it defines, kernels included."""
@@ -76,19 +76,19 @@ class GpuSymbolReader:
         self._block: tuple[Entry | None, bytes] = None, b""
         self._zstd = zstandard.ZstdDecompressor(max_window_size=_ZSTD_WINDOW)
 
-    def of_container(self, container: Container) -> Symbols:
-        return self.of_entry(_fullest(container)) if container.entries else Symbols()
+    def of_container(self, container: Container) -> GpuSymbols:
+        return self.of_entry(_fullest(container)) if container.entries else GpuSymbols()
 
-    def of_entry(self, entry: Entry) -> Symbols:
+    def of_entry(self, entry: Entry) -> GpuSymbols:
         if entry.image.arch.kind == "ptx":
             return _ptx_symbols(self._start(entry, _READS[-1]), entry.size)
         names, is_complete = self._section_names(entry)
         functions = frozenset(_CUBIN_FUNCTION.findall(names))
         kernels = dict.fromkeys(name for name in _CUBIN_KERNEL.findall(names) if name in functions)
-        return Symbols(kernels=tuple(kernels), functions=functions, is_complete=is_complete)
+        return GpuSymbols(kernels=tuple(kernels), functions=functions, is_complete=is_complete)
 
     def linkage(self, container: Container) -> UnitLinkage:
-        """Of a relocatable unit. Of long machine code without PTX, only the functions are known."""
+        """A relocatable unit's exports and imports. Long machine code without PTX gives only functions."""
         symbols = self.of_container(container)
         entry = min(container.entries, key=lambda entry: (entry.image.arch.kind == "sass", entry.size))
         is_short = entry.size <= _READS[-1]
@@ -212,9 +212,9 @@ def _global_symbols(cubin: bytes) -> Iterator[tuple[bytes, bool]]:
                 yield symbol, section != 0
 
 
-def _ptx_symbols(text: bytes, size: int) -> Symbols:
+def _ptx_symbols(text: bytes, size: int) -> GpuSymbols:
     kernels = tuple(dict.fromkeys(_PTX_KERNEL.findall(text)))
-    return Symbols(
+    return GpuSymbols(
         kernels=kernels,
         functions=frozenset((*kernels, *_PTX_FUNCTION.findall(text))),
         is_complete=len(text) == size and b".target" in text,

@@ -9,7 +9,7 @@ from forgeline.binary.errors import MalformedError
 from forgeline.binary.fatbin import Container
 from forgeline.binary.gpu_links import members_by_link, uses
 from forgeline.binary.gpu_model import DeviceLink, GpuUnit, Images
-from forgeline.binary.gpu_symbols import GpuSymbolReader, Symbols, demangle
+from forgeline.binary.gpu_symbols import GpuSymbolReader, GpuSymbols, demangle
 from forgeline.cuda import GPUS, Arch
 
 _KERNELS_KEPT = 8
@@ -79,7 +79,7 @@ def _link_units(
     _check_count(len(kinds))
     units = []
     for (images, holding), alike in kinds.items():
-        symbols: Iterable[Symbols] = map(reader.of_container, alike)
+        symbols: Iterable[GpuSymbols] = map(reader.of_container, alike)
         # NVIDIA's device runtime is linked in for every GPU, which says nothing of the rest.
         if len(kinds) > 1:
             symbols = (s for s in symbols if not any(_DEVICE_RUNTIME in name for name in s.kernels))
@@ -104,7 +104,7 @@ def _function_units(reader: GpuSymbolReader, members: Iterable[Container]) -> It
             yield unit
 
 
-def _unit(images: Images, containers: Sequence[Container], symbols: Iterable[Symbols]) -> GpuUnit | None:
+def _unit(images: Images, containers: Sequence[Container], symbols: Iterable[GpuSymbols]) -> GpuUnit | None:
     """A unit with its first few kernels, or `None` if it has none. `symbols` is read lazily."""
     kernels: dict[str, bytes] = {}
     has_more, with_kernels = False, 0
@@ -139,9 +139,9 @@ def _is_empty(reader: GpuSymbolReader, link: Container) -> bool:
     return symbols.is_complete and not symbols.functions
 
 
-def _merged(images: Iterable[Symbols]) -> Symbols:
+def _merged(images: Iterable[GpuSymbols]) -> GpuSymbols:
     found = list(images)
-    return Symbols(
+    return GpuSymbols(
         kernels=tuple(dict.fromkeys(name for symbols in found for name in symbols.kernels)),
         functions=frozenset().union(*(symbols.functions for symbols in found)),
         is_complete=all(symbols.is_complete for symbols in found),

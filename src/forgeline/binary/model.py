@@ -82,6 +82,10 @@ class Metadata:
     """Globs of the libraries that its recipe allows to be missing."""
     allowed_run_paths: tuple[str, ...] = ()
 
+    def listed_file(self, path: str) -> PackageFile:
+        """A file's entry in `listed`, or an empty one."""
+        return (self.listed or {}).get(path, PackageFile())
+
     @property
     def record(self) -> PackageRecord:
         return PackageRecord(

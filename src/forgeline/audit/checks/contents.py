@@ -119,7 +119,7 @@ def _reports_for_both(context: AuditContext, other: Provider) -> bool:
 
 def _placeholder(package: Package, path: str) -> str:
     """The prefix that an installer rewrites in this file, or has written."""
-    return (package.metadata.listed or {}).get(path, PackageFile()).placeholder or ""
+    return package.metadata.listed_file(path).placeholder or ""
 
 
 def _is_build_path(package: Package, file: str, path: str) -> bool:
@@ -127,7 +127,7 @@ def _is_build_path(package: Package, file: str, path: str) -> bool:
         return False
     if _BUILDER_FOLDER.search(path):
         # An old package lists its placeholders elsewhere, and has no hashes either.
-        is_old = not package.installed and not (package.metadata.listed or {}).get(file, PackageFile()).sha256
+        is_old = not package.installed and not package.metadata.listed_file(file).sha256
         return not (is_old and "_placehold" in path)
     if _STATES_LIBRARIES.search(file) and _SYSTEM_FILE.fullmatch(path):
         return True

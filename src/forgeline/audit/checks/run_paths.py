@@ -11,7 +11,7 @@ from forgeline.audit.load_report import LoadFailure
 from forgeline.audit.loader import folder_of
 from forgeline.audit.system_dlls import OFTEN_INSTALLED
 from forgeline.audit.windows_loader import is_on_path
-from forgeline.binary import Binary, Package, PackageFile
+from forgeline.binary import Binary, Package
 from forgeline.findings import Finding
 from forgeline.rules.audit import BAD_RPATH, MISSING_LIBRARY
 from forgeline.util.text import join_words
@@ -96,7 +96,7 @@ def _runs_without_activation(package: Package, binary: Binary) -> bool:
 
 
 def _entry_problem(package: Package, binary: Binary, entry: str) -> str | None:
-    placeholder = (package.metadata.listed or {}).get(binary.path, PackageFile()).placeholder
+    placeholder = package.metadata.listed_file(binary.path).placeholder
     if (folder := folder_of(entry, posixpath.dirname(binary.path), placeholder)) is not None:
         escapes = package.metadata.name and posixpath.normpath(folder).split("/")[0] == ".."
         return f"the run path {entry} leads out of the environment" if escapes else None
