@@ -30,7 +30,7 @@ def _link_name(binary: Binary) -> str:
 
 
 def _is_dispatcher(binary: Binary) -> bool:
-    """One that itself needs a newer processor shows that the whole package was compiled for one."""
+    """Whether it checks the processor and runs on any. If it needs a newer one, its check guards nothing."""
     return binary.cpu.checks_processor and binary.cpu.required_level == 1
 
 
@@ -39,11 +39,11 @@ class _Siblings:
 
     def __init__(self, binaries: Sequence[Binary]) -> None:
         dispatchers = list(filter(_is_dispatcher, binaries))
-        careless = (b for b in binaries if not _is_dispatcher(b) and not names_instruction_set(b.name))
+        without_check = (b for b in binaries if not _is_dispatcher(b) and not names_instruction_set(b.name))
         self._dispatchers = set(map(_link_name, dispatchers))
         self._opened_after_check = {libraries.stem(name) for b in dispatchers for name in b.names}
         self._linked = {name for binary in binaries for name in binary.linkage.needed}
-        self._linked_without_check = {name for binary in careless for name in binary.linkage.needed}
+        self._linked_without_check = {name for binary in without_check for name in binary.linkage.needed}
 
     def guard(self, binary: Binary) -> bool:
         """Whether another binary checks the processor before this one's code runs."""

@@ -18,9 +18,9 @@ class PackageEnvironment:
     dependencies: Dependencies
     loading: LoadReport
     loading_at_lowest: LoadReport | None = None
-    """With the lowest versions that the package admits. None if that was not tried or cannot be."""
+    """With the lowest versions that the package admits. None if that was not tried, or failed."""
     lowest_unread: str = ""
-    """Why it cannot be."""
+    """Why the lowest versions could not be solved or read."""
 
 
 def environments_of(

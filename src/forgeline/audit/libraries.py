@@ -17,6 +17,9 @@ from forgeline.platforms import DEFAULT_PLATFORM, binary_machine, system_of
 
 _SYSTEM = re.compile("|".join(system_of(DEFAULT_PLATFORM).system_libraries))
 _OTHER_C_LIBRARY = re.compile(r"libc\.musl-.*|ld-musl-.*|libc\.so(?:\.(?!6$).*)?")
+_BUILT_ON_CUDA = re.compile(
+    r"(lib|(?=.*\.dll$))(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
+)
 
 _DLL_VERSION = re.compile(r"((64)?[-._]\d[\d._]{0,20})?\.dll$")
 _LINK_TIME_FOLDERS = frozenset({"sysroot", "stubs"})
@@ -102,11 +105,6 @@ def external_needs(package: Package) -> dict[str, list[Binary]]:
         if not any(target in package.files or posixpath.basename(target) in own for target in targets):
             outside.setdefault(posixpath.basename(targets[0] if targets else name), []).extend(users)
     return outside
-
-
-_BUILT_ON_CUDA = re.compile(
-    r"(lib|(?=.*\.dll$))(cudnn|nccl|cutensor|cudss|cusparseLt|custatevec|nvinfer|nvshmem|nvcomp|nvvm)"
-)
 
 
 def is_cuda_library(name: str) -> bool:

@@ -21,7 +21,7 @@ _MAX_SYMBOLS_KEPT = 400_000  # about 70 MB; a large environment has millions
 @dataclass(frozen=True, kw_only=True, eq=False)
 class LoadedFile:
     path: str
-    """After links."""
+    """With symbolic links resolved."""
     binary: Binary | None
     """None if its package was not read."""
     search_path: tuple[str, ...]
@@ -47,7 +47,7 @@ class LinkMap:
     added: list[LoadedFile] = field(default_factory=list)
     """The binary and its libraries, without those that its host had loaded before."""
     not_found: list[tuple[LoadedFile, str]] = field(default_factory=list)
-    """Each file with a library that it needs in vain."""
+    """Each file with a library that it needs and that was not found."""
     system: set[str] = field(default_factory=set)
     """The libraries that come from the machine."""
 
@@ -62,7 +62,7 @@ def folder_of(entry: str, origin: str, placeholder: str | None) -> str | None:
 
 
 def _exported(binary: Binary | None, *, with_versions: bool) -> list[str]:
-    """What satisfies references with a version, or those with none, for which the default version does."""
+    """The definitions for references with a version, or for those without, which bind to the default."""
     defined = binary.linkage.symbols.defined if binary else ""
     return split_names(defined.replace("@@", "@" if with_versions else "\0@"))
 

@@ -23,12 +23,12 @@ _FOR_MODULES = ("", "library/bin")
 _MAX_FORWARDS = 32
 
 
-def folder_of(path: str) -> str:
+def _folder(path: str) -> str:
     return posixpath.dirname(path).lower()
 
 
 def is_on_path(path: str) -> bool:
-    return folder_of(path) in _ON_PATH
+    return _folder(path) in _ON_PATH
 
 
 @dataclass(kw_only=True)
@@ -49,7 +49,7 @@ class WindowsLoader:
     def __init__(self, package: Package, provider: Provider, report: LoadReport) -> None:
         self._package, self._provider, self._report, self._prefix = package, provider, report, report.prefix
         self._exports = cache(self._read_exports)
-        self._unusual = cache(self._not_plainly_exported)
+        self._forwarded_or_missing = cache(self._find_forwarded_or_missing)
 
     def failures(self) -> Iterator[LoadFailure]:
         own = [b for b in libraries.loadable_binaries(self._package) if self._is_own(b.path)]
@@ -61,7 +61,7 @@ class WindowsLoader:
     def load(self, entry: Binary) -> Iterator[LoadFailure]:
         others = _FOR_MODULES if _is_module(entry) else _ON_PATH
         process = _Process(
-            entry=entry, folders=(folder_of(entry.path), *others), loaded={name_key(entry.name): entry.path}
+            entry=entry, folders=(_folder(entry.path), *others), loaded={name_key(entry.name): entry.path}
         )
         process.waiting.append((entry.path, False))
         is_used = libraries.is_meant_to_run(self._package, entry)
@@ -85,17 +85,13 @@ class WindowsLoader:
     ) -> Iterator[LoadFailure]:
         if libraries.is_system_library(dll):
             return
-        if not (path := self._find(process, dll, is_delayed=failure.is_delayed)):
-            if dll.endswith(".exe"):
-                self._report.without_host.append(failure.binary)
-            else:
-                is_fatal = failure.is_fatal and process.entry.kind == "program"
-                yield replace(failure, name=dll, is_fatal=is_fatal)
+        path = self._find(process, dll, is_delayed=failure.is_delayed)
+        if not path and dll.endswith(".exe"):
+            self._report.without_host.append(failure.binary)
             return
-        if self._is_for_another_machine(path, process.entry):
-            yield replace(
-                failure, name=dll, library=path, is_fatal=failure.is_fatal and process.entry.kind == "program"
-            )
+        if not path or self._is_for_another_machine(path, process.entry):
+            is_fatal = failure.is_fatal and process.entry.kind == "program"
+            yield replace(failure, name=dll, library=path or "", is_fatal=is_fatal)
             return
         is_own, owner = self._is_own(failure.binary.path), self._prefix.owner(path)
         if is_own and not forwards:
@@ -104,7 +100,7 @@ class WindowsLoader:
             if is_own and owner.contents is None:
                 self._report.unread.add(owner.about.name)
             return
-        for name in self._unusual(path, names):
+        for name in self._forwarded_or_missing(path, names):
             if (target := library.linkage.forwarders.get(name)) and forwards < _MAX_FORWARDS:
                 other, _, symbol = target.rpartition(".")
                 yield from self._bind(process, failure, dll_name(other), symbol, forwards + 1)
@@ -115,7 +111,7 @@ class WindowsLoader:
     def _find(self, process: _Process, dll: str, *, is_delayed: bool) -> str | None:
         if dll not in process.loaded:
             paths = self._prefix.paths_named(dll)
-            found = next((p for folder in process.folders for p in paths if folder_of(p) == folder), None)
+            found = next((p for folder in process.folders for p in paths if _folder(p) == folder), None)
             usable = self._report.paths_for(dll, process.entry.linkage.machine)
             if not found and (found := next((p for p in usable if self._host_has(process.entry, p)), None)):
                 process.assumed.add(found)
@@ -141,13 +137,13 @@ class WindowsLoader:
         if "site-packages" in libraries.folders_of(path):
             return True
         files = self._prefix.owner(path).files
-        beside = (other for other in files if other.endswith(".exe") and folder_of(other) == folder_of(path))
+        beside = (other for other in files if other.endswith(".exe") and _folder(other) == _folder(path))
         return not _is_module(entry) and (not self._is_own(path) or any(beside))
 
     def _is_own(self, path: str) -> bool:
         return self._prefix.owner(path) is self._provider
 
-    def _not_plainly_exported(self, path: str, names: str) -> list[str]:
+    def _find_forwarded_or_missing(self, path: str, names: str) -> list[str]:
         exports = self._exports(path)
         return [name for name in split_names(names) if name not in exports]
 

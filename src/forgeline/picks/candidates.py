@@ -7,7 +7,6 @@ from functools import cached_property
 from forgeline.cuda import Machine
 from forgeline.model.flavors import is_cuda_build, says_cpu
 from forgeline.model.records import PackageRecord
-from forgeline.model.specs import spec_name
 from forgeline.picks.gpu_builds import suits
 from forgeline.picks.model import Choice
 from forgeline.picks.query import SolveQuery
@@ -73,10 +72,12 @@ class Candidates:
         return (record for record in records if not query.obstacle_to(record, self.machine))
 
     def _why_not_installable(self, loser: PackageRecord) -> str:
-        """The solver's reason may be one that only rules out another spec's alternatives."""
+        """Why the build fails by itself, or else which other spec conflicts with it. Empty if installable.
+
+        The solver's own reason may be one that only rules out another spec's alternatives.
+        """
         obstacle = self.query.obstacle_to(loser, self.machine)
-        own = tuple(spec for spec in self.query.specs if spec_name(spec) == loser.name)
-        others = [spec for spec in self.query.specs if spec not in own]
+        own, others = self.query.split_specs(loser.name)
         if not (obstacle and others):
             return obstacle
         if alone := replace(self.query, specs=own).obstacle_to(loser, self.machine):

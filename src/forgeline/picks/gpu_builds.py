@@ -7,7 +7,6 @@ from forgeline.audit.toolkit import pinned_toolkit
 from forgeline.cuda import Arch, Machine
 from forgeline.model.flavors import is_cuda_build
 from forgeline.model.records import PackageRecord
-from forgeline.model.specs import spec_name
 from forgeline.picks.query import SolveQuery
 from forgeline.picks.ranks import distinct_by_requirements
 
@@ -29,8 +28,7 @@ def specs_forcing_cpu(
 
     Empty if it can install one, or could not without them either.
     """
-    own = tuple(spec for spec in query.specs if spec_name(spec) == winner.name)
-    others = [spec for spec in query.specs if spec not in own]
+    own, others = query.split_specs(winner.name)
     suitable = [build for build in builds if suits(build, machine)] if others else []
 
     sample = distinct_by_requirements(suitable, winner)

@@ -36,6 +36,11 @@ class SolveQuery:
         """Whether only the toolkit is asked for. Beside another package, it counts only if that uses it."""
         return all(map(is_toolkit_package, self.names))
 
+    def split_specs(self, name: str) -> tuple[tuple[str, ...], list[str]]:
+        """The specs on one package, and those on the others."""
+        own = tuple(spec for spec in self.specs if spec_name(spec) == name)
+        return own, [spec for spec in self.specs if spec not in own]
+
     def solve(self, machines: Sequence[Machine]) -> list[Solution | Unsolvable]:
         answers = self.solver.solve([self._request(machine) for machine in machines])
         return [
@@ -85,15 +90,15 @@ class SolveQuery:
         `down_prioritize_variant` relies on the count, so redo those choices: first for the packages asked
         for, then for each dependency.
         """
-        settled: list[PackageRecord] = []
+        pinned: list[PackageRecord] = []
         for name in dict.fromkeys([*self.names, *(r.name for r in solution.records if r.track_features)]):
             for build in self._with_fewer_features(solution.get(name)):
-                [answer] = self.solver.solve([self._request(machine, *settled, build)])
+                [answer] = self.solver.solve([self._request(machine, *pinned, build)])
                 if isinstance(answer, Solution):
                     solution = answer
                     break
             if name in self.names and (winner := solution.get(name)):
-                settled.append(winner)
+                pinned.append(winner)
         return solution
 
     def _with_fewer_features(self, record: PackageRecord | None) -> list[PackageRecord]:

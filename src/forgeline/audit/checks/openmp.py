@@ -47,12 +47,12 @@ def between_packages(context: AuditContext) -> Iterator[Finding]:
         for provider in dependencies.all
         if (origins := set(_runtimes(provider.needed, package, dependencies).values()))
     }
-    rivals = [name for name, origins in theirs.items() if origins != own]
+    differing = [name for name, origins in theirs.items() if origins != own]
     required = {provider.about.name for provider in dependencies.required}
-    if required.intersection(rivals) or 2 * len(rivals) > len(theirs):
-        others = sorted({origin for name in rivals for origin in theirs[name]} - own)
+    if required.intersection(differing) or 2 * len(differing) > len(theirs):
+        others = sorted({origin for name in differing for origin in theirs[name]} - own)
         yield TWO_OPENMP_RUNTIMES.finding(
-            f"it is installed with {join_words(rivals)}, and their OpenMP runtimes differ\n"
+            f"it is installed with {join_words(differing)}, and their OpenMP runtimes differ\n"
             f"Its own comes from {join_words(own)}, the other from {join_words(others)}."
         )
 

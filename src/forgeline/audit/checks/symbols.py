@@ -37,7 +37,7 @@ def undefined_symbol(context: AuditContext) -> Iterator[Finding]:
         elif library:
             fix = f"Link {library}, of {loading.prefix.owner(library).about.name}, which has the definition."
         yield UNDEFINED_SYMBOL.finding(
-            f"{headline}\n{_needed_by(failures)}{_suspects(loading, failures) if not library else ''}",
+            f"{headline}\n{_needed_by(failures)}{_linked_with(loading, failures) if not library else ''}",
             fix=fix,
             severity="error" if is_fatal else "warning",
         )
@@ -118,9 +118,8 @@ def _needed_by(failures: list[LoadFailure]) -> str:
     return f"Needed by {paths_of(binaries)}{f', and so by {paths_of(entries)}' if entries else ''}."
 
 
-def _suspects(loading: LoadReport, failures: Iterable[LoadFailure]) -> str:
+def _linked_with(loading: LoadReport, failures: list[LoadFailure]) -> str:
     """A symbol with no version does not say which library had it, so name all that are linked."""
-    failures = list(failures)
     owners = {loading.prefix.owner(failure.binary.path) for failure in failures}
     linked = (loading.linked.get(name) for failure in failures for name in failure.binary.linkage.needed)
     names = [_label(owner) for owner in linked if owner and owner not in owners]

@@ -28,9 +28,9 @@ def gpus_lost(upgrade: Upgrade) -> Iterator[Finding]:
     before, after = upgrade.old[0].metadata, upgrade.new[0].metadata
     for path, gpus in lost.items():
         if gpus:
-            names = (f"{gpu.name} ({gpu.capability})" for gpu in sorted(gpus, key=lambda gpu: gpu.capability))
+            oldest_first = sorted(gpus, key=lambda gpu: gpu.capability)
             yield GPU_SUPPORT_LOST.finding(
-                f"{after.name} {after.version} no longer runs on {join_words(names, limit=6)}\n"
+                f"{after.name} {after.version} no longer runs on {join_words(oldest_first, limit=6)}\n"
                 f"The builds of {before.version} that were compared did.",
                 file=path,
             )
