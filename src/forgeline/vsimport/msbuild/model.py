@@ -187,7 +187,7 @@ class MSBuildEnvironment:
     properties: Mapping[str, str] = field(default_factory=dict)
     """Global properties, which override the project files."""
     defaults: Mapping[str, str] = field(default_factory=dict)
-    """Properties that the project files may override."""
+    """Properties that the project files may override. `VsWorkspace` sets them."""
     is_installed: Callable[[str], bool] = lambda name: False
     """Whether a property such as OPENCV_PATH names a library that is to count as installed.
     Unless the files set it, its value is then `<OPENCV_PATH>`, a folder in which everything exists."""

@@ -114,7 +114,7 @@ def _correct_case(path: Path) -> Path:
 
 def _find_ignoring_case(folder: Path, name: str) -> str | None:
     try:
-        names = os.listdir(folder)  # noqa: PTH208 (several times faster, and called for every #include)
+        names = os.listdir(folder)  # noqa: PTH208 (several times faster than `iterdir`)
     except OSError:
         return None
     wanted = name.lower()

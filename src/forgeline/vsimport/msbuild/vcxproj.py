@@ -74,11 +74,11 @@ def _evaluate(
     global_properties = {"Configuration": configuration, "Platform": platform, **_reserved_properties(path)}
     properties = PropertyTable(environment, {key: escape(text) for key, text in global_properties.items()})
     evaluator = Evaluator(path.parent, properties)
-    importer = _PropertyPass(evaluator, read)
-    importer.read_file(path)
-    definitions = read_definitions(evaluator, importer.deferred["ItemDefinitionGroup"])
-    items = read_items(evaluator, importer.deferred["ItemGroup"], definitions)
-    tasks = read_tasks(evaluator, importer.deferred["Target"])
+    first_pass = _PropertyPass(evaluator, read)
+    first_pass.read_file(path)
+    definitions = _read_definitions(evaluator, first_pass.deferred["ItemDefinitionGroup"])
+    items = _read_items(evaluator, first_pass.deferred["ItemGroup"], definitions)
+    tasks = _read_tasks(evaluator, first_pass.deferred["Target"])
     return VsConfiguration(
         name=name,
         folder=path.parent,
@@ -196,7 +196,7 @@ class _PropertyPass:
             self.read_file(path)
 
 
-def read_definitions(evaluator: Evaluator, groups: list[XmlNode]) -> Definitions:
+def _read_definitions(evaluator: Evaluator, groups: list[XmlNode]) -> Definitions:
     definitions: Definitions = {}
     for group in evaluator.active(groups):
         for tool in evaluator.active(group.children):
@@ -204,7 +204,7 @@ def read_definitions(evaluator: Evaluator, groups: list[XmlNode]) -> Definitions
     return definitions
 
 
-def read_items(evaluator: Evaluator, groups: list[XmlNode], definitions: Definitions) -> tuple[VsItem, ...]:
+def _read_items(evaluator: Evaluator, groups: list[XmlNode], definitions: Definitions) -> tuple[VsItem, ...]:
     evaluator.items_are_visible = True
     for group in evaluator.active(groups):
         for node in evaluator.active(group.children):
@@ -304,7 +304,7 @@ def _matcher(evaluator: Evaluator, node: XmlNode, attribute: str) -> Callable[[V
     )
 
 
-def read_tasks(evaluator: Evaluator, targets: list[XmlNode]) -> tuple[ExecTask, ...]:
+def _read_tasks(evaluator: Evaluator, targets: list[XmlNode]) -> tuple[ExecTask, ...]:
     return tuple(task for target in targets for task in _read_target(evaluator, target))
 
 

@@ -43,7 +43,7 @@ class VsWorkspace:
             **_VISUAL_STUDIO,
             **file_properties(self.solution.path if self.solution else self.path, "Solution"),
         }
-        self._environment = replace(environment, defaults={**defaults, **environment.defaults})
+        self._environment = replace(environment, defaults=defaults)
         self._projects: dict[Path, VsProject] = {}
 
     @property

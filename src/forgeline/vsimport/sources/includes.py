@@ -6,8 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from forgeline.errors import InputError
-from forgeline.util.files import read_text
+from forgeline.util.files import read_script_text
 from forgeline.vsimport.cmake_model import CMakeSource, TreePath
 from forgeline.vsimport.msbuild import FileLine
 from forgeline.vsimport.sources.preprocessor import Directive, parse_directives
@@ -110,7 +109,7 @@ class IncludeScanner:
 
     def _directives_of(self, path: Path) -> list[Directive]:
         if path not in self._directives:
-            text = read_source(path)
+            text = read_script_text(path)  # The compiler will report an unreadable file.
             wanted = (
                 d for d in parse_directives(text) if d.name in ("include", "pragma") or _EXPORT.search(d.text)
             )
@@ -146,14 +145,6 @@ class _IncludeSearch:
                 return [header]
         scan.external.append(mention)
         return []
-
-
-def read_source(path: Path) -> str:
-    """Read a source file. An unreadable one counts as empty: the compiler will report it."""
-    try:
-        return read_text(path)
-    except InputError:
-        return ""
 
 
 def _exports_in_code(text: str) -> list[Directive]:

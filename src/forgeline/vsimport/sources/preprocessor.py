@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from forgeline.util.truth import Truth, all_true, any_true, negate
+
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"', re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _NOT_ON_LINUX = re.compile(
@@ -18,7 +20,7 @@ class Directive:
     name: str
     text: str
     line: int
-    reached: bool | None
+    reached: Truth
     """None if it depends on macros whose values are unknown."""
     condition: str
     """The condition of the innermost enclosing #if, #ifdef or #elif. Empty in an #else or #ifndef."""
@@ -26,8 +28,8 @@ class Directive:
 
 @dataclass
 class _Branch:
-    taken: bool | None
-    earlier: bool | None
+    taken: Truth
+    earlier: Truth
     """Whether an earlier branch of the same #if was taken."""
     condition: str
 
@@ -55,17 +57,17 @@ def parse_directives(source: str) -> Iterator[Directive]:
             negated = name == "ifndef"
             branches.append(_Branch(_evaluate("!" * negated + rest), False, "" if negated else rest))
         elif name in ("elif", "else") and branches:
-            earlier = _any([branches[-1].earlier, branches[-1].taken])
-            branches[-1] = _Branch(_all([_not(earlier), _evaluate(rest or "1")]), earlier, rest)
+            earlier = any_true([branches[-1].earlier, branches[-1].taken])
+            branches[-1] = _Branch(all_true([negate(earlier), _evaluate(rest or "1")]), earlier, rest)
         elif name == "endif":
             del branches[-1:]
         else:
-            reached = _all([branch.taken for branch in branches])
+            reached = all_true(branch.taken for branch in branches)
             condition = branches[-1].condition if branches else ""
             yield Directive(name=name, text=rest, line=line, reached=reached, condition=condition)
 
 
-def _evaluate(condition: str) -> bool | None:
+def _evaluate(condition: str) -> Truth:
     """Evaluate an #if condition for Linux. None means unknown."""
     text = re.sub(r"\bdefined\b", "", condition[:2000])
     while inner := re.search(r"\(([^()]*)\)", text):
@@ -73,24 +75,12 @@ def _evaluate(condition: str) -> bool | None:
     return _evaluate_flat(text)
 
 
-def _evaluate_flat(text: str) -> bool | None:
-    return _any([_all([_evaluate_atom(atom) for atom in part.split("&&")]) for part in text.split("||")])
+def _evaluate_flat(text: str) -> Truth:
+    return any_true(all_true(map(_evaluate_atom, part.split("&&"))) for part in text.split("||"))
 
 
-def _evaluate_atom(text: str) -> bool | None:
+def _evaluate_atom(text: str) -> Truth:
     name = text.strip(" \t!")
     is_absent = _NOT_ON_LINUX.fullmatch(name.partition(">")[0].strip())
     truth = False if is_absent else True if _ON_LINUX.fullmatch(name) else None
-    return _not(truth) if text.count("!") % 2 else truth
-
-
-def _not(truth: bool | None) -> bool | None:
-    return None if truth is None else not truth
-
-
-def _any(truths: list[bool | None]) -> bool | None:
-    return True if True in truths else None if None in truths else False
-
-
-def _all(truths: list[bool | None]) -> bool | None:
-    return _not(_any([_not(truth) for truth in truths]))
+    return negate(truth) if text.count("!") % 2 else truth

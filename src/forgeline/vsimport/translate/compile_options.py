@@ -1,5 +1,6 @@
 """Collect a source file's macros, include folders and flags, translating cl's switches to GCC's."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -204,8 +205,7 @@ def _use_external_folder(text: str, setting: TrackedSetting, context: Translatio
 
 def _unshared_part(path: Path, folder: Path) -> str:
     """The part of a path that it does not share with the project's folder."""
-    shared = next(base for base in (folder, *folder.parents) if path.is_relative_to(base))
-    return str(path.relative_to(shared))
+    return str(path.relative_to(os.path.commonpath([path, folder])))
 
 
 def _holds_windows_binaries(folder: Path) -> bool:

@@ -219,20 +219,20 @@ def _translate_property_flag(flag: nvcc.Flag, setting: TrackedSetting, options: 
 def _pass_flag_through(flag: nvcc.Flag, setting: TrackedSetting, options: OptionCollector) -> None:
     """Pass a flag to the toolkits that accept it, in the spelling that each needs."""
     reviews = {toolkit: nvcc.validate([flag], toolkit) for toolkit in options.context.toolkits}
-    handlers: dict[str, list[str]] = {}
+    spellings: dict[str, list[str]] = {}
     for toolkit, review in reviews.items():
         for corrected in review.flags:
             one_word = nvcc.Flag.of(corrected.name, corrected.value) if corrected.name else corrected
-            handlers.setdefault(one_word.words[0], []).append(str(toolkit.version))
-    for word, releases in handlers.items():
+            spellings.setdefault(one_word.words[0], []).append(str(toolkit.version))
+    for word, releases in spellings.items():
         tests = ",".join(f"$<STREQUAL:${{CUDA_RELEASE}},{release}>" for release in releases)
         options.add_flag(word, setting, "" if len(releases) == len(reviews) else f"$<OR:{tests}>")
     problems = [
         finding for review in reviews.values() for finding in review.findings if finding.severity != "note"
     ]
-    if problems and handlers:
+    if problems and spellings:
         setting.mark_repaired(
-            f"{problems[0].message}; passed as {' '.join(handlers)} to the toolkits that take it"
+            f"{problems[0].message}; passed as {' '.join(spellings)} to the toolkits that take it"
         )
     elif problems and flag.option:
         setting.mark_dropped(f"{problems[0].message}. {problems[0].fix}")

@@ -193,9 +193,9 @@ def _shared_options(sources: Sequence[CMakeSource]) -> dict[CMakeLanguage, list[
     """For each language, the options that all its sources have."""
     shared: dict[CMakeLanguage, list[CompileOption]] = {}
     for source in sources:
-        main = set(source.options)
+        own = set(source.options)
         shared[source.language] = [
-            option for option in shared.get(source.language, source.options) if option in main
+            option for option in shared.get(source.language, source.options) if option in own
         ]
     return shared
 
