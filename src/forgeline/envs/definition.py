@@ -68,11 +68,11 @@ class EnvironmentDefinition:
     pip: PipSection | None = None
     """Never None for an environment file."""
     specs_in_version_1: tuple[str, ...] | None = None
-    """What a lock of that version has for an environment file: it knew no selectors, and added no pip."""
+    """An environment file's specs as a version 1 lock has them: selectors ignored, and `pip` not added."""
 
     @property
     def extra_specs(self) -> tuple[str, ...]:
-        """They are solved last, and move nothing else."""
+        """The specs from `--with` and `--with-tests`. They are solved last, and change no other package."""
         return (*self.added, *(self.test_specs if self.with_tests else ()))
 
 
@@ -89,7 +89,7 @@ def definition_of_variant(variant: Variant, root: Path) -> EnvironmentDefinition
     tests = dict.fromkeys(
         spec for output in outputs for test in output.tests for spec in (*test.run, *test.build)
     )
-    left_out = _against_staging(outputs, list(specs))
+    left_out = _staging_conflicts(outputs, list(specs))
     keys = {key: value for output in outputs for key, value in output.config.items()}
     keys |= {"target_platform": variant.platform, "build_platform": variant.build_platform}
     cuda, glibc = required_cuda(variant), glibc_for(variant, LOCK_GLIBC)
@@ -122,8 +122,8 @@ def _specs(output: Output) -> list[str]:
     return [spec for spec in (*listed.build, *listed.host, *listed.run) if not spec.startswith("__")]
 
 
-def _against_staging(outputs: Sequence[Output], specs: Sequence[str]) -> dict[str, str]:
-    """The specs that a staging output's rule out, each with that one. It compiles the code, so it wins."""
+def _staging_conflicts(outputs: Sequence[Output], specs: Sequence[str]) -> dict[str, str]:
+    """Map each spec that conflicts with a staging output's to that spec, which wins: it builds the code."""
     staged = {spec for output in outputs if output.is_staging for spec in _specs(output)}
     first = {spec_name(spec): spec for spec in reversed(specs) if spec in staged and spec != spec_name(spec)}
     pairs = {

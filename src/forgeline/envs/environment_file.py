@@ -23,9 +23,9 @@ from forgeline.util import files
 from forgeline.util.text import did_you_mean
 from forgeline.util.yaml_files import compose, fields_of, line_of
 
-_READ = ("channels", "dependencies", "variables")
+_MAIN_KEYS = ("channels", "dependencies", "variables")
 _SELECTOR = re.compile(r"\s*-[^#]+#\s*\[([^\[\]]+)\][^\[\]]*")
-_LIST_THEM = "Write `dependencies:`, and below it one `- package` a line."
+_DEPENDENCIES_FIX = "Write `dependencies:`, and below it one `- package` a line."
 
 
 def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentDefinition:
@@ -34,7 +34,7 @@ def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentDefi
     has_python = any(spec_name(spec) in ("python", "pip") for spec in specs)
     if not specs and not pip.requirements:
         message = f"lists no conda packages under `dependencies` for {options.platform}"
-        raise InputError(message, file=files.display_path(path), fix=_LIST_THEM)
+        raise InputError(message, file=files.display_path(path), fix=_DEPENDENCIES_FIX)
     return EnvironmentDefinition(
         location=EnvironmentPaths.of_file(path, options.platform),
         source=path,
@@ -49,7 +49,7 @@ def read_environment_file(path: Path, options: MatrixOptions) -> EnvironmentDefi
 
 
 def listed_platforms(path: Path) -> list[str]:
-    """Those under `platforms`."""
+    """The platforms that the file lists under `platforms`."""
     return _EnvironmentFileReader(path, DEFAULT_PLATFORM).platforms()
 
 
@@ -57,19 +57,20 @@ class _EnvironmentFileReader:
     def __init__(self, path: Path, platform: str) -> None:
         self._path = path
         self._selectors = Selectors(platform, platform, {})
-        self._lines = files.read_text(path).split("\n")
+        text = files.read_text(path)
+        self._lines = text.split("\n")
         self._sections: dict[str, yaml.Node] = {}
-        if not isinstance(root := compose(files.read_text(path), path), yaml.MappingNode):
+        if not isinstance(root := compose(text, path), yaml.MappingNode):
             raise InputError(
                 "is not a mapping with a list of `dependencies`",
                 file=files.display_path(path),
-                fix=_LIST_THEM,
+                fix=_DEPENDENCIES_FIX,
             )
         for key, node in root.value:
             name = self._text(key)
             if name in self._sections:
                 raise self._error(f"has `{name}` twice", key, "Join the two.")
-            if name not in _READ and (near := did_you_mean(name, _READ, cutoff=0.8)):
+            if name not in _MAIN_KEYS and (near := did_you_mean(name, _MAIN_KEYS, cutoff=0.8)):
                 raise self._error(f"has the unknown key `{name}`", key, near.strip())
             self._sections[name] = node
 

@@ -13,10 +13,9 @@ from forgeline.envs import solve
 from forgeline.envs.additions import Additions
 from forgeline.envs.definition import EnvironmentDefinition, EnvironmentPaths
 from forgeline.envs.lock_status import (
+    changed_packages,
     dropped_channels,
     make_lock,
-    moved_packages,
-    moved_pip_packages,
     predates_pip,
     stale_reasons,
 )
@@ -99,7 +98,7 @@ def lock_environments(
 
 
 def _without_new_platforms(definitions: Sequence[EnvironmentDefinition]) -> list[EnvironmentDefinition]:
-    """A lock of version 1 was made without regard to `platforms`, and is not stale for lack of the others."""
+    """Skip a file's missing locks if it has one of version 1, which ignored `platforms`."""
     present = [one for one in definitions if one.pip and one.location.lock_file.exists()]
     old = {one.source for one in present if predates_pip(locks.read(one.location.lock_file), one)}
     return [one for one in definitions if one in present or one.source not in old]
@@ -120,7 +119,7 @@ def check_lock(target: EnvironmentSelection, definition: EnvironmentDefinition, 
         return LockStatus(id=id_, file=file, status="current", lock=lock, findings=findings)
     finding = STALE_LOCK.finding(
         "\n".join([f"the lock is out of date with {files.display_path(definition.source)}:", *reasons]),
-        fix=_same_channels(lock, definition, solver) + target.how_to_lock(id_),
+        fix=_dropped_channels_hint(lock, definition, solver) + target.how_to_lock(id_),
         file=files.display_path(file),
         variants=[id_],
     )
@@ -159,7 +158,7 @@ def _lacks_pip(lock: Lock | None, definition: EnvironmentDefinition) -> bool:
     return bool(lock and predates_pip(lock, definition) and definition.pip and definition.pip.requirements)
 
 
-def _same_channels(lock: Lock | None, definition: EnvironmentDefinition, solver: Solver) -> str:
+def _dropped_channels_hint(lock: Lock | None, definition: EnvironmentDefinition, solver: Solver) -> str:
     """The start of a fix, where a `-c` may have been forgotten."""
     if lock and (dropped := dropped_channels(lock, definition, solver)):
         return (
@@ -202,7 +201,8 @@ def _unsolvable(
     fix = fix_for(cause, request, usual)
     if cause.absent and definition.tools and not is_extra:
         fix += " For a package of this feedstock, build it and give `-c ./output -c conda-forge`."
-    return _failed(before, definition, cause.text, _same_channels(before.lock, definition, solver) + fix)
+    hint = _dropped_channels_hint(before.lock, definition, solver)
+    return _failed(before, definition, cause.text, hint + fix)
 
 
 def _failed(before: LockStatus, definition: EnvironmentDefinition, cause: str, fix: str) -> LockStatus:
@@ -234,15 +234,13 @@ def _write_lock(
     if not unchanged:
         locks.write(before.file, lock)
     if before.lock and (dropped := dropped_channels(before.lock, definition, solver)):
-        told = "%s no longer has %s. To keep a channel that came from -c, give the same -c each time."
-        _log.warning(told, files.display_path(before.file), ", ".join(dropped))
+        message = "%s no longer has %s. To keep a channel that came from -c, give the same -c each time."
+        _log.warning(message, files.display_path(before.file), ", ".join(dropped))
     return replace(
         before,
         status="current" if unchanged else "written",
         lock=lock,
-        changes=(*moved_packages(before.lock.packages, lock.packages), *moved_pip_packages(before.lock, lock))
-        if before.lock
-        else (),
+        changes=changed_packages(before.lock, lock) if before.lock else (),
         findings=(*_unwanted_cuda(definition, lock), *replaced),
     )
 

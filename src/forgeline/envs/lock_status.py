@@ -35,8 +35,9 @@ def stale_reasons(lock: Lock, definition: EnvironmentDefinition, solver: Solver)
     """Why the lock is stale, one line for each reason."""
     changes = list(_changed_inputs(lock, make_lock(definition, (), solver.worker.condarc)))
     if changes and predates_pip(lock, definition):
-        as_then = replace(definition, specs=definition.specs_in_version_1 or ())
-        changes = changes if any(_changed_inputs(lock, make_lock(as_then, (), solver.worker.condarc))) else []
+        in_version_1 = replace(definition, specs=definition.specs_in_version_1 or ())
+        if not any(_changed_inputs(lock, make_lock(in_version_1, (), solver.worker.condarc))):
+            changes = []
     return changes or list(_unmet_requirements(lock, solver))
 
 
@@ -51,18 +52,19 @@ def dropped_channels(lock: Lock, definition: EnvironmentDefinition, solver: Solv
     return [name for name in lock.channels if name not in wanted]
 
 
-def moved_packages(before: Iterable[PackageRecord], after: Iterable[PackageRecord]) -> list[str]:
-    old, new = ({record.name: record for record in records} for records in (before, after))
+def changed_packages(before: Lock, after: Lock) -> tuple[str, ...]:
+    """One line for each package that was added, removed or replaced."""
+    old, new = ({record.name: record for record in lock.packages} for lock in (before, after))
     lines = []
     for name in sorted(old | new):
         if name not in new or name not in old:
             lines.append(f"+ {new[name]}" if name in new else f"- {old[name]}")
         elif old[name].sha256 != new[name].sha256:
             lines.append(f"~ {old[name]} -> {new[name].version}-{new[name].build}")
-    return lines
+    return (*lines, *_changed_pip_packages(before, after))
 
 
-def moved_pip_packages(before: Lock, after: Lock) -> list[str]:
+def _changed_pip_packages(before: Lock, after: Lock) -> list[str]:
     old, new = ({str(package) for package in lock.pip_packages} for lock in (before, after))
     return [f"{'-' if text in old else '+'} {text} (pip)" for text in sorted(old ^ new)]
 
@@ -101,8 +103,8 @@ def _differences(noun: str, before: Iterable[str], after: Iterable[str]) -> Iter
 
 def _unmet_requirements(lock: Lock, solver: Solver) -> Iterator[str]:
     """Check the packages against the specs too, since the file may have been merged or edited."""
-    held = {record.name: record for record in lock.packages}
-    if len(held) < len(lock.packages):
+    locked = {record.name: record for record in lock.packages}
+    if len(locked) < len(lock.packages):
         yield "it holds two packages of one name"
     needs = {spec: f"is needed by {record.name}" for record in lock.packages for spec in record.depends}
     needs |= {
@@ -112,10 +114,10 @@ def _unmet_requirements(lock: Lock, solver: Solver) -> Iterator[str]:
         spec: f"is a constraint of {record.name}" for record in lock.packages for spec in record.constrains
     }
     for spec, reason in needs.items():
-        if spec_name(spec) not in held and not spec.startswith("__") and "when=" not in spec:
+        if spec_name(spec) not in locked and not spec.startswith("__") and "when=" not in spec:
             yield f"`{spec}` {reason}, and is missing"
-    checked = {spec: reason for spec, reason in (limits | needs).items() if spec_name(spec) in held}
-    matching = solver.matches((spec, held[spec_name(spec)]) for spec in checked)
+    checked = {spec: reason for spec, reason in (limits | needs).items() if spec_name(spec) in locked}
+    matching = solver.matches((spec, locked[spec_name(spec)]) for spec in checked)
     for (spec, reason), matches in zip(checked.items(), matching, strict=True):
         if not matches and "when=" not in spec:
-            yield f"`{spec}` {reason}, but it holds {held[spec_name(spec)]}"
+            yield f"`{spec}` {reason}, but it holds {locked[spec_name(spec)]}"

@@ -66,13 +66,13 @@ def install(pip: PipLock, prefix: Path, index_options: Sequence[str], *, folder:
                 index_options,
                 cwd=folder,
                 offline=offline,
-                stdin="\n".join(requirement_lines(packages)),
+                stdin="\n".join(_requirement_lines(packages)),
             )
     except uv.UvError as error:
         fix = "Check that the index has these files. If a package builds from source, add what it needs."
         raise PipInstallError(f"the pip packages cannot be installed\n{error}", fix=fix) from None
 
 
-def requirement_lines(packages: Sequence[PipPackage]) -> Iterator[str]:
+def _requirement_lines(packages: Sequence[PipPackage]) -> Iterator[str]:
     for package in packages:
         yield " ".join([str(package), *(f"--hash=sha256:{digest}" for digest in package.hashes)])

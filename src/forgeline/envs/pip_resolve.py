@@ -20,7 +20,7 @@ from packaging.version import InvalidVersion, Version
 from forgeline.conda import downloads
 from forgeline.conda.solver import Solver
 from forgeline.envs import uv
-from forgeline.envs.pip_section import CONSTRAINT, PipSection, is_choice
+from forgeline.envs.pip_section import CONSTRAINT, PipSection, is_resolver_option
 from forgeline.model.locks import PipPackage
 from forgeline.model.records import PackageRecord
 from forgeline.model.specs import spec_name
@@ -85,7 +85,9 @@ def resolve(
 ) -> tuple[PipPackage, ...]:
     """The packages to install. Raises `UvError`. Conda's are kept unless a requirement rules them out."""
     wanted = [
-        line for line in section.requirements if not line.startswith(CONSTRAINT) and not is_choice(line)
+        line
+        for line in section.requirements
+        if not line.startswith(CONSTRAINT) and not is_resolver_option(line)
     ]
     # An empty wheel has no extras, and cannot be at another address.
     special = (re.match(r"([\w.-]+) *[\[@]", line) for line in wanted)
@@ -93,10 +95,10 @@ def resolve(
     constraints = [
         line.removeprefix(CONSTRAINT) for line in section.requirements if line.startswith(CONSTRAINT)
     ]
-    # It cannot build without isolation before there is an environment.
-    choices = [
+    # uv cannot build without isolation before the environment exists.
+    resolver_options = [
         word
-        for line in filter(is_choice, section.requirements)
+        for line in filter(is_resolver_option, section.requirements)
         if "isolation" not in line
         for word in shlex.split(line)
     ]
@@ -104,8 +106,8 @@ def resolve(
         *(str(one) for one in earlier if not one.source),
         *(f"{n}=={d.version}" for n, d in provided.items()),
     ]
-    with tempfile.TemporaryDirectory(prefix="forgeline-pip-") as name:
-        scratch = Path(name)
+    with tempfile.TemporaryDirectory(prefix="forgeline-pip-") as temporary:
+        scratch = Path(temporary)
         wheels = {name: _empty_wheel(scratch, name, provided[name].version) for name in kept}
         while True:
             stand_ins = [f"{name} @ {wheels[name].as_uri()}" for name in sorted(kept)]
@@ -120,15 +122,15 @@ def resolve(
                 scratch / "locked.txt",
                 *target,
             ]
-            command += ["--generate-hashes", "--no-header", "--no-annotate", *choices]
-            command += [] if offline else ["--refresh"]  # the index may have news that uv's cache lacks
+            command += ["--generate-hashes", "--no-header", "--no-annotate", *resolver_options]
+            command += [] if offline else ["--refresh"]  # uv's cache may lack new releases
             try:
                 uv.run(command, section.index_options, cwd=folder, offline=offline, stdin="\n".join(wanted))
                 break
             except uv.UvError as error:
-                if not (blamed := _blamed(str(error), {name: provided[name].version for name in kept})):
+                if not (conflicting := kept & _named_in_conflict(str(error))):
                     raise
-                kept -= blamed
+                kept -= conflicting
         packages = list(_parse(files.read_text(scratch / "locked.txt")))
     return tuple(
         package
@@ -149,13 +151,13 @@ def _empty_wheel(folder: Path, name: str, version: str) -> Path:
     return path
 
 
-def _blamed(explanation: str, versions: Mapping[str, str]) -> set[str]:
-    """The conda packages that uv names, with a version, in explaining a conflict."""
+def _named_in_conflict(explanation: str) -> set[str]:
+    """The packages that uv names, with a version, in explaining a conflict."""
     named = re.findall(
         r"([a-z0-9][a-z0-9-]*)(?:\{[^}]*\}|\[[^\]]*\])?(?:[<>]=?|[=!~]=)\d|URLs for package `([\w-]+)`",
         explanation,
     )
-    return {name for pair in named for name in pair} & versions.keys()
+    return {name for pair in named for name in pair}
 
 
 def _parse(text: str) -> Iterator[PipPackage]:

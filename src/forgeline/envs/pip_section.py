@@ -15,7 +15,7 @@ from forgeline.util import files
 CONSTRAINT = "-c "
 
 _OPTION = re.compile(r"(-[a-z]|--[a-z-]+)[= ]*(.*)")
-_ABOUT_INDEXES = (
+_INDEX_OPTIONS = (
     "-i",
     "--index-url",
     "--extra-index-url",
@@ -24,8 +24,8 @@ _ABOUT_INDEXES = (
     "--no-index",
     "--trusted-host",
 )
-_ABOUT_CHOICES = ("--pre", "--no-binary", "--only-binary", "--no-build-isolation", "--no-deps")
-_WITHOUT_EFFECT = ("-U", "--upgrade", "--no-cache-dir", "--prefer-binary", "--require-hashes", "--quiet")
+_RESOLVER_OPTIONS = ("--pre", "--no-binary", "--only-binary", "--no-build-isolation", "--no-deps")
+_IGNORED_OPTIONS = ("-U", "--upgrade", "--no-cache-dir", "--prefer-binary", "--require-hashes", "--quiet")
 _LOCATION = re.compile(r"[\w+]+://|[./~]|[\w./-]+(/|\.whl|\.tar\.gz|\.zip)")
 
 
@@ -41,15 +41,15 @@ def read_pip_section(path: Path, lines: Iterable[tuple[int, str]]) -> PipSection
     """`lines` are its items, with their line numbers."""
     requirements, index_options = [], []
     for text in _expanded(path, lines, (path.resolve(),)):
-        if (option := _OPTION.fullmatch(text)) and option[1] in _ABOUT_INDEXES:
+        if (option := _OPTION.fullmatch(text)) and option[1] in _INDEX_OPTIONS:
             index_options += [option[1], *shlex.split(option[2])]
         else:
             requirements.append(text)
     return PipSection(requirements=tuple(dict.fromkeys(requirements)), index_options=tuple(index_options))
 
 
-def is_choice(requirement: str) -> bool:
-    return requirement.startswith(_ABOUT_CHOICES)
+def is_resolver_option(requirement: str) -> bool:
+    return requirement.startswith(_RESOLVER_OPTIONS)
 
 
 def _expanded(path: Path, lines: Iterable[tuple[int, str]], within: tuple[Path, ...]) -> Iterator[str]:
@@ -61,10 +61,10 @@ def _expanded(path: Path, lines: Iterable[tuple[int, str]], within: tuple[Path, 
                 prefix = CONSTRAINT * (name in ("-c", "--constraint"))
                 included = _included(path.parent / re.sub("^file:(//)?", "", value), within, path, number)
                 yield from (one if one.startswith("-") else prefix + one for one in included)
-            elif name in (*_ABOUT_INDEXES, *_ABOUT_CHOICES):
+            elif name in (*_INDEX_OPTIONS, *_RESOLVER_OPTIONS):
                 _validate_quoting(name, value, path, number)
                 yield text
-            elif text and text not in _WITHOUT_EFFECT:
+            elif text and text not in _IGNORED_OPTIONS:
                 _validate(name, value, path, number)
                 yield f"-e {value}" if name else text
 

@@ -38,13 +38,13 @@ class EnvironmentSelection:
         path: Path | str,
         options: MatrixOptions | None,
         selection: Selection | None,
-        additions: Additions | None = None,
+        additions: Additions,
     ) -> "EnvironmentSelection":
         return cls(
             path=Path(path),
             options=options or MatrixOptions(),
             selection=selection or Selection(),
-            additions=additions or Additions(),
+            additions=additions,
         )
 
     def definitions(self) -> list[EnvironmentDefinition]:
@@ -56,7 +56,7 @@ class EnvironmentSelection:
         return self.additions.applied(self._one())
 
     def index_options(self) -> tuple[str, ...]:
-        """Where an environment file's pip packages come from, which no lock says."""
+        """The index options of an environment file's pip section. A lock does not record them."""
         file = self._environment_file_only()
         section = read_environment_file(file, self.options).pip if file else None
         return section.index_options if section else ()
@@ -73,7 +73,7 @@ class EnvironmentSelection:
         ]
 
     def _for_each_platform(self, file: Path) -> list[EnvironmentDefinition]:
-        """`--platform` with another than this machine's selects just that one."""
+        """One for each platform that the file lists, unless `--platform` names another machine's."""
         listed = listed_platforms(file) if self.options.platform == current_platform() else []
         return [
             read_environment_file(file, replace(self.options, platform=name))
@@ -136,8 +136,8 @@ class EnvironmentSelection:
     @property
     def _is_file(self) -> bool:
         """Whether the path itself is an environment file."""
-        is_feedstocks = self.path.name in (*RECIPE_FILES.values(), *VARIANT_FILES) or self.path.is_dir()
-        return self.path.suffix in _SUFFIXES and not is_feedstocks
+        is_feedstock = self.path.name in (*RECIPE_FILES.values(), *VARIANT_FILES) or self.path.is_dir()
+        return self.path.suffix in _SUFFIXES and not is_feedstock
 
     @property
     def _names_variants(self) -> bool:

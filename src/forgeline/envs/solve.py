@@ -56,8 +56,8 @@ def _with_extras(
     earlier: Sequence[PackageRecord],
     solver: Solver,
 ) -> Solution | Unsolvable:
-    held = tuple(record.exact_spec for record in own.records)
-    request = replace(request, specs=(*definition.extra_specs, *held), preferred=tuple(earlier))
+    pinned = tuple(record.exact_spec for record in own.records)
+    request = replace(request, specs=(*definition.extra_specs, *pinned), preferred=tuple(earlier))
     [answer] = solver.solve([request])
     return (
         ExtrasUnsolvable(explanation=answer.explanation, request=request)
@@ -67,7 +67,7 @@ def _with_extras(
 
 
 def absent_specs(definition: EnvironmentDefinition, solver: Solver) -> list[str]:
-    """All that no channel has. The solver names only the first."""
+    """Every spec that no channel has a package for. The solver names only the first."""
 
     def is_absent(spec: str) -> bool:
         with suppress(InputError):  # the solver explains an invalid spec

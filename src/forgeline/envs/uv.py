@@ -25,13 +25,13 @@ _SETTINGS = {
 
 
 class UvError(Exception):
-    """uv's own explanation."""
+    """uv could not resolve or install. Callers turn it into a finding or a `ForgelineError`."""
 
 
 def run(
-    arguments: process.Argv, index_options: Sequence[str], *, cwd: Path, offline: bool, stdin: str = ""
+    arguments: process.Argv, index_options: Sequence[str], *, cwd: Path, offline: bool, stdin: str
 ) -> str:
-    """As pip does, it takes the best version from all the indexes."""
+    """Run `uv pip` and return its output. Like pip, it takes the best version from all the indexes."""
     variables = {
         **dict(_from_pips_configuration()),
         "UV_INDEX_STRATEGY": "unsafe-best-match",
@@ -60,7 +60,7 @@ def run(
 
 
 def _from_pips_configuration() -> Iterator[tuple[str, str]]:
-    """uv reads none of it."""
+    """pip's index settings as environment variables for uv, which does not read pip's configuration."""
     home, parser = Path.home(), configparser.RawConfigParser(strict=False)
     folders: list[str | Path] = [
         "/etc/xdg/pip",

@@ -1,4 +1,4 @@
-"""The lock format: JSON with one package a line, so that a diff shows which packages moved.
+"""The lock format: JSON with one package a line, so that a diff shows which packages changed.
 
 A lock names channels, never hosts. Their addresses come from the user's configuration at install time, so
 one lock serves behind any mirror.
@@ -16,7 +16,7 @@ from forgeline.model.records import PackageRecord
 from forgeline.util import files
 
 VERSION = 2
-"""The newest. A lock that needs nothing of it is written as version 1, which release 1 reads too."""
+"""The newest format. A lock that uses none of its fields is written as version 1, which release 1 reads."""
 
 _REMAKE = "Restore the file, or rewrite it with `forgeline env lock --update`."
 _FILE_NAME = re.compile(r"(\w[\w.+-]*)-([\w.+!]+)-([\w.+*]+?)\.(?:conda|tar\.bz2)")

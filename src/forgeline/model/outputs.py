@@ -86,7 +86,7 @@ class TestRequirements:
     build: tuple[str, ...] = ()
 
     def when_emulated(self) -> "TestRequirements":
-        """With the compilers and build tools taken for the build machine, where they run at full speed."""
+        """Move compilers and build tools from `run` to `build`, so that they run natively."""
         tools = tuple(spec for spec in self.run if _BUILD_TOOL.fullmatch(spec_name(spec)))
         return TestRequirements(run=tuple(s for s in self.run if s not in tools), build=self.build + tools)
 

@@ -35,9 +35,8 @@ class HasRequirements(Protocol):
 
 def spec_name(spec: str) -> str:
     """The package name at the start of a spec. It also works on an invalid spec, to report where that is."""
-    return re.split(r"[\s=<>!~\[(]", spec.partition("[")[0].rpartition("::")[2].strip(), maxsplit=1)[
-        0
-    ].lower()
+    without_channel = spec.partition("[")[0].rpartition("::")[2].strip()
+    return re.split(r"[\s=<>!~\[(]", without_channel, maxsplit=1)[0].lower()
 
 
 def specs_on(package: HasRequirements, names: Collection[str]) -> list[str]:
