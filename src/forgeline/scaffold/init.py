@@ -113,14 +113,14 @@ def _write_record(
     axes = Axes.of(project)
     # Beside a setup.py, naming a Python would choose that package instead of the library.
     may_name_python = project.python_package is not None or not SourceTree.at(root).has("setup.py")
-    settled = replace(
+    resolved = replace(
         options,
         cuda=options.cuda or axes.toolkits,
         python=options.python or axes.python * may_name_python,
         blas=options.blas or axes.blas[::-1],
     )
     return write_files(
-        root, {init_record.FILE_NAME: InitRecord(options=settled, files=files).to_text()}, force=True
+        root, {init_record.FILE_NAME: InitRecord(options=resolved, files=files).to_text()}, force=True
     )
 
 

@@ -1,4 +1,4 @@
-"""Describes projects that are built with a plain Makefile, or with Autotools."""
+"""Describes projects that are built with a plain Makefile."""
 
 import re
 import shlex
@@ -53,7 +53,7 @@ class Make(BuildSystem):
         self._has_install = any(re.match(r"install\s*:", line.text) for line in self._statements)
 
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
-        found = self._described([line.text for line in self._statements], settings, variant)
+        found = self._describe([line.text for line in self._statements], settings, variant)
         switches = [one for name, one in found.options.items() if re.search("CUDA|GPU", name)]
         if switches and not any(one.is_on for one in switches):
             uses = [use for use in found.uses if use not in found.uses_of("cuda")]
@@ -70,7 +70,7 @@ class Make(BuildSystem):
         ]
         run = workspace.run(lines, trial.variant, trial.packages)
         commands = run.output.replace("\\\n", " ").splitlines()
-        found = self._described(commands, trial.settings, trial.variant)
+        found = self._describe(commands, trial.settings, trial.variant)
         if not run.succeeded:
             return replace(found, error=workspace.explain(run))
         compilations = [_compilation(words, workspace.project) for words in _compiler_commands(commands)]
@@ -103,7 +103,7 @@ class Make(BuildSystem):
         )
 
     def use_wrappers(self, configuration: Configuration, *, nvcc: bool, host: bool) -> VariantPart:
-        return VariantPart()  # it always does
+        return VariantPart()  # `_part` already puts the wrappers on PATH
 
     def check(self, main: Configuration) -> Iterator[Finding]:
         yield main.place.finding(
@@ -119,7 +119,7 @@ class Make(BuildSystem):
                 definitions[name] = "nvcc"
         return VariantPart(setup=_PLAIN_COMPILERS + _PLAIN_NVCC * variant.has_cuda, definitions=definitions)
 
-    def _described(self, lines: Sequence[str], settings: Settings, variant: TrialVariant) -> Configuration:
+    def _describe(self, lines: Sequence[str], settings: Settings, variant: TrialVariant) -> Configuration:
         text = "\n".join(lines)
         has_nvcc = bool(re.search(r"(?i)(^|[\s/({])nvcc\b", text))
         found = Configuration(

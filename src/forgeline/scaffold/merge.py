@@ -64,7 +64,8 @@ def _overlapping(changes: Sequence[_Change]) -> Iterator[list[_Change]]:
             yield group
             group = []
         group.append(change)
-    yield from [group] if group else []
+    if group:
+        yield group
 
 
 def _applied(base: Sequence[str], start: int, end: int, changes: Sequence[_Change]) -> list[str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from forgeline.errors import InputError
 from forgeline.feedstock import load_matrix
 from forgeline.findings import Finding
+from forgeline.model.recipes import RECIPE_FILES
 from forgeline.rules.init import FILE_KEPT, UPDATE_CONFLICT
 from forgeline.scaffold.merge import Conflict, merge
 from forgeline.scaffold.options import InitOptions
@@ -45,7 +46,7 @@ def plan_update(root: Path, before: Mapping[str, str], after: Mapping[str, str])
 
 def options_of_feedstock(root: Path) -> InitOptions:
     """The options that would give the matrix of a feedstock for which init has no record."""
-    if not any((root / "recipe" / name).is_file() for name in ("recipe.yaml", "meta.yaml")):
+    if not any((root / "recipe" / name).is_file() for name in RECIPE_FILES.values()):
         raise InputError("has no recipe/ to update", fix="Run init without --update.", file=root.resolve())
     variants = [variant for variant in load_matrix(root).variants if variant.recipe.folder.name == "recipe"]
     ranked = sorted(variants, key=lambda variant: -variant.outputs[0].build_number)

@@ -9,6 +9,7 @@ from forgeline.scaffold.cmake.conditions import evaluate
 from forgeline.scaffold.cmake.syntax import Argument
 from forgeline.scaffold.cmake.variables import UNKNOWN, VariableScope
 from forgeline.scaffold.libraries import by_cmake_package
+from forgeline.scaffold.project import DEFAULT_BLAS
 from forgeline.util.truth import all_true
 
 # Commands that put a result into a variable that they name.
@@ -80,4 +81,4 @@ def _found_value(name: str, *, required: bool, has_cuda: bool) -> str:
         return "TRUE"
     if library is None:
         return "FALSE"
-    return UNKNOWN if library.name in ("mkl", "openblas") else "TRUE"
+    return UNKNOWN if library.name in DEFAULT_BLAS else "TRUE"

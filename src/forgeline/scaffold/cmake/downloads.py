@@ -51,11 +51,11 @@ class _Replacement:
 
 
 class Downloads:
-    """Tries a conda-forge package first, and takes the project's own source if that does not do."""
+    """Replaces each download by a conda-forge package or, if that fails, by a pinned source."""
 
     def __init__(self) -> None:
         self._replacements: dict[str, _Replacement] = {}
-        self._proven: set[str] = set()
+        self._accepted: set[str] = set()
         self._trace = CMakeTrace(())
 
     @property
@@ -88,26 +88,26 @@ class Downloads:
         )
 
     def supply(self, found: Configuration, workspace: Workspace) -> bool:
-        """Take the next step for the configuration that `add_to` saw last. False if there is none."""
-        packages = [one for one in self._used() if one.stand_in and one.request.key not in self._proven]
+        """Choose replacements for the configuration last passed to `add_to`. Returns whether to retry."""
+        packages = [one for one in self._used() if one.stand_in and one.request.key not in self._accepted]
         asked = {one.key: one for one in _requests(self._trace, workspace)}
         new = [one for key, one in asked.items() if key not in self._replacements]
-        unfit = [one for one in packages if self._is_unfit(one, found)]
+        unusable = [one for one in packages if self._is_unusable(one, found)]
         lacks_toolkit = found.uses_cuda and not found.variant.has_cuda
         is_broken = found.error or any(use.kind == "linked" and use.is_missing for use in found.uses)
-        if not (unfit or new or lacks_toolkit) and is_broken:
-            unfit = packages[-1:]
-        for one in unfit:
+        if not (unusable or new or lacks_toolkit) and is_broken:
+            unusable = packages[-1:]
+        for one in unusable:
             source = _as_source(one.request, workspace)
-            if source.source or self._is_unfit(one, found):
+            if source.source or self._is_unusable(one, found):
                 self._add(source, workspace)
-            else:  # it was only a suspect, and there is nothing else to try
-                self._proven.add(one.request.key)
-        for request in () if unfit else new:
+            else:  # the package may not be the cause, and the download cannot be pinned
+                self._accepted.add(one.request.key)
+        for request in () if unusable else new:
             self._add(_as_package(request, workspace) or _as_source(request, workspace), workspace)
-        if not (unfit or new or is_broken):
-            self._proven.update(one.request.key for one in packages)
-        return bool(unfit or new)
+        if not (unusable or new or is_broken):
+            self._accepted.update(one.request.key for one in packages)
+        return bool(unusable or new)
 
     def _add(self, replacement: _Replacement, workspace: Workspace) -> None:
         self._replacements[replacement.request.key] = replacement
@@ -118,7 +118,7 @@ class Downloads:
         asked |= {name.lower() for name, _ in _populated(self._trace)}
         return [one for key, one in self._replacements.items() if key in asked]
 
-    def _is_unfit(self, package: _Replacement, found: Configuration) -> bool:
+    def _is_unusable(self, package: _Replacement, found: Configuration) -> bool:
         """Whether the package was not found, or the project reaches into the download's files."""
         users = (
             call for call in self._trace.calls if call.is_users and call.name not in ("if", "set", "message")

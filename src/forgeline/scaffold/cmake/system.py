@@ -74,7 +74,7 @@ class CMake(BuildSystem):
         """What another tool that drives CMake would set."""
         self._downloads = Downloads()
         self._commands = cache(read_commands)
-        self._interpret = cache(self._interpret_anew)
+        self._interpret = cache(self._interpret_uncached)
 
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
         given = {ARCHITECTURES: TRIAL_ARCHITECTURE, "BLA_VENDOR": "All", **settings}
@@ -188,14 +188,14 @@ class CMake(BuildSystem):
                 OPTIONAL_FEATURE, "the Python package is left out", fix=fix
             )
 
-    def _interpret_anew(self, settings: frozenset[tuple[str, str]], has_cuda: bool) -> CMakeTrace:
+    def _interpret_uncached(self, settings: frozenset[tuple[str, str]], has_cuda: bool) -> CMakeTrace:
         given = {name: value for name, value in self.implied.items() if isinstance(value, str)} | dict(
             settings
         )
         return CMakeTrace(trace_calls(self.build_file.parent, given, has_cuda=has_cuda, read=self._commands))
 
     def _run_cmake(self, trial: Trial) -> Run:
-        """Configure with every remedy that the project might need. What it does need shows in the trace."""
+        """Configure with every workaround turned on. The trace shows which ones the project needs."""
         workspace, variant, parts = trial.workspace, trial.variant, self._downloads.parts
         definitions: dict[str, Value] = {
             **OLD_POLICIES,
@@ -238,10 +238,10 @@ def _uses(
     ):
         named.add(use.name)
         variable = call.arguments[0]
-        is_blamed = bool(re.search(rf"(?<![\w/-]){re.escape(use.name)}(?![\w/-])", errors))
+        is_in_errors = bool(re.search(rf"(?<![\w/-]){re.escape(use.name)}(?![\w/-])", errors))
         if call.name == "find_library":
             is_missing = values.get(variable, "").endswith("NOTFOUND")
-            is_blamed |= f"\n{variable}" in errors
+            is_in_errors |= f"\n{variable}" in errors
         elif call.name.startswith("pkg_"):
             is_missing = values.get(f"{variable}_FOUND") != "1"
         elif use.kind == "linked" and "::" not in use.name:
@@ -252,7 +252,7 @@ def _uses(
             is_missing = use.name not in targets
         else:
             is_missing = use.name in absent or values.get(f"{use.name}_DIR", "").endswith("NOTFOUND")
-        is_needed = use.kind == "optional" and is_missing and is_blamed and not use.library
+        is_needed = use.kind == "optional" and is_missing and is_in_errors and not use.library
         yield replace(use, is_missing=is_missing, kind="required" if is_needed else use.kind)
     # The CMake files of a package that was found may ask for others, and an alias may name a target.
     unnamed = {name: by_cmake_package(name) for name in reports.packages_not_found(errors)}

@@ -41,7 +41,7 @@ class BuildSystem(ABC):
 
     @abstractmethod
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
-        """Tell what can be told from the build files' text. This runs nothing of the project."""
+        """Describe the project from the text of its build files, without running any of it."""
 
     @abstractmethod
     def script(self, main: Configuration) -> BuildScript: ...

@@ -23,9 +23,9 @@ def leave_out_extras(configurator: Configurator, builds: Sequence[Configuration]
     """Turn examples, benchmarks and documents off, unless that changes what is installed."""
     main = builds[-1]
     if (off := extras_off(main)) and main.installed is not None:
-        trial = _again(configurator, main, off)
-        is_less = len(trial.binaries) < len(main.binaries)
-        if is_less and not trial.error and (trial.installed or {}).keys() == main.installed.keys():
+        trial = _reconfigure(configurator, main, off)
+        builds_less = len(trial.binaries) < len(main.binaries)
+        if builds_less and not trial.error and (trial.installed or {}).keys() == main.installed.keys():
             configurator.common |= off
 
 
@@ -52,12 +52,12 @@ def prefer_shared_libraries(configurator: Configurator, builds: Sequence[Configu
     for settings in filter(
         None, (usual, *({name: value} for name, value in own.items() if name not in usual))
     ):
-        trials = [_again(configurator, build, settings) for build in builds]
-        is_whole = all(
+        trials = [_reconfigure(configurator, build, settings) for build in builds]
+        is_complete = all(
             not trial.error and _count(trial, "shared", False) <= _count(build, "shared", False)
             for build, trial in zip(builds, trials, strict=True)
         )
-        if is_whole and _count(trials[-1], "static", True) < before and _count(trials[-1], "shared", True):
+        if is_complete and _count(trials[-1], "static", True) < before and _count(trials[-1], "shared", True):
             configurator.common |= settings
             return
 
@@ -65,10 +65,10 @@ def prefer_shared_libraries(configurator: Configurator, builds: Sequence[Configu
 def avoid_native_code(configurator: Configurator, builds: Sequence[Configuration]) -> None:
     """Set the option, if there is one, that keeps the project from building for this very processor."""
     for build in builds:
-        build = _again(configurator, build, {})
+        build = _reconfigure(configurator, build, {})
         if not targets_native_cpu(build):
             continue
-        named = ((name, _untuned(one)) for name, one in build.options.items() if _TUNING.search(name))
+        named = ((name, _generic_value(one)) for name, one in build.options.items() if _TUNING.search(name))
         read = configurator.toggles(build)
         suggested = (
             (name, v)
@@ -79,7 +79,7 @@ def avoid_native_code(configurator: Configurator, builds: Sequence[Configuration
             (name, value) for name, value in dict.fromkeys([*named, *suggested]) if name not in build.settings
         ]
         for name, value in free[:MAX_OPTIONS_TRIED]:
-            trial = _again(configurator, build, {name: value})
+            trial = _reconfigure(configurator, build, {name: value})
             if not (trial.error or targets_native_cpu(trial)) and len(trial.binaries) >= len(build.binaries):
                 configurator.common[name] = value
                 break
@@ -94,7 +94,7 @@ def _switched(found: Configuration, names: re.Pattern[str], *, on: bool) -> dict
     }
 
 
-def _again(configurator: Configurator, build: Configuration, more: Settings) -> Configuration:
+def _reconfigure(configurator: Configurator, build: Configuration, more: Settings) -> Configuration:
     return configurator.configure({**build.settings, **more}, build.variant)
 
 
@@ -102,7 +102,7 @@ def _count(found: Configuration, kind: str, is_installed: bool) -> int:
     return sum(binary.kind == kind and binary.is_installed == is_installed for binary in found.binaries)
 
 
-def _untuned(option: Option) -> str:
+def _generic_value(option: Option) -> str:
     if option.off_and_on:
         return option.toggled
     return next((one for one in option.choices if re.fullmatch("(?i)none|off|generic|default", one)), "")

@@ -1,4 +1,4 @@
-"""Configures a project again and again, adding the packages that it turns out to need."""
+"""Configures a project repeatedly, adding the packages that it turns out to need."""
 
 import logging
 from collections.abc import Iterable, Iterator, Sequence
@@ -151,7 +151,7 @@ class Configurator:
     def _guess(
         self, workspace: Workspace, found: Configuration, installed: set[Library]
     ) -> tuple[set[Library], set[Library]] | None:
-        """For a library that the table lacks, try the conda-forge packages of a like name, one by one.
+        """For a library that the table lacks, try the conda-forge packages with similar names, one by one.
 
         Returns the packages to remove and to add, or None if there is nothing more to try.
         """

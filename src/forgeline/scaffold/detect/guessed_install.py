@@ -42,18 +42,19 @@ def with_guessed_install(
         folder, path = _FOLDERS[binary.kind], posixpath.normpath(f"{built_in}/{binary.path}")
         with_links = "*" if binary.kind == "shared" else ""
         lines.append(
-            f'mkdir -p "${{PREFIX}}/{folder}" && cp -P {_word(path)}{with_links} "${{PREFIX}}/{folder}"'
+            f'mkdir -p "${{PREFIX}}/{folder}" && cp -P {_quote_path(path)}{with_links} "${{PREFIX}}/{folder}"'
         )
         installed[f"{folder}/{posixpath.basename(path)}"] = workspace.source / path
     lines += (
-        f'install -D -m 644 -t "${{PREFIX}}/share/${{PKG_NAME}}" {_word(f"{built_in}/{p}")}' for p in data
+        f'install -D -m 644 -t "${{PREFIX}}/share/${{PKG_NAME}}" {_quote_path(f"{built_in}/{p}")}'
+        for p in data
     )
     if (include := workspace.project / "include") in {
         parent for path in headers.values() for parent in path.parents
     }:
-        lines.append(f'cp -R {_word(str(include.relative_to(workspace.source)))} "${{PREFIX}}"')
+        lines.append(f'cp -R {_quote_path(str(include.relative_to(workspace.source)))} "${{PREFIX}}"')
     else:
-        paths = (_word(str(path.relative_to(workspace.source))) for path in headers.values())
+        paths = (_quote_path(str(path.relative_to(workspace.source))) for path in headers.values())
         lines += (f'install -D -m 644 -t "${{PREFIX}}/include" {path}' for path in paths)
     message = (
         f"the project installs nothing, so the build script copies {join_words([*installed, *headers], 5)}"
@@ -82,6 +83,6 @@ def _public_headers(found: Configuration, workspace: Workspace) -> dict[str, Pat
     }
 
 
-def _word(path: str) -> str:
+def _quote_path(path: str) -> str:
     plain = posixpath.normpath(path)
     return quote_shell(f"./{plain}" if plain.startswith("-") else plain)

@@ -65,10 +65,10 @@ class HeaderScanner:
                 seen.update(own)
 
     def _resolve(self, name: str, including: Path) -> list[Path]:
-        namesakes = self._files_by_name.get(name.rpartition("/")[2], [])
-        if (beside := (including.parent / name).resolve()) in namesakes:
+        candidates = self._files_by_name.get(name.rpartition("/")[2], [])
+        if (beside := (including.parent / name).resolve()) in candidates:
             return [beside]
-        return [path for path in namesakes if path.as_posix().endswith(f"/{name}")]
+        return [path for path in candidates if path.as_posix().endswith(f"/{name}")]
 
     @cached_property
     def _files_by_name(self) -> dict[str, list[Path]]:

@@ -1,4 +1,4 @@
-"""Settles a package's name, version and licence, and says which of them are guesses."""
+"""Determines a package's name, version and licence, and says which of them are guesses."""
 
 import os
 import re

@@ -1,4 +1,4 @@
-"""Reads from a build.ninja what neither CMake's nor Meson's reports tell."""
+"""Reads sonames from build.ninja, since neither CMake nor Meson reports them."""
 
 import re
 from pathlib import Path

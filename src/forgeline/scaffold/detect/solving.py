@@ -42,21 +42,21 @@ def drop_unsolvable(project: FeedstockSpec, workspace: Workspace) -> tuple[Feeds
     }
     if len(failed) in (0, len(requests)):
         return project, []
-    alive = {when for combination in requests if combination not in failed for when in combination}
+    solvable = {when for combination in requests if combination not in failed for when in combination}
     findings = []
     for combination, cause in failed.items():
-        culprits = [when for when in combination if when not in alive] or combination
+        culprits = [when for when in combination if when not in solvable] or combination
         findings.append(VARIANT_DROPPED.finding(f"there is no build for {' with '.join(culprits)}: {cause}"))
-    varies = [len(alive.intersection(values)) > 1 for values in lists]
+    varies = [len(solvable.intersection(values)) > 1 for values in lists]
     return replace(
         project,
-        cuda=tuple(value for value, when in zip(axes.cuda, devices, strict=True) if when in alive),
-        blas=tuple(value for value in project.blas if value in alive) or project.blas,
-        mpi=tuple(value for value in project.mpi if value in alive) or project.mpi,
-        python=tuple(value for value in project.python if f"py{value}" in alive) or project.python,
+        cuda=tuple(value for value, when in zip(axes.cuda, devices, strict=True) if when in solvable),
+        blas=tuple(value for value in project.blas if value in solvable) or project.blas,
+        mpi=tuple(value for value in project.mpi if value in solvable) or project.mpi,
+        python=tuple(value for value in project.python if f"py{value}" in solvable) or project.python,
         skipped=tuple(
             tuple(when for when, is_needed in zip(combination, varies, strict=True) if is_needed)
             for combination in failed
-            if alive.issuperset(combination)
+            if solvable.issuperset(combination)
         ),
     ), findings

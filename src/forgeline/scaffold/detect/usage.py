@@ -58,15 +58,15 @@ def public_requirements(found: Configuration) -> Iterator[str]:
     }
     public = {use.library for use in found.uses if use.is_public or {use.library, use.name.lower()} & named}
     for library in (library for library in found.libraries if library in public and library.axis != "python"):
-        stand_in = (
+        provider = (
             "cudart" if library.name == "cuda" else found.variant.blas if library.axis == "blas" else ""
         )
-        packages = known_libraries().get(stand_in, library).host
+        packages = known_libraries().get(provider, library).host
         yield from (spec for spec in packages if spec_name(spec) != "libgomp" and " * " not in spec)
 
 
 def relocation_commands(found: Configuration) -> Iterator[str]:
-    """Mend installed CMake and pkg-config files that name the build environment, as FindCUDA's results do."""
+    """Fix installed CMake and pkg-config files that name the build environment, as FindCUDA's results do."""
     texts = _read_config_files(found)
     if names := [name for name, text in texts.items() if compilers_prefix() in text and not found.python]:
         yield "# These files name the compilers' environment. Users have the toolkit in their own."
@@ -140,7 +140,7 @@ def _read_config_files(found: Configuration) -> dict[str, str]:
 def _best_match(pattern: re.Pattern[str], installed: Mapping[str, Path], name: str) -> str:
     """Of the names that the pattern finds, the project's own, or else the shortest."""
     names = (found[1] for path in installed if (found := pattern.fullmatch(path)))
-    return min(names, key=lambda one: (_letters(one) != _letters(name), len(one)), default="")
+    return min(names, key=lambda one: (_normalize_name(one) != _normalize_name(name), len(one)), default="")
 
 
 def _imported_targets(builds: Sequence[Configuration]) -> list[str]:
@@ -159,7 +159,11 @@ def _usable_header(
     pattern = re.compile(rf"include/({_PLAIN}\.(?:h|hh|hpp|hxx))")
     headers = [match[1] for path in installed if (match := pattern.fullmatch(path))]
     headers.sort(
-        key=lambda one: (_letters(PurePosixPath(one).stem) != _letters(name), one.count("/"), len(one))
+        key=lambda one: (
+            _normalize_name(PurePosixPath(one).stem) != _normalize_name(name),
+            one.count("/"),
+            len(one),
+        )
     )
     if not headers:
         return ""
@@ -180,5 +184,5 @@ def _usable_header(
     return "".join(re.findall(r"(?m)^usable (.*)", output))
 
 
-def _letters(name: str) -> str:
+def _normalize_name(name: str) -> str:
     return re.sub(r"^lib|[^a-z0-9]", "", name.lower())

@@ -42,7 +42,7 @@ def choose_release(solver: Solver, spec: str, toolkits: Sequence[str] | None) ->
             release = Version.parse(".".join(record.version.split(".")[:2]))
             made_with[release].update(map(".".join, re.findall(r"^cuda(1[2-9])(\d)", record.build)))
 
-    def merit(release: Version) -> tuple[int, Version]:
+    def score(release: Version) -> tuple[int, Version]:
         own = made_with[release]
         if toolkits is None:
             return 0, release
@@ -52,7 +52,7 @@ def choose_release(solver: Solver, spec: str, toolkits: Sequence[str] | None) ->
 
     if not made_with:
         return PyTorchRelease(library=library)
-    best = max(made_with, key=merit)
+    best = max(made_with, key=score)
     pins = dict.fromkeys(("pytorch", "libtorch"), str(best))
     return PyTorchRelease(library=replace(library, pins=pins), toolkits=tuple(sorted(made_with[best])))
 

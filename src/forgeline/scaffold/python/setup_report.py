@@ -19,13 +19,13 @@ def _is_called_by_project() -> bool:
     return Path(sys._getframe(2).f_code.co_filename).resolve().is_relative_to(Path.cwd())
 
 
-def _noting_variables(get: Callable[..., Any]) -> Callable[..., Any]:
-    def noting(name: str, default: Any = None) -> Any:
+def _record_variables(get: Callable[..., Any]) -> Callable[..., Any]:
+    def recording_get(name: str, default: Any = None) -> Any:
         if _is_called_by_project():
             _report["variables"][name] = "" if default is None else str(default)
         return get(name, default)
 
-    return noting
+    return recording_get
 
 
 def _assume_gpu() -> bool:
@@ -64,7 +64,7 @@ def main(destination: str, has_cuda: str, backend: str) -> None:
     if has_cuda == "True" and importlib.util.find_spec("torch"):
         importlib.import_module("torch").cuda.is_available = _assume_gpu
     setuptools.dist.Distribution.run_commands = _describe
-    os.getenv = os.environ.get = _noting_variables(os.environ.get)  # type: ignore[method-assign]
+    os.getenv = os.environ.get = _record_variables(os.environ.get)  # type: ignore[method-assign]
     sys.argv = ["setup.py", "bdist_wheel"]
     if backend.endswith("__legacy__"):  # only that one lets setup.py import what is beside it
         sys.path.insert(0, str(Path.cwd()))

@@ -24,7 +24,7 @@ done | tac > "${CMAKE_TOOLCHAIN_FILE}"  # in this file the first of two settings
 
 
 class SetupWithCMake(PythonBackend, CMake):
-    """setup.py tells the package's metadata, and CMake all the rest."""
+    """The package's metadata comes from setup.py, and everything else from CMake."""
 
     name = "setuptools and CMake"
 
@@ -38,20 +38,20 @@ class SetupWithCMake(PythonBackend, CMake):
         )
 
     def read(self, settings: Settings, variant: TrialVariant) -> Configuration:
-        return self._joined(super().read(settings, variant), self._setuptools.read({}, variant))
+        return self._merge(super().read(settings, variant), self._setuptools.read({}, variant))
 
     def configure(self, trial: Trial) -> Configuration:
         described = self._setuptools.configure(replace(trial, settings={}))
         self.libraries = self._setuptools.libraries
         if described.error:
             return described
-        return self._joined(super().configure(self._with_pytorch_build(trial)), described)
+        return self._merge(super().configure(self._with_pytorch_build(trial)), described)
 
     def script(self, main: Configuration) -> BuildScript:
         commands = _PASS_OPTIONS + self.python.pip_install
         return BuildScript(tools=("cmake", "make", "ninja"), first_options=_FIRST_OPTIONS, commands=commands)
 
-    def _joined(self, found: Configuration, described: Configuration) -> Configuration:
+    def _merge(self, found: Configuration, described: Configuration) -> Configuration:
         toolkit = [
             f'export {name}="${{BUILD_PREFIX}}"' for name in self._toolkit_variables if found.variant.has_cuda
         ]

@@ -78,7 +78,7 @@ class Setuptools(PythonBackend):
             "packages": list(self.python.pyproject.packages()),
             "extensions": [{"name": "", "sources": sources, "libraries": [], "flags": []}],
         }
-        return self._described(report, settings, variant, self.tree.folder)
+        return self._describe(report, settings, variant, self.tree.folder)
 
     def configure(self, trial: Trial) -> Configuration:
         workspace, variant = trial.workspace, trial.variant
@@ -96,7 +96,7 @@ class Setuptools(PythonBackend):
         run = workspace.run(lines, variant, self._with_pytorch_build(trial).packages)
         path = run.folder / "report"
         report = json.loads(path.read_bytes()) if path.is_file() else {}
-        found = self._described(report, trial.settings, variant, workspace.project)
+        found = self._describe(report, trial.settings, variant, workspace.project)
         if run.succeeded:
             return replace(found, installed={})
         modules = re.findall(r"ModuleNotFoundError: No module named '(\w+)", run.output)
@@ -131,7 +131,7 @@ class Setuptools(PythonBackend):
         self.libraries += (library,) if library and library not in self.libraries else ()
         return LibraryUse(name=name, library=library, place=found.locate(rf"(import|from)\s+{name}\b"))
 
-    def _described(
+    def _describe(
         self, report: Mapping[str, Any], settings: Settings, variant: TrialVariant, folder: Path
     ) -> Configuration:
         extensions, known = report.get("extensions", ()), known_libraries()
