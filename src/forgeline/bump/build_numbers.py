@@ -14,7 +14,7 @@ _TERM = re.compile(r"(?:^|[(+]|\belse\b)\s*(\d+)(?=\s*(?:$|[)+]|if\b))")
 
 
 def number_entries(recipe: RecipeText) -> list[Entry]:
-    return recipe.behind(lambda entry: (entry.parent, entry.key) == ("build", "number"))
+    return recipe.find_entries(lambda entry: (entry.parent, entry.key) == ("build", "number"))
 
 
 def with_reset_number(

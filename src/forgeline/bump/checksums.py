@@ -21,7 +21,7 @@ from forgeline.util.files import display_path
 _log = logging.getLogger(__name__)
 
 _DIGEST = re.compile(r"(?<![\w/.-])[0-9a-fA-F]{32}(?:[0-9a-fA-F]{8})*(?![\w/.-])")
-_PLACES = ("url", "git", "git_url", "tag", "rev", "branch", "git_rev", "git_tag", "git_branch", "path")
+_ORIGIN_KEYS = ("url", "git", "git_url", "tag", "rev", "branch", "git_rev", "git_tag", "git_branch")
 
 _Source = Mapping[str, Any]
 
@@ -58,8 +58,8 @@ class Checksums:
                 before, after = (_sources(render(text, platform)) for text in (old, new))
             except InputError:  # the recipe need not work on any but the first
                 continue
-            moved = [source for source in after if _place(source) not in map(_place, before)]
-            findings += _stuck(after, moved, file)
+            moved = [source for source in after if _origin(source) not in map(_origin, before)]
+            findings += _check_sources(after, moved, file)
             for source in moved:
                 for stale, fresh in self._updates(source):
                     if updates.setdefault(stale, fresh) != fresh:
@@ -107,15 +107,18 @@ def _sources(variants: Sequence[Variant]) -> list[_Source]:
     return list({repr(source): source for variant in variants for source in source_entries(variant)}.values())
 
 
-def _place(source: _Source) -> list[str]:
-    """A folder is wherever the recipe was rendered, and so always counts as the same."""
-    return [str(source.get(key)) for key in _PLACES if key != "path"]
+def _origin(source: _Source) -> list[str]:
+    """Leaves out `path`, which depends on the temporary folder in which the recipe was rendered."""
+    return [str(source.get(key)) for key in _ORIGIN_KEYS]
 
 
-def _stuck(sources: Sequence[_Source], moved: Sequence[_Source], file: Path) -> Iterator[Finding]:
-    """Beside a source that does move, or a folder, one that stays is a bundled dependency."""
+def _check_sources(sources: Sequence[_Source], moved: Sequence[_Source], file: Path) -> Iterator[Finding]:
+    """Report what the new version did not update.
+
+    An unchanged source beside a changed one, or beside a folder, is taken for a bundled dependency.
+    """
     if sources and not moved and not any(source.get("path") for source in sources):
-        address = next(str(sources[0][key]) for key in (*_PLACES, *sources[0]) if sources[0].get(key))
+        address = next(str(sources[0][key]) for key in (*_ORIGIN_KEYS, *sources[0]) if sources[0].get(key))
         message = f"the source does not depend on the version: {redact(address)}"
         yield SOURCE_NOT_UPDATED.finding(message, file=display_path(file))
     for source in moved:

@@ -109,7 +109,7 @@ class RecipeText:
         lines = (Span(line.start(), re.split(r"(?:^|\s)#", line[0])[0]) for line in _LINE.finditer(self.text))
         return [span for line in lines for span in line.find(pattern)]
 
-    def behind(self, is_wanted: Callable[[Entry], bool]) -> list[Entry]:
+    def find_entries(self, is_wanted: Callable[[Entry], bool]) -> list[Entry]:
         """The wanted entries, and the definitions of the variables that they use, however indirectly."""
         found = list(filter(is_wanted, self._entries))
         for entry in found:

@@ -99,16 +99,18 @@ class _Editor:
 
     @cached_property
     def version(self) -> str:
-        """That of the package itself, if outputs have others."""
+        """The main package's version; some outputs may have their own."""
         versions = list(dict.fromkeys(output.version for output in self._outputs(self.text)))
         written = [
-            span.text for entry in self.text.behind(lambda e: e.key == "version") for span in entry.strings
+            span.text
+            for entry in self.text.find_entries(lambda e: e.key == "version")
+            for span in entry.strings
         ]
         return next((version for version in written if version in versions), versions[0])
 
     @property
-    def is_switch(self) -> bool:
-        """Whether it is like cpuonly, whose version equals the project's only by chance."""
+    def is_auxiliary(self) -> bool:
+        """Whether it is a fallback or an empty package like cpuonly, which has a version of its own."""
         variants = self._render(self.text, self.platforms[0])
         return all(variant.is_fallback for variant in variants) or not any(
             part.recipe.get("source") or part.requirements.host or part.requirements.run
@@ -153,8 +155,8 @@ class _Editor:
 def _sharing_a_version(editors: Sequence[_Editor]) -> list[_Editor]:
     if top := [editor for editor in editors if not editor.recipe.name]:
         others = (editor for editor in editors if editor.recipe.name)
-        return [*top, *(one for one in others if one.version == top[0].version and not one.is_switch)]
-    own = [editor for editor in editors if not editor.is_switch] or list(editors)
+        return [*top, *(one for one in others if one.version == top[0].version and not one.is_auxiliary)]
+    own = [editor for editor in editors if not editor.is_auxiliary] or list(editors)
     if len({editor.version for editor in own}) > 1:
         raise InputError("the recipes have different versions", fix="Name the folder of the one to move.")
     return own
