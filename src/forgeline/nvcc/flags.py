@@ -53,7 +53,7 @@ class Flag:
 
 
 def parse(line: str | Iterable[str]) -> tuple[Flag, ...]:
-    """Parse words, or a line quoted as for a POSIX shell. Invalid flags are left for `review` to report."""
+    """Parse words, or a line quoted as for a POSIX shell. Invalid flags are left for `validate` to report."""
     try:
         words = deque(shlex.split(line) if isinstance(line, str) else line)
     except ValueError as error:
