@@ -7,7 +7,7 @@ from pathlib import Path
 
 from forgeline.build.package_info import differing_files
 from forgeline.build.record import BuildRecord, read_record, record_path
-from forgeline.build.staleness import present_matrices
+from forgeline.build.staleness import current_matrices
 from forgeline.conda.indexer import packages_in
 from forgeline.errors import InputError
 from forgeline.feedstock import Selection
@@ -76,15 +76,15 @@ def collect(results: Sequence[Path], selection: Selection) -> BuiltMatrix:
             f"no package in {', '.join(map(files.display_path, results))} was built by forgeline", fix=fix
         )
     damaged = {package.path for package in found if package.is_damaged}
-    present = present_matrices(channels, records, unreadable=damaged)
-    is_qualified = len(present) > 1 or any(":" in name for name in selection.only)
+    matrices = current_matrices(channels, records, unreadable=damaged)
+    is_qualified = len(matrices) > 1 or any(":" in name for name in selection.only)
     variants = {
         f"{platform}:{id_}" if is_qualified else id_: _Expected(platform, outputs)
-        for platform, matrix in present.items()
+        for platform, matrix in matrices.items()
         for id_, outputs in matrix.variants.items()
     }
     expected = {id_: variants[id_] for id_ in selection.among(variants)}
-    stale = {path: why for matrix in present.values() for path, why in matrix.stale.items()}
+    stale = {path: why for matrix in matrices.values() for path, why in matrix.stale.items()}
     for path, why in stale.items():
         _log.info("%s is left out: it %s", files.display_path(path), why)
     found = [package for package in found if package.path not in stale]

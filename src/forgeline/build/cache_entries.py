@@ -38,13 +38,13 @@ class _Layout:
     parents: str = ""
     """The folders that hold entries."""
     folders: str = ""
-    """The folders that are one entry, with all that is in them, if `proof` holds."""
-    proof: Callable[[Path], bool] = lambda _: True
+    """The folders that are one entry, with all that is in them, if `is_ours` holds."""
+    is_ours: Callable[[Path], bool] = lambda _: True
 
 
 _LAYOUTS = {
     "work": _Layout(
-        files=r"[0-9a-f]{16,64}\.lock|\.foreign-ccache", folders="[0-9a-f]{16,64}", proof=_has_lock
+        files=r"[0-9a-f]{16,64}\.lock|\.foreign-ccache", folders="[0-9a-f]{16,64}", is_ours=_has_lock
     ),
     "logs": _Layout(files=r"test-.+\.(conda|tar\.bz2)\.log"),
     "ccache": _Layout(
@@ -63,16 +63,16 @@ _LAYOUTS = {
         files=rf"pkgs/(\.cache|{_STEM})\.lock|repodata/shards-v\d+/{_SHA256}\.msgpack"
         r"|repodata/([0-9a-f]{8}\.(json|info\.json|lock|shards-cache-v\d+)|\.tmp\w{6})",
         folders=f"pkgs/{_STEM}",
-        proof=_is_unpacked_package,
+        is_ours=_is_unpacked_package,
     ),
     "conda-packages": _Layout(
         parents="cache",
         files=rf"urls(\.txt)?|{_PACKAGE}(\.partial)?|cache/([0-9a-f]{{8}}\.[\w.]+|repodata_shards\.db[\w-]*)",
         folders=_STEM,
-        proof=_is_unpacked_package,
+        is_ours=_is_unpacked_package,
     ),
-    "uv": _Layout(folders="cache", proof=lambda folder: (folder / "CACHEDIR.TAG").is_file()),
-    "tools": _Layout(folders="([a-z-]+|qemu-aarch64)-[0-9a-f]{8}", proof=_is_our_prefix),
+    "uv": _Layout(folders="cache", is_ours=lambda folder: (folder / "CACHEDIR.TAG").is_file()),
+    "tools": _Layout(folders="([a-z-]+|qemu-aarch64)-[0-9a-f]{8}", is_ours=_is_our_prefix),
 }
 
 
@@ -90,11 +90,11 @@ def entries_of(part: str) -> Entries:
     if top.is_symlink() or (part == "ccache" and not made_ccache_folder()):
         return Entries(foreign=[top])
     entries = Entries()
-    _sort(top, "", _LAYOUTS[part], entries)
+    _classify(top, "", _LAYOUTS[part], entries)
     return entries
 
 
-def _sort(folder: Path, prefix: str, layout: _Layout, entries: Entries) -> None:
+def _classify(folder: Path, prefix: str, layout: _Layout, entries: Entries) -> None:
     with suppress(FileNotFoundError, PermissionError), os.scandir(folder) as listing:
         for entry in sorted(listing, key=lambda entry: entry.name):
             name, path = prefix + entry.name, Path(entry.path)
@@ -102,9 +102,9 @@ def _sort(folder: Path, prefix: str, layout: _Layout, entries: Entries) -> None:
                 is_named = re.fullmatch(layout.files, _PARTIAL.sub(r"\1", name))
                 is_own = entry.is_file(follow_symlinks=False) and bool(is_named)
             elif re.fullmatch(layout.parents, name):
-                _sort(path, f"{name}/", layout, entries)
+                _classify(path, f"{name}/", layout, entries)
                 continue
             else:
-                is_own = bool(re.fullmatch(layout.folders, name)) and layout.proof(path)
+                is_own = bool(re.fullmatch(layout.folders, name)) and layout.is_ours(path)
             (entries.own if is_own else entries.foreign).append(path)
     entries.parents.append(folder)

@@ -24,7 +24,7 @@ _log = logging.getLogger(__name__)
 
 
 class LocalChannel:
-    """Its index and its packages agree at every moment, even if a writer is killed."""
+    """A channel folder whose index always matches its packages, even if a writer is killed."""
 
     def __init__(self, path: Path) -> None:
         self.path = path.resolve()
@@ -160,7 +160,7 @@ def link_or_copy(source: Path, destination: Path) -> None:
 
 
 def _identity(path: Path) -> tuple[Path, int, int]:
-    """It changes with a file's content, and with a folder's entries."""
+    """A cache key that changes with a file's content, or with a folder's entries."""
     try:
         status = path.stat()
     except OSError:

@@ -41,7 +41,7 @@ class Fingerprinter:
     def _digests_from(
         self, paths: Iterable[Path], folder: Path, place: Callable[[Path], Path] = lambda path: path
     ) -> dict[str, str]:
-        """By each path from `folder`. The file that is read is at its `place`."""
+        """Each file's digest, by its path relative to `folder`. `place` maps a path to the file to read."""
         start = cache(lambda parent: f"{relpath(parent or '/', folder)}/".removeprefix("./"))
         digests, above = {}, {*map(str, (folder, *folder.parents))}
         for text, path in sorted((str(path), path) for path in paths):
@@ -99,7 +99,7 @@ class Fingerprinter:
 
 
 def source_digest(inputs: Inputs) -> str:
-    """What every checkout of one commit agrees on, whatever its machine and its umask."""
+    """A digest that is the same for every checkout of one commit, whatever its machine and umask."""
     contents = {
         name: re.sub(r"\+x| mode \d+", "", digest)
         for name, digest in inputs.files.items()
@@ -129,7 +129,7 @@ def file_digest(path: Path) -> str:
 
 
 def change_times(paths: Iterable[Path]) -> Mapping[Path, object]:
-    """No edit leaves these as they were, even one that is undone."""
+    """Each path's ctime, which shows even an edit that was undone."""
     times: dict[Path, object] = {}
     for path in paths:
         try:
@@ -140,7 +140,7 @@ def change_times(paths: Iterable[Path]) -> Mapping[Path, object]:
 
 
 def _label(source: RemoteSource) -> str:
-    """A record names no host."""
+    """The last part of its address, and its revision: a build record names no host."""
     name = redact(without_credentials(source.address)).partition("?")[0].rstrip("/").rpartition("/")[2]
     return f"{name} {source.revision}" if source.revision else name
 

@@ -18,7 +18,7 @@ _CONTAINER_MEMORY = Path("/sys/fs/cgroup/memory.max")
 
 
 def slot_count() -> int:
-    """One for each core, and 2 GiB for each."""
+    """One slot for each core, and at most one for each 2 GiB of memory."""
     given = os.environ.get("CPU_COUNT", "")
     cores = int(given) if given.isdecimal() else len(os.sched_getaffinity(0))
     return max(min(cores, _memory() // (2 * _GIB)), 1)

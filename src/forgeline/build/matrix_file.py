@@ -1,4 +1,4 @@
-"""The file in which `build` notes the present matrix, from which `ci merge` sees what is stale."""
+"""The file in which `build` records the current matrix, from which `ci merge` sees what is stale."""
 
 import json
 import time

@@ -42,7 +42,7 @@ def audited(
 
 
 def findings_in(records: Sequence[BuildRecord], variant: Variant, settings: Settings) -> tuple[Finding, ...]:
-    """Those that forgeline.toml does not ignore."""
+    """The records' findings, without those that forgeline.toml ignores."""
     recipe = files.display_path(variant.recipe.file)
     found = (finding for record in records for finding in (*record.build_findings, *record.findings))
     return settings.apply(

@@ -16,7 +16,7 @@ from forgeline.build.isolation import readable_inputs
 from forgeline.build.package_info import packaged_files
 from forgeline.build.package_secrets import remove_recorded_secrets
 from forgeline.build.record import BuildRecord, read_record, record_path, write_record
-from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_unpinned
+from forgeline.build.snapshot_build import Attempt, SnapshotBuild, with_missing_files
 from forgeline.build.variant_job import StepFailedError, VariantJob
 from forgeline.builders import ccache
 from forgeline.builders.protocol import BuildContext, BuildRequest
@@ -60,14 +60,14 @@ def build_packages(
             _log.info("%s: it packages a compiler, so those are left unwrapped", job.variant.id)
             wraps = False
             continue
-        lacked = attempt.lacked - also_read
+        missing = attempt.missing - also_read
         if found := machine_tools.privileged_programs(tool_log):
             privileged = found
             continue
-        if not lacked:
+        if not missing:
             break
-        _log.info("%s: it also reads %s", job.variant.id, join_words(sorted(lacked)))
-        also_read |= lacked
+        _log.info("%s: it also reads %s", job.variant.id, join_words(sorted(missing)))
+        also_read |= missing
     if not attempt.succeeded:
         raise _build_failure(job)
     findings = (
@@ -76,7 +76,7 @@ def build_packages(
         *version_check.findings(job.variant, made, job.folder),
     )
     records = {}
-    for one in (one for one in with_unpinned(attempt.statuses, lacked) if one.reasons):
+    for one in (one for one in with_missing_files(attempt.statuses, missing) if one.reasons):
         package = job.find_package(one.output, made)
         remove_recorded_secrets(package, job.secrets)
         records[package] = replace(_record(job, package, one, findings), packages_compiler=not wraps)

@@ -99,8 +99,8 @@ def run_package_tests(
 
 def _find_packages(path: Path) -> list[Path]:
     if path.is_dir():
-        lying_loose = sorted(file for file in path.iterdir() if file.name.endswith(PACKAGE_SUFFIXES))
-        if not (packages := packages_in(path) or lying_loose):
+        loose = sorted(file for file in path.iterdir() if file.name.endswith(PACKAGE_SUFFIXES))
+        if not (packages := packages_in(path) or loose):
             raise NothingSelectedError("holds no package", file=path, fix=_WHAT_TO_NAME)
         return [package.absolute() for package in packages]
     if not path.is_file():

@@ -55,7 +55,7 @@ class Inputs:
     built_against: Mapping[str, str] = field(default_factory=dict)
     """A hash of the inputs of each output of the same recipe that is in its build or host environment."""
     unpinned: Sequence[str] = field(default_factory=list)
-    """Why these may not be all. A package with any is rebuilt every time."""
+    """Reasons why the inputs may be incomplete. A package with any is rebuilt every time."""
 
     @property
     def is_certain(self) -> bool:

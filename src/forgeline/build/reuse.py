@@ -40,7 +40,7 @@ class Reusable:
 
 
 class ReuseChannel:
-    """If it cannot be read, that is a warning, and what is missing is built."""
+    """The channel of `--reuse`. If it cannot be read, that is a warning, and what is missing is built."""
 
     def __init__(self, channel: str) -> None:
         self._channel = channel

@@ -75,8 +75,8 @@ class Snapshot:
             while self._links:
                 self.copy_of(self._links.pop()).unlink()
 
-    def strays(self, output: Iterable[str]) -> set[Path]:
-        """What the build read through a link, and what its `output` shows that it looked for in vain."""
+    def undeclared_reads(self, output: Iterable[str]) -> set[Path]:
+        """The paths that the build read through a link, or that its `output` names and the copy lacks."""
         found = {path for path in self._links if self._was_followed(self.copy_of(path))}
         for line in output:
             for rest in line.split(f"{self.root}/")[1:]:

@@ -27,7 +27,7 @@ class Attempt:
     statuses: Sequence[CacheStatus]
     """With the inputs that the builder really had."""
     findings: tuple[Finding, ...]
-    lacked: frozenset[str]
+    missing: frozenset[str]
     """Files of the project that the build wanted and the snapshot lacked, from the recipe's folder."""
 
 
@@ -83,36 +83,38 @@ class SnapshotBuild:
                     source_cache=source_cache,
                 )
             )
-        strays = self._snapshot.strays(self._mentions)
+        undeclared_reads = self._snapshot.undeclared_reads(self._mentions)
         root = plan.matrix.feedstock.root
         # A source may well be beside the feedstock.
-        near = {path for path in strays if path.is_relative_to((files.repository_root(root) or root).parent)}
-        far = self._names(strays - near)
+        top = (files.repository_root(root) or root).parent
+        nearby = {path for path in undeclared_reads if path.is_relative_to(top)}
+        outside = self._names(undeclared_reads - nearby)
         edited = self._names(
             path for path, time in change_times(self._times).items() if time != self._times[path]
         )
         statuses = [
-            replace(one, inputs=_with_doubts(one.inputs, edited, far, has_moved=sources.has_moved))
+            replace(one, inputs=_mark_uncertain(one.inputs, edited, outside, has_moved=sources.has_moved))
             for one in self._statuses
         ]
         return Attempt(
             succeeded=succeeded,
             statuses=with_built_against(statuses, plan.solved[variant.id]),
-            findings=tuple(self._findings(far)),
-            lacked=frozenset(self._names(near)),
+            findings=tuple(self._findings(outside)),
+            missing=frozenset(self._names(nearby)),
         )
 
     def _names(self, paths: Iterable[Path]) -> list[str]:
         return sorted(os.path.relpath(path, self._folder) for path in paths)
 
-    def _findings(self, far: Sequence[str]) -> Iterator[Finding]:
+    def _findings(self, outside: Sequence[str]) -> Iterator[Finding]:
         for script in self._mended:
             name = os.path.relpath(script, self._folder)
             yield LINE_ENDS.finding(
                 f"{name} was saved for Windows, and was built from a copy that bash can read"
             )
-        if read := [*far, *dict.fromkeys(name for one in self._statuses for name in one.inputs.also_read)]:
-            effect = "so it is built every time" if far else "which now counts as an input"
+        also_read = dict.fromkeys(name for one in self._statuses for name in one.inputs.also_read)
+        if read := [*outside, *also_read]:
+            effect = "so it is built every time" if outside else "which now counts as an input"
             yield UNDECLARED_INPUT.finding(f"the build reads {join_words(read)}, {effect}")
 
 
@@ -124,20 +126,22 @@ def _still_read(status: CacheStatus) -> Sequence[str]:
     return new.also_read if is_same else ()
 
 
-def with_unpinned(statuses: Sequence[CacheStatus], names: Iterable[str]) -> list[CacheStatus]:
-    return [replace(one, inputs=_with_doubts(one.inputs, (), sorted(names))) for one in statuses]
+def with_missing_files(statuses: Sequence[CacheStatus], names: Iterable[str]) -> list[CacheStatus]:
+    return [replace(one, inputs=_mark_uncertain(one.inputs, (), sorted(names))) for one in statuses]
 
 
-def _with_doubts(
+def _mark_uncertain(
     inputs: Inputs, edited: Sequence[str], outside: Sequence[str], *, has_moved: bool = False
 ) -> Inputs:
-    def vouched_for(digests: Mapping[str, str]) -> dict[str, str]:
+    """Record the inputs that changed during the build or were outside the snapshot, to force a rebuild."""
+
+    def unknown_if_edited(digests: Mapping[str, str]) -> dict[str, str]:
         return {name: UNKNOWN if name in edited else digest for name, digest in digests.items()}
 
     return replace(
         inputs,
-        files=vouched_for(inputs.files),
-        other_files=vouched_for(inputs.other_files),
+        files=unknown_if_edited(inputs.files),
+        other_files=unknown_if_edited(inputs.other_files),
         commits=dict.fromkeys(inputs.commits, UNKNOWN) if has_moved else inputs.commits,
         unpinned=[
             *inputs.unpinned,

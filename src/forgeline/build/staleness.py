@@ -1,4 +1,4 @@
-"""Judge the packages in CI results by the newest matrix that any of those results has seen."""
+"""Find the stale packages in CI results, by comparing them with the newest matrix that a result records."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,10 +11,10 @@ from forgeline.build.record import BuildRecord
 from forgeline.platforms import DEFAULT_PLATFORM
 
 
-def present_matrices(
+def current_matrices(
     channels: Sequence[Path], records: Mapping[Path, BuildRecord], unreadable: Collection[Path]
-) -> dict[str, "PresentMatrix"]:
-    """By platform."""
+) -> dict[str, "CurrentMatrix"]:
+    """The current matrix of each platform."""
     states = [state for channel in channels for state in read_matrix_file(channel)]
     platform_of = {package: record.platform or package.parent.name for package, record in records.items()}
     platforms = sorted({*platform_of.values(), *(state.platform for state in states)} - {"noarch"})
@@ -22,7 +22,7 @@ def present_matrices(
     usual = DEFAULT_PLATFORM if DEFAULT_PLATFORM in platforms or not platforms else platforms[0]
     platform_of |= {package: usual for package, name in platform_of.items() if name == "noarch"}
     return {
-        platform: PresentMatrix(
+        platform: CurrentMatrix(
             (state for state in states if state.platform == platform),
             {package: record for package, record in records.items() if platform_of[package] == platform},
             unreadable,
@@ -31,8 +31,8 @@ def present_matrices(
     }
 
 
-class PresentMatrix:
-    """One platform's."""
+class CurrentMatrix:
+    """One platform's newest variants, and the packages that no longer match them."""
 
     def __init__(
         self, states: Iterable[MatrixState], records: Mapping[Path, BuildRecord], unreadable: Collection[Path]

@@ -29,7 +29,7 @@ class StoppedScript:
 
 
 def keep(folder: Path, secrets: Sequence[Secret], *, origin: str, is_test: bool) -> None:
-    """Take over what the runner has recorded, if anything."""
+    """Save the script that the runner recorded, if any, without its secrets and inherited variables."""
     with suppress(FileNotFoundError, ValueError):
         text = (folder / last_script.RECORD).read_text(encoding="utf-8")
         (folder / last_script.RECORD).unlink()

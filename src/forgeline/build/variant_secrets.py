@@ -12,7 +12,7 @@ from forgeline.util import files
 
 
 def secrets_around(channels: Iterable[str]) -> tuple[Secret, ...]:
-    """Those of the environment, the credential stores, .condarc and `channels`. They are masked from now."""
+    """Find and mask the secrets of the environment, the credential stores, .condarc and `channels`."""
     settings = condarc.load()
     groups = (channels, settings.channels, *settings.addresses.values(), *settings.multichannels.values())
     addresses = " ".join([settings.alias, *(address for group in groups for address in group)])
@@ -27,7 +27,7 @@ def secrets_around(channels: Iterable[str]) -> tuple[Secret, ...]:
 
 
 def secrets_of(variant: Variant) -> tuple[Secret, ...]:
-    """Those around it and those that its recipe names. They are masked from now."""
+    """Find and mask the secrets that its recipe names, and those of `secrets_around`."""
     written = files.read_text(variant.recipe.file)
     declared = [secret for section in recipe_sections(variant) for secret in _declared(section, written)]
     # The package has to state these, so a variable with such a value is no secret.

@@ -44,7 +44,7 @@ _NAME = re.compile(
 PROBE = re.compile(r"CMakeScratch|CMakeTmp|cmTC_|CompilerId|CMakeFiles/Check|\bconftest\b|meson-private")
 """In the paths of what CMake, Autoconf and Meson compile to find out what works."""
 
-_QUESTION = re.compile(
+_QUERY_OPTION = re.compile(
     r"(-Wl,)?--?(version|help|dump(\w*version|machine|specs)|print-.*|exists|modversion|atleast-.*)"
     r"|-qversion|-V:.*|-###|/dev/null"
 )
@@ -83,4 +83,4 @@ def is_probe(program: str, arguments: list[str], *, folder: str, caller: str) ->
     takes_files = requirement in (_C, _CXX) or re.search(r"\bld\b", program)
     if takes_files and not any(map(_COMPILED.fullmatch, arguments)):
         return True
-    return any(map(_QUESTION.fullmatch, arguments))
+    return any(map(_QUERY_OPTION.fullmatch, arguments))

@@ -58,7 +58,7 @@ def in_feedstock(root: Path) -> list[Migration]:
 
 
 def newer_than_global_pins(migrations: list[Migration]) -> list[Migration]:
-    """conda-smithy always has today's pins. Ours have a date, and cannot know of these."""
+    """The migrations that began after our locked global pins. conda-smithy always has today's pins."""
     known = [Migration.read(path).timestamp for path in global_folder().glob("*.yaml")] if migrations else []
     latest = max(filter(None, known), default=None)
     return [one for one in migrations if latest and one.timestamp and one.timestamp > latest]

@@ -128,7 +128,7 @@ class _Wine:
 
 
 def _install_scripts(scratch: Path, *names: str) -> Path:
-    """A wheel need not keep their modes."""
+    """Copy the scripts and make them executable, since a wheel need not keep their modes."""
     (folder := scratch / "bin").mkdir(exist_ok=True)
     for name in names:
         source = _SCRIPTS / f"{name.removesuffix('.sh')}.sh"

@@ -62,10 +62,10 @@ def is_mismatched(output: Output, others: Iterable[Output]) -> bool:
         listed = one.parts[0].requirements
         return any(normalize_key(spec) in one.lost_keys for spec in (*listed.build, *listed.host))
 
-    namesakes = (other for other in others if (other.name, other.version) == (output.name, output.version))
+    builds = (other for other in others if (other.name, other.version) == (output.name, output.version))
     return output.staging is not None and (
         lacks_a_pin(output)
-        or any(set(other.config) < set(output.config) and not lacks_a_pin(other) for other in namesakes)
+        or any(set(other.config) < set(output.config) and not lacks_a_pin(other) for other in builds)
     )
 
 

@@ -22,7 +22,7 @@ def is_script_of(package: str, command: tuple[str, ...], variables: dict[str, st
 
 
 def write(folder: Path, command: tuple[str, ...], variables: dict[str, str]) -> None:
-    """It holds secrets until `forgeline.build.stopped_script` has read it."""
+    """The file may hold secrets, until `forgeline.build.stopped_script` reads and deletes it."""
     activation = _activation_file(command)
     record = {
         "cwd": str(Path.cwd()),

@@ -19,7 +19,7 @@ LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 """Our Python needs its own values, so the script's arrive under other names."""
 SAVED = "FORGELINE_SAVED_"
 
-_LAST_WORDS_SECONDS = 2
+_DRAIN_SECONDS = 2
 
 
 class Settings(TypedDict):
@@ -51,7 +51,7 @@ def main(settings_file: str, *command: str) -> int:
     output, script_output = os.pipe()
     ours, theirs = socket.socketpair()
     if not (pid := os.fork()):
-        _become([*settings["sandbox"], *command], variables, script_output, theirs if log else None)
+        _exec_script([*settings["sandbox"], *command], variables, script_output, theirs if log else None)
     os.close(script_output)
     theirs.close()
     listener = None
@@ -59,7 +59,7 @@ def main(settings_file: str, *command: str) -> int:
         reason, descriptors, _, _ = socket.recv_fds(ours, 1024, 1)
         if (listener := next(iter(descriptors), None)) is None:
             log.add(UNWATCHED, reason.decode())
-    status = _attend(pid, output, listener, log, waits=settings["waits_for_output"])
+    status = _supervise(pid, output, listener, log, waits=settings["waits_for_output"])
     if listener is not None:
         exec_watch.release(listener)
     project_versions.write(source, Path(settings["folder"]))
@@ -88,7 +88,7 @@ def _take_off_path(folder: str, variables: dict[str, str]) -> None:
         file.write_bytes(file.read_bytes().replace(os.fsencode(f"{folder}:"), b""))
 
 
-def _become(
+def _exec_script(
     command: list[str], variables: dict[str, str], output: int, watcher: socket.socket | None
 ) -> NoReturn:
     try:
@@ -111,7 +111,7 @@ def _become(
         os._exit(127)
 
 
-def _attend(pid: int, output: int, listener: int | None, log: ToolLog | None, *, waits: bool) -> int:
+def _supervise(pid: int, output: int, listener: int | None, log: ToolLog | None, *, waits: bool) -> int:
     """Pass on the script's output and let its programs start, until it ends. Returns its status."""
     decoder = codecs.getincrementaldecoder("utf-8")("backslashreplace")
     events, is_open = select.poll(), True
@@ -138,6 +138,6 @@ def _attend(pid: int, output: int, listener: int | None, log: ToolLog | None, *,
             break
         if status is None and (ended := os.waitpid(pid, os.WNOHANG))[0]:
             status = os.waitstatus_to_exitcode(ended[1])
-            deadline = deadline if waits else time.monotonic() + _LAST_WORDS_SECONDS
+            deadline = deadline if waits else time.monotonic() + _DRAIN_SECONDS
     assert status is not None
     return status

@@ -40,9 +40,9 @@ class ToolLog:
             return
         self._has_read = True
         with suppress(OSError, OverflowError, RuntimeError):  # most often a miss in a search of PATH
-            self._judge(call, path)
+            self._inspect(call, path)
 
-    def _judge(self, call: Call, path: str) -> None:
+    def _inspect(self, call: Call, path: str) -> None:
         process = Path(f"/proc/{call.pid}")
         folder = (process / "cwd").readlink()
         program = folder / path
