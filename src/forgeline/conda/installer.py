@@ -87,7 +87,7 @@ def install(
         for record in records:
             if record.name in damaged:
                 package_cache.keep_if_intact(record, by_hash=True)
-        with package_cache.lock():  # rattler would wait for it too, but without a word
+        with package_cache.lock():  # rattler would wait for it too, but silently
             files.write_text(prefix / _RECEIPT, "")
         if receipt is None or receipt.overlay:
             _clear(prefix)

@@ -66,7 +66,7 @@ class PrivateChannels:
         return clean
 
     def _add_mirror(self, clean: str, with_token: str) -> bool:
-        """One for a whole host would also catch its other channels and its sources."""
+        """Returns whether it worked. A mirror of a whole host would also catch other channels and sources."""
         return bool(urlsplit(clean).path) and self.mirrors.setdefault(clean, [with_token]) == [with_token]
 
     def _login_for(self, host: str) -> Any:

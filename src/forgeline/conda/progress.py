@@ -1,4 +1,4 @@
-"""Word the progress of a long download as whole lines, few enough for a CI log."""
+"""Format the progress of a long download as whole lines, few enough for a CI log."""
 
 import time
 

@@ -83,7 +83,7 @@ class CachingSolver(Solver):
         return list(records)
 
     def preload(self, channels: Sequence[str], platform: str) -> None:
-        """Not where they were read a moment ago, since the solves are then likely to be cached."""
+        """Skipped if these channels were preloaded recently: the solves are then likely to be cached."""
         if not self._cache.load(query := ("preload", platform), channels):
             self._cache.store(query, channels, True)
             super().preload(channels, platform)

@@ -24,10 +24,10 @@ STALL_FIX = (
     "to answer, raise remote_read_timeout_secs there."
 )
 
-_PATIENCE = 100
-"""After waiting this many seconds in all, try no more: by default the end comes after two minutes."""
+_MAX_TOTAL_SECONDS = 100
+"""Stop retrying after waiting this long in all. With the default time-outs, that is after two minutes."""
 _LONGEST_BACKOFF = 15
-_SUSPECT_SECONDS = 3
+_UNRESPONSIVE_TIMEOUT = 3
 _REMEMBER_SECONDS = 300
 
 _given_up: dict[str, float] = {}
@@ -40,12 +40,12 @@ class Timeouts:
     connect: float = 9.15
     read: float = 60.0
     retries: int = 3
-    suspects: frozenset[str] = frozenset()
-    """Servers that were given up on lately. They get one short try, lest each variant wait in its turn."""
+    unresponsive: frozenset[str] = frozenset()
+    """Servers that timed out recently. They get one short try, so that not every variant waits in full."""
 
-    def with_suspects(self) -> "Timeouts":
+    def with_unresponsive(self) -> "Timeouts":
         recent = (peer for peer, at in _given_up.copy().items() if time.monotonic() - at < _REMEMBER_SECONDS)
-        return replace(self, suspects=frozenset(recent))
+        return replace(self, unresponsive=frozenset(recent))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -105,7 +105,7 @@ class Watchdog:
             is_first = False
 
     def _count_bytes(self, connections: Sequence[Connection], *, is_first: bool) -> None:
-        """A connection that is there at the first look may have served earlier requests."""
+        """The first poll counts nothing, since its connections may have served earlier requests."""
         if not is_first and (more := sum(c.received - self._received.get(c.inode, 0) for c in connections)):
             self._total += more
             self._on_bytes(self._total)
@@ -118,7 +118,7 @@ class Watchdog:
         cpu_before, self._cpu = self._cpu, sockets.cpu_seconds(self._pid)
         if is_new and self._awaits_retry:  # only a retry shows that a request was waiting
             self._awaits_retry = False
-            if self.stall and now - self._reset_at < _LONGEST_BACKOFF and self._is_hopeless(self.stall):
+            if self.stall and now - self._reset_at < _LONGEST_BACKOFF and self._is_out_of_retries(self.stall):
                 return self.stall
         if not connections or not all(self._is_overdue(connection, now) for connection in connections):
             return None
@@ -135,17 +135,17 @@ class Watchdog:
 
     def _limit(self, connection: Connection) -> float:
         limit = self._timeouts.connect if connection.is_connecting else self._timeouts.read
-        return min(limit, _SUSPECT_SECONDS) if connection.peer in self._timeouts.suspects else limit
+        return min(limit, _UNRESPONSIVE_TIMEOUT) if connection.peer in self._timeouts.unresponsive else limit
 
     def _is_overdue(self, connection: Connection, now: float) -> bool:
-        """It is so a little early, to come before conda-build's own time-out, whose retries take longer."""
+        """True a little early, to come before conda-build's own time-out, whose retries take longer."""
         age = now - self._first_seen[connection.inode]
         waited = age if connection.is_connecting else min(age, connection.silent_seconds)
         return waited + 2 * self._interval >= self._limit(connection)
 
-    def _is_hopeless(self, stall: Stall) -> bool:
-        is_late = stall.tries > 1 and stall.tries * stall.seconds >= _PATIENCE
-        return is_late or stall.tries > self._timeouts.retries or stall.peer in self._timeouts.suspects
+    def _is_out_of_retries(self, stall: Stall) -> bool:
+        is_late = stall.tries > 1 and stall.tries * stall.seconds >= _MAX_TOTAL_SECONDS
+        return is_late or stall.tries > self._timeouts.retries or stall.peer in self._timeouts.unresponsive
 
 
 @contextmanager
@@ -159,7 +159,7 @@ def watching(tool: str, timeouts: Timeouts) -> Iterator[Callable[[int], None]]:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
 
-        watchdogs.enter_context(Watchdog(pid, timeouts.with_suspects(), give_up=give_up))
+        watchdogs.enter_context(Watchdog(pid, timeouts.with_unresponsive(), give_up=give_up))
 
     with ExitStack() as watchdogs:
         yield start

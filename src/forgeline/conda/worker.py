@@ -90,7 +90,7 @@ class Worker:
                 operation=operation.__name__,
                 args=args,
                 kwargs=kwargs,
-                timeouts=self.condarc.timeouts.with_suspects(),
+                timeouts=self.condarc.timeouts.with_unresponsive(),
             )
             try:
                 process = self._process = self._process or _pool.acquire(self.condarc)

@@ -109,8 +109,8 @@ def _changes(old: Variant, new: Variant) -> Iterator[Change]:
         for section, name in before[package] | after[package] if is_kept else [("package", "")]:
             was, now = (_joined(side.get(package, {}).get((section, name), ())) for side in (before, after))
             whole = (section.removeprefix(_STAGING), name)
-            is_told = whole != (section, name) and before[package].get(whole) != after[package].get(whole)
-            if was != now and not is_told:
+            is_reported = whole != (section, name) and before[package].get(whole) != after[package].get(whole)
+            if was != now and not is_reported:
                 yield Change(
                     package=package, section=section, name=name, before=was, after=now, variants=(new.id,)
                 )

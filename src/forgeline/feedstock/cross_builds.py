@@ -20,7 +20,7 @@ _log = logging.getLogger(__name__)
 
 
 def load_to_check(path: Path | str, options: MatrixOptions) -> Matrix:
-    """As CI builds it, if the feedstock says how; otherwise on this machine wherever that is possible."""
+    """Load the matrix with the feedstock's build platform, or else with this machine's where possible."""
     matrix, here = load_matrix(path, options=options), current_platform()
     feedstock, platform = matrix.feedstock, options.platform
     is_decided = (
@@ -38,7 +38,7 @@ def load_to_check(path: Path | str, options: MatrixOptions) -> Matrix:
 
 
 def load_to_build(path: Path | str, options: MatrixOptions) -> Matrix:
-    """On this machine, without the variants that need MSVC."""
+    """Load the matrix to build on this machine, without the variants that need MSVC."""
     matrix = load_matrix(path, options=replace(options, build_platform=current_platform()))
     if not (left_out := tuple(variant for variant in matrix.variants if _needs(variant, _MSVC))):
         return matrix

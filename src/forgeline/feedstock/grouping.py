@@ -38,8 +38,8 @@ class BuilderRun:
 def split_into_runs(outputs: Sequence[Output], pins: Pins) -> list[BuilderRun]:
     """One run for each combination of the used keys that makes something.
 
-    Each output uses only some of the keys, so several runs may share one. A combination that makes nothing
-    but what a fuller one makes too is no run.
+    Each output uses only some of the keys, so several runs may share one. A combination that makes only
+    a subset of another's outputs is dropped.
     """
     made: dict[frozenset[int], dict[str, str]] = {}
     for chosen, indices in pins.matching([output.config for output in outputs]):

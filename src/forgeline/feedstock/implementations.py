@@ -19,7 +19,7 @@ _BLAS_PACKAGES = {"mkl": "mkl", "openblas": "libopenblas", "blis": "blis"}
 
 @dataclass(frozen=True, kw_only=True)
 class Implementations:
-    """What a name promises."""
+    """The BLAS and MPI that a variant's id or build strings name."""
 
     blas: str | None = None
     mpi: str | None = None

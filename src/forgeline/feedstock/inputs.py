@@ -23,7 +23,7 @@ MAX_OTHER_FILES = 20_000
 """For a folder that is not a source, but that a link or a script leads to."""
 
 _MAX_LINKS = 40
-_LITTER = re.compile(r".*/__pycache__/.*|.*/\.[^/]*\.sw[op]|.*~|.*/\.DS_Store")
+_JUNK_FILES = re.compile(r".*/__pycache__/.*|.*/\.[^/]*\.sw[op]|.*~|.*/\.DS_Store")
 _READ_BY_TOOLS = re.compile(
     r"\w*FLAGS|CC|CXX|FC|CUDA(CXX|HOSTCXX|ARCHS|_HOME|_PATH)|CMAKE_(?!BUILD_PARALLEL)\w+|NVCC_\w+|CPATH|LANG|LC_ALL"
     r"|(C_INCLUDE|CPLUS_INCLUDE|LIBRARY|LD_LIBRARY|LD_RUN|PKG_CONFIG)_PATH|SOURCE_DATE_EPOCH|BUILD"
@@ -73,7 +73,7 @@ class InputLister:
 
 
 class _Entries:
-    """What a folder holds, and what is asked about that. Every variant asks the same."""
+    """A folder's listing, with cached searches of it that all variants share."""
 
     def __init__(self, paths: Iterable[Path]) -> None:
         self.paths = frozenset(paths)
@@ -91,13 +91,13 @@ class _Entries:
     def asks_git(self) -> bool:
         return any(mentions.asks_git(mentions.read_head(path)) for path in self.paths)
 
-    def _names_in(self, names: frozenset[str], but: Path | None) -> set[str]:
-        """Those that a file mentions, unless it is a recipe or is in the folder `but`."""
+    def _names_in(self, names: frozenset[str], outside: Path | None) -> set[str]:
+        """The names that some file mentions. Only files outside the given folder count, and no recipes."""
         found, encoded = set[str](), {name: os.fsencode(name) for name in names}
         for path in self.paths:
             text = mentions.read_head(path)
             mentioned = [name for name, data in encoded.items() if data in text]
-            if mentioned and path.name not in RECIPE_FILES.values() and but not in path.parents:
+            if mentioned and path.name not in RECIPE_FILES.values() and outside not in path.parents:
                 found.update(mentioned)
         return found
 
@@ -130,7 +130,7 @@ class _Listing:
         own = self._lister.entries(
             LocalSource(path=folder, use_gitignore=is_project), self._of_other_variants, None
         )
-        kept = _Entries(path for path in own.paths if not _LITTER.fullmatch(str(path)))
+        kept = _Entries(path for path in own.paths if not _JUNK_FILES.fullmatch(str(path)))
         self._add_all(folder, kept, found.declared)
         self._add(Path(self._variant.recipe.file.name), found.declared)
         for source in sources:

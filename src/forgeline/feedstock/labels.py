@@ -1,4 +1,4 @@
-"""Name variants for people: one by a readable label, and many by what they have in common."""
+"""Readable labels for variants, and short descriptions of sets of them."""
 
 from collections.abc import Collection, Iterator, Sequence
 from itertools import combinations

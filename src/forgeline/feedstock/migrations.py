@@ -13,7 +13,7 @@ _MACOS_TARGETS = ("c_stdlib_version", "MACOSX_DEPLOYMENT_TARGET")
 
 
 def migrations_of(root: Path, previewed: Sequence[str]) -> list[Path]:
-    """A previewed one replaces the feedstock's own of that name."""
+    """The feedstock's migrations and the `previewed` ones, which replace any of the same name."""
     paths = [*migration_files.in_effect(root), *map(migration_files.find, previewed)]
     return list({path.name: path for path in paths}.values())
 
@@ -26,7 +26,7 @@ def migrated(
     platform: str,
     environ: Mapping[str, str],
 ) -> Pins:
-    """Each value keeps the file and line that it came from."""
+    """Apply the migrations. Each value keeps the file and line that it came from."""
     before: dict[str, object] = {name: key.texts for name, key in pins.keys.items()}
     before["zip_keys"] = [list(group) for group in pins.zip_groups]
     after = smithy.apply_migrations(before, migrations, platform=platform, environ=environ)
@@ -51,7 +51,7 @@ def migrated(
 
 
 def as_smithy_writes(pins: Pins, platform: str) -> Pins:
-    """It quotes every number, which affects hashes. For macOS, it raises two keys to the greater of them."""
+    """conda-smithy quotes every number, which affects hashes, and sets both macOS targets to the newer."""
     keys = {
         name: replace(
             key,

@@ -32,6 +32,7 @@ class BuildOrder:
         return {variant.id: [output.stem for output in variant.outputs] for variant in self.variants}
 
     def needed_by(self, variant: Variant) -> list[Variant]:
+        """The variants that this one needs, in build order."""
         needs = self.needs[variant.id]
         return [other for other in self.variants if other.id in needs] if needs else []
 
@@ -71,26 +72,26 @@ class _Candidates:
         self.by_id = {variant.id: variant for variant in variants}
         self.recipes = list(dict.fromkeys(variant.recipe for variant in self.by_id.values()))
         self._places = {id_: place for place, id_ in enumerate(self.by_id)}
-        self._layouts = list(dict.fromkeys(tuple(variant.config) for variant in self.by_id.values()))
+        self._key_sets = list(dict.fromkeys(tuple(variant.config) for variant in self.by_id.values()))
         self._tables: dict[tuple[tuple[str, ...], ...], dict[tuple[str | None, ...], Variant]] = {}
         self._closest: dict[tuple[str | None, ...], Variant] = {}
 
     def closest_to(self, variant: Variant) -> Variant:
         """The first with the smallest `_distance`."""
-        if equal := [found for layout in self._layouts if (found := self._first_equal(layout, variant))]:
+        if equal := [found for key_set in self._key_sets if (found := self._first_equal(key_set, variant))]:
             return min(equal, key=lambda found: self._places[found.id])
-        values = (variant.cuda, *(variant.config.get(key) for layout in self._layouts for key in layout))
+        values = (variant.cuda, *(variant.config.get(key) for key_set in self._key_sets for key in key_set))
         if values not in self._closest:
             self._closest[values] = min(self.by_id.values(), key=lambda other: _distance(variant, other))
         return self._closest[values]
 
-    def _first_equal(self, layout: tuple[str, ...], variant: Variant) -> Variant | None:
-        """Of the candidates that use the keys `layout`, the first at no distance."""
-        shared = tuple(key for key in layout if key in variant.config)
-        if (layout, shared) not in self._tables:
-            alike = (other for other in reversed(self.by_id.values()) if tuple(other.config) == layout)
-            self._tables[layout, shared] = {(v.cuda, *map(v.config.get, shared)): v for v in alike}
-        return self._tables[layout, shared].get((variant.cuda, *map(variant.config.get, shared)))
+    def _first_equal(self, key_set: tuple[str, ...], variant: Variant) -> Variant | None:
+        """Of the candidates that use the keys `key_set`, the first whose `_distance` is zero."""
+        shared = tuple(key for key in key_set if key in variant.config)
+        if (key_set, shared) not in self._tables:
+            alike = (other for other in reversed(self.by_id.values()) if tuple(other.config) == key_set)
+            self._tables[key_set, shared] = {(v.cuda, *map(v.config.get, shared)): v for v in alike}
+        return self._tables[key_set, shared].get((variant.cuda, *map(variant.config.get, shared)))
 
 
 def _channels_have(variant: Variant, solver: Solver) -> bool:

@@ -1,4 +1,4 @@
-"""Load a feedstock for several platforms at once: `--platform all`, and `--only` with another's CI job."""
+"""Load a feedstock for several platforms at once: `--platform all`, or `--only` with a job of another."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +16,7 @@ from forgeline.feedstock.selection import Selection, require_variants
 from forgeline.platforms import COMMON_PLATFORMS, PLATFORMS
 from forgeline.util.yaml_files import read_typed
 
-_SMITHYS_DEFAULTS = ("linux-64", "osx-64", "win-64")
+_SMITHY_DEFAULTS = ("linux-64", "osx-64", "win-64")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,7 +66,7 @@ def load_platforms(path: Path | str, options: MatrixOptions, platforms: Sequence
 
 
 def platforms_for(feedstock: Feedstock, options: MatrixOptions, selection: Selection) -> list[str]:
-    """A name in `--only` that says which platform it is for brings that platform with it."""
+    """The platforms to load. A name in `--only` may imply one, as a CI job or `win-64:cpu` does."""
     if options.platform == ALL_PLATFORMS:
         return _all_platforms(feedstock)
     of_job = {name: platform_of(path) for path in feedstock.ci_support for name in ci_names(path)}
@@ -87,10 +87,10 @@ def _all_platforms(feedstock: Feedstock) -> list[str]:
     """Those of .ci_support, else those that conda-smithy would render, else the common ones."""
     found: Sequence[str | None] = [platform_of(path) for path in feedstock.ci_support]
     if not found and (path := feedstock.root / "conda-forge.yml").is_file():
-        found = _SMITHYS_DEFAULTS
+        found = _SMITHY_DEFAULTS
         with suppress(InputError, AttributeError, TypeError):  # faults there are conda-smithy's to report
             settings = read_typed(path)
             named = {**(settings.get("build_platform") or {}), **(settings.get("provider") or {})}
             enabled = {name.replace("_", "-"): str(value) != "None" for name, value in named.items()}
-            found = [name for name in PLATFORMS if enabled.get(name, name in _SMITHYS_DEFAULTS)]
+            found = [name for name in PLATFORMS if enabled.get(name, name in _SMITHY_DEFAULTS)]
     return [name for name in PLATFORMS if name in found] or list(COMMON_PLATFORMS)

@@ -50,7 +50,7 @@ def preload_channels(path: Path | str, options: MatrixOptions, kind: type[Solver
     """Within `reusing_workers`, have the next solver read the channels while the matrix is rendered."""
     if options.platform == ALL_PLATFORMS or options.pinning:
         return
-    with suppress(ForgelineError), kind() as solver:  # the render or the solve meets it again
+    with suppress(ForgelineError), kind() as solver:  # the render or the solve reports the error
         renderer = _Renderer(find_feedstock(Path(path), options.builder), options)
         for pins in renderer.pins(renderer.feedstock.recipes[0])[:1]:
             solver.preload(channels_of(pins, options.channels), options.platform)
@@ -87,18 +87,18 @@ class _Renderer:
         )
 
     def read(self, path: Path, recipe: Recipe) -> VariantFile:
-        is_read_by_conda_build = self._is_smithys(recipe) or recipe.builder.quirks.selects_zip_rows
+        is_read_by_conda_build = self._uses_smithy_pins(recipe) or recipe.builder.quirks.selects_zip_rows
         return self._read(path.absolute(), self._wants_cuda(recipe), is_read_by_conda_build)
 
-    def _is_smithys(self, recipe: Recipe) -> bool:
+    def _uses_smithy_pins(self, recipe: Recipe) -> bool:
         return self._options.pinning or self._follows_ci_support(recipe)
 
     def _wants_cuda(self, recipe: Recipe) -> bool:
         """conda-smithy switches the CUDA rows of the pins on for such a recipe."""
-        return self._is_smithys(recipe) and bool(_USES_CUDA.search(files.read_text(recipe.file)))
+        return self._uses_smithy_pins(recipe) and bool(_USES_CUDA.search(files.read_text(recipe.file)))
 
     def _global_pins(self, recipe: Recipe) -> Pins:
-        """Over them go the feedstock's own files, then migrations, then `-m` files."""
+        """conda-forge's pins, overridden by the feedstock's own files, then migrations, then `-m` files."""
         read, options = partial(self.read, recipe=recipe), self._options
         own, given = (
             [*map(read, (tools.global_pins(), *recipe.variant_files))],
@@ -178,7 +178,7 @@ class _Renderer:
 
 
 def declared_build_platform(feedstock: Feedstock, platform: str) -> str | None:
-    """The platform that conda-forge.yml has build this one."""
+    """The build platform that conda-forge.yml sets for a target platform."""
     if not (path := feedstock.root / "conda-forge.yml").is_file():
         return None
     try:

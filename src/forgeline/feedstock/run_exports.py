@@ -45,9 +45,9 @@ class RunExports:
 
     def of(self, records: Exporters, kinds: Iterable[str], wanted: Requirements) -> tuple[str, ...]:
         """The run_exports of these packages, except those that the recipe ignores."""
-        silenced = set(map(spec_name, wanted.ignore_run_exports_from))
+        ignored_from = set(map(spec_name, wanted.ignore_run_exports_from))
         ignored = set(map(spec_name, wanted.ignore_run_exports))
-        tables = [self._known.get(record, {}) for record in records if record.name not in silenced]
+        tables = [self._known.get(record, {}) for record in records if record.name not in ignored_from]
         specs = (spec for kind in kinds for table in tables for spec in table.get(kind, ()))
         return tuple(dict.fromkeys(spec for spec in specs if spec_name(spec) not in ignored))
 

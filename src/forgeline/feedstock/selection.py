@@ -83,7 +83,7 @@ def require_variants(matrix: Matrix) -> None:
 
 
 def _is_named(id_: str, name: str) -> bool:
-    """An id may begin with its platform, which the name may leave out, or be."""
+    """Whether the name is the id or its recipe, with or without the platform, or is the platform alone."""
     platform, _, plain = id_.rpartition(":")
     return any(name == one or one.startswith(f"{name}/") for one in (id_, plain)) or (name == platform != "")
 

@@ -20,7 +20,7 @@ class LocalSource:
     """A file or folder, and the part of it that the builder copies."""
 
     path: Path
-    """After links."""
+    """With links resolved."""
     written: Path = Path()
     """As the recipe has it, so absolute or relative to the recipe's folder."""
     include: tuple[str, ...] = ()

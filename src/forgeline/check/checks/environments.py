@@ -52,7 +52,7 @@ def unsolvable(context: CheckContext) -> Iterator[Finding]:
 
 
 def _as_one(failures: Sequence[tuple[Finding, str]]) -> Finding:
-    """Each finding comes with the name of its output."""
+    """Merge findings of one cause. Each is paired with the name of its output."""
     first, name = failures[0]
     causes = list(dict.fromkeys(line for finding, _ in failures for line in finding.message.split("\n")[1:]))
     if len(causes) > _MAX_CAUSES:
@@ -64,13 +64,13 @@ def _as_one(failures: Sequence[tuple[Finding, str]]) -> Finding:
 
 
 def machine_unsuited(context: CheckContext) -> Iterator[Finding]:
-    """Nothing is said of another platform's environments, which this machine never installs."""
+    """Skips other platforms' environments, which this machine never installs."""
     for one in context.solved:
-        said: set[tuple[str, str]] = set()
+        reported: set[tuple[str, str]] = set()
         for environment in one.environments:
-            specs = [spec for spec in environment.assumed if (environment.output.name, spec) not in said]
+            specs = [spec for spec in environment.assumed if (environment.output.name, spec) not in reported]
             if specs and environment.records and environment.request.platform == current_platform():
-                said.update((environment.output.name, spec) for spec in specs)
+                reported.update((environment.output.name, spec) for spec in specs)
                 package = context.output(one.variant, environment.output)
                 is_installed = environment.kind != "run" or bool(package.output.tests)
                 finding = MACHINE_UNSUITED.finding(

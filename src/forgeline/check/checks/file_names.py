@@ -42,8 +42,8 @@ def filename_collision(context: CheckContext) -> Iterator[Finding]:
     for finding, groups in stems.items():
         names = join_words(group[0].output.stem for group in groups)
         subject, newline, cause = finding.message.partition("\n")
-        told = replace(finding, message=f"{subject} are all named {names}{newline}{cause}")
-        yield groups[0][-1].find("string").attach(told, *(p.variant for group in groups for p in group))
+        merged = replace(finding, message=f"{subject} are all named {names}{newline}{cause}")
+        yield groups[0][-1].find("string").attach(merged, *(p.variant for group in groups for p in group))
 
 
 def _with_cause(colliding: Sequence[VariantOutput], keys: Sequence[str]) -> Finding:

@@ -21,7 +21,7 @@ _CPU_OR_CUDA = "both"
 
 
 def missing_cuda_virtual(context: CheckContext) -> Iterator[Finding]:
-    """One finding for each recipe. It leaves out the outputs that would be mended through another."""
+    """One finding for each recipe. It leaves out the outputs that would be fixed through another."""
     rivals = [p for group in groups_of(context.all_outputs, _competition) for p in _rivals_of_cpu(group)]
     found = _installable_without_driver(context, rivals)
     names = {package.output.name for package in found}

@@ -23,7 +23,7 @@ def key_not_exported(context: CheckContext) -> Iterator[Finding]:
 
 
 def _keys_of(matrix: Matrix, recipe: Recipe) -> dict[str, VariantKey]:
-    """With the feedstock's own: .ci_support leaves out the very keys that the builder does not see in use."""
+    """Includes the feedstock's own keys, since .ci_support omits those that the builder thinks unused."""
     rendered = {name: key for pins in matrix.pins[recipe] for name, key in pins.keys.items()}
     return matrix.own_keys(recipe) | rendered
 
@@ -37,13 +37,13 @@ def _check_scripts(package: VariantOutput, keys: Mapping[str, VariantKey]) -> It
 
 def _reads(script: Script, keys: Mapping[str, VariantKey]) -> Iterator[tuple[ShellStep, str, bool]]:
     """The first use of each key that the script has not set itself."""
-    settled = {*_SET_BY_COMPILERS, *re.findall(r"\bread(?: -\w+)* (\w+)", script.text)}
+    seen = {*_SET_BY_COMPILERS, *re.findall(r"\bread(?: -\w+)* (\w+)", script.text)}
     for step in script.trace.steps:
         for found in (found for word in step.words for found in _READ.finditer(word.text)):
-            if (name := found["name"]) in keys and name not in settled:
-                settled.add(name)
+            if (name := found["name"]) in keys and name not in seen:
+                seen.add(name)
                 yield step, name, bool(found["default"]) and found[0].startswith("${")
-        settled.update(step.assigns)
+        seen.update(step.assigns)
 
 
 def _check_key(package: VariantOutput, script: Script, key: VariantKey, *, is_sure: bool) -> Finding | None:

@@ -49,7 +49,7 @@ class ControlFlow:
             self.state = start.fork(condition)
             truths.add(run())
             ends.append(self.state)
-        self._meet(ends, start, pending)
+        self._join_paths(ends, start, pending)
         return truths.pop() if len(truths) == 1 else None
 
     def scope(self, run: Run, *kinds: str) -> Truth:
@@ -64,7 +64,7 @@ class ControlFlow:
                 leaves_a_loop = "break" in kinds and jump.loops > 1
                 passing.append(replace(jump, loops=jump.loops - leaves_a_loop))
         self._jumps[pending:] = passing
-        self._meet([self.state, *arrived], start, pending)
+        self._join_paths([self.state, *arrived], start, pending)
         return None if arrived else truth
 
     def repeat(self, condition: str, parts: Sequence[Run]) -> None:
@@ -78,17 +78,17 @@ class ControlFlow:
             for part in parts:
                 part()
                 variables = joined(variables, self.state.variables) if self.state else variables
-        self._meet([State(variables)], start, pending)
+        self._join_paths([State(variables)], start, pending)
 
     @contextmanager
-    def apart(self, state: State) -> Iterator[Callable[[], bool]]:
-        """For a subshell, from which nothing comes back. It yields a test of whether it has jumped."""
+    def subshell(self, state: State) -> Iterator[Callable[[], bool]]:
+        """Discard the block's state and jumps at its end. Yields a test of whether it has jumped."""
         outer, pending, self.state = self.state, len(self._jumps), state
         yield lambda: len(self._jumps) > pending
         del self._jumps[pending:]
         self.state = outer
 
-    def _meet(self, ends: Iterable[State | None], start: State, pending: int) -> None:
+    def _join_paths(self, ends: Iterable[State | None], start: State, pending: int) -> None:
         """What follows a jump that is still under way runs only under the conditions that decided it."""
         decided = (
             guard for jump in self._jumps[pending:] for guard in jump.state.guards[len(start.guards) :]

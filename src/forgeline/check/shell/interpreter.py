@@ -77,7 +77,7 @@ class _Interpreter:
         self._flow.scope(lambda: self._run(syntax.parse(script)), "exit", "return")
         end = self._flow.state.variables if self._flow.state else dict.fromkeys(self._environment, UNKNOWN)
         for name in [name for name in self._functions if name not in self._called]:  # by a trap, perhaps
-            self._flow.state = State(self._as_given(end), ("a function",))
+            self._flow.state = State(self._after_unknown_code(end), ("a function",))
             self._call_function(name, [UNKNOWN])
         return end
 
@@ -125,7 +125,7 @@ class _Interpreter:
         functions, exported = dict(self._functions), set(self.exported)
         self._subshells += 1
         self._locals.append({})
-        with self._flow.apart(state) as has_jumped:
+        with self._flow.subshell(state) as has_jumped:
             truth = run()
             truth = None if has_jumped() else truth
         self._locals.pop()
@@ -291,7 +291,7 @@ class _Interpreter:
                 dict.fromkeys(assignments.NAME.findall(" ".join([*command, *arguments])), UNKNOWN)
             )
             if UNKNOWN in "".join(arguments):
-                self._flow.state = replace(self._flow.state, variables=self._as_given(variables))
+                self._flow.state = replace(self._flow.state, variables=self._after_unknown_code(variables))
         else:
             self._call_script(name, arguments, names)
         if self._flow.state:
@@ -305,7 +305,7 @@ class _Interpreter:
         if name in self._calls or others:  # recursive, or defined in more than one way
             self._flow.state = replace(
                 self._flow.state,
-                variables=self._as_given(self._flow.state.variables),
+                variables=self._after_unknown_code(self._flow.state.variables),
                 guards=(*self._flow.state.guards, name),
             )
             return None
@@ -322,7 +322,7 @@ class _Interpreter:
         is_ours = called.startswith(folder) and called.endswith(".sh") and UNKNOWN not in called
         if not (is_ours and (file := Path(called).resolve()).is_file() and file not in self._calls):
             if is_sourced:
-                self._flow.state = replace(self._flow.state, variables=self._as_given(variables))
+                self._flow.state = replace(self._flow.state, variables=self._after_unknown_code(variables))
             return
         body = syntax.parse(read_script_text(file))
         arguments = [name, *arguments][[name, *arguments].index(called) + 1 :]
@@ -359,8 +359,8 @@ class _Interpreter:
             self._flow.state.variables.update(saved)
         return truth
 
-    def _as_given(self, variables: Variables) -> Variables:
-        """What is left after unknown code. That is taken not to change what the builder set."""
+    def _after_unknown_code(self, variables: Variables) -> Variables:
+        """Make every variable unknown, except those that still have the value that the builder set."""
         return {
             name: value if value == self._environment.get(name) else UNKNOWN
             for name, value in variables.items()

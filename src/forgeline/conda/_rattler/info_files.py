@@ -50,7 +50,7 @@ async def _read(session: Session, record: PackageRecord, member: str) -> bytes |
         is_refused_zip = "zip" in str(error).replace(record.url, "")
     with tempfile.TemporaryDirectory(prefix="forgeline-") as folder:
         path = Path(folder, Path(record.file_name).name)
-        if is_refused_zip:  # as are sound ones whose zip64 fields repeat the sizes
+        if is_refused_zip:  # rattler also refuses valid archives whose zip64 fields repeat the sizes
             with suppress(Exception):
                 await _fetch_info_section(session, record, path)
                 return await asyncio.to_thread(_read_file, path, member)

@@ -1,4 +1,4 @@
-"""Read packages that are to be published, and a channel as it is at this moment."""
+"""Read packages that are to be published, and a channel's files without any cache."""
 
 import asyncio
 import tempfile

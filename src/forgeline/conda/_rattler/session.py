@@ -67,7 +67,7 @@ class Session:
         return Gateway(rattler_cache() / "repodata", source, uncached, client=self.client)
 
     def never_cache(self, address: str) -> bool:
-        """Returns whether that changes anything."""
+        """Bypass the cache for this channel's index. Returns False if that was so already."""
         if address in self._uncached:
             return False
         self._uncached.add(address)

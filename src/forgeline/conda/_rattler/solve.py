@@ -103,7 +103,7 @@ async def names(session: Session, channels: Sequence[str], platform: str) -> lis
 
 
 async def preload(session: Session, channels: Sequence[str], platform: str) -> None:
-    """rattler's threads go on with it between calls."""
+    """Start reading the indexes. rattler's threads continue between calls."""
 
     async def read() -> None:
         with suppress(Exception):
