@@ -54,7 +54,7 @@ _LAYOUTS = {
     ),
     "downloads": _Layout(parents="[0-9a-f]{16}|unhashed", files=f"[^/]+/{_PACKAGE}"),
     "sources": _Layout(folders="(rattler|conda)-build-[0-9a-f]{16}"),
-    "binaries": _Layout(parents="[0-9a-f]{12}", files=rf"[^/]+/{_SHA256}\.(binary|package|[0-9a-f]{{8}})"),
+    "binaries": _Layout(parents="[0-9a-f]{12}", files=rf"[^/]+/{_SHA256}\.(binary|package)"),
     "info": _Layout(files=rf"{_SHA256}-\w+\.json"),
     "renders": _Layout(files=rf"{_SHA256}\.json"),
     "solves": _Layout(files=rf"{_SHA256}\.json"),

@@ -1,7 +1,6 @@
 """Take the secrets out of a work folder that is kept."""
 
 import os
-import shutil
 import stat
 from collections.abc import Sequence
 from pathlib import Path
@@ -51,9 +50,7 @@ def _scrub_file(path: Path, secrets: Sequence[Secret]) -> None:
             return
         for secret in found:
             data = data.replace(os.fsencode(secret.text), os.fsencode(f"{secret.before}***{secret.after}"))
-        with files.atomic_path(path) as partial:
-            partial.write_bytes(data)
-            shutil.copymode(path, partial)
+        files.rewrite(path, data)
 
 
 def _is_unsafe(package: Path, secrets: Sequence[Secret]) -> bool:

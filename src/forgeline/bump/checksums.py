@@ -13,7 +13,7 @@ from forgeline.conda import web
 from forgeline.conda.credentials import redact
 from forgeline.errors import ForgelineError, InputError
 from forgeline.feedstock import Variant
-from forgeline.feedstock.sources import CHECKSUMS, source_entries
+from forgeline.feedstock.sources import CHECKSUMS, distinct_sources
 from forgeline.findings import Finding
 from forgeline.rules.publish import SOURCE_NOT_UPDATED
 from forgeline.util.files import display_path
@@ -55,7 +55,7 @@ class Checksums:
         findings: list[Finding] = []
         for platform in platforms:
             try:
-                before, after = (_sources(render(text, platform)) for text in (old, new))
+                before, after = (distinct_sources(*render(text, platform)) for text in (old, new))
             except InputError:  # the recipe need not work on any but the first
                 continue
             moved = [source for source in after if _origin(source) not in map(_origin, before)]
@@ -101,10 +101,6 @@ class Checksums:
                 "more than one archive changes", fix="Leave --sha256 out, to have them downloaded."
             )
         return {"sha256": str(self._given).lower()}
-
-
-def _sources(variants: Sequence[Variant]) -> list[_Source]:
-    return list({repr(source): source for variant in variants for source in source_entries(variant)}.values())
 
 
 def _origin(source: _Source) -> list[str]:

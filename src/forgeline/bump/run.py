@@ -1,7 +1,6 @@
 """Run `bump`: edit each recipe's text, have its builder confirm the edits, and only then write."""
 
 import re
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -59,9 +58,7 @@ def bump(
     if ranks[new] <= ranks[old]:
         findings.append(VERSION_LOWERED.finding(f"{new} is not above {old}"))
     for one in () if dry_run else edited:
-        with files.atomic_path(file := one.editor.recipe.file.resolve()) as partial:
-            partial.write_bytes(one.text.data)
-            shutil.copymode(file, partial)
+        files.rewrite(one.editor.recipe.file.resolve(), one.text.data)
     changes = tuple(change for one in edited for change in one.changes())
     return BumpResult(before=old, after=new, changes=changes, findings=merge_findings(findings))
 

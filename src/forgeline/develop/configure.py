@@ -24,7 +24,13 @@ from forgeline.envs import activated
 from forgeline.envs.create import InstalledEnvironment, keep_out_of_sources
 from forgeline.errors import InputError
 from forgeline.feedstock import MatrixOptions, Selection, Variant, load_matrix
-from forgeline.feedstock.sources import LocalSource, local_sources, source_entries
+from forgeline.feedstock.sources import (
+    LocalSource,
+    distinct_sources,
+    local_sources,
+    source_entries,
+    target_folder,
+)
 from forgeline.findings import Finding
 from forgeline.rules.env import SOURCE_DIFFERS
 from forgeline.util import files, process
@@ -103,7 +109,8 @@ def _script(variant: Variant) -> Script:
 
 def _sources(variant: Variant) -> dict[LocalSource, str]:
     """The local folders, each with the folder that the builder copies it to."""
-    targets = {Path(e["path"]).expanduser(): _target(e) for e in source_entries(variant) if e.get("path")}
+    entries = (entry for entry in source_entries(variant) if entry.get("path"))
+    targets = {Path(entry["path"]).expanduser(): target_folder(entry) for entry in entries}
     if not (found := {one: targets[one.written] for one in local_sources(variant) if one.path.is_dir()}):
         fix = f"To work on a downloaded source, use `forgeline debug --only {variant.id}`."
         raise InputError(
@@ -112,15 +119,11 @@ def _sources(variant: Variant) -> dict[LocalSource, str]:
     return found
 
 
-def _target(entry: Mapping[str, object]) -> str:
-    return str(entry.get("target_directory") or entry.get("folder") or "")
-
-
 def _copy_sources(
     variant: Variant, sources: Mapping[LocalSource, str], work: Path, request: DebugRequest
 ) -> Path:
     """The builder does it where something has to be downloaded or patched."""
-    entries = {repr(entry): entry for entry in source_entries(variant)}.values()
+    entries = distinct_sources(variant)
     if len(entries) > len(sources) or any(entry.get("patches") for entry in entries):
         with stopped_build(request) as build:
             shutil.copytree(build.script.cwd, work, symlinks=True)

@@ -11,7 +11,7 @@ from forgeline.conda.credentials import without_credentials
 from forgeline.diff.lines import changed_lines
 from forgeline.feedstock import Variant
 from forgeline.feedstock.compare import Change
-from forgeline.feedstock.sources import ADDRESSES, CHECKSUMS, revision_of, source_entries
+from forgeline.feedstock.sources import ADDRESSES, CHECKSUMS, distinct_sources, revision_of, target_folder
 from forgeline.findings import Finding
 from forgeline.rules.diff import CHECKSUM_CHANGED, CHECKSUM_KEPT
 
@@ -74,8 +74,8 @@ def _pairs(old: Variant, new: Variant) -> Iterator[tuple[str, _Source, _Source]]
 def _sources(variant: Variant) -> dict[str, _Source]:
     """By the folder that each is unpacked into, with a number from the second on."""
     found, seen = {}, Counter[str]()
-    for entry in {repr(entry): entry for entry in source_entries(variant)}.values():
-        folder = str(entry.get("folder") or entry.get("target_directory") or "")
+    for entry in distinct_sources(variant):
+        folder = target_folder(entry)
         seen[folder] += 1
         found[f"{folder} #{seen[folder]}".strip() if seen[folder] > 1 else folder] = _source(entry)
     return found

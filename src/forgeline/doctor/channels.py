@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 
 import requests
 
@@ -48,13 +47,14 @@ def unreachable(channels: Iterable[str], condarc: Condarc, default_alias: str) -
         for url in condarc.addresses.get(channel, [condarc.address(channel, default_alias)]):
             if not url.startswith(("http:", "https:")):
                 return True
-            with suppress(requests.RequestException):
-                index = f"{without_credentials(url)}/noarch/repodata.json"
-                try:
-                    requests.head(index, timeout=_SECONDS, proxies=dict(condarc.proxies))
-                except requests.exceptions.SSLError:
-                    return True  # the solver, which has the user's certificates, is the judge of that
-                return True
+            index = f"{without_credentials(url)}/noarch/repodata.json"
+            try:
+                requests.head(index, timeout=_SECONDS, proxies=dict(condarc.proxies))
+            except requests.exceptions.SSLError:
+                pass  # the solver, which has the user's certificates, is the judge of that
+            except requests.RequestException:
+                continue
+            return True
         return False
 
     channels = list(channels)

@@ -32,6 +32,10 @@ class LoadProblem:
     def is_certain(self) -> bool:
         return self.severity == "error"
 
+    @property
+    def all_failures(self) -> list[LoadFailure]:
+        return [failure for failures in self.failures.values() for failure in failures]
+
 
 def load_problems(environment: Environment, wanted: Collection[str], *, is_local: bool) -> list[LoadProblem]:
     """`wanted` are the packages that the user is known to use."""

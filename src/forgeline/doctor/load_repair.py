@@ -84,7 +84,7 @@ def _loads(
     }
     packages = {name: package for name, package in (installed | new).items() if name in found}
     affected = [packages.pop(name) for name in sorted({*failing, *linking, *new}) if name in packages]
-    unsolved = {f.name for problem in problems for failures in problem.failures.values() for f in failures}
+    unsolved = {failure.name for problem in problems for failure in problem.all_failures}
     for context in load_together(affected, Dependencies(required=tuple(map(Provider.of, packages.values())))):
         name = context.package.metadata.name
         before = environment.loaded[name].environment.loading.failures if name in installed else []

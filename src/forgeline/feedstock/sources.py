@@ -105,6 +105,16 @@ def source_entries(variant: Variant) -> Iterator[Mapping[str, Any]]:
     return (entry for section in recipe_sections(variant) for entry in sources_in(section))
 
 
+def distinct_sources(*variants: Variant) -> list[Mapping[str, Any]]:
+    """Their `source_entries`, without those that several outputs repeat."""
+    return list({repr(entry): entry for variant in variants for entry in source_entries(variant)}.values())
+
+
+def target_folder(source: Mapping[str, Any]) -> str:
+    """Where the builder puts a source, relative to the work folder."""
+    return str(source.get("target_directory") or source.get("folder") or "")
+
+
 def sources_in(section: Mapping[str, Any]) -> list[Mapping[str, Any]]:
     listed = section.get("source") or []
     return [listed] if isinstance(listed, dict) else listed

@@ -69,6 +69,13 @@ def write_text(path: Path, text: str, *, durable: bool = True) -> None:
         partial.write_text(text, encoding="utf-8", newline="\n")
 
 
+def rewrite(path: Path, data: bytes) -> None:
+    """Replace a file's contents atomically, and keep its mode."""
+    with atomic_path(path) as partial:
+        partial.write_bytes(data)
+        partial.chmod(path.stat().st_mode)
+
+
 def sha256(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb", buffering=0) as stream:  # `file_digest` clears a large buffer for each small file

@@ -14,10 +14,7 @@ def mend_script(path: Path) -> bool:
     """Rewrite the file if that is needed, and return whether it was."""
     if path.stat().st_size > files.MAX_TEXT_BYTES or (new := mended(old := path.read_bytes())) == old:
         return False
-    mode = path.stat().st_mode
-    with files.atomic_path(path) as partial:
-        partial.write_bytes(new)
-        partial.chmod(mode)
+    files.rewrite(path, new)
     return True
 
 

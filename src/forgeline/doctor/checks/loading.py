@@ -20,7 +20,7 @@ _RULES = {
 
 def load_failures(context: DoctorContext) -> Iterator[Finding]:
     for problem in context.examination.load_problems:
-        paths = dict.fromkeys(f.binary.path for failures in problem.failures.values() for f in failures)
+        paths = dict.fromkeys(failure.binary.path for failure in problem.all_failures)
         files = join_words((path.rpartition("/")[2] for path in paths), limit=1)
         lines = (
             _headline(context, problem),
@@ -35,7 +35,7 @@ def load_failures(context: DoctorContext) -> Iterator[Finding]:
 
 
 def _headline(context: DoctorContext, problem: LoadProblem) -> str:
-    failures = [failure for each in problem.failures.values() for failure in each]
+    failures = problem.all_failures
     names = join_words((failure.name for failure in failures), limit=1)
     if problem.kind == "borrowed":
         return f"the system's {names} is used, and may not fit"
@@ -72,7 +72,7 @@ def _general_fix(context: DoctorContext, problem: LoadProblem) -> str:
             f"Install versions of {join_words([*problem.suspects, *problem.failures])} that fit each other."
         )
     if problem.kind == "library":
-        owners = (package_of_soname(f.name) for failures in problem.failures.values() for f in failures)
+        owners = (package_of_soname(failure.name) for failure in problem.all_failures)
         needed = join_words(filter(None, owners), limit=10) or "the package that has the library"
         lead = "Install" if problem.is_certain else f"If you use that part of {users}, install"
         return f"{lead} {needed}."
