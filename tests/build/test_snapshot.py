@@ -8,7 +8,7 @@ import tarfile
 import pytest
 
 from forgeline.build.snapshot import Snapshot
-from forgeline.util.line_ends import mended
+from forgeline.util.line_ends import normalized
 from support.mirror import serving
 from support.tiny import member
 
@@ -178,7 +178,7 @@ def test_only_a_scripts_line_ends_are_mended_and_with_a_warning(tiny):
     ],
 )
 def test_line_ends(saved, expected):
-    assert mended(saved) == expected
+    assert normalized(saved) == expected
 
 
 def test_a_source_keeps_what_its_build_files_look_for_of_submodules_and_the_feedstock(tiny):

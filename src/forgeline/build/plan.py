@@ -46,7 +46,7 @@ class BuildPlan:
         return _not_inputs(self.channel)
 
     def needs(self, variant: Variant) -> list[Variant]:
-        return self.order.needed_by(variant)
+        return self.order.needs_of(variant)
 
     def assumed_cuda(self, variant: Variant) -> str:
         """The driver to assume, whatever this machine has. Empty for none."""
@@ -80,7 +80,7 @@ def make_plan(matrix: Matrix, selection: Selection, shard: Shard | None, channel
         solved = solve_environments(
             variants,
             solver,
-            siblings={variant.id: order.needed_by(variant) for variant in variants},
+            siblings={variant.id: order.needs_of(variant) for variant in variants},
             channels=[str(channel.path)] if has_others else [],
         )
         findings = check_matrix(matrix, variants, solver=solver, solved=solved)

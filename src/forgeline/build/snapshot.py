@@ -18,7 +18,7 @@ from forgeline.feedstock import Variant
 from forgeline.feedstock.inputs import InputFiles
 from forgeline.feedstock.sources import local_sources, remote_sources
 from forgeline.util import files
-from forgeline.util.line_ends import mend_script
+from forgeline.util.line_ends import normalize_script
 
 # The builders and git look for these in every folder above the one that they work in.
 _LOOKED_FOR = (".git", ".gitignore", ".ignore", ".condapackageignore", ".hg", ".jj", "HEAD")
@@ -44,7 +44,7 @@ class Snapshot:
     def copy_of(self, path: Path) -> Path:
         return Path(f"{self.root}{path}")
 
-    def mend_text(self) -> list[Path]:
+    def normalize_text(self) -> list[Path]:
         """Make the recipe and the shell scripts readable to the builder. Returns the scripts that changed."""
         if self._variant.recipe_text is not None:
             self.recipe.unlink()  # it may be a link to the user's file
@@ -59,13 +59,13 @@ class Snapshot:
         named = {
             folder / s.file for part in self._variant.parts for s in part.scripts if s.file and s.is_bash
         }
-        mended = []
+        normalized = []
         for script in filter(Path.is_file, sorted({*folder.glob("*.sh"), *named})):
             if copy := self._own_copy(script):
-                mended += [self._folder / os.path.relpath(script, folder)] * mend_script(copy)
+                normalized += [self._folder / os.path.relpath(script, folder)] * normalize_script(copy)
                 if script in named:
                     _wrap_unless_utf8(copy, folder)
-        return mended
+        return normalized
 
     def watch_links(self) -> None:
         """Where the file system keeps no access times, the links go, and a build fails on what it lacks."""

@@ -59,7 +59,7 @@ class SnapshotBuild:
             read = fresh.inputs(variant, one.output, wanted, listing=listing, copy_of=self._snapshot.copy_of)
             inputs = replace(read, builder=one.inputs.builder, dependencies=one.inputs.dependencies)
             self._statuses.append(replace(one, inputs=inputs))
-        self._mended = self._snapshot.mend_text()
+        self._normalized = self._snapshot.normalize_text()
         self._snapshot.watch_links()
         self._mentions: list[str] = []
 
@@ -107,7 +107,7 @@ class SnapshotBuild:
         return sorted(os.path.relpath(path, self._folder) for path in paths)
 
     def _findings(self, outside: Sequence[str]) -> Iterator[Finding]:
-        for script in self._mended:
+        for script in self._normalized:
             name = os.path.relpath(script, self._folder)
             yield LINE_ENDS.finding(
                 f"{name} was saved for Windows, and was built from a copy that bash can read"

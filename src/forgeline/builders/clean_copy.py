@@ -8,7 +8,7 @@ from pathlib import Path
 
 from forgeline.errors import InputError
 from forgeline.util import files
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.util.yaml_files import guard_recipe
 
 
@@ -18,7 +18,9 @@ def readable_recipe(recipe: Path) -> Iterator[Path]:
 
     Errors in the copy name the user's file.
     """
-    cleaned = {path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_script_text(path))}
+    cleaned = {
+        path: text.encode() for path in recipe.parent.glob("*.sh") if (text := read_text_or_empty(path))
+    }
     cleaned[recipe] = files.read_text(recipe).encode()
     _refuse_tabs(recipe, cleaned[recipe].decode())
     guard_recipe(recipe)

@@ -170,7 +170,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
 def _dummy_azure_id(path: Path) -> Iterator[None]:
     """Without a build id, which only the README's badges use, conda-smithy asks Azure for one."""
     text, settings = files.read_text(path), _read_settings(path)
-    known = re.search(r"definitionId=(\d+)", files.read_script_text(path.with_name("README.md")))
+    known = re.search(r"definitionId=(\d+)", files.read_text_or_empty(path.with_name("README.md")))
     if isinstance(azure := settings.get("azure") or {}, dict):
         build_id = int(known[1]) if known else 1
         files.write_text(path, yaml.safe_dump(settings | {"azure": {"build_id": build_id} | azure}))

@@ -47,7 +47,7 @@ class CheckContext:
         _log.info("Solving the environments for %s", self.matrix.options.platform)
         order = build_order(self.matrix, self.solver)
         variants = order.with_needs(self.variants)
-        siblings = {variant.id: order.needed_by(variant) for variant in variants}
+        siblings = {variant.id: order.needs_of(variant) for variant in variants}
         return solve_environments(variants, self.solver, siblings=siblings)
 
     def positions(self, recipe: Recipe) -> RecipePositions:

@@ -10,7 +10,7 @@ from forgeline.check import shell
 from forgeline.check.positions import Position, RecipePositions
 from forgeline.feedstock import Output, Variant
 from forgeline.model.outputs import BuildScript, as_text
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 ONLY_TEXT = ("echo", "printf", "sed", "grep", "awk", "perl", "[", "[[", "test", ":")
 """Commands whose arguments do not reach a compiler."""
@@ -57,7 +57,7 @@ def scripts_of(variant: Variant, output: Output, recipe: RecipePositions) -> Ite
         file = variant.recipe.folder / script.file if script.file else None
         if file is None or file.is_file():
             yield Script(
-                text=read_script_text(file) if file else _with_values(script.text, output),
+                text=read_text_or_empty(file) if file else _with_values(script.text, output),
                 file=file,
                 is_bash=script.is_bash,
                 environment=_environment(variant, output, script),

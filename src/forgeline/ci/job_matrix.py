@@ -73,7 +73,7 @@ def jobs(
     versions = {builder: builder.version() for builder in builders}
 
     def plain(variant: Variant) -> PlainBuild:
-        return plain_build(variant, order.needed_by(variant), versions[variant.recipe.builder])
+        return plain_build(variant, order.needs_of(variant), versions[variant.recipe.builder])
 
     return [
         CiJob(

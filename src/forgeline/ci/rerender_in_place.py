@@ -59,7 +59,7 @@ def rerender_in_place(path: Path, *, builder: BuilderName | None = None) -> Rere
 
 def _repository_name(root: Path) -> str:
     """conda-smithy takes it from the folder's name, which a clone need not have kept."""
-    readme = files.read_script_text(root / "README.md")
+    readme = files.read_text_or_empty(root / "README.md")
     named = re.match(r"About ([\w.-]+-feedstock)\n", readme)
     return named[1] if named else f"{root.name.removesuffix('-feedstock')}-feedstock"
 

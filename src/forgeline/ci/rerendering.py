@@ -20,7 +20,7 @@ from forgeline.rules.build import LINE_ENDS
 from forgeline.rules.check import SMITHY_LINT
 from forgeline.rules.ci import LOCAL_SOURCE, RECIPE_LEFT_OUT, SMITHY_MATRIX_DIFFERS
 from forgeline.util import files
-from forgeline.util.line_ends import mend_script
+from forgeline.util.line_ends import normalize_script
 
 _log = logging.getLogger(__name__)
 
@@ -53,7 +53,7 @@ def rerender(
         # conda-smithy takes the repository's name from the folder's.
         copy = Path(scratch, f"{Selection().apply(matrix)[0].outputs[-1].name}-feedstock")
         smithy.copy_feedstock(recipe.file, recipe.variant_files, matrix.feedstock.root, copy)
-        mended = [script for script in sorted((copy / "recipe").glob("*.sh")) if mend_script(script)]
+        converted = [script for script in sorted((copy / "recipe").glob("*.sh")) if normalize_script(script)]
         if archive:
             _use_archive(archive, matrix, recipe, copy / "recipe")
         _log.info("Running conda-smithy")
@@ -62,10 +62,10 @@ def rerender(
         findings = (
             *(
                 LINE_ENDS.finding(
-                    "was saved for Windows; its copy is mended",
+                    "was saved for Windows; its copy is converted",
                     file=files.display_path(recipe.folder / script.name),
                 )
-                for script in mended
+                for script in converted
             ),
             *_differences(matrix, rendered, recipe),
             *_folders_left(rendered, recipe),

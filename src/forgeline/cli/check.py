@@ -66,6 +66,8 @@ def _with_preview(report: Report, directory: Path, options: MatrixOptions, selec
 
     review = diff(directory, directory, options=options, selection=selection)
     if stopped := solved_before(directory, options, review, report.findings):
-        told = Paragraph(title="Solved without the migration, and not with it", text=report.fold(stopped))
-        report = replace(report, sections=[told])
+        paragraph = Paragraph(
+            title="Solved without the migration, and not with it", text=report.fold(stopped)
+        )
+        report = replace(report, sections=[paragraph])
     return _reviews.with_preview(report, review, stop_solving=stopped)

@@ -27,7 +27,7 @@ NOTHING = "nothing"
 _NO_FLAVOR = re.compile(
     rf"{'|'.join((*CI_KEYS, *CUDA_KEYS))}|python\w*|is_(python_min|abi3|freethreading)|\w+_(compiler|stdlib)"
 )
-_SPEAKS_FOR_ITSELF = re.compile(r"(?!(true|false|none)$)[a-z]", re.IGNORECASE)
+_SELF_EXPLANATORY = re.compile(r"(?!(true|false|none)$)[a-z]", re.IGNORECASE)
 _LEVEL = re.compile(r"_?x86_64-microarch-level\D*([2-4])")
 _LEVELS = {"2": "(x86_64_v[234])", "3": "(x86_64_v[34])", "4": "x86_64_v4"}
 
@@ -115,7 +115,7 @@ def _toolkit(record: PackageRecord, output: Output) -> str | None:
 
 def _flavor(output: Output, cuda: str | None, keys: Sequence[str]) -> str:
     used = {key: output.config[key] for key in keys if key in output.config}
-    words = (text if _SPEAKS_FOR_ITSELF.match(text) else f"{key}={text}" for key, text in used.items())
+    words = (text if _SELF_EXPLANATORY.match(text) else f"{key}={text}" for key, text in used.items())
     return " ".join([f"cuda{cuda}" if cuda else "cpu", *words])
 
 

@@ -46,7 +46,7 @@ def _files_of(matrices: Matrices) -> Iterator[Path]:
         yield from feedstock.root.glob("run_test.*")
         for part in variant.parts:
             scripts = [feedstock.root / script.file for script in part.scripts if script.file]
-            texts = [*strings_in(dict(part.recipe)), *map(files.read_script_text, scripts)]
+            texts = [*strings_in(dict(part.recipe)), *map(files.read_text_or_empty, scripts)]
             yield from scripts
             yield from (feedstock.root / name for text in texts for name in paths_from_recipe_dir(text))
             yield from (feedstock.root / text for text in texts if re.fullmatch(r"[\w./+-]{1,200}", text))
@@ -56,7 +56,7 @@ def _text(path: Path, root: Path) -> str:
     """A link that leads out is not followed: the result may be posted in public."""
     if not (path.is_file() and path.resolve().is_relative_to(root)):
         return f"a link to {path.readlink()}" if path.is_symlink() else "a file outside the feedstock"
-    text = files.read_script_text(path)
+    text = files.read_text_or_empty(path)
     return text if text or not path.stat().st_size else f"a binary or large file, sha256 {files.sha256(path)}"
 
 

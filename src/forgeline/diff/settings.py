@@ -35,13 +35,13 @@ def setting_changes(old: Variant, new: Variant) -> Iterator[Change]:
                 )
 
 
-def pin_changes(old: Variant, new: Variant, told: Collection[str]) -> Iterator[Change]:
+def pin_changes(old: Variant, new: Variant, reported: Collection[str]) -> Iterator[Change]:
     """The variant keys whose new value shows in no requirement, such as those that only a script reads."""
-    names = set(map(normalize_key, told))
+    names = set(map(normalize_key, reported))
     for key in dict.fromkeys([*(key for key in new.config if key in old.config), *CI_KEYS]):
         was, now = (side.config.get(key) or ", ".join(side.pins.texts(key)) for side in (old, new))
-        is_told = key in names or (_TOOLCHAIN_KEY.fullmatch(key) and told)
-        if was and now and was != now and not is_told:
+        is_reported = key in names or (_TOOLCHAIN_KEY.fullmatch(key) and reported)
+        if was and now and was != now and not is_reported:
             yield Change(
                 package=new.recipe.name, section="pin", name=key, before=was, after=now, variants=(new.id,)
             )

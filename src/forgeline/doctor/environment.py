@@ -23,7 +23,7 @@ from forgeline.model.specs import spec_name
 from forgeline.picks.deep import loaded_binaries
 from forgeline.picks.loading import load_together
 from forgeline.platforms import current_platform
-from forgeline.util.files import display_path, read_script_text
+from forgeline.util.files import display_path, read_text_or_empty
 from forgeline.util.text import did_you_mean
 
 Records = Mapping[str, PackageRecord]
@@ -128,7 +128,7 @@ def _is_environment(folder: Path) -> bool:
 def _registered_environments() -> list[Path]:
     """conda, mamba and micromamba all list theirs in one file."""
     registry = Path.home() / ".conda" / "environments.txt"
-    lines = read_script_text(registry).splitlines()
+    lines = read_text_or_empty(registry).splitlines()
     return list(filter(_is_environment, map(Path, filter(None, lines))))
 
 

@@ -86,7 +86,7 @@ class Examination:
         doubts = {
             n
             for n, support in self.system_support.items()
-            if support.beyond_processor and not support.illegal
+            if support.beyond_processor and not support.failing_on_processor
         }
         return {name: level for name, level in needed.items() if name in self.wanted or name not in doubts}
 

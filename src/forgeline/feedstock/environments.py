@@ -65,7 +65,7 @@ def solve_environments(
     """Solve the environments of each variant.
 
     A variant's own outputs count as built, and so do those of its `siblings`, which are given by its id (see
-    `BuildOrder.needed_by`). Their order breaks ties. `channels` are searched before the variant's own.
+    `BuildOrder.needs_of`). Their order breaks ties. `channels` are searched before the variant's own.
     """
     siblings = siblings or {}
     involved = {v.id: v for v in (*variants, *(s for v in variants for s in siblings.get(v.id, ())))}

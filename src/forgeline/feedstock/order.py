@@ -31,7 +31,7 @@ class BuildOrder:
         """For each id, its packages as NAME-VERSION-BUILD."""
         return {variant.id: [output.stem for output in variant.outputs] for variant in self.variants}
 
-    def needed_by(self, variant: Variant) -> list[Variant]:
+    def needs_of(self, variant: Variant) -> list[Variant]:
         """The variants that this one needs, in build order."""
         needs = self.needs[variant.id]
         return [other for other in self.variants if other.id in needs] if needs else []

@@ -17,13 +17,13 @@ class SystemSupport:
     beyond_processor: list[Binary]
 
     @property
-    def illegal(self) -> list[Binary]:
-        """Those that certainly fail on the processor. The newer part of a mixed binary may never be run."""
+    def failing_on_processor(self) -> list[Binary]:
+        """Those that certainly fail there. The newer part of a mixed binary may never be run."""
         return [binary for binary in self.beyond_processor if binary.cpu.is_marked or not binary.cpu.is_mixed]
 
     @property
     def failing(self) -> list[Binary]:
-        return [*self.beyond_glibc, *self.illegal]
+        return [*self.beyond_glibc, *self.failing_on_processor]
 
 
 def system_support(package: Package, machine: Machine) -> SystemSupport:

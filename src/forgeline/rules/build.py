@@ -64,7 +64,7 @@ LINE_ENDS = Rule(
     severity="warning",
     summary="A shell script has Windows line ends, or a byte order mark.",
     why=(
-        "bash takes these for part of the commands. forgeline mends them in its own copy, and touches "
+        "bash takes these for part of the commands. forgeline removes them from its own copy, and touches "
         "nothing else in the script, but the plain builders fail on it."
     ),
     fix="Save it as UTF-8 with LF, and add `*.sh text eol=lf` to .gitattributes.",

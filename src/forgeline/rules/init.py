@@ -26,7 +26,7 @@ VARIANT_DROPPED = Rule(
     severity="warning",
     summary="A variant was left out, since it does not configure or its requirements do not solve.",
     why="It could not be built. Its machines get another variant, or none.",
-    fix="If you need it, mend the cause and run init with --update.",
+    fix="If you need it, fix the cause and run init with --update.",
 )
 
 DOWNLOADS_DURING_BUILD = Rule(

@@ -17,7 +17,7 @@ from forgeline.scaffold.python.scikit_build import ScikitBuild
 from forgeline.scaffold.python.setup_with_cmake import SetupWithCMake
 from forgeline.scaffold.python.setuptools import Setuptools
 from forgeline.scaffold.source_tree import MAKEFILES, SourceTree
-from forgeline.util.files import display_path, read_script_text
+from forgeline.util.files import display_path, read_text_or_empty
 
 
 def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) -> BuildSystem:
@@ -31,7 +31,7 @@ def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) 
     has_setuptools = tree.has("setup.py") or (backend == "setuptools" and pyproject.get("build-system", dict))
     if has_setuptools and (options.python or not _has_library_of_its_own(tree)):
         runs_cmake = tree.has("CMakeLists.txt") and re.search(
-            "(?i)cmake|skbuild", read_script_text(tree.folder / "setup.py")
+            "(?i)cmake|skbuild", read_text_or_empty(tree.folder / "setup.py")
         )
         return (SetupWithCMake if runs_cmake else Setuptools)(PythonProject(tree, options, solver))
     if tree.has("CMakeLists.txt"):
@@ -51,7 +51,7 @@ def choose_build_system(tree: SourceTree, options: InitOptions, solver: Solver) 
 
 
 def _has_library_of_its_own(tree: SourceTree) -> bool:
-    text = read_script_text(tree.folder / "CMakeLists.txt")
+    text = read_text_or_empty(tree.folder / "CMakeLists.txt")
     is_only_a_module = re.search(r"(?i)(pybind11|nanobind|python3?)_add_", text) and not re.search(
         r"(?i)\bEXPORT\b", text
     )

@@ -53,7 +53,7 @@ def identify_license(paths: Sequence[Path]) -> str:
 
 def _identify(path: Path) -> str:
     """A file that also quotes the licences of bundled code has the project's own first."""
-    text = files.read_script_text(path)[:100_000]
+    text = files.read_text_or_empty(path)[:100_000]
     if declared := _SPDX_LINE.match(text):
         return declared[1].strip()
     words = " ".join(text.lower().split())

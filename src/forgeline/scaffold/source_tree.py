@@ -41,7 +41,7 @@ class SourceTree:
     def at(cls, root: Path) -> "SourceTree":
         root = root.resolve()
         folder = _project_folder(root)
-        texts = (files.read_script_text(folder / name) for name in BUILD_FILES if (folder / name).is_file())
+        texts = (files.read_text_or_empty(folder / name) for name in BUILD_FILES if (folder / name).is_file())
         reached = ((folder / up).resolve() for text in texts for up in _OUTSIDE.findall(text))
         repository = files.repository_root(root) or root
         leaves = any(not path.is_relative_to(root) and path.is_relative_to(repository) for path in reached)

@@ -96,8 +96,8 @@ def display_path(path: Path) -> str:
     return str(absolute.relative_to(Path.cwd()) if absolute.is_relative_to(Path.cwd()) else absolute)
 
 
-def read_script_text(path: Path) -> str:
-    """Read a script. Empty if it is not text, as with a self-extracting installer."""
+def read_text_or_empty(path: Path) -> str:
+    """Empty if the file is unreadable, too large or not text, like a self-extracting installer."""
     try:
         return read_text(path)
     except InputError:

@@ -10,15 +10,15 @@ _BOMS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 _HERE_DOCUMENT = re.compile(rb"""(?<!<)<<-?\s*\\?["']?([A-Za-z_]\w*)""")
 
 
-def mend_script(path: Path) -> bool:
+def normalize_script(path: Path) -> bool:
     """Rewrite the file if that is needed, and return whether it was."""
-    if path.stat().st_size > files.MAX_TEXT_BYTES or (new := mended(old := path.read_bytes())) == old:
+    if path.stat().st_size > files.MAX_TEXT_BYTES or (new := normalized(old := path.read_bytes())) == old:
         return False
     files.rewrite(path, new)
     return True
 
 
-def mended(script: bytes) -> bytes:
+def normalized(script: bytes) -> bytes:
     """Without a BOM, and with LF for CRLF.
 
     A CRLF is meant in a here-document that starts with LF. A script with a binary payload stays whole.

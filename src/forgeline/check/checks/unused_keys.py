@@ -14,7 +14,7 @@ from forgeline.model.recipes import RECIPE_FILES
 from forgeline.model.specs import spec_name
 from forgeline.rules.check import UNUSED_KEY
 from forgeline.util import files
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.util.text import did_you_mean
 
 _READ_BY_THE_TOOLS = (
@@ -101,4 +101,4 @@ def _keys_asked_for(recipe: Recipe) -> Iterator[str]:
     for kind, language in re.findall(r"""(compiler|stdlib)\(\s*['"]([\w-]+)""", _recipe_text(recipe)):
         yield from map(normalize_key, (f"{language}_{kind}", f"{language}_{kind}_version"))
     for path in (path for suffix in ("sh", "bat", "py") for path in recipe.folder.glob(f"*.{suffix}")):
-        yield from re.findall(r"""(?:\$\{?|%|env\w*\W+(?:get\W+)?)(\w+)""", read_script_text(path))
+        yield from re.findall(r"""(?:\$\{?|%|env\w*\W+(?:get\W+)?)(\w+)""", read_text_or_empty(path))

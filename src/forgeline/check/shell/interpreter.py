@@ -11,7 +11,7 @@ from forgeline.check.shell.control_flow import ControlFlow, Run, State
 from forgeline.check.shell.expansion import UNKNOWN, expand, fields
 from forgeline.check.shell.tokenizer import Token
 from forgeline.check.shell.variables import Variables, array, elements_of
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.util.truth import Truth, any_true, negate
 
 _MAX_COMMANDS = 20_000
@@ -324,7 +324,7 @@ class _Interpreter:
             if is_sourced:
                 self._flow.state = replace(self._flow.state, variables=self._after_unknown_code(variables))
             return
-        body = syntax.parse(read_script_text(file))
+        body = syntax.parse(read_text_or_empty(file))
         arguments = [name, *arguments][[name, *arguments].index(called) + 1 :]
         if is_sourced:
             self._enter(file, file, body, arguments or None)

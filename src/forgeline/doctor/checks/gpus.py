@@ -21,13 +21,13 @@ def gpu_unavailable(context: DoctorContext) -> Iterator[Finding]:
         yield GPU_UNAVAILABLE.finding(driver.fault, fix=driver.fix, severity="error" if builds else "warning")
     elif builds and not driver.cuda:
         # Many GPU builds also work on the CPU. One that depends on the driver does not promise to.
-        needy = [name for name in builds if needs_driver(records[name].depends)]
+        need_driver = [name for name in builds if needs_driver(records[name].depends)]
         names = context.examination.outermost(builds)
         labelled = [name for name in names if is_gpu_package(records[name])]
         yield GPU_UNAVAILABLE.finding(
             f"the machine has no NVIDIA driver\nNo GPU code runs in {join_words(names)}.",
             fix=context.advisor.fix("Install the CPU builds", labelled, "cpu") or None,
-            severity="error" if needy else "warning",
+            severity="error" if need_driver else "warning",
         )
 
 

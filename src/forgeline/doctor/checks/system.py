@@ -31,5 +31,5 @@ def processor_too_old(context: DoctorContext) -> Iterator[Finding]:
             f"x86-64-v{max(needed.values())} is needed, and the machine has v{level}\n"
             f"Needed by {join_words(needed)}.",
             fix=context.advisor.repair or "Use a newer processor, or build these packages for this one.",
-            severity="error" if any(support[name].illegal for name in needed) else "warning",
+            severity="error" if any(support[name].failing_on_processor for name in needed) else "warning",
         )

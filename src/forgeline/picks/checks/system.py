@@ -28,5 +28,5 @@ def processor_too_old(context: PickContext) -> Iterator[Finding]:
                 f"{record} needs x86-64-v{binaries[0].cpu.required_level}, "
                 f"and the machine has v{context.machine.cpu_level}\n"
                 f"Needed by {join_words(binary.path for binary in binaries)}.",
-                severity="error" if context.is_named and support.illegal else "warning",
+                severity="error" if context.is_named and support.failing_on_processor else "warning",
             )

@@ -10,7 +10,7 @@ from typing import Any
 
 from forgeline.scaffold.detect.configuration import Binary, Compilation
 from forgeline.scaffold.detect.ninja import read_sonames
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 QUERY = ".cmake/api/v1/query/codemodel-v2"
 
@@ -69,7 +69,7 @@ class CodeModel:
                 )
         # FindCUDA compiles in custom commands, each of which runs a script that holds the flags.
         for script in self._build.rglob("*_generated_*.Release.cmake"):
-            text = read_script_text(script)
+            text = read_text_or_empty(script)
             yield Compilation(
                 target=script.parent.stem,
                 flags=re.sub(r'[;"]', " ", " ".join(_FINDCUDA_FLAGS.findall(text))),

@@ -9,7 +9,7 @@ from pathlib import Path
 from forgeline.scaffold.cmake.calls import Call
 from forgeline.scaffold.detect.configuration import Place
 from forgeline.scaffold.detect.workspace import Workspace
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 _NOT_FOUND = re.compile(
     r'Could NOT find ([\w.+-]+)|provided by\s+"([\w.+-]+)"|configuration file for package\s+"([\w.+-]+)"'
@@ -46,7 +46,9 @@ def read_trace(path: Path, workspace: Workspace, start: Place) -> tuple[list[Cal
 
 
 def read_cache(folder: Path) -> dict[str, str]:
-    return dict(re.findall(r"(?m)^([^#/\n][^:\n]*):[A-Z]+=(.*)", read_script_text(folder / "CMakeCache.txt")))
+    return dict(
+        re.findall(r"(?m)^([^#/\n][^:\n]*):[A-Z]+=(.*)", read_text_or_empty(folder / "CMakeCache.txt"))
+    )
 
 
 def packages_not_found(output: str) -> Iterator[str]:

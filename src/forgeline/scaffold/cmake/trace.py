@@ -12,7 +12,7 @@ from forgeline.scaffold.cmake.conditions import is_on
 from forgeline.scaffold.cmake.variables import is_known
 from forgeline.scaffold.detect.configuration import LibraryUse, Option, Settings, Statement
 from forgeline.scaffold.libraries import Library, by_cmake_package, by_link_name, by_property, known_libraries
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 PROJECT_KEYWORDS = ("VERSION", "DESCRIPTION", "HOMEPAGE_URL", "LANGUAGES")
 
@@ -65,7 +65,7 @@ class CMakeTrace:
                     switches["BUILD_TESTING"] = "ON"
         assigned = {call.arguments[0] for call in self.calls_to("set", "list")}
         # The trace lacks the conditions after the branch that was taken.
-        for text in map(read_script_text, dict.fromkeys(call.place.file for call in self.calls)):
+        for text in map(read_text_or_empty, dict.fromkeys(call.place.file for call in self.calls)):
             for name, value in _COMPARISON.findall(text):
                 if name in texts or (_BACK_END.fullmatch(name) and name not in assigned):
                     choices[name].append(value)

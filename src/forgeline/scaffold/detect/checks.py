@@ -14,7 +14,7 @@ from forgeline.scaffold.detect.switches import EXTRAS
 from forgeline.scaffold.detect.usage import PROJECT_TESTS_FILE
 from forgeline.scaffold.options import InitOptions
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.util.text import did_you_mean
 
 
@@ -36,7 +36,7 @@ def check_dependencies(found: Configuration) -> Iterator[Finding]:
 
 def check_definitions(configurator: Configurator, main: Configuration) -> Iterator[Finding]:
     """Report `-D` names that look like misspellings of the project's options."""
-    texts = map(read_script_text, {statement.place.file for statement in main.statements})
+    texts = map(read_text_or_empty, {statement.place.file for statement in main.statements})
     words = {word for text in texts for word in re.findall(r"\w+", text)} | main.options.keys()
     for name in configurator.system.options.definitions:
         suggestion = did_you_mean(name.upper(), main.options, cutoff=0.8)

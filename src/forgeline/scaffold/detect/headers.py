@@ -15,7 +15,7 @@ from forgeline.scaffold.detect.configuration import HEADER_SUFFIXES, Configurati
 from forgeline.scaffold.detect.workspace import Workspace
 from forgeline.scaffold.libraries import Library, by_header
 from forgeline.scaffold.source_tree import SourceTree
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 _INCLUDE = re.compile(r'\s*#\s*include\s*[<"]([^>"]+)[>"]')
 _CONDITION = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b(.*)")
@@ -80,7 +80,7 @@ class HeaderScanner:
 
 def _read_includes(path: Path) -> list[_Include]:
     found, conditions = [], list[str]()
-    for number, line in enumerate(read_script_text(path).splitlines(), 1):
+    for number, line in enumerate(read_text_or_empty(path).splitlines(), 1):
         if included := _INCLUDE.match(line):
             found.append(_Include(included[1], Place(path, number), " ".join(conditions)))
         elif directive := _CONDITION.match(line):

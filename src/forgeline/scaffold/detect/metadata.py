@@ -68,7 +68,7 @@ def _versions(tree: SourceTree, main: Configuration, options: InitOptions) -> It
     if version := as_version(_version_in_variables(main)):
         yield version, "the project's variables"
     for path in (folder / name for folder in (tree.folder, tree.root) for name in _VERSION_FILES):
-        if path.is_file() and (version := as_version(files.read_script_text(path))):
+        if path.is_file() and (version := as_version(files.read_text_or_empty(path))):
             yield version, f"the file {path.name}"
     if (tag := git.latest_tag(tree.root)) and (version := as_version(re.sub(r"^\D+", "", tag))):
         yield version, f"the git tag {tag}"

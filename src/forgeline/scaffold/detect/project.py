@@ -43,7 +43,7 @@ def detect_project(system: BuildSystem, solver: Solver, *, configure: bool = Tru
         except NotConfiguredError as error:
             attempt = error.attempt
             message = f"the project does not configure. {_UNCHECKED}\n{attempt.error}"
-            fix = "Mend that, or pass the setting that it asks for with -D. Then run init with --update."
+            fix = "Fix that, or pass the setting that it asks for with -D. Then run init with --update."
             reasons = [attempt.place.finding(NOT_CONFIGURED, message, fix=fix, severity="warning")]
             reasons += (finding for finding in attempt.findings if finding.severity == "warning")
         except UnavailableError as error:

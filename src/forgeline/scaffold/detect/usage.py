@@ -15,7 +15,7 @@ from forgeline.scaffold.libraries import by_cmake_package, by_link_name, known_l
 from forgeline.scaffold.project import FeedstockSpec, PackageTest
 from forgeline.scaffold.quoting import FromVariable, quote_shell
 from forgeline.scaffold.templating import render_template
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 
 PROJECT_TESTS_FILE = "project_tests.sh"
 
@@ -134,7 +134,7 @@ def with_project_tests(
 def _read_config_files(found: Configuration) -> dict[str, str]:
     """The text of each installed CMake and pkg-config file, by its path in the package."""
     installed = (found.installed or {}).items()
-    return {name: read_script_text(path) for name, path in installed if name.endswith((".cmake", ".pc"))}
+    return {name: read_text_or_empty(path) for name, path in installed if name.endswith((".cmake", ".pc"))}
 
 
 def _best_match(pattern: re.Pattern[str], installed: Mapping[str, Path], name: str) -> str:
@@ -147,7 +147,7 @@ def _imported_targets(builds: Sequence[Configuration]) -> list[str]:
     paths = (
         path for found in builds for name, path in (found.installed or {}).items() if name.endswith(".cmake")
     )
-    names = (name for path in paths for name in _IMPORTED_LIBRARY.findall(read_script_text(path)))
+    names = (name for path in paths for name in _IMPORTED_LIBRARY.findall(read_text_or_empty(path)))
     usable = [name for name in dict.fromkeys(names) if not name.lower().endswith("main")]
     return [name for name in usable if not name.lower().endswith("static")] or usable
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.vsimport.cmake_model import CMakeSource, TreePath
 from forgeline.vsimport.msbuild import FileLine
 from forgeline.vsimport.sources.preprocessor import Directive, parse_directives
@@ -109,7 +109,7 @@ class IncludeScanner:
 
     def _directives_of(self, path: Path) -> list[Directive]:
         if path not in self._directives:
-            text = read_script_text(path)  # The compiler will report an unreadable file.
+            text = read_text_or_empty(path)  # The compiler will report an unreadable file.
             wanted = (
                 d for d in parse_directives(text) if d.name in ("include", "pragma") or _EXPORT.search(d.text)
             )

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.vsimport.sources.preprocessor import strip_comments
 
 
@@ -20,7 +20,7 @@ def has_dll_main(path: Path) -> bool:
 
 
 def _read_code(path: Path) -> str:
-    return re.sub(r"(?m)^\s*#.*", "", strip_comments(read_script_text(path)))
+    return re.sub(r"(?m)^\s*#.*", "", strip_comments(read_text_or_empty(path)))
 
 
 def _count_declarations(code: str) -> int:

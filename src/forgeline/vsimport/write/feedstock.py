@@ -9,7 +9,7 @@ from forgeline.scaffold.cmake.settings import blas_vendor_parts, library_definit
 from forgeline.scaffold.libraries import Library, known_libraries
 from forgeline.scaffold.licenses import find_license_files, identify_license
 from forgeline.scaffold.project import CPU, DEFAULT_BLAS, FeedstockSpec, RecipeSource, VariantPart, is_version
-from forgeline.util.files import read_script_text
+from forgeline.util.files import read_text_or_empty
 from forgeline.vsimport.cmake_model import BuildMode, CMakePlan
 from forgeline.vsimport.translate.configurations import ProjectBuild
 from forgeline.vsimport.write.source_tree import SourceTree
@@ -99,4 +99,4 @@ def add_license(project: FeedstockSpec, tree: SourceTree) -> tuple[FeedstockSpec
     if not (found := find_license_files(tree.root)):
         return project, {}
     licensed = replace(project, license=identify_license(found), license_files=(_LICENSE_COPY,))
-    return licensed, {f"recipe/{_LICENSE_COPY}": "\n".join(map(read_script_text, found))}
+    return licensed, {f"recipe/{_LICENSE_COPY}": "\n".join(map(read_text_or_empty, found))}
