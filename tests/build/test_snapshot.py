@@ -75,6 +75,23 @@ def test_a_file_that_only_the_build_shows_to_be_an_input(tiny, monkeypatch, keep
     assert tiny.build().rules == []
 
 
+@pytest.mark.parametrize("folder", ["home", "home/.config", "home/.cache", "home/.local/share", "settings"])
+def test_a_folder_of_all_the_users_programs_is_no_input(tiny, tmp_path, monkeypatch, folder):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
+    named, private = tmp_path / folder / "tool/named.txt", tmp_path / folder / "browser/history"
+    for path in (named, private):
+        path.parent.mkdir(parents=True)
+        path.write_text("one")
+    script(tiny, f"export SETTINGS={tmp_path / folder}/; cp {named} $PREFIX/seen")
+    assert build(tiny) == ("built", "one")
+    [record] = tmp_path.rglob("*.build.json")
+    assert "browser" not in record.read_text()
+    private.write_text("two")
+    assert build(tiny) == ("cached", "one")
+    named.write_text("two")
+    assert build(tiny) == ("built", "two")
+
+
 def test_a_file_far_from_the_project_is_read_and_never_cached(tiny, tmp_path):
     (tmp_path / "deep").mkdir()
     tiny.root = tiny.root.rename(tmp_path / "deep/tiny")

@@ -14,6 +14,7 @@ _UPWARD = re.compile(r"""(?<=["'])\.\./[^\s"']{1,200}(?=["'])""")
 _ABSOLUTE = re.compile(r"""(?:(?<=[\s"'=<(])|(?<=-[IL])|^)/[\w.@+-]+(?:/[\w.@+-]+)+/?(?=[\s"';|&)]|$)""")
 _WRITES = re.compile(r"""(>|\b(touch|tee|mkdir|rm|rmdir)( +-\w+)*)[ "']*$""")
 _SYSTEM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "usr", "etc", "dev", "proc", "sys", "run")
+_XDG_FOLDER = re.compile(r"XDG_(\w+_HOME|RUNTIME_DIR)")
 _ASKS_GIT = re.compile(
     rb"""git\b["', ]+(?:-C\W+\S+\W+)?(?:describe|rev-parse|rev-list|log|show|tag|branch|symbolic-ref|"""
     rb"""status|diff|submodule|ls-files|archive|checkout|clean|reset|stash|lfs|am)\b"""
@@ -69,14 +70,19 @@ def paths_in_jinja(recipe: str) -> list[str]:
 
 
 def absolute_paths(script: str) -> Iterator[Path]:
-    """The paths that a script may read, outside the system's folders."""
+    """The paths that a script may read, apart from the system's files and the user's shared folders."""
     for line in script.splitlines():
         for found in () if line.lstrip().startswith("#") else _ABSOLUTE.finditer(line):
-            path = Path(found[0])
-            if not is_system_path(path) and not _WRITES.search(
-                line, max(found.start() - 40, 0), found.start()
-            ):
+            path, is_written = Path(found[0]), _WRITES.search(line, max(found.start() - 40, 0), found.start())
+            if not (is_written or is_system_path(path) or _is_shared_user_folder(path)):
                 yield path
+
+
+def _is_shared_user_folder(path: Path) -> bool:
+    """Whether it is the home folder or an XDG base folder, which hold every program's private files."""
+    folders = [Path.home() / name for name in ("", ".config", ".cache", ".local/share", ".local/state")]
+    folders += (Path(value) for name, value in os.environ.items() if value and _XDG_FOLDER.fullmatch(name))
+    return os.path.realpath(path) in map(os.path.realpath, folders)
 
 
 def is_system_path(path: Path) -> bool:
